@@ -1,0 +1,81 @@
+//! Checking blocks of rows, and working on them in parallel.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use ndarray::Axis;
+use rayon::prelude::*;
+
+use crate::{Context, Error, Event, Matrix, Result, View};
+
+/// Fails unless `x` has as many columns as a model reads.
+pub fn check_width(x: View, expected: usize) -> Result<()> {
+    if x.ncols() == expected {
+        return Ok(());
+    }
+    Err(Error::input(format!(
+        "the model reads {expected} columns, but the data has {}; give it the columns that it was \
+         trained on, in the same order",
+        x.ncols()
+    )))
+}
+
+/// Fails unless the matrix called `what` has the `expected` rows and columns.
+pub fn check_shape(what: &str, found: (usize, usize), expected: (usize, usize)) -> Result<()> {
+    if found == expected {
+        return Ok(());
+    }
+    Err(Error::input(format!(
+        "{what} is {} × {}, but must be {} × {}",
+        found.0, found.1, expected.0, expected.1
+    )))
+}
+
+/// The row and column of the first entry that is NaN or infinite.
+pub fn first_non_finite(x: View) -> Option<(usize, usize)> {
+    if x.fold(true, |all, value| all & value.is_finite()) {
+        return None;
+    }
+    x.indexed_iter().find(|(_, value)| !value.is_finite()).map(|(at, _)| at)
+}
+
+/// Fails at the first entry of the matrix called `what` that is NaN or infinite.
+pub fn check_finite(what: &str, x: View) -> Result<()> {
+    first_non_finite(x).map_or(Ok(()), |(row, column)| {
+        Err(Error::input(format!(
+            "{what} has {} at row {row}, column {column} (counting from 0); fill that value in or \
+             remove the row",
+            x[[row, column]]
+        )))
+    })
+}
+
+/// Maps `x` to `width` columns, `chunk_rows` at a time and in parallel, reporting as `stage`.
+///
+/// `map` gets the index of its chunk's first row. Chunks do not depend on the number of threads,
+/// and the error returned is that of the earliest chunk.
+pub fn map_chunks(
+    x: View,
+    chunk_rows: usize,
+    width: usize,
+    stage: &str,
+    cx: &Context,
+    map: impl Fn(usize, View) -> Result<Matrix> + Sync,
+) -> Result<Matrix> {
+    let chunk_rows = chunk_rows.max(1);
+    let mut out = Matrix::zeros((x.nrows(), width));
+    let done = AtomicUsize::new(0);
+    let failure = out
+        .axis_chunks_iter_mut(Axis(0), chunk_rows)
+        .into_par_iter()
+        .zip(x.axis_chunks_iter(Axis(0), chunk_rows))
+        .enumerate()
+        .map(|(index, (mut target, rows))| {
+            let mapped = map(index * chunk_rows, rows)?;
+            check_shape("the output", mapped.dim(), target.dim())?;
+            target.assign(&mapped);
+            let done = done.fetch_add(rows.nrows(), Ordering::Relaxed) + rows.nrows();
+            cx.step(Event::new(stage, done, x.nrows()))
+        })
+        .find_map_first(Result::err);
+    failure.map_or(Ok(out), Err)
+}

@@ -1,0 +1,30 @@
+//! The vocabulary of levelset: the traits that stages compose through, and what they all share.
+//!
+//! Every trait is batched, object-safe and `Send + Sync`. Rows are observations.
+
+mod backend;
+pub mod batch;
+mod context;
+mod error;
+mod model;
+mod sampler;
+mod seed;
+mod solver;
+pub mod stats;
+
+pub use backend::{Backend, Eigh, LinearOperator, Svd};
+pub use context::{Context, Event, Observer};
+pub use error::{Error, Result, Within};
+pub use model::{Differentiable, Representation, TrainedModel};
+pub use sampler::{Sampler, Samples};
+pub use seed::{Random, Seed};
+pub use solver::{Solved, Solver, Stop};
+
+/// An owned matrix with one observation per row.
+pub type Matrix = ndarray::Array2<f64>;
+/// An owned vector.
+pub type Vector = ndarray::Array1<f64>;
+/// A borrowed matrix with any strides.
+pub type View<'a> = ndarray::ArrayView2<'a, f64>;
+/// A mutably borrowed matrix with any strides.
+pub type ViewMut<'a> = ndarray::ArrayViewMut2<'a, f64>;

@@ -1,0 +1,1 @@
+//! Recover named factors from trained models, and audit the answer.

@@ -1,0 +1,1 @@
+//! Unsupervised learning that you can check.

@@ -1,0 +1,111 @@
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::linalg::solvers::{Llt, Solve};
+use faer::traits::ComplexField;
+use faer::{Accum, MatRef, Par, Side};
+use faer_ext::IntoFaer;
+use levelset_core::{Backend, Context, Eigh, LinearOperator, Matrix, Result, Svd, View, ViewMut};
+use ndarray::{ArrayView2, ArrayViewMut2, LinalgScalar};
+
+use crate::{checks, tiles};
+
+/// The default backend. It picks its SIMD kernels at run time.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Faer;
+
+fn owned(a: MatRef<f64>) -> Matrix {
+    Matrix::from_shape_fn(a.shape(), |(i, j)| a[(i, j)])
+}
+
+fn gemm<T: LinalgScalar + ComplexField + PartialEq>(
+    alpha: T,
+    a: ArrayView2<T>,
+    b: ArrayView2<T>,
+    beta: T,
+    c: ArrayViewMut2<T>,
+) -> Result<()> {
+    tiles::product(a, b, beta, c, |a, b, keep, c| {
+        let accumulate = if keep { Accum::Add } else { Accum::Replace };
+        let (a, b, c) = (a.into_faer(), b.into_faer(), c.into_faer());
+        faer::linalg::matmul::matmul(c, accumulate, a, b, alpha, Par::Seq);
+    })
+}
+
+// faer's `rayon` feature is off, so the factorisations below never read its global thread setting.
+impl Backend for Faer {
+    fn name(&self) -> &'static str {
+        "faer"
+    }
+
+    fn gemm(&self, alpha: f64, a: View, b: View, beta: f64, c: ViewMut) -> Result<()> {
+        gemm(alpha, a, b, beta, c)
+    }
+
+    fn gemm_f32(
+        &self,
+        alpha: f32,
+        a: ArrayView2<f32>,
+        b: ArrayView2<f32>,
+        beta: f32,
+        c: ArrayViewMut2<f32>,
+    ) -> Result<()> {
+        gemm(alpha, a, b, beta, c)
+    }
+
+    fn gram(&self, a: View) -> Result<Matrix> {
+        let (a, size) = (a.into_faer(), a.ncols());
+        let mut lower = faer::Mat::zeros(size, size);
+        triangular::matmul(
+            lower.as_mut(),
+            BlockStructure::TriangularLower,
+            Accum::Replace,
+            a.transpose(),
+            BlockStructure::Rectangular,
+            a,
+            BlockStructure::Rectangular,
+            1.0,
+            Par::Seq,
+        );
+        Ok(Matrix::from_shape_fn((size, size), |(i, j)| lower[(i.max(j), i.min(j))]))
+    }
+
+    fn eigh(&self, a: View) -> Result<Eigh> {
+        checks::square(a)?;
+        let eigen = a.into_faer().self_adjoint_eigen(Side::Lower);
+        let eigen = eigen.map_err(|_| checks::not_converged("eigenvalue"))?;
+        Ok(Eigh::new(eigen.S().column_vector().iter().copied().collect(), owned(eigen.U())))
+    }
+
+    fn svd(&self, a: View) -> Result<Svd> {
+        checks::factorable(a)?;
+        let svd = a.into_faer().thin_svd().map_err(|_| checks::not_converged("singular value"))?;
+        let values = svd.S().column_vector().iter().copied().collect();
+        Ok(Svd::new(owned(svd.U()), values, owned(svd.V())))
+    }
+
+    fn qr(&self, a: View) -> Result<(Matrix, Matrix)> {
+        checks::factorable(a)?;
+        let qr = a.into_faer().qr();
+        Ok((owned(qr.compute_thin_Q().as_ref()), owned(qr.thin_R())))
+    }
+
+    fn cholesky(&self, a: View) -> Result<Box<dyn LinearOperator>> {
+        checks::square(a)?;
+        let factor = a.into_faer().llt(Side::Lower).map_err(|_| checks::not_positive_definite())?;
+        Ok(Box::new(Inverse(factor)))
+    }
+}
+
+struct Inverse(Llt<f64>);
+
+impl LinearOperator for Inverse {
+    fn shape(&self) -> (usize, usize) {
+        self.0.L().shape()
+    }
+
+    fn apply(&self, x: View, mut out: ViewMut, _: &Context) -> Result<()> {
+        checks::solvable(self.shape().0, x, &out)?;
+        out.assign(&x);
+        self.0.solve_in_place(out.into_faer());
+        Ok(())
+    }
+}

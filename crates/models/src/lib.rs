@@ -1,0 +1,1 @@
+//! Functions with derivatives: closures, formulas, networks and ONNX files.

@@ -1,0 +1,1 @@
+//! General solvers for levelset.

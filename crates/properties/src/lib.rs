@@ -1,0 +1,1 @@
+//! Property tests for levelset's traits, to run on any implementation.

@@ -1,0 +1,1 @@
+//! A levelset result as one offline HTML page.
