@@ -1,0 +1,81 @@
+use levelset_core::{Context, Matrix, Result, Solved, Solver, Vector};
+use serde::{Deserialize, Serialize};
+
+use crate::descent::Descent;
+use crate::{Objective, Projection};
+
+/// Limited-memory BFGS (Liu and Nocedal, 1989) with a Wolfe line search.
+///
+/// The residual is the largest entry of the gradient. Each row of a [`Projection`] has its own
+/// line search. A row that starts where the map is not finite stays there, with an infinite
+/// residual; for an [`Objective`], such a start is an error.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Lbfgs {
+    memory: usize,
+    max_iterations: usize,
+    tolerance: f64,
+}
+
+impl Default for Lbfgs {
+    fn default() -> Self {
+        Self { memory: 10, max_iterations: 200, tolerance: 1e-6 }
+    }
+}
+
+impl Lbfgs {
+    /// The number of past steps that shape the next, at two vectors each; 10 by default.
+    #[must_use]
+    pub fn with_memory(mut self, memory: usize) -> Self {
+        self.memory = memory;
+        self
+    }
+
+    /// The most line searches; 200 by default.
+    #[must_use]
+    pub fn with_max_iterations(mut self, max_iterations: usize) -> Self {
+        self.max_iterations = max_iterations;
+        self
+    }
+
+    /// Stops once no entry of the gradient is larger; 1e-6 by default.
+    #[must_use]
+    pub fn with_tolerance(mut self, tolerance: f64) -> Self {
+        self.tolerance = tolerance;
+        self
+    }
+
+    fn descent(&self) -> Descent {
+        Descent {
+            memory: self.memory,
+            max_iterations: self.max_iterations,
+            tolerance: self.tolerance,
+        }
+    }
+}
+
+impl<'a> Solver<dyn Objective + 'a> for Lbfgs {
+    type Solution = Vector;
+
+    fn solve(
+        &self,
+        problem: &(dyn Objective + 'a),
+        warm: Option<&Vector>,
+        cx: &Context,
+    ) -> Result<Solved<Vector>> {
+        self.descent().minimise(problem, warm, cx)
+    }
+}
+
+impl Solver<Projection> for Lbfgs {
+    type Solution = Matrix;
+
+    fn solve(
+        &self,
+        problem: &Projection,
+        warm: Option<&Matrix>,
+        cx: &Context,
+    ) -> Result<Solved<Matrix>> {
+        self.descent().project(problem, warm, cx)
+    }
+}
