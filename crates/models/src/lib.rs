@@ -1,1 +1,14 @@
 //! Functions with derivatives: closures, formulas, networks and ONNX files.
+
+mod closure;
+mod finite_difference;
+mod formula;
+mod mlp;
+mod rank;
+mod rows;
+
+pub use closure::{Closure, DifferentiableClosure};
+pub use finite_difference::FiniteDifference;
+pub use formula::Formula;
+pub use mlp::{Activation, Mlp};
+pub use rank::{FunctionalRank, RankTest};
