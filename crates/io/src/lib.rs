@@ -1,1 +1,40 @@
 //! Files in and out of levelset.
+//!
+//! The readers take tables and NumPy arrays as people and programs save them, and stop with a
+//! message where a file could mean two things. [`Output`] writes a set of files all or not at all.
+//! `docs/files.md` gives the rules and the limits.
+//!
+//! ```
+//! use levelset_io::{Output, ReadOptions, read_dataset};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let input = folder.path().join("boxes.csv");
+//! std::fs::write(&input, "name;length;width\nsmall;1,5;2\nlarge;4;3,25\n")?;
+//!
+//! let data = read_dataset(&input, &ReadOptions::default())?;
+//! assert_eq!(data.values, ndarray::array![[1.5, 2.0], [4.0, 3.25]]);
+//!
+//! let copy = folder.path().join("out/boxes.csv");
+//! let mut output = Output::new(&[input]);
+//! output.csv(&copy, &data.identifiers, &data.names.unwrap(), data.values.view())?;
+//! output.commit()?;
+//! assert_eq!(std::fs::read_to_string(copy)?, "name,length,width\nsmall,1.5,2\nlarge,4,3.25\n");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod arrays;
+mod dataset;
+mod formula_guard;
+mod json;
+mod limits;
+mod names;
+mod output;
+mod source;
+mod text;
+
+pub use arrays::read_arrays;
+pub use dataset::{Dataset, ReadOptions, TextColumn, read_dataset};
+pub use json::read_json;
+pub use names::find_name;
+pub use output::Output;
+pub use text::{TextRow, TextTable, read_text_table};

@@ -1,0 +1,82 @@
+//! A zip archive of `.npy` files.
+
+use std::fs::File;
+
+use levelset_core::{Error, Result, Within};
+use ndarray::ArrayD;
+use zip::ZipArchive;
+use zip::result::ZipError;
+
+use super::npy;
+use crate::limits;
+use crate::names::{find_name, list, quote};
+
+pub struct Archive {
+    zip: ZipArchive<File>,
+    /// The arrays of real numbers, in file order.
+    pub numeric: Vec<Member>,
+}
+
+#[derive(Clone)]
+pub struct Member {
+    pub name: String,
+    index: usize,
+    pub size: usize,
+}
+
+impl Archive {
+    pub fn open(file: File) -> Result<Self> {
+        let mut zip = ZipArchive::new(file).map_err(damaged)?;
+        if zip.len() > limits::MEMBERS {
+            return Err(limits::exceeded(limits::MEMBERS, "members"));
+        }
+        let mut numeric = Vec::new();
+        for index in 0..zip.len() {
+            let mut entry = zip.by_index(index).map_err(damaged)?;
+            let file_name = entry.name().map_err(damaged)?.into_owned();
+            if let Some(name) = file_name.strip_suffix(".npy")
+                && let Some(header) = npy::read_header(&mut entry).within(subject(name))?
+            {
+                numeric.push(Member { name: name.to_owned(), index, size: header.len() as usize });
+            }
+        }
+        if numeric.is_empty() {
+            return Err(Error::input(
+                "it is an archive without an array of real numbers; save a spreadsheet as CSV, and \
+                 unpack a zip file first",
+            ));
+        }
+        Ok(Self { zip, numeric })
+    }
+
+    /// The member called `wanted`, or else the only one, or the only one with a customary name.
+    pub fn choose(&self, wanted: Option<&str>) -> Result<Member> {
+        let names: Vec<String> = self.numeric.iter().map(|member| member.name.clone()).collect();
+        let chosen = match wanted {
+            Some(wanted) => find_name(&names, wanted).ok_or_else(|| {
+                format!("it has no numeric array {}, only {}", quote(wanted), list(&names))
+            }),
+            None if names.len() == 1 => Ok(0),
+            None => {
+                let mut customary = (0..names.len())
+                    .filter(|&i| matches!(names[i].as_str(), "X" | "x" | "data" | "arr_0"));
+                customary.next().filter(|_| customary.next().is_none()).ok_or_else(|| {
+                    format!("it has the arrays {}; choose one as FILE.npz:NAME", list(&names))
+                })
+            }
+        };
+        Ok(self.numeric[chosen.map_err(Error::input)?].clone())
+    }
+
+    pub fn read(&mut self, member: &Member) -> Result<ArrayD<f64>> {
+        npy::read(self.zip.by_index(member.index).map_err(damaged)?).within(subject(&member.name))
+    }
+}
+
+fn subject(name: &str) -> String {
+    format!("array {}", quote(name))
+}
+
+fn damaged(error: ZipError) -> Error {
+    Error::input(format!("the archive cannot be read ({error}); copy or save it again"))
+}

@@ -1,0 +1,81 @@
+use std::path::Path;
+
+use levelset_core::{Matrix, Result};
+
+use crate::source::{self, Source};
+use crate::{arrays, text};
+
+/// The numbers of a table or an array, one observation per row.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Dataset {
+    /// The features, in standard layout, with at least one row and one column.
+    pub values: Matrix,
+    /// One name per feature, or `None` for an array or a table without a header.
+    pub names: Option<Vec<String>>,
+    /// Text columns, unnamed index columns, and whole numbers under a name such as `id`.
+    pub identifiers: Vec<TextColumn>,
+    /// What was skipped, set aside or assumed, for the user.
+    pub notes: Vec<String>,
+}
+
+/// A column that is carried from the input to the output as it is.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TextColumn {
+    /// Its name, which is empty for an unnamed index.
+    pub name: String,
+    /// One cell per row.
+    pub cells: Vec<String>,
+}
+
+impl TextColumn {
+    /// A column with its name.
+    pub fn new(name: impl Into<String>, cells: Vec<String>) -> Self {
+        Self { name: name.into(), cells }
+    }
+}
+
+/// Settings of [`read_dataset`].
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct ReadOptions {
+    pub(crate) columns: Vec<String>,
+    pub(crate) missing_allowed: bool,
+}
+
+impl ReadOptions {
+    /// Takes these columns as the features, in this order; an empty list takes all numeric ones.
+    ///
+    /// Names match as in [`find_name`](crate::find_name). Columns without names go by their
+    /// position in the file, from 0.
+    #[must_use]
+    pub fn with_columns(mut self, columns: Vec<String>) -> Self {
+        self.columns = columns;
+        self
+    }
+
+    /// Reads an empty cell, `NA`, `NaN` and the like as NaN, where otherwise they are errors.
+    ///
+    /// A row of empty cells above the last data row is then a row of NaN, so that later rows keep
+    /// their numbers.
+    #[must_use]
+    pub fn with_missing_allowed(mut self, allowed: bool) -> Self {
+        self.missing_allowed = allowed;
+        self
+    }
+}
+
+/// Reads a text table, a `.npy` file or one array of a `.npz` file (`file.npz:name` picks it).
+///
+/// Text is read in one pass, and only the numbers and the identifiers are kept.
+///
+/// # Errors
+/// If the file is damaged, ambiguous or past a limit, or if a feature is not a finite number.
+pub fn read_dataset(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Dataset> {
+    source::read(path.as_ref(), |source| match source {
+        Source::Text(bytes) => text::read_dataset(bytes, options),
+        Source::Npy(bytes) => arrays::npy_dataset(bytes, options),
+        Source::Npz(file, member) => arrays::npz_dataset(file, member.as_deref(), options),
+    })
+}

@@ -1,0 +1,35 @@
+//! The sizes past which input is refused. `docs/files.md` lists them.
+
+use levelset_core::{Error, Result};
+
+/// Numbers in one table or array, and in all arrays of an archive together.
+pub const VALUES: usize = 2_000_000_000;
+/// Columns of a text table.
+pub const COLUMNS: usize = 1_000_000;
+/// Bytes in one row of a text table.
+pub const ROW_BYTES: usize = 32 << 20;
+/// Cells kept as text.
+pub const TEXT_CELLS: usize = 100_000_000;
+/// Bytes that a gzip file unpacks to.
+pub const UNPACKED_BYTES: u64 = 32 << 30;
+/// Bytes in a JSON file.
+pub const JSON_BYTES: u64 = 1 << 30;
+/// Bytes in the header of a `.npy` file. NumPy's own reader has the same limit.
+pub const NPY_HEADER_BYTES: usize = 10_000;
+/// Members of a `.npz` file.
+pub const MEMBERS: usize = 10_000;
+
+/// The refusal of more than `limit` `things`.
+pub fn exceeded(limit: impl std::fmt::Display, things: &str) -> Error {
+    Error::input(format!("it has more than the limit of {limit} {things}; use a part of it"))
+}
+
+/// Makes room for `more` values, with an error in place of an abort when memory runs out.
+pub fn reserve(values: &mut Vec<f64>, more: usize) -> Result<()> {
+    if values.len().saturating_add(more) > VALUES {
+        return Err(exceeded(VALUES, "numbers"));
+    }
+    values
+        .try_reserve(more)
+        .map_err(|_| Error::input("its numbers do not fit in memory; use fewer rows or columns"))
+}

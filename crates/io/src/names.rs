@@ -1,0 +1,95 @@
+//! Finding columns by name, and showing names in messages.
+
+use levelset_core::{Error, Result};
+
+/// The position of `wanted`: its exact spelling, or else the only name that differs in case alone.
+pub fn find_name(names: &[String], wanted: &str) -> Option<usize> {
+    names.iter().position(|name| name == wanted).or_else(|| {
+        let wanted = wanted.to_lowercase();
+        let mut matches = (0..names.len()).filter(|&i| names[i].to_lowercase() == wanted);
+        matches.next().filter(|_| matches.next().is_none())
+    })
+}
+
+/// The positions of the `wanted` columns among `width`, which go by number if they have no `names`.
+pub(crate) fn select(
+    names: Option<&[String]>,
+    width: usize,
+    wanted: &[String],
+) -> Result<Vec<usize>> {
+    let mut taken = std::collections::HashSet::new();
+    let position = |name: &String| {
+        let name = name.trim();
+        let column = match names {
+            Some(names) => find_name(names, name).ok_or_else(|| {
+                format!("there is no column {}; the columns are {}", quote(name), list(names))
+            }),
+            None => name.parse().ok().filter(|&column| column < width).ok_or_else(|| {
+                format!(
+                    "there is no column {}; the columns have no names, so choose them by number, \
+                     from 0 to {}",
+                    quote(name),
+                    width - 1
+                )
+            }),
+        }
+        .map_err(Error::input)?;
+        if !taken.insert(column) {
+            return Err(Error::input(format!("column {} is chosen twice", quote(name))));
+        }
+        Ok(column)
+    };
+    wanted.iter().map(position).collect()
+}
+
+/// Whether whole numbers under this name label the rows and measure nothing.
+pub(crate) fn is_identifier(name: &str) -> bool {
+    const NAMES: [&str; 15] = [
+        "id",
+        "index",
+        "idx",
+        "row",
+        "rowid",
+        "rowindex",
+        "rowname",
+        "rownames",
+        "rownum",
+        "rownumber",
+        "sampleid",
+        "subjectid",
+        "patientid",
+        "recordid",
+        "userid",
+    ];
+    let lower = name.to_lowercase();
+    let separators = ['_', ' ', '.', '-'];
+    let camel_case = ["Id", "ID"]
+        .iter()
+        .any(|end| name.strip_suffix(end).is_some_and(|stem| stem.ends_with(char::is_lowercase)));
+    NAMES.contains(&lower.replace(separators, "").as_str())
+        || lower.rsplit(separators).next() == Some("id")
+        || camel_case
+}
+
+/// Whether this is no name, or what pandas or readr call a column that had none.
+pub(crate) fn is_unnamed(name: &str) -> bool {
+    name.is_empty() || name == "...1" || name.starts_with("Unnamed: 0")
+}
+
+/// Text from a file, short and free of control characters, for a message.
+pub(crate) fn quote(text: &str) -> String {
+    const SHOWN: usize = 60;
+    let start = text.chars().take(SHOWN).map(|c| if c.is_control() { ' ' } else { c });
+    let more = if text.chars().nth(SHOWN).is_some() { "…" } else { "" };
+    format!("\"{}{more}\"", start.collect::<String>())
+}
+
+/// The first few of `names`, for a message.
+pub(crate) fn list(names: &[String]) -> String {
+    const SHOWN: usize = 20;
+    let start = names.iter().take(SHOWN).map(|name| quote(name)).collect::<Vec<_>>().join(", ");
+    match names.len().saturating_sub(SHOWN) {
+        0 => start,
+        more => format!("{start} and {more} more"),
+    }
+}

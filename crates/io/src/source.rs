@@ -1,0 +1,100 @@
+//! Opens a file and tells its format from its first bytes.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use levelset_core::{Error, Result, Within};
+
+use crate::limits;
+
+pub type Bytes = Box<dyn Read>;
+
+pub const NPY_MAGIC: &[u8] = b"\x93NUMPY";
+
+pub enum Source {
+    /// UTF-8, not yet validated.
+    Text(Bytes),
+    Npy(Bytes),
+    /// An archive, and the member that the path asks for.
+    Npz(File, Option<String>),
+}
+
+/// Runs `reader` on the file at `path`. Every error names the file.
+pub fn read<T>(path: &Path, reader: impl FnOnce(Source) -> Result<T>) -> Result<T> {
+    let (file, member) = split_member(path);
+    let opened = File::open(&file).map_err(|error| Error::io(&file, error))?;
+    identify(&file, opened, member).and_then(reader).within(path.display())
+}
+
+/// Splits `file.npz:name`, unless a file has that very name.
+pub fn split_member(path: &Path) -> (PathBuf, Option<String>) {
+    let split = path.to_str().filter(|_| !path.exists()).and_then(|text| {
+        let colon = text.to_ascii_lowercase().rfind(".npz:")? + ".npz".len();
+        Some((text[..colon].into(), Some(text[colon + 1..].to_owned())))
+    });
+    split.unwrap_or_else(|| (path.to_owned(), None))
+}
+
+/// A failure part of the way through a file.
+pub fn unreadable(error: io::Error) -> Error {
+    use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
+    Error::input(match error.kind() {
+        UnexpectedEof => "the file is cut short; copy or save it again".to_owned(),
+        InvalidData | InvalidInput => {
+            format!("the file is damaged ({error}); copy or save it again")
+        }
+        _ => error.to_string(),
+    })
+}
+
+fn identify(path: &Path, mut file: File, member: Option<String>) -> Result<Source> {
+    let mut start = first_bytes(&mut file)?;
+    if start.starts_with(b"PK\x03\x04") || start.starts_with(b"PK\x05\x06") {
+        return Ok(Source::Npz(file, member));
+    }
+    let mut rest: Bytes = Box::new(file);
+    if start.starts_with(b"\x1f\x8b") {
+        let unpacked = MultiGzDecoder::new(Cursor::new(start).chain(rest));
+        rest = Box::new(Unpacked(unpacked.take(limits::UNPACKED_BYTES + 1)));
+        start = first_bytes(&mut rest)?;
+    }
+    if start.is_empty() {
+        return Err(Error::input("the file is empty; save it again"));
+    }
+    let is_npy = start == NPY_MAGIC;
+    let bytes = Cursor::new(start).chain(rest);
+    if is_npy && member.is_none() {
+        return Ok(Source::Npy(Box::new(bytes)));
+    }
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    if extension == "npy" || extension == "npz" {
+        return Err(Error::input(format!(
+            "it does not start as a .{extension} file does; save it again with NumPy, or correct \
+             its extension"
+        )));
+    }
+    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+    Ok(Source::Text(Box::new(text)))
+}
+
+fn first_bytes(reader: &mut impl Read) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+    reader.take(NPY_MAGIC.len() as u64).read_to_end(&mut start).map_err(unreadable)?;
+    Ok(start)
+}
+
+/// Fails at the limit, where `Take` alone would look like the end of the file.
+struct Unpacked<R>(io::Take<R>);
+
+impl<R: Read> Read for Unpacked<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.0.limit() == 0 {
+            let refusal = limits::exceeded(limits::UNPACKED_BYTES >> 30, "GiB when unpacked");
+            return Err(io::Error::other(refusal));
+        }
+        self.0.read(buffer)
+    }
+}

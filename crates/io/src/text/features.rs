@@ -1,0 +1,236 @@
+//! Sorts the columns of a table into features and identifiers, and reads them.
+
+use std::collections::HashSet;
+
+use levelset_core::{Error, Matrix, Result};
+
+use super::cell::{Cell, Tally, is_formatted_number};
+use super::decimal::DecimalMarks;
+use super::layout::Layout;
+use super::records::Record;
+use super::rows::Rows;
+use crate::names::{is_identifier, is_unnamed, list, quote, select};
+use crate::source::Bytes;
+use crate::{Dataset, ReadOptions, TextColumn, formula_guard, limits};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Feature,
+    Identifier,
+    /// The sample shows no plain column of numbers, so the whole column decides.
+    Open,
+}
+
+struct Column {
+    position: usize,
+    name: Option<String>,
+    role: Role,
+    /// The text of a column that is not known to be a feature.
+    cells: Vec<String>,
+    tally: Tally,
+    marks: DecimalMarks,
+    /// The error that an open column gives if it turns out to be a feature.
+    fault: Option<Error>,
+}
+
+pub fn read_dataset(text: Bytes, options: &ReadOptions) -> Result<Dataset> {
+    let mut rows = Rows::open(text)?;
+    let mut columns = plan(&rows.layout, options)?;
+    let width = columns.iter().filter(|column| column.role == Role::Feature).count();
+    let (mut values, mut count) = (Vec::new(), 0);
+    let skipped = rows.for_each(options.missing_allowed, |record| {
+        limits::reserve(&mut values, width)?;
+        if (count + 1) * (columns.len() - width) > limits::TEXT_CELLS {
+            return Err(limits::exceeded(limits::TEXT_CELLS, "cells of text"));
+        }
+        for column in &mut columns {
+            if column.role == Role::Feature {
+                let value = column.number(record, options.missing_allowed);
+                values.push(value.ok_or_else(|| column.refusal(record, count))?);
+            } else {
+                column.keep_text(record, count, options.missing_allowed);
+            }
+        }
+        count += 1;
+        Ok(())
+    })?;
+    values.shrink_to_fit();
+    let mut values = Matrix::from_shape_vec((count, width), values).expect("one value per cell");
+
+    let (mut names, mut identifiers) = (Vec::new(), Vec::new());
+    let (mut marks, mut late) = (DecimalMarks::default(), Vec::new());
+    for mut column in columns {
+        let name = column.name.clone().unwrap_or_else(|| format!("column_{}", column.position));
+        if column.role == Role::Identifier || (column.role == Role::Open && column.labels_rows()) {
+            column.refuse_total()?;
+            identifiers.push(TextColumn::new(name, column.cells));
+            continue;
+        }
+        if let Some(fault) = column.fault.take() {
+            return Err(fault);
+        }
+        if column.role == Role::Open {
+            late.push((names.len(), column.cells));
+        }
+        marks.merge(column.marks);
+        names.push(name);
+    }
+    if !late.is_empty() {
+        values = insert_columns(&values, &late);
+    }
+
+    let mut notes = rows.layout.notes;
+    notes.extend(skipped);
+    notes.extend(marks.check(rows.separator)?);
+    let set_aside: Vec<String> = identifiers.iter().map(display_name).collect();
+    if names.is_empty() {
+        return Err(Error::input(format!(
+            "it has no column of numbers, only text or identifiers: {}; name one in `columns` if \
+             it is a feature",
+            list(&set_aside)
+        )));
+    }
+    if !set_aside.is_empty() {
+        notes.push(format!("kept as identifiers, not features: {}", list(&set_aside)));
+    }
+    Ok(Dataset { values, names: rows.layout.header.map(|_| names), identifiers, notes })
+}
+
+fn display_name(column: &TextColumn) -> String {
+    if column.name.is_empty() { "(unnamed)".to_owned() } else { column.name.clone() }
+}
+
+/// The columns to read. Features come in the order of the result.
+fn plan(layout: &Layout, options: &ReadOptions) -> Result<Vec<Column>> {
+    let header = layout.header.as_deref();
+    let chosen = select(header, layout.width, &options.columns)?;
+    let is_chosen: HashSet<usize> = chosen.iter().copied().collect();
+    let index_columns =
+        header.map_or(0, |names| names.iter().take_while(|n| is_unnamed(n)).count());
+    let mut roles: Vec<_> = chosen.iter().map(|&position| (position, Role::Feature)).collect();
+    for position in (0..layout.width).filter(|position| !is_chosen.contains(position)) {
+        let (name, tally) = (header.map(|names| &*names[position]), layout.tallies[position]);
+        let is_empty = !tally.is_text() && !tally.is_numeric();
+        let labels = tally.is_text() || (name.is_some_and(is_identifier) && !tally.has_fractions());
+        let role = match name {
+            Some("") if is_empty => continue,
+            _ if position < index_columns => Role::Identifier,
+            _ if !chosen.is_empty() && labels => Role::Identifier,
+            _ if !chosen.is_empty() => continue,
+            _ if labels || is_empty => Role::Open,
+            Some("") => {
+                return Err(Error::input(format!(
+                    "column {position} (counting from 0) has numbers but no name in the header; \
+                     name it, or leave it out with `columns`"
+                )));
+            }
+            _ => Role::Feature,
+        };
+        roles.push((position, role));
+    }
+    if let Some(names) = header {
+        let features = roles.iter().filter(|(_, role)| *role == Role::Feature);
+        refuse_twins(names, features.map(|&(position, _)| &*names[position]).collect())?;
+    }
+    let column = |(position, role): (usize, Role)| Column {
+        position,
+        name: header.map(|names| names[position].clone()),
+        role,
+        cells: Vec::new(),
+        tally: Tally::default(),
+        marks: DecimalMarks::default(),
+        fault: None,
+    };
+    Ok(roles.into_iter().map(column).collect())
+}
+
+fn refuse_twins(names: &[String], features: HashSet<&str>) -> Result<()> {
+    let mut seen = HashSet::new();
+    match names.iter().find(|name| features.contains(name.as_str()) && !seen.insert(*name)) {
+        Some(name) => {
+            Err(Error::input(format!("two columns are called {}; rename one", quote(name))))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Adds columns of checked text, each at its position in the result.
+fn insert_columns(values: &Matrix, late: &[(usize, Vec<String>)]) -> Matrix {
+    Matrix::from_shape_fn((values.nrows(), values.ncols() + late.len()), |(row, column)| match late
+        .binary_search_by_key(&column, |(position, _)| *position)
+    {
+        Ok(index) => Cell::parse(&late[index].1[row]).value().unwrap_or(f64::NAN),
+        Err(before) => values[[row, column - before]],
+    })
+}
+
+impl Column {
+    /// The value of this column in `record`, or `None` if a feature cannot have it.
+    #[inline]
+    fn number(&mut self, record: &Record, missing_allowed: bool) -> Option<f64> {
+        let text = record.cell(self.position);
+        let cell = Cell::parse(text);
+        self.marks.add(cell, text, record.line);
+        match cell {
+            Cell::Missing => missing_allowed.then_some(f64::NAN),
+            _ => cell.value().filter(|value| value.is_finite()),
+        }
+    }
+
+    fn keep_text(&mut self, record: &Record, row: usize, missing_allowed: bool) {
+        let text = record.cell(self.position);
+        self.cells.push(formula_guard::remove(text).to_owned());
+        if self.role == Role::Open {
+            self.tally.add(text);
+            if self.fault.is_none() && self.number(record, missing_allowed).is_none() {
+                self.fault = Some(self.refusal(record, row));
+            }
+        }
+    }
+
+    fn labels_rows(&self) -> bool {
+        let named_so = self.name.as_deref().is_some_and(is_identifier);
+        self.tally.is_text() || (named_so && !self.tally.has_fractions())
+    }
+
+    #[cold]
+    fn refusal(&self, record: &Record, row: usize) -> Error {
+        let text = record.cell(self.position);
+        let shown = quote(text);
+        let fault = match Cell::parse(text) {
+            Cell::Missing => format!(
+                "the value is missing ({shown}); fill it in, remove the row, or leave the column \
+                 out with `columns`"
+            ),
+            Cell::Word if is_formatted_number(text) => format!(
+                "{shown} is not a plain number; save the column without thousands separators, \
+                 units or symbols, or leave it out with `columns`"
+            ),
+            Cell::Word if row == 0 => format!(
+                "{shown} is not a number; correct it, or delete the line if it holds units or a \
+                 second header, or put quotes around column names that are numbers"
+            ),
+            Cell::Word => format!(
+                "{shown} is not a number; correct it, or leave the column out with `columns`"
+            ),
+            _ => format!("{shown} is infinite; correct it or remove the row"),
+        };
+        let column = self.name.as_deref().map_or_else(|| self.position.to_string(), quote);
+        Error::input(format!("line {} (row {row}), column {column}: {fault}", record.line))
+    }
+
+    /// A spreadsheet's row of totals would pass for an observation.
+    fn refuse_total(&self) -> Result<()> {
+        let [earlier @ .., last] = &self.cells[..] else { return Ok(()) };
+        let word = last.trim_end_matches(':').to_lowercase();
+        let is_total = matches!(word.as_str(), "total" | "totals" | "grand total" | "sum");
+        if self.position > 0 || !is_total || earlier.is_empty() || earlier.contains(last) {
+            return Ok(());
+        }
+        Err(Error::input(format!(
+            "the last row is called {}, like a summary of the others; delete it, or rename it if \
+             it is an observation",
+            quote(last)
+        )))
+    }
+}

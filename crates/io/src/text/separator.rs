@@ -1,0 +1,106 @@
+//! Tells the separator from the start of a table.
+
+use std::collections::BTreeMap;
+
+use levelset_core::Result;
+
+use super::cell::Cell;
+use super::records::{Record, Records, Separator};
+
+/// Rows from which the separator, the header and the kinds of the columns are told.
+pub const SAMPLE_ROWS: usize = 1000;
+
+/// The first rows of `head`, and the error that ended them early, if one did.
+pub fn sample(head: &[u8], separator: Separator) -> (Vec<Record>, Result<()>) {
+    let mut records = Records::new(head, separator);
+    let (mut rows, mut record, mut filled) = (Vec::<Record>::new(), Record::default(), 0);
+    while filled < SAMPLE_ROWS {
+        match records.read(&mut record) {
+            Ok(true) => {}
+            other => return (rows, other.map(drop)),
+        }
+        filled += usize::from(record.filled() > 0);
+        // One blank line stands for a run of them, which bounds the size of the sample.
+        let is_blank = |row: &Record| row.filled() == 0 && !row.is_comment();
+        if !(is_blank(&record) && rows.last().is_some_and(is_blank)) {
+            rows.push(record.clone());
+        }
+    }
+    (rows, Ok(()))
+}
+
+/// Titles and headers come first, so the later half of the rows shows what the data looks like.
+pub fn later_half<'a>(rows: &'a [&'a Record]) -> &'a [&'a Record] {
+    &rows[rows.len() / 2..]
+}
+
+/// The commonest number of cells in the later half of `rows`, then in all of them.
+pub fn usual_length(rows: &[&Record]) -> usize {
+    let mut counts = BTreeMap::<usize, (usize, usize)>::new();
+    for row in later_half(rows) {
+        counts.entry(row.len()).or_default().0 += 1;
+    }
+    for row in rows {
+        counts.entry(row.len()).or_default().1 += 1;
+    }
+    counts.into_iter().max_by_key(|&(_, count)| count).map_or(0, |(length, _)| length)
+}
+
+/// The separator that Excel's first line `sep=;` declares.
+pub fn declared(head: &[u8]) -> Option<Separator> {
+    let line = head.split(|byte| b"\r\n".contains(byte)).next()?;
+    let line = line.strip_prefix(b"\"").unwrap_or(line);
+    let (key, rest) = line.split_at_checked(4)?;
+    let (&byte, rest) = rest.split_first()?;
+    let alone = rest.iter().all(|&other| other == byte || other == b'"' || other == b' ');
+    (key.eq_ignore_ascii_case(b"sep=") && alone && byte.is_ascii() && byte != b'"')
+        .then_some(if byte == b' ' { Separator::Spaces } else { Separator::Byte(byte) })
+}
+
+/// How well a separator splits the sample. The order of the fields ranks separators.
+#[derive(PartialEq, PartialOrd)]
+struct Fit {
+    has_numbers: bool,
+    even_rows: usize,
+    share_of_numbers: f64,
+}
+
+fn fit(head: &[u8], separator: Separator) -> Option<Fit> {
+    let (rows, _) = sample(head, separator);
+    let rows: Vec<&Record> = rows.iter().filter(|row| row.filled() > 0).collect();
+    let length = usual_length(&rows);
+    let even = || rows.iter().filter(|row| row.len() == length);
+    let (mut numbers, mut words) = (0.0, 0.0);
+    for text in later_half(&rows).iter().flat_map(|row| row.cells()) {
+        match Cell::parse(text) {
+            Cell::Missing => {}
+            Cell::Word => words += 1.0,
+            _ => numbers += 1.0,
+        }
+    }
+    (length > 1).then(|| Fit {
+        has_numbers: numbers > 0.0,
+        even_rows: even().count(),
+        share_of_numbers: numbers / f64::max(numbers + words, 1.0),
+    })
+}
+
+pub fn detect(head: &[u8]) -> Separator {
+    // Ties go to the earlier one: a comma may be a decimal mark, and the others cannot.
+    let best = b"\t;,|"
+        .iter()
+        .filter_map(|&byte| Some((Separator::Byte(byte), fit(head, Separator::Byte(byte))?)))
+        .reduce(|best, next| if next.1 > best.1 { next } else { best });
+    match (best, fit(head, Separator::Spaces)) {
+        // Spaces also occur inside cells, so they have to yield more numbers to win.
+        (Some((_, best)), Some(spaces))
+            if spaces.share_of_numbers > best.share_of_numbers
+                && spaces.even_rows >= best.even_rows =>
+        {
+            Separator::Spaces
+        }
+        (Some((separator, _)), _) => separator,
+        (None, Some(_)) => Separator::Spaces,
+        (None, None) => Separator::Byte(b','),
+    }
+}
