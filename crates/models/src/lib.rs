@@ -4,6 +4,7 @@ mod closure;
 mod finite_difference;
 mod formula;
 mod mlp;
+mod onnx;
 mod rank;
 mod rows;
 
@@ -11,4 +12,5 @@ pub use closure::{Closure, DifferentiableClosure};
 pub use finite_difference::FiniteDifference;
 pub use formula::Formula;
 pub use mlp::{Activation, Mlp};
+pub use onnx::{OnnxModel, OnnxOutput};
 pub use rank::{FunctionalRank, RankTest};

@@ -1,0 +1,217 @@
+//! Values and derivatives of a model, chunk by chunk.
+
+use levelset_core::batch::{check_finite, check_shape, check_width, first_non_finite};
+use levelset_core::{Context, Differentiable, Error, Matrix, Result, TrainedModel, View, ViewMut};
+use ndarray::{Array3, ArrayView2, Axis, s};
+use rayon::prelude::*;
+
+use super::OnnxModel;
+use super::engine::{Element, Kind, Run, Tensor};
+
+/// One chunk of rows after it has gone through the graph.
+struct Pass<'a> {
+    model: &'a OnnxModel,
+    run: Run<'a>,
+    inputs: Vec<Tensor>,
+    outputs: Vec<Tensor>,
+    first_row: usize,
+    /// Rows with the padding.
+    rows: usize,
+}
+
+/// Copies the first rows of `tensor` to `target`, and says whether all are finite.
+fn write(tensor: &Tensor, mut target: ViewMut) -> Result<bool> {
+    with_real!(tensor.kind(), {
+        let values = &tensor.values::<T>()?[..target.len()];
+        let source = ArrayView2::from_shape(target.dim(), values).expect("the sizes agree");
+        target.zip_mut_with(&source, |target, value| *target = value.widen());
+        Ok(values.iter().fold(true, |all, value| all & value.is_finite()))
+    })
+}
+
+impl<'a> Pass<'a> {
+    fn new(
+        model: &'a OnnxModel,
+        x: View,
+        first_row: usize,
+        differentiate: bool,
+        cx: &'a Context,
+    ) -> Result<Self> {
+        cx.check_cancelled()?;
+        let (run, rows) = (Run::new(cx), x.nrows().max(model.batching.least_rows));
+        let mut inputs = Vec::new();
+        for feed in &model.feeds {
+            let input = feed.tensor(x, rows)?;
+            let plainly_fine = input.is_real()
+                && with_real!(input.kind(), {
+                    input.values::<T>()?.iter().fold(true, |all, value| all & value.is_finite())
+                });
+            if !plainly_fine {
+                model.check_values(feed, x, first_row)?;
+            }
+            inputs.push(if differentiate { run.watch(input) } else { input });
+        }
+        let outputs = model.program.run(&run, &inputs)?;
+        for (output, tensor) in model.outputs.iter().zip(&outputs) {
+            ensure!(
+                tensor.count() == rows * output.columns.len(),
+                "the size of the output {:?} varies with the data; {}",
+                output.name,
+                super::CURE
+            );
+        }
+        Ok(Self { model, run, inputs, outputs, first_row, rows })
+    }
+
+    fn not_finite(&self, what: &str, found: View) -> Error {
+        let (row, column) = first_non_finite(found).unwrap_or_default();
+        Error::Numerical(format!(
+            "the model's {what} is {} at row {} (counting from 0); check that the row is in the \
+             range that the model was made for",
+            found[[row, column]],
+            self.first_row + row
+        ))
+    }
+
+    fn write_values(&self, mut target: ViewMut) -> Result<()> {
+        for (output, tensor) in self.model.outputs.iter().zip(&self.outputs) {
+            if !write(tensor, target.slice_mut(s![.., output.columns.clone()]))? {
+                return Err(self.not_finite(&format!("output {:?}", output.name), target.view()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes each row's `cotangent` times its Jacobian to `target`, which holds zeros.
+    fn write_gradient(&self, cotangent: View, mut target: ViewMut) -> Result<()> {
+        let mut seeds = Vec::new();
+        for (output, tensor) in self.model.outputs.iter().zip(&self.outputs) {
+            let block = cotangent.slice(s![.., output.columns.clone()]);
+            if block.iter().any(|&weight| weight != 0.0) {
+                let mut seed: Vec<f64> = block.iter().copied().collect();
+                seed.resize(self.rows * block.ncols(), 0.0);
+                seeds.push((tensor, self.run.cast(&Tensor::vector(&seed)?, tensor.kind())?));
+            }
+        }
+        let gradients = self.run.gradients(&seeds, &self.inputs)?;
+        for (feed, gradient) in self.model.feeds.iter().zip(gradients) {
+            if let Some(gradient) = gradient
+                && !write(&gradient, target.slice_mut(s![.., feed.columns.clone()]))?
+            {
+                return Err(self.not_finite("derivative", target.view()));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl OnnxModel {
+    fn check_values(&self, feed: &super::Feed, x: View, first_row: usize) -> Result<()> {
+        for ((row, column), &value) in x.slice(s![.., feed.columns.clone()]).indexed_iter() {
+            let objection = if value.is_nan() {
+                let routed = self.routes_nan && feed.kind >= Kind::F32;
+                (!routed).then_some("this model does not take missing values")
+            } else {
+                feed.objection(value)
+            };
+            if let Some(objection) = objection {
+                return Err(fault!(
+                    "the data has {value:?} at row {}, column {} (counting from 0), and \
+                     {objection}; replace that value or remove the row",
+                    first_row + row,
+                    feed.columns.start + column
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_differentiable(&self) -> Result<()> {
+        self.gradient_obstacle().map_or(Ok(()), |operator| {
+            Err(fault!(
+                "the model has no useful gradient, because its {operator} is constant between \
+                 splits; use a method that needs only the model's values, or a smooth model"
+            ))
+        })
+    }
+
+    /// Runs the chunks of `x` in parallel, and hands each pass its item of `targets`.
+    fn for_each_pass<Target: Send>(
+        &self,
+        x: View,
+        targets: impl IndexedParallelIterator<Item = Target>,
+        differentiate: bool,
+        cx: &Context,
+        finish: impl Fn(&Pass, Target) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let chunk_rows = self.batching.chunk_rows;
+        let chunks = x.axis_chunks_iter(Axis(0), chunk_rows).into_par_iter().zip(targets);
+        let failure = chunks.enumerate().find_map_first(|(index, (rows, target))| {
+            let pass = Pass::new(self, rows, index * chunk_rows, differentiate, cx);
+            pass.and_then(|pass| finish(&pass, target)).err()
+        });
+        failure.map_or(Ok(()), Err)
+    }
+}
+
+impl TrainedModel for OnnxModel {
+    fn input_dim(&self) -> usize {
+        self.feeds.last().map_or(0, |feed| feed.columns.end)
+    }
+
+    fn output_dim(&self) -> usize {
+        self.outputs.last().map_or(0, |output| output.columns.end)
+    }
+
+    fn eval(&self, x: View, cx: &Context) -> Result<Matrix> {
+        check_width(x, self.input_dim())?;
+        let mut values = Matrix::zeros((x.nrows(), self.output_dim()));
+        let targets = values.axis_chunks_iter_mut(Axis(0), self.batching.chunk_rows);
+        self.for_each_pass(x, targets.into_par_iter(), false, cx, |pass, target| {
+            pass.write_values(target)
+        })?;
+        Ok(values)
+    }
+}
+
+impl Differentiable for OnnxModel {
+    fn jacobian(&self, x: View, cx: &Context) -> Result<(Matrix, Array3<f64>)> {
+        self.check_differentiable()?;
+        check_width(x, self.input_dim())?;
+        let shape = [x.nrows(), self.output_dim(), self.input_dim()];
+        ensure!(
+            shape.iter().fold(1, |count: u64, &size| count.saturating_mul(size as u64)) <= 1 << 31,
+            "Jacobians of shape {shape:?} are past the limit of 2^31 entries; pass fewer rows at once"
+        );
+        let (mut values, mut jacobian) =
+            (Matrix::zeros((shape[0], shape[1])), Array3::zeros(shape));
+        let chunk_rows = self.batching.chunk_rows;
+        let targets = values.axis_chunks_iter_mut(Axis(0), chunk_rows).into_par_iter();
+        let targets = targets.zip(jacobian.axis_chunks_iter_mut(Axis(0), chunk_rows));
+        self.for_each_pass(x, targets, true, cx, |pass, (values, mut jacobian)| {
+            let mut cotangent = Matrix::zeros(values.dim());
+            pass.write_values(values)?;
+            for (column, target) in jacobian.axis_iter_mut(Axis(1)).enumerate() {
+                cotangent.column_mut(column).fill(1.0);
+                pass.write_gradient(cotangent.view(), target)?;
+                cotangent.column_mut(column).fill(0.0);
+            }
+            Ok(())
+        })?;
+        Ok((values, jacobian))
+    }
+
+    fn vjp(&self, x: View, cotangent: View, cx: &Context) -> Result<Matrix> {
+        self.check_differentiable()?;
+        check_width(x, self.input_dim())?;
+        check_shape("the cotangent", cotangent.dim(), (x.nrows(), self.output_dim()))?;
+        check_finite("the cotangent", cotangent)?;
+        let (mut gradient, chunk_rows) = (Matrix::zeros(x.dim()), self.batching.chunk_rows);
+        let targets = gradient.axis_chunks_iter_mut(Axis(0), chunk_rows).into_par_iter();
+        let targets = targets.zip(cotangent.axis_chunks_iter(Axis(0), chunk_rows));
+        self.for_each_pass(x, targets, true, cx, |pass, (target, cotangent)| {
+            pass.write_gradient(cotangent, target)
+        })?;
+        Ok(gradient)
+    }
+}

@@ -1,0 +1,169 @@
+//! ONNX models: decoded, evaluated and differentiated here, with no outside runtime.
+
+/// An [`Error::Input`](levelset_core::Error::Input) with a formatted message.
+macro_rules! fault {
+    ($($message:tt)*) => {
+        levelset_core::Error::input(format!($($message)*))
+    };
+}
+
+/// Returns a [`fault!`] unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)*) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err(fault!($($message)*));
+        }
+    };
+}
+
+#[macro_use]
+mod engine;
+
+mod batching;
+mod decode;
+mod evaluate;
+mod files;
+mod ops;
+mod program;
+mod proto;
+mod wiring;
+
+use std::fmt;
+use std::ops::Range;
+use std::path::Path;
+
+use levelset_core::{Error, Result, TrainedModel, Within};
+use prost::Message;
+use prost::bytes::Bytes;
+
+use batching::{Batching, Feed};
+use program::Program;
+use wiring::Wiring;
+
+const CURE: &str = "export the model again, or compute its outputs elsewhere and pass them as a \
+                    prediction table (`levelset disentangle --predictions FILE`)";
+
+/// A model read from an ONNX file, with exact derivatives with respect to its input.
+///
+/// Each row of data is reshaped to the graph's input; several inputs take consecutive blocks of
+/// columns. The floating-point outputs are flattened and joined in graph order. A float32 model is
+/// computed in `f32` and a double model in `f64`. `docs/onnx.md` lists the operators and limits.
+///
+/// Rows go through in parallel chunks of a size that the model sets, so working memory does not
+/// grow with their number. A `vjp` costs one backward pass, and a Jacobian one per output column.
+///
+/// ```no_run
+/// use levelset_core::{Context, Differentiable, Result, View};
+/// use levelset_models::OnnxModel;
+///
+/// fn first_slope(x: View, cx: &Context) -> Result<f64> {
+///     let model = OnnxModel::open("price.onnx")?;
+///     let (_values, jacobian) = model.jacobian(x, cx)?;
+///     Ok(jacobian[[0, 0, 0]])
+/// }
+/// ```
+pub struct OnnxModel {
+    bytes: Bytes,
+    program: Program,
+    feeds: Vec<Feed>,
+    batching: Batching,
+    outputs: Vec<OnnxOutput>,
+    gradient_obstacle: Option<String>,
+    routes_nan: bool,
+}
+
+/// One floating-point output of an [`OnnxModel`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OnnxOutput {
+    /// Its name in the graph.
+    pub name: String,
+    /// Its columns in the joined output.
+    pub columns: Range<usize>,
+    /// The class label of each column, if the graph gives them.
+    pub classes: Option<Vec<String>>,
+}
+
+impl OnnxModel {
+    /// Reads a model, with any weights that it keeps in files beneath its own folder.
+    ///
+    /// # Errors
+    /// If the file is damaged, is past a limit or uses operators that are not supported. The error
+    /// names the file and all such operators.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        let bytes = files::read_model(path)?.into();
+        Self::load(bytes, Some(folder.unwrap_or(Path::new(".")))).within(path.display())
+    }
+
+    /// Reads a model that holds all its weights.
+    ///
+    /// # Errors
+    /// As for [`open`](Self::open), and if the model refers to a side file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        files::check_size(bytes.len() as u64)?;
+        Self::load(Bytes::copy_from_slice(bytes), None)
+    }
+
+    /// The model as one ONNX file, with the weights of its side files moved inside.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.bytes.to_vec()
+    }
+
+    /// The floating-point outputs, in graph order. A ZipMap counts, and labels do not.
+    pub fn outputs(&self) -> &[OnnxOutput] {
+        &self.outputs
+    }
+
+    /// The tree ensemble operator, if any, that lies between the input and an output.
+    /// Derivatives are then refused.
+    pub fn gradient_obstacle(&self) -> Option<&str> {
+        self.gradient_obstacle.as_deref()
+    }
+
+    /// Whether a NaN in the input means "missing": it reaches only tree ensembles or an `Imputer`.
+    /// Other models refuse it.
+    pub fn routes_nan(&self) -> bool {
+        self.routes_nan
+    }
+
+    fn load(mut bytes: Bytes, folder: Option<&Path>) -> Result<Self> {
+        let damaged = |reason: &dyn fmt::Display| {
+            fault!("this is not a complete ONNX file ({reason}); copy or export it again")
+        };
+        let mut model = proto::Model::decode(bytes.clone()).map_err(|error| damaged(&error))?;
+        let graph = model.graph.as_mut().ok_or_else(|| damaged(&"it has no graph"))?;
+        if files::inline_weights(graph, folder, bytes.len() as u64)? {
+            bytes = model.encode_to_vec().into();
+        }
+        let graph = model.graph.unwrap_or_default();
+        Self::compile(bytes, &graph, &model.opset_import)
+            .map_err(|error| Error::input(format!("{error}; {CURE}")))
+    }
+
+    fn compile(bytes: Bytes, graph: &proto::Graph, imports: &[proto::Opset]) -> Result<Self> {
+        let wiring = Wiring::new(graph)?;
+        let program = Program::new(&wiring, imports)?;
+        let feeds = Feed::all(&wiring.inputs)?;
+        let batching = Batching::new(&program, &feeds)?;
+        let mut outputs: Vec<OnnxOutput> = Vec::new();
+        for (&name, &width) in wiring.outputs.iter().zip(&batching.widths) {
+            let start = outputs.last().map_or(0, |output| output.columns.end);
+            let classes = wiring.classes(name).filter(|classes| classes.len() == width);
+            outputs.push(OnnxOutput { name: name.into(), columns: start..start + width, classes });
+        }
+        let (gradient_obstacle, routes_nan) = (wiring.gradient_obstacle(), wiring.routes_nan());
+        Ok(Self { bytes, program, feeds, batching, outputs, gradient_obstacle, routes_nan })
+    }
+}
+
+impl fmt::Debug for OnnxModel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OnnxModel")
+            .field("input_dim", &self.input_dim())
+            .field("outputs", &self.outputs)
+            .finish_non_exhaustive()
+    }
+}
