@@ -8,6 +8,8 @@ pub const VALUES: usize = 2_000_000_000;
 pub const COLUMNS: usize = 1_000_000;
 /// Bytes in one row of a text table.
 pub const ROW_BYTES: usize = 32 << 20;
+/// Blank lines and comments above a text table.
+pub const PREAMBLE_LINES: usize = 100_000;
 /// Cells kept as text.
 pub const TEXT_CELLS: usize = 100_000_000;
 /// Bytes that a gzip file unpacks to.

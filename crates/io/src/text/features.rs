@@ -67,6 +67,12 @@ pub fn read_dataset(text: Bytes, options: &ReadOptions) -> Result<Dataset> {
             continue;
         }
         if let Some(fault) = column.fault.take() {
+            if !column.tally.is_numeric() {
+                return Err(Error::input(format!(
+                    "column {} has no values; delete it, or leave it out with `columns`",
+                    column.label()
+                )));
+            }
             return Err(fault);
         }
         if column.role == Role::Open {
@@ -197,7 +203,17 @@ impl Column {
     fn refusal(&self, record: &Record, row: usize) -> Error {
         let text = record.cell(self.position);
         let shown = quote(text);
+        let kinds = || record.cells().filter(|text| !text.is_empty()).map(Cell::parse);
+        let no_numbers = kinds().count() > 1 && kinds().all(|cell| cell.value().is_none());
         let fault = match Cell::parse(text) {
+            _ if no_numbers && row == 0 => format!(
+                "{shown} is not a number, nor is the rest of the line; delete the line if it holds \
+                 units or a second header, or fill in its missing values"
+            ),
+            Cell::Word if row == 0 && self.name.is_none() => format!(
+                "{shown} is not a number; correct it, or if this line is the header, put each of \
+                 its names in quotes"
+            ),
             Cell::Missing => format!(
                 "the value is missing ({shown}); fill it in, remove the row, or leave the column \
                  out with `columns`"
@@ -206,17 +222,16 @@ impl Column {
                 "{shown} is not a plain number; save the column without thousands separators, \
                  units or symbols, or leave it out with `columns`"
             ),
-            Cell::Word if row == 0 => format!(
-                "{shown} is not a number; correct it, or delete the line if it holds units or a \
-                 second header, or put quotes around column names that are numbers"
-            ),
             Cell::Word => format!(
                 "{shown} is not a number; correct it, or leave the column out with `columns`"
             ),
             _ => format!("{shown} is infinite; correct it or remove the row"),
         };
-        let column = self.name.as_deref().map_or_else(|| self.position.to_string(), quote);
-        Error::input(format!("line {} (row {row}), column {column}: {fault}", record.line))
+        Error::input(format!("line {} (row {row}), column {}: {fault}", record.line, self.label()))
+    }
+
+    fn label(&self) -> String {
+        self.name.as_deref().map_or_else(|| self.position.to_string(), quote)
     }
 
     /// A spreadsheet's row of totals would pass for an observation.

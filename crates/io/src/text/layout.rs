@@ -68,7 +68,7 @@ impl Body {
         let full = spans && 2 * names > self.width;
         if full && (words > numbers || self.numeric_columns.is_empty()) {
             Kind::Header
-        } else if numbers > 0 && (full || words == 0) {
+        } else if numbers > 0 && (words == 0 || (full && row.filled() >= self.width)) {
             Kind::Data
         } else {
             Kind::Title
@@ -136,6 +136,12 @@ pub fn find(sample: &[Record], separator: Separator) -> Result<Layout> {
         notes.push(format!("skipped {count} line(s) above the table, starting with {text}"));
     }
     let data = &rows[rows.partition_point(|row| row.line < first_line)..];
+    if header.is_none()
+        && may_be_decimal_commas(data, separator)
+        && data.iter().any(|row| has_needless_zero(row))
+    {
+        return Err(decimal_commas_or_pairs(data[0]));
+    }
     let mut header = header.map(|(_, names)| names);
     let width = width_of(data, body.length).max(header.as_ref().map_or(0, Vec::len));
     match &mut header {
@@ -145,7 +151,8 @@ pub fn find(sample: &[Record], separator: Separator) -> Result<Layout> {
     Ok(Layout { header, width, first_line, tallies: tallies_of(data, width), notes })
 }
 
-/// The first row of names, unless a blank line or a `#` marks it as part of a preamble.
+/// The first row of names, unless a blank line or a `#` marks it as part of a preamble, or its gaps
+/// as names of groups of columns.
 fn plain_header<'a>(
     sample: &[Record],
     rows: &[&'a Record],
@@ -163,7 +170,12 @@ fn plain_header<'a>(
         let mut between =
             sample.iter().filter(|row| (earlier.line..later.line).contains(&row.line));
         let apart = between.any(|row| row.filled() == 0);
-        if apart || earlier.raw.starts_with('#') { later } else { earlier }
+        let gaps = |row: &Record| (1..body.width).filter(|&c| row.cell(c).is_empty()).count();
+        if apart || earlier.raw.starts_with('#') || gaps(earlier) > gaps(later) {
+            later
+        } else {
+            earlier
+        }
     })
 }
 
@@ -190,14 +202,8 @@ fn short_header(
     if has_full_header || header.len() + 1 != body.length || header.filled() != header.len() {
         return Ok(None);
     }
-    if separator == Separator::Byte(b',')
-        && data.iter().all(|row| Cell::parse(row.raw.trim()) != Cell::Word)
-    {
-        return Err(Error::input(format!(
-            "under the one name on line {}, the rows may be numbers with a decimal comma or pairs \
-             of numbers; put the line sep=; at the top for decimal commas, or name both columns",
-            header.line
-        )));
+    if may_be_decimal_commas(data, separator) {
+        return Err(decimal_commas_or_pairs(data[0]));
     }
     let labels: Vec<&str> = data.iter().map(|row| row.cell(0)).collect();
     let distinct = labels.iter().collect::<HashSet<_>>().len() == labels.len();
@@ -209,6 +215,26 @@ fn short_header(
     let quoted = data.iter().all(|row| row.is_quoted(0)) && !body.quotes_numbers;
     let row_names = distinct && (counts || quoted || labels.iter().all(is_name));
     Ok(row_names.then(|| [vec![String::new()], names_of(header)].concat()))
+}
+
+/// Whether a table split at commas could as well be one column of numbers.
+fn may_be_decimal_commas(data: &[&Record], separator: Separator) -> bool {
+    separator == Separator::Byte(b',')
+        && data.iter().all(|row| Cell::parse(row.raw.trim()) != Cell::Word)
+}
+
+/// `-0,5` and `1,05` are unlikely as pairs of whole numbers.
+fn has_needless_zero(row: &Record) -> bool {
+    row.cell(0) == "-0" || (row.cell(1).len() > 1 && row.cell(1).starts_with('0'))
+}
+
+fn decimal_commas_or_pairs(row: &Record) -> Error {
+    Error::input(format!(
+        "from line {} ({}), the rows may be numbers with a decimal comma or pairs of numbers; put \
+         the line sep=; at the top for decimal commas, or name both columns",
+        row.line,
+        quote(&row.raw)
+    ))
 }
 
 /// Several cells just above the data are more likely a faulty header than a title.
@@ -234,7 +260,7 @@ fn commented_header(
     separator: Separator,
 ) -> Option<(usize, Vec<String>)> {
     let comment = rows.iter().find(|row| row.line + 1 == data_line && row.is_comment())?;
-    let text = comment.raw.trim_start().trim_start_matches('#');
+    let text = comment.raw.trim_start().strip_prefix("# ").or(comment.raw.strip_prefix('#'))?;
     let row = sample(text.as_bytes(), separator).0.pop()?;
     let fits = row.filled() == width && row.cells().all(|name| Cell::parse(name).value().is_none());
     fits.then(|| (comment.line, names_of(&row)))
@@ -269,7 +295,7 @@ fn names_are_numbers(rows: &[&Record]) -> Result<bool> {
     let stands_out = whole(&names) && !later_numbers().any(|row| whole(&row));
     if in_order(&names) && (counts || has_corner) && stands_out {
         return Err(Error::input(format!(
-            "line {} ({}) may be data or column names that are numbers; put the names in quotes, \
+            "line {} ({}) may be data or column names that are numbers; put each name in quotes, \
              or add a header above the data",
             first.line,
             quote(&first.raw)

@@ -78,10 +78,14 @@ impl Record {
         (0..self.len()).rfind(|&column| !self.cell(column).is_empty()).map_or(0, |last| last + 1)
     }
 
-    /// A bare `#` does not make a comment, since `#N/A` and `#12` are cells.
+    pub fn drop_cells(&mut self) {
+        self.cells.clear();
+    }
+
+    /// Comments are `# text` and Markdown's code fences. `#N/A` and `#12` are cells.
     pub fn is_comment(&self) -> bool {
-        let rest = self.raw.trim_start().strip_prefix('#');
-        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\t', '#']))
+        let line = self.raw.trim_start();
+        line == "#" || ["# ", "#\t", "## ", "```"].iter().any(|mark| line.starts_with(mark))
     }
 }
 

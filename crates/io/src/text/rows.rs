@@ -114,6 +114,8 @@ fn read_head(text: &mut Bytes) -> Result<(Vec<u8>, usize)> {
 fn uneven(record: &Record, width: usize) -> Error {
     let (count, cure) = if record.len() < width {
         (record.len(), "complete the row, or delete the line if it is not data")
+    } else if width == 1 && record.raw.contains(',') {
+        (record.filled(), "if that is a decimal comma, put the line sep=; at the top")
     } else {
         (record.filled(), "put quotes around a cell that holds the separator")
     };

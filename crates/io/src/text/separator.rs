@@ -1,30 +1,50 @@
 //! Tells the separator from the start of a table.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use levelset_core::Result;
 
 use super::cell::Cell;
 use super::records::{Record, Records, Separator};
+use crate::limits;
 
 /// Rows from which the separator, the header and the kinds of the columns are told.
-pub const SAMPLE_ROWS: usize = 1000;
+const SAMPLE_ROWS: usize = 1000;
+/// Room for a few rows of the widest table.
+const SAMPLE_CELLS: usize = 4 * limits::COLUMNS;
 
 /// The first rows of `head`, and the error that ended them early, if one did.
 pub fn sample(head: &[u8], separator: Separator) -> (Vec<Record>, Result<()>) {
     let mut records = Records::new(head, separator);
     let (mut rows, mut record, mut filled) = (Vec::<Record>::new(), Record::default(), 0);
-    while filled < SAMPLE_ROWS {
+    let mut cells = 0;
+    while filled < SAMPLE_ROWS && cells < SAMPLE_CELLS {
         match records.read(&mut record) {
             Ok(true) => {}
             other => return (rows, other.map(drop)),
         }
-        filled += usize::from(record.filled() > 0);
-        // One blank line stands for a run of them, which bounds the size of the sample.
-        let is_blank = |row: &Record| row.filled() == 0 && !row.is_comment();
-        if !(is_blank(&record) && rows.last().is_some_and(is_blank)) {
-            rows.push(record.clone());
+        if record.filled() > 0 {
+            filled += 1;
+            cells += record.len();
+        } else {
+            if record.line > limits::PREAMBLE_LINES && filled == 0 {
+                return (
+                    rows,
+                    Err(limits::exceeded(
+                        limits::PREAMBLE_LINES,
+                        "blank lines or comments at the top",
+                    )),
+                );
+            }
+            if record.line > 2 * limits::PREAMBLE_LINES {
+                break;
+            }
+            // The last of a run of blank lines and comments stands for them all.
+            rows.pop_if(|last| last.filled() == 0);
+            record.drop_cells();
         }
+        rows.push(record.clone());
     }
     (rows, Ok(()))
 }
@@ -63,6 +83,8 @@ struct Fit {
     has_numbers: bool,
     even_rows: usize,
     share_of_numbers: f64,
+    /// Whether it ever stands elsewhere than between two digits, as a decimal comma never does.
+    outside_numbers: bool,
 }
 
 fn fit(head: &[u8], separator: Separator) -> Option<Fit> {
@@ -82,6 +104,13 @@ fn fit(head: &[u8], separator: Separator) -> Option<Fit> {
         has_numbers: numbers > 0.0,
         even_rows: even().count(),
         share_of_numbers: numbers / f64::max(numbers + words, 1.0),
+        outside_numbers: separator != Separator::Byte(b',')
+            || even().any(|row| {
+                let mut sides = row.cells().zip(row.cells().skip(1));
+                !sides.all(|(left, right)| {
+                    left.ends_with(char::is_numeric) && right.starts_with(char::is_numeric)
+                })
+            }),
     })
 }
 
@@ -92,15 +121,26 @@ pub fn detect(head: &[u8]) -> Separator {
         .filter_map(|&byte| Some((Separator::Byte(byte), fit(head, Separator::Byte(byte))?)))
         .reduce(|best, next| if next.1 > best.1 { next } else { best });
     match (best, fit(head, Separator::Spaces)) {
-        // Spaces also occur inside cells, so they have to yield more numbers to win.
-        (Some((_, best)), Some(spaces))
-            if spaces.share_of_numbers > best.share_of_numbers
-                && spaces.even_rows >= best.even_rows =>
-        {
+        (Some((other, best)), Some(spaces)) if spaces_win(&spaces, &best, other) => {
             Separator::Spaces
         }
         (Some((separator, _)), _) => separator,
         (None, Some(_)) => Separator::Spaces,
         (None, None) => Separator::Byte(b','),
+    }
+}
+
+/// Spaces also occur inside cells, so they need a clear lead over the `other` separator.
+fn spaces_win(spaces: &Fit, best: &Fit, other: Separator) -> bool {
+    let more_numbers = spaces.share_of_numbers > best.share_of_numbers;
+    let as_many = spaces.share_of_numbers == best.share_of_numbers;
+    match spaces.even_rows.cmp(&best.even_rows) {
+        Ordering::Less => false,
+        Ordering::Equal => {
+            more_numbers
+                && (spaces.share_of_numbers == 1.0 || !best.has_numbers || !best.outside_numbers)
+        }
+        // Tabs count as spaces too, and unlike spaces they keep empty cells.
+        Ordering::Greater => more_numbers || (as_many && other != Separator::Byte(b'\t')),
     }
 }

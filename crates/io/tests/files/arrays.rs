@@ -1,0 +1,69 @@
+//! Files that NumPy wrote, with `data/make_arrays.py`.
+
+use levelset_io::{ReadOptions, read_arrays, read_dataset};
+use ndarray::{Array, array};
+
+use crate::{assert_refused, fixture, gzip, missing_allowed, strings, with_file};
+
+#[test]
+fn every_type_byte_order_and_layout_gives_the_same_array() {
+    let expected = Array::range(0.0, 24.0, 1.0).into_shape_with_order(vec![2, 3, 4]).unwrap();
+    let arrays = read_arrays(fixture("forms.npz")).unwrap();
+    assert_eq!(arrays.len(), 44);
+    for (name, array) in arrays {
+        assert!(array == expected && array.is_standard_layout(), "{name}");
+    }
+}
+
+#[test]
+fn images_are_flattened_per_row() {
+    let options = ReadOptions::default().with_columns(strings(&["11", "1"]));
+    let bytes = std::fs::read(fixture("counting.npy")).unwrap();
+    for data in [
+        read_dataset(fixture("forms.npz:u1_big_F"), &options),
+        with_file("A.NPY", &bytes, |path| read_dataset(path, &options)),
+        with_file("a.npy.gz", gzip(&bytes), |path| read_dataset(path, &options)),
+    ] {
+        let values = data.unwrap().values;
+        assert!(values == array![[11.0, 1.0], [23.0, 13.0]] && values.is_standard_layout());
+    }
+}
+
+#[test]
+fn an_archive_yields_its_numeric_members() {
+    let members = read_arrays(fixture("mixed.npz")).unwrap();
+    let names: Vec<&str> = members.iter().map(|(name, _)| name.as_str()).collect();
+    assert_eq!(names, ["X", "flags", "infinite", "scalar"]);
+
+    let read = |name: &str| read_dataset(fixture(name), &missing_allowed());
+    assert_eq!(read("mixed.npz").unwrap().values.row(1), array![-3.0, 4.0]);
+    assert_eq!(read("mixed.npz:flags").unwrap().values, array![[1.0], [0.0], [1.0]]);
+    assert_refused(read("mixed.npz:names"), "no numeric array \"names\", only \"X\", \"flags\"");
+    assert_refused(read("mixed.npz:infinite"), "row 1, column 0");
+    assert_refused(read("mixed.npz:scalar"), "at least one row");
+    assert_refused(read("forms.npz"), "it has the arrays \"f2_little_C\"");
+    assert_refused(read_dataset(fixture("mixed.npz"), &ReadOptions::default()), "row 0, column 1");
+}
+
+#[test]
+fn false_headers_and_cut_files_are_refused_at_once() {
+    let read = |bytes: &[u8]| with_file("a.npy", bytes, |path| read_arrays(path));
+    let declaring = |kind: &str, shape: &str| {
+        let header = format!("{{'descr': {kind}, 'fortran_order': False, 'shape': {shape}}}\n");
+        let length = (header.len() as u16).to_le_bytes();
+        read(&[b"\x93NUMPY\x01\x00", &length[..], header.as_bytes()].concat())
+    };
+    assert_refused(declaring("'<f8'", "(4294967296, 4294967296)"), "declared shape");
+    assert_refused(declaring("'<f8'", "(1000000, 1000)"), "cut short");
+    assert_refused(declaring("'<f8'", "(-1,)"), "header is damaged");
+    assert_refused(declaring("'<f16'", "(1,)"), "astype(float)");
+    assert_refused(declaring("'|O'", "(1,)"), "objects");
+    assert_refused(declaring(&"[".repeat(9000), "(1,)"), "records");
+    assert_refused(declaring(&"-".repeat(9000), "(1,)"), "header is damaged");
+    assert_refused(read(b"\x93NUMPY\x02\x00\xff\xff\xff\xff"), "bytes in its array header");
+    assert_refused(read(b"1,2\n3,4\n"), "does not start as a .npy file");
+
+    let bytes = std::fs::read(fixture("counting.npy")).unwrap();
+    assert_refused(read(&bytes[..bytes.len() - 1]), "cut short");
+    assert_refused(read(&bytes.repeat(2)), "more data follows");
+}
