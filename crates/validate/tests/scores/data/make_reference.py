@@ -1,0 +1,106 @@
+"""Writes reference.json: a small problem, scored with NumPy, SciPy and scikit-learn."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import entropy, rankdata, spearmanr
+from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import mutual_info_score, r2_score
+
+Array = NDArray[np.float64]
+# The 240 fitted rows fit in 256 bins, so binned and exact trees have the same splits to choose from.
+ROWS, FIT = 320, 240
+
+
+def powers(code: Array) -> Array:
+    fitted = code[:FIT]
+    x = (np.clip(code, fitted.min(), fitted.max()) - fitted.mean()) / fitted.std()
+    return np.column_stack([x**k for k in range(1, 6)])
+
+
+def harmonics(angle: Array, count: int) -> Array:
+    return np.column_stack(
+        [f(k * angle) for k in range(1, count + 1) for f in (np.cos, np.sin)]
+    )
+
+
+def held_out_r2(basis: Array, target: Array) -> float:
+    predicted = LinearRegression().fit(basis[:FIT], target[:FIT]).predict(basis[FIT:])
+    return float(r2_score(target[FIT:], predicted, multioutput="variance_weighted"))
+
+
+def mean_gap(scores: list[list[float]]) -> float:
+    ordered = np.sort(scores, axis=0)
+    return float(np.mean(ordered[-1] - ordered[-2]))
+
+
+def shared_information(code: Array, factor: Array) -> float:
+    a, b = ((rankdata(column) - 1) * 20 // ROWS for column in (code, factor))
+    return float(mutual_info_score(a, b) / mutual_info_score(b, b))
+
+
+def concentration(importance: Array) -> float:
+    each = 1 - entropy(importance, base=importance.shape[1], axis=1)
+    return float(np.average(each, weights=importance.sum(axis=1)))
+
+
+def dci(codes: Array, factors: Array) -> dict[str, float]:
+    models = [
+        GradientBoostingRegressor(random_state=0).fit(codes[:FIT], factor[:FIT])
+        for factor in factors.T
+    ]
+    importance = np.column_stack([model.feature_importances_ for model in models])
+    r2 = [
+        model.score(codes[FIT:], factor[FIT:])
+        for model, factor in zip(models, factors.T)
+    ]
+    return {
+        "disentanglement": concentration(importance),
+        "completeness": concentration(importance.T),
+        "informativeness": float(np.mean(r2)),
+    }
+
+
+def main() -> None:
+    random = np.random.default_rng(0)
+    factors = random.uniform(-2, 2, (ROWS, 2)).round(3)
+    a, b = factors.T
+    codes = np.column_stack([np.tanh(a), a / 2 - b, b**2]) + random.normal(
+        0, 0.15, (ROWS, 3)
+    )
+    codes = codes.round(2)
+    pairs = [[(code, factor) for factor in factors.T] for code in codes.T]
+    scores = {
+        "rows": ROWS,
+        "r2": [[held_out_r2(powers(c), f) for c, f in row] for row in pairs],
+        "spearman": [[spearmanr(c, f).statistic for c, f in row] for row in pairs],
+        "mig": mean_gap([[shared_information(c, f) for c, f in row] for row in pairs]),
+        "sap": mean_gap(
+            [[np.corrcoef(c, f)[0, 1] ** 2 for c, f in row] for row in pairs]
+        ),
+        "dci": dci(codes, factors),
+    }
+    # Code 1 read as an angle with the period 5, and factor 1 as one with the period 4.
+    bases = [
+        powers(codes[:, 0]),
+        harmonics(codes[:, 1] * 2 * np.pi / 5, 3),
+        powers(codes[:, 2]),
+    ]
+    targets = [a, harmonics(b * 2 * np.pi / 4, 1)]
+    reference = {
+        "codes": codes.tolist(),
+        "factors": factors.tolist(),
+        "scores": scores,
+        "periodic_r2": [
+            [held_out_r2(basis, target) for target in targets] for basis in bases
+        ],
+    }
+    text = json.dumps(reference, separators=(",", ":"))
+    Path(__file__).with_name("reference.json").write_text(text + "\n")
+
+
+if __name__ == "__main__":
+    main()
