@@ -1,7 +1,10 @@
+use faer::diag::Diag;
+use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::solvers::{Llt, Solve};
+use faer::linalg::svd::{ComputeSvdVectors, SvdParams, svd, svd_scratch};
 use faer::traits::ComplexField;
-use faer::{Accum, MatRef, Par, Side};
+use faer::{Accum, Auto, Mat, MatRef, Par, Side};
 use faer_ext::IntoFaer;
 use levelset_core::{Backend, Context, Eigh, LinearOperator, Matrix, Result, Svd, View, ViewMut};
 use ndarray::{ArrayView2, ArrayViewMut2, LinalgScalar};
@@ -53,7 +56,7 @@ impl Backend for Faer {
 
     fn gram(&self, a: View) -> Result<Matrix> {
         let (a, size) = (a.into_faer(), a.ncols());
-        let mut lower = faer::Mat::zeros(size, size);
+        let mut lower = Mat::zeros(size, size);
         triangular::matmul(
             lower.as_mut(),
             BlockStructure::TriangularLower,
@@ -70,22 +73,45 @@ impl Backend for Faer {
 
     fn eigh(&self, a: View) -> Result<Eigh> {
         checks::square(a)?;
-        let eigen = a.into_faer().self_adjoint_eigen(Side::Lower);
+        let (a, unit) = checks::normalised(a);
+        let eigen = a.view().into_faer().self_adjoint_eigen(Side::Lower);
         let eigen = eigen.map_err(|_| checks::not_converged("eigenvalue"))?;
-        Ok(Eigh::new(eigen.S().column_vector().iter().copied().collect(), owned(eigen.U())))
+        Ok(Eigh::new(
+            eigen.S().column_vector().iter().map(|value| value * unit).collect(),
+            owned(eigen.U()),
+        ))
     }
 
     fn svd(&self, a: View) -> Result<Svd> {
         checks::factorable(a)?;
-        let svd = a.into_faer().thin_svd().map_err(|_| checks::not_converged("singular value"))?;
-        let values = svd.S().column_vector().iter().copied().collect();
-        Ok(Svd::new(owned(svd.U()), values, owned(svd.V())))
+        let (a, unit) = checks::normalised(a);
+        // Divide and conquer, faer's choice from 128 columns, can return 1e-4 for a repeated
+        // singular value of 0. QR iteration does not.
+        let params = SvdParams { recursion_threshold: usize::MAX, ..Auto::<f64>::auto() }.into();
+        let ((rows, columns), thin) = (a.dim(), ComputeSvdVectors::Thin);
+        let size = rows.min(columns);
+        let (mut u, mut v) = (Mat::zeros(rows, size), Mat::zeros(columns, size));
+        let mut values = Diag::zeros(size);
+        let scratch = svd_scratch::<f64>(rows, columns, thin, thin, Par::Seq, params);
+        svd(
+            a.view().into_faer(),
+            values.as_mut(),
+            Some(u.as_mut()),
+            Some(v.as_mut()),
+            Par::Seq,
+            MemStack::new(&mut MemBuffer::new(scratch)),
+            params,
+        )
+        .map_err(|_| checks::not_converged("singular value"))?;
+        let values = values.column_vector().iter().map(|value| value * unit).collect();
+        Ok(Svd::new(owned(u.as_ref()), values, owned(v.as_ref())))
     }
 
     fn qr(&self, a: View) -> Result<(Matrix, Matrix)> {
         checks::factorable(a)?;
-        let qr = a.into_faer().qr();
-        Ok((owned(qr.compute_thin_Q().as_ref()), owned(qr.thin_R())))
+        let (a, unit) = checks::normalised(a);
+        let qr = a.view().into_faer().qr();
+        Ok((owned(qr.compute_thin_Q().as_ref()), owned(qr.thin_R()) * unit))
     }
 
     fn cholesky(&self, a: View) -> Result<Box<dyn LinearOperator>> {
