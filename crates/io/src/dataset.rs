@@ -47,7 +47,7 @@ pub struct ReadOptions {
 impl ReadOptions {
     /// Takes these columns as the features, in this order; an empty list takes all numeric ones.
     ///
-    /// Names match as in [`find_name`](crate::find_name). Columns without names go by their
+    /// Names match as in [`find_name`](levelset_core::find_name). Columns without names go by their
     /// position in the file, from 0.
     #[must_use]
     pub fn with_columns(mut self, columns: Vec<String>) -> Self {

@@ -35,6 +35,5 @@ mod text;
 pub use arrays::read_arrays;
 pub use dataset::{Dataset, ReadOptions, TextColumn, read_dataset};
 pub use json::read_json;
-pub use names::find_name;
 pub use output::Output;
 pub use text::{TextRow, TextTable, read_text_table};

@@ -1,15 +1,6 @@
 //! Finding columns by name, and showing names in messages.
 
-use levelset_core::{Error, Result};
-
-/// The position of `wanted`: its exact spelling, or else the only name that differs in case alone.
-pub fn find_name(names: &[String], wanted: &str) -> Option<usize> {
-    names.iter().position(|name| name == wanted).or_else(|| {
-        let wanted = wanted.to_lowercase();
-        let mut matches = (0..names.len()).filter(|&i| names[i].to_lowercase() == wanted);
-        matches.next().filter(|_| matches.next().is_none())
-    })
-}
+use levelset_core::{Error, Result, find_name};
 
 /// The positions of the `wanted` columns among `width`, which go by number if they have no `names`.
 pub(crate) fn select(

@@ -1,1 +1,66 @@
 //! Unsupervised learning that you can check.
+//!
+//! This crate is the front door. It gathers the methods, and runs whole jobs from files as the
+//! `levelset` command does. The crates beneath it are its parts, and only what is reachable from
+//! here, and from `levelset-properties`, is stable.
+//!
+//! ```
+//! use levelset::disentangle::{Disentangler, Model, Task, Tasks};
+//! use levelset::{Representation, Seed, TrainedModel};
+//!
+//! let cx = levelset::context();
+//! let x = Seed::new(0).random().normal_matrix(400, 3);
+//! let columns = ["u", "v", "w"].map(String::from);
+//! let mut tasks = Tasks::new(["a", "b", "c"]);
+//! for (formula, factors) in [
+//!     ("u + v", ["a", "b"]), ("u - v", ["a", "b"]),
+//!     ("u + w", ["a", "c"]), ("u - w", ["a", "c"]),
+//!     ("v + w", ["b", "c"]), ("v - w", ["b", "c"]),
+//! ] {
+//!     tasks = tasks.with(Task::new(Model::formula(formula, &columns)?, factors));
+//! }
+//! let fit = Disentangler::default().fit(x.view(), &tasks, &cx)?;
+//! assert_eq!(fit.model.names(), ["a", "b", "c"]);
+//! assert_eq!(fit.model.eval(x.view(), &cx)?, fit.values);
+//! # Ok::<(), levelset::Error>(())
+//! ```
+
+mod backend;
+pub mod disentangle;
+mod example;
+mod format;
+mod job;
+mod stored;
+mod transform;
+
+pub use backend::{BackendKind, context};
+pub use example::Example;
+pub use job::{Destination, TableFormat};
+pub use levelset_core::{
+    Backend, Context, Differentiable, Eigh, Error, Event, LinearOperator, Matrix, Observer, Random,
+    Representation, Result, Sampler, Samples, Seed, Solved, Solver, Stop, Svd, TrainedModel,
+    Vector, View, ViewMut,
+};
+pub use ndarray;
+pub use stored::StoredModel;
+pub use transform::{TransformJob, TransformResult};
+
+/// Reading tables and arrays.
+pub mod io {
+    pub use levelset_io::{Dataset, ReadOptions, TextColumn, read_dataset};
+}
+
+/// Functions with derivatives: closures, formulas, networks and ONNX files.
+pub mod models {
+    pub use levelset_models::*;
+}
+
+/// General solvers, and the problems that they solve.
+pub mod optim {
+    pub use levelset_optim::*;
+}
+
+/// Scores for anyone's results.
+pub mod validate {
+    pub use levelset_validate::{Dci, Scores, Scoring};
+}

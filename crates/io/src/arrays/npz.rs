@@ -9,7 +9,8 @@ use zip::result::ZipError;
 
 use super::npy;
 use crate::limits;
-use crate::names::{find_name, list, quote};
+use crate::names::{list, quote};
+use levelset_core::find_name;
 
 pub struct Archive {
     zip: ZipArchive<File>,

@@ -73,7 +73,12 @@ impl Output {
 
     /// Stages `text` as UTF-8.
     pub fn text(&mut self, path: &Path, text: &str) -> Result<()> {
-        self.stage(path, |file| file.write_all(text.as_bytes()))
+        self.bytes(path, text.as_bytes())
+    }
+
+    /// Stages `bytes` as they are.
+    pub fn bytes(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
+        self.stage(path, |file| file.write_all(bytes))
     }
 
     /// Stages `value` as indented JSON.
@@ -125,6 +130,22 @@ impl Output {
         }
         self.created_folders.clear();
         Ok(())
+    }
+
+    /// Commits, unless that would change a file that exists.
+    pub fn commit_without_replacing(self) -> Result<()> {
+        for Staged { file, destination } in
+            self.staged.iter().filter(|staged| staged.destination.exists())
+        {
+            let read = |path: &Path| fs::read(path).map_err(|error| Error::io(destination, error));
+            if read(file)? != read(destination)? {
+                let fault = Error::input(
+                    "it exists with other contents; remove it or choose another folder",
+                );
+                return Err(fault.within(destination.display()));
+            }
+        }
+        self.commit()
     }
 
     fn stage(

@@ -1,6 +1,7 @@
 //! Choosing columns, missing values, and tables of text.
 
-use levelset_io::{ReadOptions, TextColumn, find_name, read_text_table};
+use levelset_core::find_name;
+use levelset_io::{ReadOptions, TextColumn, read_text_table};
 use ndarray::array;
 
 use crate::{assert_refused, missing_allowed, read, read_with, strings, with_file};

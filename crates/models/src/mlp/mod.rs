@@ -70,6 +70,11 @@ impl Layer {
 }
 
 impl Mlp {
+    /// Each layer's weights and bias, and the activation between layers.
+    pub(crate) fn parts(&self) -> (Vec<(&Matrix, &Vector)>, Activation) {
+        (self.layers.iter().map(|layer| (&layer.weights, &layer.bias)).collect(), self.activation)
+    }
+
     /// A random network with the `widths` of its input, hidden layers and output.
     ///
     /// Weights are normal, with He's variance before a ReLU and Glorot's elsewhere. Biases are zero.

@@ -23,6 +23,7 @@ mod engine;
 mod batching;
 mod decode;
 mod evaluate;
+mod export;
 mod files;
 mod ops;
 mod program;

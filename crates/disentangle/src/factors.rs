@@ -1,0 +1,190 @@
+//! The fitted map from rows to factors.
+
+use std::f64::consts::TAU;
+
+use levelset_core::batch::{check_finite, check_width, map_chunks};
+use levelset_core::{
+    Context, Differentiable, Error, Matrix, Representation, Result, TrainedModel, View,
+};
+use ndarray::{Array3, Axis, s};
+use serde::{Deserialize, Serialize};
+
+use crate::calibrate::Units;
+use crate::head::Head;
+use crate::joint::Denoiser;
+use crate::signals::{Signals, check_input};
+
+const CHUNK_ROWS: usize = 256;
+/// The step of the differences from signals to factors. Signals have unit variance, and the map is
+/// in double precision, so the derivative is good to about 1e-7.
+const STEP: f64 = 1e-5;
+
+/// Recovered factors, as a model for new rows. It holds the trained models that it reads.
+///
+/// A value is NaN only where a prediction table lacks what every view of that factor needs.
+/// The Jacobian needs the models' gradients. Serialising fails if a model is the caller's own code.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "Parts", into = "Parts")]
+pub struct Factors(pub(crate) Parts);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Parts {
+    pub(crate) names: Vec<String>,
+    pub(crate) signals: Signals,
+    pub(crate) denoiser: Option<Denoiser>,
+    pub(crate) coordinates: Vec<Coordinate>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Coordinate {
+    pub(crate) head: Head,
+    /// The head reads the denoised signals.
+    pub(crate) smoothed: bool,
+    pub(crate) units: Option<Units>,
+}
+
+impl From<Factors> for Parts {
+    fn from(factors: Factors) -> Self {
+        factors.0
+    }
+}
+
+impl TryFrom<Parts> for Factors {
+    type Error = &'static str;
+
+    fn try_from(parts: Parts) -> Result<Self, Self::Error> {
+        let (inputs, signals) = (parts.signals.input_dim(), parts.signals.len());
+        let sound = parts.signals.is_sound()
+            && parts.names.len() == parts.coordinates.len()
+            && parts.denoiser.as_ref().is_none_or(|denoiser| denoiser.is_sound(signals))
+            && parts.coordinates.iter().all(|coordinate| {
+                coordinate.head.is_sound(inputs, signals)
+                    && (!coordinate.smoothed || parts.denoiser.is_some())
+            });
+        if sound {
+            Ok(Self(parts))
+        } else {
+            Err("the parts of the fitted model do not match; fit it again")
+        }
+    }
+}
+
+impl Factors {
+    /// For each factor, its period if it is an angle.
+    pub fn periods(&self) -> Vec<Option<f64>> {
+        let period = |c: &Coordinate| {
+            c.head.is_circle().then(|| c.units.as_ref().and_then(Units::period).unwrap_or(TAU))
+        };
+        self.0.coordinates.iter().map(period).collect()
+    }
+
+    /// Whether the data may have missing values, as tree ensembles and prediction tables allow.
+    pub fn takes_nan(&self) -> bool {
+        self.networks() == 0 && self.0.signals.models().iter().all(crate::Model::takes_nan)
+    }
+
+    /// The factors of rows with data `x` and signals `y`.
+    fn of_signals(&self, x: View, y: View, cx: &Context) -> Result<Matrix> {
+        let smoothed =
+            self.0.denoiser.as_ref().map(|denoiser| denoiser.apply(y, cx)).transpose()?;
+        let mut out = Matrix::zeros((x.nrows(), self.output_dim()));
+        for (coordinate, mut column) in self.0.coordinates.iter().zip(out.columns_mut()) {
+            let y =
+                smoothed.as_ref().filter(|_| coordinate.smoothed).map_or(y.view(), |y| y.view());
+            column.assign(&coordinate.head.values(x, y, cx)?);
+            if let Some(units) = &coordinate.units {
+                column.mapv_inplace(|value| units.at(value).0);
+            }
+        }
+        Ok(out)
+    }
+
+    fn networks(&self) -> usize {
+        self.0.coordinates.iter().filter(|c| matches!(c.head, Head::Network(_))).count()
+    }
+
+    fn check(&self, x: View) -> Result<()> {
+        check_width(x, self.input_dim())?;
+        check_input(self.0.signals.models(), x, |row| row)?;
+        if self.networks() > 0 { check_finite("the data", x) } else { Ok(()) }
+    }
+
+    /// The Jacobian of one chunk, with each row's flattened.
+    fn flat_jacobian(&self, x: View, cx: &Context) -> Result<Matrix> {
+        let (y, by_input) = self.0.signals.jacobian(x, cx)?;
+        let periods = self.periods();
+        let mut jacobian = Array3::zeros((x.nrows(), self.output_dim(), x.ncols()));
+        for signal in 0..y.ncols() {
+            let moved = |step: f64| {
+                let mut y = y.clone();
+                y.column_mut(signal).mapv_inplace(|value| value + step);
+                self.of_signals(x, y.view(), cx)
+            };
+            for ((row, factor), rise) in (moved(STEP)? - moved(-STEP)?).indexed_iter() {
+                let rise =
+                    periods[factor].map_or(*rise, |period| rise - period * (rise / period).round());
+                jacobian
+                    .slice_mut(s![row, factor, ..])
+                    .scaled_add(rise / (2.0 * STEP), &by_input.slice(s![row, signal, ..]));
+            }
+        }
+        for (factor, coordinate) in self.0.coordinates.iter().enumerate() {
+            if let Head::Network(network) = &coordinate.head {
+                let slopes = network
+                    .values(x, cx)?
+                    .mapv(|g| coordinate.units.as_ref().map_or(1.0, |units| units.at(g).1));
+                let gradients =
+                    network.gradients(x, cx)?.remove_axis(Axis(1)) * slopes.insert_axis(Axis(1));
+                jacobian.slice_mut(s![.., factor, ..]).assign(&gradients);
+            }
+        }
+        let flat = (x.nrows(), self.output_dim() * x.ncols());
+        Ok(jacobian.into_shape_with_order(flat).expect("a new array is contiguous"))
+    }
+}
+
+impl TrainedModel for Factors {
+    fn input_dim(&self) -> usize {
+        self.0.signals.input_dim()
+    }
+
+    fn output_dim(&self) -> usize {
+        self.0.names.len()
+    }
+
+    fn eval(&self, x: View, cx: &Context) -> Result<Matrix> {
+        self.check(x)?;
+        let silent = cx.silent();
+        let complete = !self.0.signals.models().iter().any(crate::Model::is_predictions);
+        map_chunks(x, CHUNK_ROWS, self.output_dim(), "mapping rows", cx, |first, x| {
+            let y = self.0.signals.of_rows(x, first, &silent)?;
+            let factors = self.of_signals(x, y.view(), &silent)?;
+            match factors.indexed_iter().find(|(_, v)| v.is_infinite() || (v.is_nan() && complete))
+            {
+                None => Ok(factors),
+                Some(((row, _), _)) => Err(Error::input(format!(
+                    "row {} (counting from 0) is too far from the rows of the fit to be mapped; check its values",
+                    first + row
+                ))),
+            }
+        })
+    }
+}
+
+impl Differentiable for Factors {
+    fn jacobian(&self, x: View, cx: &Context) -> Result<(Matrix, Array3<f64>)> {
+        self.0.signals.require_gradients()?;
+        let (values, silent) = (self.eval(x, cx)?, cx.silent());
+        let shape = (x.nrows(), self.output_dim(), x.ncols());
+        let flat = map_chunks(x, CHUNK_ROWS, shape.1 * shape.2, "taking gradients", cx, |_, x| {
+            self.flat_jacobian(x, &silent)
+        })?;
+        Ok((values, flat.into_shape_with_order(shape).expect("a new matrix is contiguous")))
+    }
+}
+
+impl Representation for Factors {
+    fn names(&self) -> &[String] {
+        &self.0.names
+    }
+}

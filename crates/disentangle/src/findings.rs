@@ -1,0 +1,237 @@
+//! What a fit found out about its own answer.
+
+use levelset_core::Stop;
+use serde::{Deserialize, Serialize};
+
+use crate::{InputScale, Plan};
+
+/// The evidence behind recovered factors.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Findings {
+    /// One entry per factor returned, in the table's order.
+    pub factors: Vec<FactorFindings>,
+    /// Every factor of the table.
+    pub table_factors: Vec<String>,
+    /// The outputs, as they were read.
+    pub outputs: Vec<Output>,
+    /// The worst conflict between the recovered factors and a 0 of the table, if any could be tested.
+    pub cross: Option<Cross>,
+    /// A change to one row of the table under which the audit passes, if it failed and one was found.
+    pub repair: Option<Repair>,
+    /// The further models that would identify every factor.
+    pub plan: Plan,
+    /// The limits that the checks were held to.
+    pub limits: Limits,
+    /// Rows of the data.
+    pub rows: usize,
+    /// Rows used to fit.
+    pub fit_rows: usize,
+    /// Rows with a missing prediction, counted from 0. None was used to fit.
+    pub incomplete_rows: Vec<usize>,
+    /// How the paper's method measured distance, if it ran.
+    pub input_scale: Option<InputScale>,
+    /// What was decided along the way, in words.
+    pub notes: Vec<String>,
+}
+
+/// How one factor was recovered, and how far to trust it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FactorFindings {
+    /// The factor.
+    pub name: String,
+    /// The table determines it, up to a monotone change of scale.
+    pub identifiable: bool,
+    /// It is identifiable, and consistent with the table and the models' outputs. That does not show
+    /// it to be accurate: it is what the models believe, errors included.
+    pub trusted: bool,
+    /// All this in words.
+    pub verdict: String,
+    /// Why it is not trusted.
+    pub doubts: Vec<Doubt>,
+    /// Factors that could be mixed into it without contradicting the table.
+    pub confounded_with: Vec<String>,
+    /// One further model identifies it if it depends on it, and otherwise only on these.
+    pub fix_may_depend_on: Option<Vec<String>>,
+    /// How it was recovered.
+    pub method: Route,
+    /// Its period, if it is an angle.
+    pub period: Option<f64>,
+    /// The audit's figures, for an identifiable factor.
+    pub checks: Option<Checks>,
+    /// How the iteration ended, where there was one.
+    pub training: Option<Training>,
+    /// The output that is most like it, unless it is an angle.
+    pub closest_output: Option<ClosestOutput>,
+    /// Its absolute rank correlation with the paper's method, if that was asked for an opinion.
+    pub second_opinion: Option<f64>,
+    /// Its error on labelled rows, if it was calibrated.
+    pub calibration: Option<Calibration>,
+}
+
+/// How a factor was recovered.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Route {
+    /// The joint method.
+    Joint,
+    /// The joint method, on outputs that were first regressed on each other.
+    JointSmoothed,
+    /// The joint method's gradient variant.
+    JointGradient,
+    /// The assumption of statistical independence.
+    Independence,
+    /// The paper's method.
+    Paper,
+}
+
+/// A reason not to trust a factor.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Doubt {
+    /// The table does not identify it.
+    NotIdentifiable,
+    /// Its views agree too little, given how well the outputs that ignore it predict it.
+    Ratio,
+    /// An output depends on a recovered factor that the table says it ignores.
+    Cross,
+    /// Its views share a second variable.
+    Leftover,
+    /// The outputs that depend on it are not explained by the recovered factors.
+    Unexplained,
+    /// There are too few rows for the checks to mean much.
+    FewRows,
+    /// It predicts the labelled rows poorly.
+    Calibration,
+}
+
+/// The audit of one factor. Errors are cross-validated shares of variance.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Checks {
+    /// Sets of outputs that can each compute the factor.
+    pub views: usize,
+    /// The share of the factor's variance that a view reproduces, on average.
+    pub fit: f64,
+    /// The views' error, over the error of the outputs that ignore the factor.
+    pub ratio: f64,
+    /// The largest share of an output's variance that the views have in common beyond the factor.
+    pub leftover: f64,
+    /// The largest share of a dependent output's variance that the other outputs explain and its
+    /// own recovered factors do not.
+    pub unexplained: Option<f64>,
+}
+
+/// The most that each check may be for a factor to be trusted.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Limits {
+    /// For [`Checks::ratio`].
+    pub ratio: f64,
+    /// For [`Cross::value`].
+    pub cross: f64,
+    /// For [`Checks::leftover`].
+    pub leftover: f64,
+    /// For [`Checks::unexplained`].
+    pub unexplained: f64,
+}
+
+/// A 0 of the table, tested.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Cross {
+    /// The share of the output's variance that the factor explains, beyond the row's own factors.
+    pub value: f64,
+    /// The row.
+    pub output: String,
+    /// The column.
+    pub factor: String,
+}
+
+/// A corrected row of the table.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Repair {
+    /// The row.
+    pub output: String,
+    /// The factors that it seems to depend on.
+    pub depends_on: Vec<String>,
+    /// The cross check with the row so changed.
+    pub cross: f64,
+}
+
+/// One thing that the models measure.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Output {
+    /// Its model or table row.
+    pub name: String,
+    /// Its factors, according to the table.
+    pub depends_on: Vec<String>,
+    /// How it was read.
+    pub kind: OutputKind,
+}
+
+/// How an output was read. Each kind counts as one output towards identifiability.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum OutputKind {
+    /// As a number.
+    Value,
+    /// As the log-odds of two classes.
+    TwoClasses,
+    /// As the mean log-odds over the cuts between ordered classes.
+    OrderedClasses,
+    /// As centred log-probabilities.
+    UnorderedClasses,
+}
+
+/// The existing output that is most like a factor.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ClosestOutput {
+    /// The output.
+    pub name: String,
+    /// Its rank correlation with the factor.
+    pub spearman: f64,
+    /// It differs from the factor by no more than the factor's views do, so it would serve as well.
+    pub as_good: bool,
+}
+
+/// How a factor's iteration ended.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Training {
+    /// Why it stopped.
+    pub stop: Stop,
+    /// Rounds or steps taken.
+    pub iterations: usize,
+    /// The paper's L1 + L2 + L3.
+    pub loss: Option<f64>,
+    /// The median distance of M1's points from their level sets, in standardised outputs.
+    pub m1_residual: Option<f64>,
+    /// The same for M2. Absent when no model ignores the factor.
+    pub m2_residual: Option<f64>,
+}
+
+impl Training {
+    pub(crate) fn rounds(stop: Stop, iterations: usize) -> Self {
+        Self { stop, iterations, loss: None, m1_residual: None, m2_residual: None }
+    }
+}
+
+/// How well a factor predicts labelled rows that its calibration did not see.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Calibration {
+    /// Labelled rows used.
+    pub labels: usize,
+    /// The cross-validated root mean squared error, in the labels' units.
+    pub error: f64,
+    /// The cross-validated R².
+    pub r2: f64,
+}

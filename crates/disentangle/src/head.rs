@@ -1,0 +1,41 @@
+//! The last step of a fitted factor: from the signals, or the data, to its value.
+
+use levelset_core::{Context, Result, Vector, View};
+use serde::{Deserialize, Serialize};
+
+use crate::joint::{Circle, Independent, Line};
+use crate::paper::Network;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Head {
+    Line(Line),
+    Circle(Circle),
+    Independent(Box<Independent>),
+    Network(Network),
+}
+
+impl Head {
+    /// The factor for rows with data `x` and signals `y`.
+    pub(crate) fn values(&self, x: View, y: View, cx: &Context) -> Result<Vector> {
+        match self {
+            Self::Line(line) => line.values(y, cx),
+            Self::Circle(circle) => circle.values(y, cx),
+            Self::Independent(independent) => independent.values(y, cx),
+            Self::Network(network) => network.values(x, cx),
+        }
+    }
+
+    pub(crate) fn is_circle(&self) -> bool {
+        matches!(self, Self::Circle(_))
+    }
+
+    pub(crate) fn is_sound(&self, inputs: usize, signals: usize) -> bool {
+        match self {
+            Self::Line(line) => line.is_sound(signals),
+            Self::Circle(circle) => circle.is_sound(signals),
+            Self::Independent(independent) => independent.is_sound(signals),
+            Self::Network(network) => network.is_sound(inputs),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! What a user can choose.
+
+use std::collections::BTreeMap;
+
+use levelset_core::{Error, Result, Seed};
+use serde::{Deserialize, Serialize};
+
+use crate::table::{FactorSet, strings};
+use crate::{Aux2samp, DependencyTable};
+
+/// Which method recovers the factors.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Method {
+    /// The joint method where the table identifies a factor, and the paper's elsewhere.
+    #[default]
+    Auto,
+    /// Alternating regression between views. It needs the models' outputs only.
+    Joint,
+    /// Aux2samp. It needs the models' gradients.
+    Paper,
+}
+
+/// Recovers factors from trained models: see [`fit`](Self::fit).
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Disentangler {
+    /// The method.
+    pub method: Method,
+    /// The factors to return. If empty, all of them.
+    pub factors: Vec<String>,
+    /// Factors that you assert to be statistically independent of all the others. Where the table
+    /// does not identify one, it is recovered from that assumption.
+    pub assume_independent: Vec<String>,
+    /// Factors that are angles, each with the period that it is to be given in.
+    pub periodic: BTreeMap<String, f64>,
+    /// Whether another factor is returned as an angle when the outputs show it to be one.
+    pub detect_periodic: bool,
+    /// Whether the paper's method is also run for a factor that did not pass the audit at once.
+    pub second_opinion: bool,
+    /// The most rows used to fit. With more, a random sample is fitted and all rows are mapped.
+    pub fit_rows: usize,
+    /// The most radial features for each view. There is at most one for every eight rows.
+    pub landmarks: usize,
+    /// The most rounds of alternating regression.
+    pub max_iterations: usize,
+    /// Settings of the paper's method.
+    pub paper: Aux2samp,
+    /// The seed of every random choice.
+    pub seed: Seed,
+}
+
+impl Default for Disentangler {
+    fn default() -> Self {
+        Self {
+            method: Method::Auto,
+            factors: Vec::new(),
+            assume_independent: Vec::new(),
+            periodic: BTreeMap::new(),
+            detect_periodic: true,
+            second_opinion: true,
+            fit_rows: 20_000,
+            landmarks: 300,
+            max_iterations: 40,
+            paper: Aux2samp::default(),
+            seed: Seed::default(),
+        }
+    }
+}
+
+/// The settings that name factors, by position in the table.
+pub(crate) struct Choices {
+    pub(crate) wanted: FactorSet,
+    pub(crate) independent: FactorSet,
+    pub(crate) periods: Vec<Option<f64>>,
+}
+
+impl Disentangler {
+    setters! {
+        with_method method: Method,
+        with_detect_periodic detect_periodic: bool,
+        with_second_opinion second_opinion: bool,
+        with_fit_rows fit_rows: usize,
+        with_landmarks landmarks: usize,
+        with_max_iterations max_iterations: usize,
+        with_paper paper: Aux2samp,
+        with_seed seed: Seed,
+    }
+
+    /// Returns only these factors.
+    #[must_use]
+    pub fn with_factors(mut self, factors: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.factors = strings(factors);
+        self
+    }
+
+    /// Sets [`assume_independent`](Self::assume_independent).
+    #[must_use]
+    pub fn with_assume_independent(
+        mut self,
+        factors: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.assume_independent = strings(factors);
+        self
+    }
+
+    /// Declares `factor` to be an angle, to be given from 0 to `period`.
+    #[must_use]
+    pub fn with_periodic(mut self, factor: impl Into<String>, period: f64) -> Self {
+        self.periodic.insert(factor.into(), period);
+        self
+    }
+
+    pub(crate) fn validate(&self, table: &DependencyTable) -> Result<Choices> {
+        let sets = table.sets()?;
+        if let Some(j) = (0..table.factors.len()).find(|&j| !sets.iter().any(|set| set.contains(j)))
+        {
+            return Err(Error::input(format!(
+                "no model depends on {}, so nothing is known about it; add a model that does, or \
+                 remove that factor from the table",
+                table.factors[j]
+            )));
+        }
+        self.paper.validate()?;
+        for (name, value, least, most) in [
+            ("fit_rows", self.fit_rows, 30, 1_000_000),
+            ("landmarks", self.landmarks, 1, 5000),
+            ("max_iterations", self.max_iterations, 1, 100_000),
+        ] {
+            if !(least..=most).contains(&value) {
+                return Err(Error::parameter(name, value, format!("from {least} to {most}")));
+            }
+        }
+        let set = |names: &[String]| {
+            names.iter().map(|name| table.index(name)).collect::<Result<FactorSet>>()
+        };
+        let mut periods = vec![None; table.factors.len()];
+        for (name, &period) in &self.periodic {
+            if !(period > 0.0 && period.is_finite()) {
+                return Err(Error::parameter(format!("the period of {name}"), period, "above 0"));
+            }
+            periods[table.index(name)?] = Some(period);
+        }
+        let wanted = if self.factors.is_empty() { &table.factors } else { &self.factors };
+        Ok(Choices { wanted: set(wanted)?, independent: set(&self.assume_independent)?, periods })
+    }
+}

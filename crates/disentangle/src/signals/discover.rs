@@ -1,0 +1,266 @@
+//! Running the models on the rows of the fit, and deciding how to read each output.
+
+use levelset_core::batch::map_chunks;
+use levelset_core::stats::{correlation, ranks};
+use levelset_core::{Context, Error, Matrix, Result, TrainedModel, Vector, View};
+use ndarray::Axis;
+
+use super::classes::{contrasts, declared_classes, in_evident_order, leading_classes, lone_column};
+use super::readout::{Classes, Readout};
+use super::scaling::{Scaling, missing_value_codes};
+use super::{Signal, Signals, check_input, check_output};
+use crate::design::{Design, Source};
+use crate::table::{FactorSet, MAX_OUTPUTS};
+use crate::{Model, OutputKind, Reading, Task, Tasks};
+
+/// The fewest complete rows that can be fitted.
+const MIN_ROWS: usize = 30;
+/// Outputs whose ranks agree this closely are one measurement in two forms.
+const SAME_RANKS: f64 = 0.99999;
+
+/// The signals, and their values on the complete rows of the fit.
+pub(crate) struct Discovery {
+    pub(crate) signals: Signals,
+    pub(crate) design: Design,
+    pub(crate) y: Matrix,
+    /// Where the complete rows stand in `x`.
+    pub(crate) complete: Vec<usize>,
+    pub(crate) notes: Vec<String>,
+}
+
+/// One measurement, before scaling.
+struct Measurement {
+    name: String,
+    model: usize,
+    depends_on: FactorSet,
+    kind: OutputKind,
+    readouts: Vec<Readout>,
+}
+
+/// An output column of a table row.
+#[derive(Clone)]
+struct Slot<'a> {
+    task: &'a Task,
+    column: usize,
+    name: String,
+}
+
+/// `rows` are the user's numbers for the rows of `x`.
+pub(crate) fn discover(x: View, rows: &[usize], tasks: &Tasks, cx: &Context) -> Result<Discovery> {
+    let sets = tasks.table().sets()?;
+    let mut models: Vec<Model> = Vec::new();
+    for task in &tasks.tasks {
+        if !models.iter().any(|model| model.is(&task.model)) {
+            models.push(task.model.clone());
+        }
+    }
+    check_input(&models, x, |row| rows[row])?;
+
+    let (mut notes, mut measurements, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
+    let mut codes = Vec::new();
+    for (index, model) in models.iter().enumerate() {
+        let own = tasks.tasks.iter().zip(&sets).filter(|(task, _)| task.model.is(model));
+        let runs = runs(own)?;
+        let stage = format!("running {}", model.name());
+        let mut y =
+            map_chunks(x, 512, model.output_dim(), &stage, cx, |_, x| model.eval(x, &cx.silent()))?;
+        codes.push(vec![Vec::new(); y.ncols()]);
+        for (depends_on, slots) in runs {
+            for slot in &slots {
+                check_output(model, y.view(), &[slot.column], |row| rows[row])?;
+                if model.is_predictions() {
+                    codes[index][slot.column].extend(blank_codes(&mut y, slot, &mut notes));
+                }
+            }
+            for (name, kind, readouts) in read_run(y.view(), &slots, &mut notes, cx)? {
+                measurements.push(Measurement { name, model: index, depends_on, kind, readouts });
+            }
+        }
+        outputs.push(y);
+    }
+
+    let read: Vec<(&Measurement, &Readout)> = measurements
+        .iter()
+        .flat_map(|m| m.readouts.iter().map(move |readout| (m, readout)))
+        .collect();
+    if read.len() > MAX_OUTPUTS {
+        let expected = format!("at most {MAX_OUTPUTS}; choose among the models' outputs");
+        return Err(Error::parameter("the number of outputs", read.len(), expected));
+    }
+    let raw = Matrix::from_shape_fn((x.nrows(), read.len()), |(row, i)| {
+        read[i].1.value(outputs[read[i].0.model].row(row))
+    });
+    let complete: Vec<usize> =
+        (0..x.nrows()).filter(|&row| raw.row(row).iter().all(|value| value.is_finite())).collect();
+    if complete.len() < MIN_ROWS {
+        return Err(Error::input(format!(
+            "only {} of {} rows have every output, and at least {MIN_ROWS} are needed (300 or more \
+             for a good answer); add rows, or leave out the models with missing predictions",
+            complete.len(),
+            x.nrows()
+        )));
+    }
+    let mut y = raw.select(Axis(0), &complete);
+    let mut signals = Vec::new();
+    for (&(measurement, readout), mut values) in read.iter().zip(y.columns_mut()) {
+        let scaling = Scaling::of(values.view()).ok_or_else(|| constant(&measurement.name))?;
+        values.mapv_inplace(|value| scaling.at(value).0);
+        let own_codes = readout.columns().iter().flat_map(|&c| &codes[measurement.model][c]);
+        let missing_value_codes = own_codes.copied().collect();
+        let (model, readout) = (measurement.model, readout.clone());
+        signals.push(Signal { model, readout, scaling, missing_value_codes });
+    }
+    let design = design(&tasks.factors, measurements, y.view(), &mut notes);
+    let signals = Signals { input_dim: x.ncols(), models, signals };
+    Ok(Discovery { signals, design, y, complete, notes })
+}
+
+fn constant(name: &str) -> Error {
+    Error::input(format!(
+        "{name} gives the same value for every row, so it says nothing about its factors; check that \
+         the data is in the units and column order that it was trained on, or remove it from the table"
+    ))
+}
+
+/// A model's columns, grouped so that those which might be one classifier stand together: a table
+/// may give each class a row of its own.
+fn runs<'a>(
+    tasks: impl Iterator<Item = (&'a Task, &'a FactorSet)>,
+) -> Result<Vec<(FactorSet, Vec<Slot<'a>>)>> {
+    let mut runs: Vec<(FactorSet, Vec<Slot>)> = Vec::new();
+    for (task, &set) in tasks {
+        let columns = task.checked_columns()?;
+        let slots = columns.iter().map(|&column| {
+            let name = if columns.len() == 1 {
+                task.name.clone()
+            } else {
+                format!("{}[{column}]", task.name)
+            };
+            Slot { task, column, name }
+        });
+        let open = |run: &&mut (FactorSet, Vec<Slot>)| {
+            run.0 == set && run.1[0].task.reading == Reading::Auto && task.reading == Reading::Auto
+        };
+        match runs.iter_mut().find(open) {
+            Some(run) => run.1.extend(slots),
+            None => runs.push((set, slots.collect())),
+        }
+    }
+    Ok(runs)
+}
+
+fn blank_codes(y: &mut Matrix, slot: &Slot, notes: &mut Vec<String>) -> Vec<f64> {
+    let codes = missing_value_codes(y.column(slot.column));
+    for code in &codes {
+        notes.push(format!("{code} in {} was read as a missing prediction.", slot.name));
+        y.column_mut(slot.column)
+            .mapv_inplace(|value| if value == *code { f64::NAN } else { value });
+    }
+    codes
+}
+
+/// Splits a run of columns into classifiers and values.
+fn read_run(
+    y: View,
+    mut slots: &[Slot],
+    notes: &mut Vec<String>,
+    cx: &Context,
+) -> Result<Vec<(String, OutputKind, Vec<Readout>)>> {
+    let mut found = Vec::new();
+    while let Some(first) = slots.first() {
+        let columns: Vec<usize> = slots.iter().map(|slot| slot.column).collect();
+        let reading = first.task.reading;
+        let classes = match reading {
+            Reading::Auto => leading_classes(y, &columns),
+            Reading::Values => None,
+            Reading::Classes | Reading::OrderedClasses => Some(declared_classes(y, &columns)),
+        };
+        let (own, rest) = slots.split_at(classes.as_ref().map_or(1, |c| c.columns.len()));
+        found.push(match classes {
+            Some(classes) => read_classes(y, classes, own, notes, cx)?,
+            None => match lone_column(y.column(first.column), first.column) {
+                logit @ Readout::Logit { .. } if reading == Reading::Auto => {
+                    (first.name.clone(), OutputKind::TwoClasses, vec![logit])
+                }
+                _ => (first.name.clone(), OutputKind::Value, vec![Readout::Value(first.column)]),
+            },
+        });
+        slots = rest;
+    }
+    Ok(found)
+}
+
+fn read_classes(
+    y: View,
+    classes: Classes,
+    slots: &[Slot],
+    notes: &mut Vec<String>,
+    cx: &Context,
+) -> Result<(String, OutputKind, Vec<Readout>)> {
+    let task = slots[0].task;
+    let whole_task = slots.iter().all(|slot| std::ptr::eq(slot.task, task))
+        && task.checked_columns()?.len() == slots.len();
+    let names: Vec<&str> = slots.iter().map(|slot| slot.name.as_str()).collect();
+    let name = if whole_task { task.name.clone() } else { names.join("|") };
+    if !whole_task {
+        notes.push(format!(
+            "{} are one classifier's probabilities, and count as one output.",
+            names.join(", ")
+        ));
+    }
+    if classes.count() == 2 {
+        return Ok((name, OutputKind::TwoClasses, vec![Readout::Ordered(classes)]));
+    }
+    if task.reading == Reading::OrderedClasses {
+        return Ok((name, OutputKind::OrderedClasses, vec![Readout::Ordered(classes)]));
+    }
+    Ok(match in_evident_order(y, &classes, cx)? {
+        Some(ordered) => {
+            let place = |column: &usize| classes.columns.iter().position(|c| c == column);
+            let order: Vec<String> =
+                ordered.columns.iter().filter_map(place).map(|p| p.to_string()).collect();
+            notes.push(format!(
+                "The classes of {name} were found to lie in the order {}.",
+                order.join(" < ")
+            ));
+            (name, OutputKind::OrderedClasses, vec![Readout::Ordered(ordered)])
+        }
+        None => (name, OutputKind::UnorderedClasses, contrasts(&classes)),
+    })
+}
+
+/// Lays the measurements out over the signals, and finds those that repeat an earlier one.
+fn design(
+    factors: &[String],
+    measurements: Vec<Measurement>,
+    y: View,
+    notes: &mut Vec<String>,
+) -> Design {
+    let head = y.slice(ndarray::s![..y.nrows().min(2000), ..]);
+    let ranked: Vec<Vector> = head.columns().into_iter().map(ranks).collect();
+    let mut sources: Vec<Source> = Vec::new();
+    for Measurement { name, depends_on, kind, readouts, .. } in measurements {
+        let start = sources.last().map_or(0, |source| source.signals.end);
+        let twin = sources.iter().find(|other| {
+            other.depends_on == depends_on
+                && correlation(ranked[other.signals.start].view(), ranked[start].view()).abs()
+                    > SAME_RANKS
+        });
+        // Outputs of one factor alone must agree, and a second adds nothing to a rank anyway.
+        if let Some(twin) = twin.filter(|_| depends_on.len() > 1) {
+            notes.push(format!(
+                "{name} puts the rows in the same order as {}, so the two count as one output.",
+                twin.name
+            ));
+        }
+        let counts = twin.is_none();
+        sources.push(Source {
+            name,
+            depends_on,
+            kind,
+            signals: start..start + readouts.len(),
+            counts,
+        });
+    }
+    Design { factors: factors.to_vec(), sources }
+}

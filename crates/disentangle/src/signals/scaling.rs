@@ -1,0 +1,57 @@
+//! Putting an output on a common scale, whatever its units and tails.
+
+use levelset_core::Vector;
+use levelset_core::stats::{correlation, mean_and_deviation};
+use ndarray::ArrayView1;
+use serde::{Deserialize, Serialize};
+
+use crate::quantiles::QuantileMap;
+
+/// Below this correlation with its own normal scores, a few values dominate a column's variance.
+/// A uniform column has 0.98, an exponential one 0.90, and a lognormal one 0.76.
+const LEAST_NORMALITY: f64 = 0.88;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Scaling {
+    Linear { mean: f64, deviation: f64 },
+    NormalScores(QuantileMap),
+}
+
+impl Scaling {
+    /// `None` if the values are constant, to the precision of a model's arithmetic.
+    pub(super) fn of(values: ArrayView1<f64>) -> Option<Self> {
+        let (mean, deviation) = mean_and_deviation(values);
+        if deviation <= 1e-13 * mean.abs() {
+            return None;
+        }
+        let map = QuantileMap::to_normal(values);
+        let scores: Vector = values.mapv(|value| map.at(value).0);
+        Some(if correlation(values, scores.view()) < LEAST_NORMALITY {
+            Self::NormalScores(map)
+        } else {
+            Self::Linear { mean, deviation }
+        })
+    }
+
+    /// The scaled value and its slope.
+    pub(super) fn at(&self, value: f64) -> (f64, f64) {
+        match self {
+            Self::Linear { mean, deviation } => ((value - mean) / deviation, 1.0 / deviation),
+            Self::NormalScores(map) => map.at(value),
+        }
+    }
+}
+
+/// Values such as −999 that stand for a missing prediction: all nines, and further from the other
+/// values than those spread.
+pub(super) fn missing_value_codes(values: ArrayView1<f64>) -> Vec<f64> {
+    let all_nines = |value: f64| (2..10).any(|digits| value.abs() == 10_f64.powi(digits) - 1.0);
+    let (mut codes, rest): (Vec<f64>, Vec<f64>) = values.iter().partition(|&&v| all_nines(v));
+    let least = rest.iter().copied().fold(f64::INFINITY, f64::min);
+    let most = rest.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    codes.sort_unstable_by(f64::total_cmp);
+    codes.dedup();
+    codes.retain(|&code| most > least && (least - code).max(code - most) > most - least);
+    codes
+}

@@ -1,0 +1,112 @@
+//! Each command as a call of the library, giving the text for standard output.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use levelset::disentangle::{AuditJob, Aux2samp, DisentangleJob, Disentangler};
+use levelset::{Context, Destination, Error, Example, Result, Seed, TransformJob};
+use serde::Serialize;
+
+use crate::args::{Cli, Command, Common, Disentangle};
+
+/// Applies a builder's setter if its option was given.
+trait Given: Sized {
+    fn given<T>(self, value: Option<T>, set: impl FnOnce(Self, T) -> Self) -> Self {
+        match value {
+            Some(value) => set(self, value),
+            None => self,
+        }
+    }
+}
+
+impl<S> Given for S {}
+
+fn shown(result: &(impl Display + Serialize), common: &Common) -> Result<String> {
+    if !common.json {
+        return Ok(result.to_string());
+    }
+    serde_json::to_string_pretty(result).map_err(|error| Error::External(Box::new(error)))
+}
+
+fn destination(folder: &Path, common: &Common) -> Destination {
+    Destination::new(folder).with_format(common.format.into()).with_report(!common.no_report)
+}
+
+fn settings(args: &Disentangle, common: &Common) -> Disentangler {
+    let tuning = &args.tuning;
+    let paper = Aux2samp::default()
+        .given(tuning.mu, Aux2samp::with_mu)
+        .given(tuning.lambda, Aux2samp::with_lambda)
+        .given(tuning.pairs, Aux2samp::with_pairs)
+        .given(tuning.hidden, Aux2samp::with_hidden)
+        .given(tuning.steps, Aux2samp::with_steps)
+        .with_input_scale(tuning.input_scale.into());
+    let periodic = args
+        .periodic
+        .iter()
+        .fold(Disentangler::default(), |s, (name, period)| s.with_periodic(name, *period));
+    periodic
+        .with_method(args.method.into())
+        .with_factors(&args.factor)
+        .with_assume_independent(&args.assume_independent)
+        .with_detect_periodic(!tuning.no_detect_periodic)
+        .with_second_opinion(!tuning.no_second_opinion)
+        .given(tuning.fit_rows, Disentangler::with_fit_rows)
+        .given(tuning.landmarks, Disentangler::with_landmarks)
+        .given(tuning.max_iterations, Disentangler::with_max_iterations)
+        .with_paper(paper)
+        .with_seed(Seed::new(common.seed))
+}
+
+fn disentangle(args: &Disentangle, common: &Common) -> DisentangleJob {
+    let predictions =
+        args.predictions.as_ref().and_then(|file| file.as_ref().or(args.data.as_ref()));
+    DisentangleJob::new(&args.depends)
+        .given(args.data.as_ref(), DisentangleJob::with_data)
+        .given(predictions, DisentangleJob::with_predictions)
+        .given(args.truth.as_ref(), DisentangleJob::with_truth)
+        .given(args.calibrate.as_ref(), DisentangleJob::with_calibration)
+        .given(args.out.as_ref(), |job, out| job.with_destination(destination(out, common)))
+        .with_columns(common.columns.clone())
+        .with_settings(settings(args, common))
+}
+
+fn example(
+    example: Example,
+    folder: &Path,
+    and_run: bool,
+    common: &Common,
+    cx: &Context,
+) -> Result<String> {
+    let arguments = example.write(folder, Seed::new(common.seed), cx)?;
+    let command = shlex::try_join(arguments.iter().map(String::as_str))
+        .map_err(|error| Error::External(Box::new(error)))?;
+    if !and_run {
+        return Ok(if common.json {
+            serde_json::json!({ "command": command }).to_string()
+        } else {
+            command
+        });
+    }
+    let next = <Cli as clap::Parser>::try_parse_from(arguments)
+        .map_err(|error| Error::External(Box::new(error)))?;
+    let text = run(&next.command, common, cx)?;
+    Ok(if common.json { text } else { format!("{command}\n\n{text}") })
+}
+
+pub fn run(command: &Command, common: &Common, cx: &Context) -> Result<String> {
+    match command {
+        Command::Disentangle(args) => shown(&disentangle(args, common).run(cx)?, common),
+        Command::Audit { table, out } => {
+            let job = AuditJob::new(table)
+                .given(out.as_ref(), |job, out| job.with_destination(destination(out, common)));
+            shown(&job.run()?, common)
+        }
+        Command::Transform { model, data, out, jacobian } => {
+            let job = TransformJob::new(model, data, out)
+                .given(jacobian.as_ref(), TransformJob::with_jacobian);
+            shown(&job.with_columns(common.columns.clone()).run(cx)?, common)
+        }
+        Command::Example { name, out, run } => example((*name).into(), out, *run, common, cx),
+    }
+}

@@ -1,0 +1,132 @@
+//! Planning from a table alone, before any model is trained.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use levelset_core::{Result, Within};
+use levelset_disentangle::{Plan, TableAudit};
+use levelset_io::Output;
+use serde::{Deserialize, Serialize};
+
+use super::depends::DependsFile;
+use crate::Destination;
+use crate::format::{Format, Stamp};
+use crate::job::write_wrapped;
+
+const FORMAT: Format = Format {
+    name: "levelset-audit-result",
+    version: 1,
+    description: "the result.json of levelset audit",
+};
+
+/// Audits a dependency table's file. Each row counts as one output, and no model is opened.
+#[derive(Debug, Clone)]
+pub struct AuditJob {
+    depends: PathBuf,
+    destination: Option<Destination>,
+}
+
+/// What a table identifies. It displays as a summary in words.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct AuditResult {
+    #[serde(flatten)]
+    stamp: Stamp,
+    /// The audit.
+    #[serde(flatten)]
+    pub audit: TableAudit,
+}
+
+impl AuditJob {
+    /// A job on the table `depends`.
+    pub fn new(depends: impl Into<PathBuf>) -> Self {
+        Self { depends: depends.into(), destination: None }
+    }
+
+    /// Writes `result.json`.
+    #[must_use]
+    pub fn with_destination(mut self, destination: Destination) -> Self {
+        self.destination = Some(destination);
+        self
+    }
+
+    /// Reads the table and audits it.
+    pub fn run(&self) -> Result<AuditResult> {
+        let audit =
+            DependsFile::read(&self.depends)?.table.audit().within(self.depends.display())?;
+        let result = AuditResult { stamp: FORMAT.stamp(), audit };
+        if let Some(destination) = &self.destination {
+            let mut output = Output::new(std::slice::from_ref(&self.depends));
+            output.json(&destination.file("result.json"), &result)?;
+            output.commit()?;
+        }
+        Ok(result)
+    }
+}
+
+impl AuditResult {
+    /// Opens a `result.json` of this or any earlier release.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        FORMAT.open(path.as_ref())
+    }
+}
+
+fn models(models: &[Vec<String>]) -> String {
+    let each: Vec<String> =
+        models.iter().map(|factors| format!("one of {}", factors.join(" and "))).collect();
+    format!(
+        "{} more model{}: {}",
+        models.len(),
+        if models.len() == 1 { "" } else { "s" },
+        each.join("; ")
+    )
+}
+
+pub(super) fn write_plan(f: &mut fmt::Formatter<'_>, plan: &Plan) -> fmt::Result {
+    if plan.models.is_empty() {
+        return Ok(());
+    }
+    let least =
+        if plan.minimal { "No fewer will do." } else { "The search for fewer was cut short." };
+    let mixed = plan
+        .mixed_models
+        .as_ref()
+        .map(|mixed| format!(" If no model of a single factor can be had, add {}.", models(mixed)));
+    write_wrapped(
+        f,
+        "",
+        &format!(
+            "To identify every factor, add {}. {least}{}",
+            models(&plan.models),
+            mixed.unwrap_or_default()
+        ),
+    )
+}
+
+impl fmt::Display for AuditResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let factors = &self.audit.factors;
+        let identified = factors.iter().filter(|factor| factor.identifiable).count();
+        writeln!(f, "The table identifies {identified} of {} factors.\n", factors.len())?;
+        for factor in factors {
+            match (factor.identifiable, factor.confounded_with.as_slice()) {
+                (true, _) => writeln!(f, "{}: identifiable", factor.name)?,
+                (false, []) => {
+                    writeln!(f, "{}: NOT IDENTIFIABLE, since no model depends on it", factor.name)?
+                }
+                (false, others) => writeln!(
+                    f,
+                    "{}: NOT IDENTIFIABLE, confounded with {}",
+                    factor.name,
+                    others.join(", ")
+                )?,
+            }
+        }
+        writeln!(f)?;
+        write_plan(f, &self.audit.plan)?;
+        write!(
+            f,
+            "These counts are the least that can work. Models of s factors may fold unless there are s + 2 of them."
+        )
+    }
+}

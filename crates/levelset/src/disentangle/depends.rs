@@ -1,0 +1,71 @@
+//! The dependency table as a file: `model,<factor>,...`, then a row of 0s and 1s per model.
+
+use std::path::{Path, PathBuf};
+
+use levelset_core::{Error, Result, Within};
+use levelset_disentangle::DependencyTable;
+use levelset_io::{TextRow, read_text_table};
+
+pub(super) struct DependsFile {
+    pub(super) path: PathBuf,
+    pub(super) table: DependencyTable,
+    /// The line of each row.
+    lines: Vec<usize>,
+}
+
+fn mark(cell: &str) -> Option<bool> {
+    let number =
+        cell.replace(',', ".").parse::<f64>().ok().filter(|value| [0.0, 1.0].contains(value));
+    number.map(|value| value == 1.0).or_else(|| cell.to_lowercase().parse().ok())
+}
+
+fn marked<'a>(row: &TextRow, factors: &'a [String]) -> Result<Vec<&'a String>> {
+    if row.cells[0].is_empty() {
+        return Err(Error::input(format!(
+            "line {} names no model; put one in its first cell",
+            row.line
+        )));
+    }
+    let mut marked = Vec::new();
+    for (cell, factor) in row.cells[1..].iter().zip(factors) {
+        let depends = mark(cell).ok_or_else(|| {
+            Error::input(format!(
+                "line {} has '{cell}' under {factor}; write 1 if the model depends on that factor, and 0 if it does not",
+                row.line
+            ))
+        })?;
+        marked.extend(depends.then_some(factor));
+    }
+    Ok(marked)
+}
+
+impl DependsFile {
+    pub(super) fn read(path: &Path) -> Result<Self> {
+        let text = read_text_table(path)?;
+        let parsed = || {
+            let factors = text.header.get(1..).unwrap_or_default();
+            if factors.iter().all(|name| mark(name).is_some()) {
+                return Err(Error::input(
+                    "the header is missing; start with a line such as model,length,width",
+                ));
+            }
+            let mut table = DependencyTable::new(factors);
+            for row in &text.rows {
+                table = table.with_row(&row.cells[0], marked(row, factors)?);
+            }
+            table.check()?;
+            Ok(table)
+        };
+        let table = parsed().within(path.display())?;
+        Ok(Self {
+            path: path.to_owned(),
+            table,
+            lines: text.rows.iter().map(|row| row.line).collect(),
+        })
+    }
+
+    /// Where a row stands, for a message.
+    pub(super) fn place(&self, row: usize) -> String {
+        format!("{}, line {}", self.path.display(), self.lines[row])
+    }
+}

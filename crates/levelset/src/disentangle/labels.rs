@@ -1,0 +1,185 @@
+//! Known values of the factors: a whole table to score against, or a few rows to calibrate with.
+
+use std::collections::HashMap;
+use std::f64::consts::TAU;
+use std::path::{Path, PathBuf};
+
+use levelset_core::{Context, Error, Matrix, Result, Within, find_name};
+use levelset_disentangle::{Disentangler, DisentanglerFit, FactorFindings};
+use levelset_io::{Dataset, ReadOptions, read_dataset};
+use levelset_validate::Scoring;
+use ndarray::{ArrayView1, Axis};
+
+use super::TruthScores;
+
+/// Rows on which the existing outputs are scored, at most.
+const OUTPUT_ROWS: usize = 20_000;
+
+/// True factors, by row of the data. An unknown value is NaN.
+pub(super) struct Labels {
+    path: PathBuf,
+    pub(super) names: Vec<String>,
+    pub(super) values: Matrix,
+}
+
+/// The data's row for each row of `labels`: by a shared identifier, a `row` column, or position.
+fn rows_of(labels: &Dataset, data: &Dataset) -> Result<Vec<usize>> {
+    let (count, rows) = (labels.values.nrows(), data.values.nrows());
+    let unknown = |cell: &String, what: &str| {
+        Error::input(format!("'{cell}' is not {what}; correct it or remove its row"))
+    };
+    for key in &labels.identifiers {
+        let Some(own) =
+            data.identifiers.iter().find(|own| own.name.eq_ignore_ascii_case(&key.name))
+        else {
+            continue;
+        };
+        let index: HashMap<&String, usize> = own.cells.iter().zip(0..).collect();
+        if index.len() == rows {
+            let what = format!("in the data's column '{}'", own.name);
+            return key
+                .cells
+                .iter()
+                .map(|cell| index.get(cell).copied().ok_or_else(|| unknown(cell, &what)))
+                .collect();
+        }
+    }
+    if let Some(key) = labels.identifiers.iter().find(|key| key.name.eq_ignore_ascii_case("row")) {
+        let what = format!("a row of the data, from 0 to {}", rows.saturating_sub(1));
+        let row = |cell: &String| {
+            cell.parse().ok().filter(|&row| row < rows).ok_or_else(|| unknown(cell, &what))
+        };
+        return key.cells.iter().map(row).collect();
+    }
+    if count != rows {
+        return Err(Error::input(format!(
+            "there are {count} rows, but the data has {rows}; add a column 'row' that counts the data's rows from 0, \
+             or give one row for each"
+        )));
+    }
+    Ok((0..rows).collect())
+}
+
+/// The period of an angle's labels: as declared, or 2π or 360 if they span one of those.
+fn period_of(
+    factor: &FactorFindings,
+    labels: ArrayView1<f64>,
+    settings: &Disentangler,
+) -> Result<Option<f64>> {
+    let declared = settings
+        .periodic
+        .iter()
+        .find(|(name, _)| name.to_lowercase() == factor.name.to_lowercase());
+    let (least, most) = labels.fold((f64::MAX, f64::MIN), |(a, b), &v| (a.min(v), b.max(v)));
+    let spans = |period: &f64| most - least > period / 2.0 && most - least <= period * 1.001;
+    match declared.map(|(_, &period)| period) {
+        _ if factor.period.is_none() => Ok(None),
+        Some(period) if period != TAU => Ok(Some(period)),
+        declared => [TAU, 360.0].into_iter().find(spans).or(declared.filter(|_| most - least <= TAU)).map(Some).ok_or_else(|| {
+            Error::input(format!("{0} is an angle, but its values are neither radians nor degrees; pass --periodic {0}=PERIOD", factor.name))
+        }),
+    }
+}
+
+impl Labels {
+    pub(super) fn read(path: &Path, data: &Dataset, factors: &[String]) -> Result<Self> {
+        let labels = read_dataset(path, &ReadOptions::default().with_missing_allowed(true))?;
+        let aligned = || {
+            let own = match &labels.names {
+                Some(names) => names.clone(),
+                None if labels.values.ncols() == factors.len() => factors.to_vec(),
+                None => Vec::new(),
+            };
+            let found: Vec<(String, usize)> = factors
+                .iter()
+                .filter_map(|name| Some((name.clone(), find_name(&own, name)?)))
+                .collect();
+            if found.is_empty() {
+                return Err(Error::input(format!(
+                    "no column is named after a factor; use the names {}",
+                    factors.join(", ")
+                )));
+            }
+            let mut values = Matrix::from_elem((data.values.nrows(), found.len()), f64::NAN);
+            for (label, row) in labels.values.rows().into_iter().zip(rows_of(&labels, data)?) {
+                for (target, (name, column)) in values.row_mut(row).iter_mut().zip(&found) {
+                    if (*target - label[*column]).abs() > 0.0 {
+                        return Err(Error::input(format!(
+                            "row {row} has two different labels for {name}; keep one"
+                        )));
+                    }
+                    *target = target.max(label[*column]);
+                }
+            }
+            Ok(Self {
+                path: path.to_owned(),
+                names: found.into_iter().map(|(name, _)| name).collect(),
+                values,
+            })
+        };
+        aligned().within(path.display())
+    }
+
+    /// Calibrates each factor that has labels.
+    pub(super) fn calibrate(
+        &self,
+        fit: &mut DisentanglerFit,
+        settings: &Disentangler,
+        cx: &Context,
+    ) -> Result<()> {
+        for (name, column) in self.names.iter().zip(self.values.columns()) {
+            let labels: Vec<(usize, f64)> =
+                column.iter().copied().enumerate().filter(|(_, label)| !label.is_nan()).collect();
+            if let Some(factor) = fit
+                .findings
+                .factors
+                .iter()
+                .find(|factor| factor.name == *name && !labels.is_empty())
+            {
+                let period = period_of(factor, column, settings).within(self.path.display())?;
+                fit.calibrate(name, &labels, period, cx).within(self.path.display())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Scores the factors, and the existing outputs, on the rows where everything is known.
+    pub(super) fn score(
+        &self,
+        fit: &DisentanglerFit,
+        data: &Dataset,
+        settings: &Disentangler,
+        cx: &Context,
+    ) -> Result<TruthScores> {
+        let scored = || {
+            let mut known: Vec<bool> =
+                self.values.rows().into_iter().map(|row| !row.sum().is_nan()).collect();
+            fit.findings.incomplete_rows.iter().for_each(|&row| known[row] = false);
+            let rows: Vec<usize> = (0..known.len()).filter(|&row| known[row]).collect();
+            let periods = self.names.iter().zip(self.values.columns()).map(|(name, column)| {
+                let factor = fit.findings.factors.iter().find(|factor| factor.name == *name);
+                factor.map_or(Ok(None), |factor| period_of(factor, column, settings))
+            });
+            let scoring = Scoring::default()
+                .with_seed(settings.seed)
+                .with_factor_periods(periods.collect::<Result<_>>()?);
+            let of = |values: &Matrix, rows: &[usize]| values.select(Axis(0), rows);
+            let scores = scoring.clone().with_code_periods(fit.model.periods());
+            let scores =
+                scores.score(of(&fit.values, &rows).view(), of(&self.values, &rows).view(), cx)?;
+
+            let rows: Vec<usize> =
+                rows.iter().copied().step_by(rows.len().div_ceil(OUTPUT_ROWS)).collect();
+            let outputs = fit.outputs(of(&data.values, &rows).view(), cx)?;
+            let r2 = scoring.r2_matrix(outputs.view(), of(&self.values, &rows).view(), cx)?;
+            let best = r2.columns().into_iter().filter_map(|column| {
+                let (output, r2) =
+                    fit.findings.outputs.iter().zip(column).max_by(|a, b| a.1.total_cmp(b.1))?;
+                Some((output.name.clone(), *r2))
+            });
+            let (best_output, best_output_r2) = best.unzip();
+            Ok(TruthScores { factors: self.names.clone(), scores, best_output, best_output_r2 })
+        };
+        scored().within(self.path.display())
+    }
+}

@@ -1,0 +1,22 @@
+//! Recovering named factors from trained models.
+//!
+//! [`Disentangler`] works on arrays and models in memory. [`DisentangleJob`] and [`AuditJob`] work
+//! on files, as the command does.
+
+mod audit;
+mod depends;
+mod job;
+mod labels;
+mod result;
+mod selector;
+mod sources;
+
+pub use audit::{AuditJob, AuditResult};
+pub use job::DisentangleJob;
+pub use levelset_disentangle::{
+    Aux2samp, Calibration, Checks, ClosestOutput, Cross, DependencyTable, Disentangler,
+    DisentanglerFit, Doubt, FactorFindings, Factors, Findings, Identification, InputScale,
+    LevelSetSampler, Limits, Method, Model, Output, OutputKind, Plan, Reading, Repair, Route,
+    TableAudit, TableRow, Task, Tasks, Training,
+};
+pub use result::{DisentangleResult, TruthScores};

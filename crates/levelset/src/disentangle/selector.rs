@@ -1,0 +1,99 @@
+//! Choosing among a model's outputs in a table cell: `net.onnx[2]`, `grade.onnx[low<mid<high]`.
+
+use levelset_core::{Error, Result, find_name};
+use levelset_disentangle::Reading;
+use levelset_models::OnnxOutput;
+
+/// Splits `file[selector]`.
+pub(super) fn split(cell: &str) -> (&str, Option<&str>) {
+    match cell.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')) {
+        Some((file, selector)) => (file.trim_end(), Some(selector.trim())),
+        None => (cell, None),
+    }
+}
+
+fn reading(word: &str) -> Option<Reading> {
+    match word.to_lowercase().as_str() {
+        "ordered" => Some(Reading::OrderedClasses),
+        "classes" => Some(Reading::Classes),
+        "values" => Some(Reading::Values),
+        _ => None,
+    }
+}
+
+/// The columns that one word names, within `scope` if an output was named before it.
+fn named(
+    word: &str,
+    scope: Option<&OnnxOutput>,
+    outputs: &[OnnxOutput],
+    by_class: bool,
+) -> Option<Vec<usize>> {
+    let within = scope.map_or(outputs, std::slice::from_ref);
+    let class = || {
+        within
+            .iter()
+            .find_map(|o| Some(vec![o.columns.start + find_name(o.classes.as_ref()?, word)?]))
+    };
+    let output = || {
+        within
+            .iter()
+            .find(|output| output.name == word)
+            .map(|output| output.columns.clone().collect())
+    };
+    let position = || {
+        let (first, last) = word.split_once('-').unwrap_or((word, word));
+        let (first, last): (usize, usize) = (first.parse().ok()?, last.parse().ok()?);
+        let columns = within.first()?.columns.start..within.last()?.columns.end;
+        (first <= last && last < columns.len())
+            .then(|| (columns.start + first..=columns.start + last).collect())
+    };
+    // In an order of classes a number is a label, if there is such a label. Elsewhere it is a position.
+    if by_class { class().or_else(position) } else { position().or_else(output).or_else(class) }
+}
+
+/// The columns chosen, or `None` for all, and how they are to be read.
+pub(super) fn parse(
+    selector: &str,
+    outputs: &[OnnxOutput],
+) -> Result<(Option<Vec<usize>>, Reading)> {
+    let scoped =
+        outputs.iter().find_map(|o| Some((o, selector.strip_prefix(&o.name)?.strip_prefix(':')?)));
+    let (scope, rest) = scoped.map_or((None, selector), |(output, rest)| (Some(output), rest));
+    let ordered = rest.contains('<');
+    let mut words: Vec<&str> = if ordered {
+        rest.split('<').map(str::trim).collect()
+    } else {
+        rest.split([' ', ',']).filter(|w| !w.is_empty()).collect()
+    };
+    let mut how = if ordered { Reading::OrderedClasses } else { Reading::Auto };
+    if let Some(said) = words.last().and_then(|word| reading(word)).filter(|_| !ordered) {
+        how = said;
+        words.pop();
+    }
+    let mut columns = Vec::new();
+    for word in &words {
+        columns.extend(named(word, scope, outputs, ordered).ok_or_else(|| unknown(word, outputs))?);
+    }
+    if words.is_empty() {
+        return Ok((scope.map(|output| output.columns.clone().collect()), how));
+    }
+    Ok((Some(columns), how))
+}
+
+fn unknown(word: &str, outputs: &[OnnxOutput]) -> Error {
+    let described = outputs.iter().map(|output| {
+        let classes =
+            output.classes.as_ref().map(|classes| format!(", classes {}", classes.join(" ")));
+        format!(
+            "{} (columns {}-{}{})",
+            output.name,
+            output.columns.start,
+            output.columns.end.saturating_sub(1),
+            classes.unwrap_or_default()
+        )
+    });
+    Error::input(format!(
+        "the model has no output '{word}'; choose from {}",
+        described.collect::<Vec<_>>().join(", ")
+    ))
+}

@@ -1,0 +1,52 @@
+//! The stamp on every stored file. A reader keeps opening every version that was ever written.
+
+use std::path::Path;
+
+use levelset_core::{Error, Result};
+use levelset_io::read_json;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// A kind of stored file.
+pub(crate) struct Format {
+    pub(crate) name: &'static str,
+    /// The version written now.
+    pub(crate) version: u32,
+    /// What a user would call it.
+    pub(crate) description: &'static str,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Stamp {
+    format: String,
+    format_version: u32,
+    /// The release that wrote the file.
+    levelset: String,
+}
+
+impl Format {
+    pub(crate) fn stamp(&self) -> Stamp {
+        Stamp {
+            format: self.name.into(),
+            format_version: self.version,
+            levelset: env!("CARGO_PKG_VERSION").into(),
+        }
+    }
+
+    /// Reads the stamp first, so that another kind of file, or a later version, is named as such.
+    pub(crate) fn open<T: DeserializeOwned>(&self, path: &Path) -> Result<T> {
+        let stamp: Stamp = read_json(path)?;
+        let fault = if stamp.format != self.name {
+            format!("this is not {}", self.description)
+        } else if !(1..=self.version).contains(&stamp.format_version) {
+            format!(
+                "this has format version {}, from levelset {}, and this release reads up to version {}; upgrade levelset",
+                stamp.format_version, stamp.levelset, self.version
+            )
+        } else {
+            return read_json(path);
+        };
+        Err(Error::input(fault).within(path.display()))
+    }
+}

@@ -1,0 +1,101 @@
+//! What every job on files shares: where its results go, and what it records about itself.
+
+use std::path::{Path, PathBuf};
+
+use levelset_core::{Result, View};
+use levelset_io::{Output, TextColumn};
+
+/// How tables are written.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TableFormat {
+    /// With a header, after the input's identifier columns.
+    #[default]
+    Csv,
+    /// The numbers alone.
+    Npy,
+}
+
+/// A folder for a job's results. They are all written, or none is.
+#[derive(Debug, Clone)]
+pub struct Destination {
+    folder: PathBuf,
+    format: TableFormat,
+    pub(crate) report: bool,
+}
+
+impl Destination {
+    /// CSV tables and a report, in `folder`.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into(), format: TableFormat::Csv, report: true }
+    }
+
+    /// Writes tables in this format.
+    #[must_use]
+    pub fn with_format(mut self, format: TableFormat) -> Self {
+        self.format = format;
+        self
+    }
+
+    /// Whether `report.html` is written.
+    #[must_use]
+    pub fn with_report(mut self, report: bool) -> Self {
+        self.report = report;
+        self
+    }
+
+    pub(crate) fn file(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
+    }
+
+    pub(crate) fn table(&self, stem: &str) -> PathBuf {
+        self.file(stem).with_extension(if self.format == TableFormat::Npy { "npy" } else { "csv" })
+    }
+
+    /// A note for each of an earlier run's files that this one leaves as it is.
+    pub(crate) fn stale(&self, stem: &str) -> impl Iterator<Item = String> {
+        let other = if self.format == TableFormat::Npy { "csv" } else { "npy" };
+        let kept = [
+            Some(self.file(stem).with_extension(other)),
+            (!self.report).then(|| self.file("report.html")),
+        ];
+        let kept = kept.into_iter().flatten().filter(|path| path.exists());
+        kept.map(|path| format!("{} is not from this run, and was left as it is.", path.display()))
+    }
+}
+
+pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}
+
+/// Stages `values` as `.npy` or CSV, by the extension of `path`.
+pub(crate) fn write_table(
+    output: &mut Output,
+    path: &Path,
+    identifiers: &[TextColumn],
+    names: &[String],
+    values: View,
+) -> Result<()> {
+    if has_extension(path, "npy") {
+        output.npy(path, values.into_dyn())
+    } else {
+        output.csv(path, identifiers, names, values)
+    }
+}
+
+/// Writes a paragraph of a summary, in lines that fit a terminal.
+pub(crate) fn write_wrapped(
+    f: &mut std::fmt::Formatter<'_>,
+    indent: &str,
+    text: &str,
+) -> std::fmt::Result {
+    let options = textwrap::Options::new(100).initial_indent(indent).subsequent_indent(indent);
+    writeln!(
+        f,
+        "{}",
+        textwrap::fill(
+            text,
+            options.word_splitter(textwrap::WordSplitter::NoHyphenation).break_words(false)
+        )
+    )
+}

@@ -1,0 +1,187 @@
+//! A stored model applied to new rows.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use levelset_core::batch::{check_width, map_chunks};
+use levelset_core::{Context, Differentiable, Error, Representation, Result, TrainedModel, Within};
+use levelset_io::{Dataset, Output, ReadOptions, read_dataset};
+use serde::Serialize;
+
+use crate::StoredModel;
+use crate::job::{has_extension, write_table};
+
+/// The most numbers in a Jacobian file: 8 GB.
+const MAX_JACOBIAN: usize = 1_000_000_000;
+/// Rows between two reports of progress.
+const CHUNK_ROWS: usize = 2048;
+
+/// Applies a `model.json` or an `.onnx` file to a data file.
+#[derive(Debug, Clone)]
+pub struct TransformJob {
+    model: PathBuf,
+    data: PathBuf,
+    out: PathBuf,
+    jacobian: Option<PathBuf>,
+    columns: Vec<String>,
+}
+
+/// What a [`TransformJob`] wrote. It displays as a summary in words.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct TransformResult {
+    /// Rows mapped.
+    pub rows: usize,
+    /// The columns written.
+    pub columns: Vec<String>,
+    /// Rows with an empty cell, for want of predictions.
+    pub incomplete_rows: Vec<usize>,
+    /// The files written.
+    pub files: Vec<String>,
+    /// What the reader set aside.
+    pub notes: Vec<String>,
+}
+
+impl TransformJob {
+    /// Writes the model's outputs for `data` to `out`, a `.csv` or `.npy` file.
+    pub fn new(
+        model: impl Into<PathBuf>,
+        data: impl Into<PathBuf>,
+        out: impl Into<PathBuf>,
+    ) -> Self {
+        Self {
+            model: model.into(),
+            data: data.into(),
+            out: out.into(),
+            jacobian: None,
+            columns: Vec::new(),
+        }
+    }
+
+    /// Also writes the Jacobians, as (rows, outputs, inputs), to this `.npy` file.
+    #[must_use]
+    pub fn with_jacobian(mut self, path: impl Into<PathBuf>) -> Self {
+        self.jacobian = Some(path.into());
+        self
+    }
+
+    /// Feeds these columns, in this order. Otherwise a fitted model finds its own by name.
+    #[must_use]
+    pub fn with_columns(mut self, columns: Vec<String>) -> Self {
+        self.columns = columns;
+        self
+    }
+
+    fn read(&self, model: &StoredModel) -> Result<Dataset> {
+        let all = ReadOptions::default().with_missing_allowed(model.takes_nan());
+        let only =
+            |names: &[String]| read_dataset(&self.data, &all.clone().with_columns(names.to_vec()));
+        match model.columns() {
+            _ if !self.columns.is_empty() => only(&self.columns),
+            None => read_dataset(&self.data, &all),
+            // A file without names can only be taken in order.
+            Some(names) => only(names).or_else(|error| match read_dataset(&self.data, &all) {
+                Ok(data) if data.names.is_none() => Ok(data),
+                _ => Err(error),
+            }),
+        }
+    }
+
+    fn check_files(&self, output: &Output) -> Result<()> {
+        let wrong = |name: &str, path: &Path, expected: &str| {
+            Err(Error::parameter(name, path.display(), expected))
+        };
+        if !has_extension(&self.out, "csv") && !has_extension(&self.out, "npy") {
+            return wrong("the output", &self.out, "a .csv or .npy file");
+        }
+        match &self.jacobian {
+            Some(path) if !has_extension(path, "npy") || *path == self.out => {
+                wrong("the Jacobian's file", path, "a .npy file of its own")
+            }
+            _ => self.jacobian.iter().chain([&self.out]).try_for_each(|path| output.check(path)),
+        }
+    }
+
+    /// Reads, maps and writes. On any error nothing is written.
+    pub fn run(&self, cx: &Context) -> Result<TransformResult> {
+        let mut output = Output::new(&[self.model.clone(), self.data.clone()]);
+        self.check_files(&output)?;
+        let model = StoredModel::open(&self.model)?;
+        let data = self.read(&model)?;
+        let x = data.values.view();
+        let subject = format!("{} on {}", self.model.display(), self.data.display());
+        check_width(x, model.input_dim()).within(&subject)?;
+        let from_onnx = has_extension(&self.model, "onnx");
+        let values = if from_onnx {
+            // An ONNX model reports no progress of its own.
+            map_chunks(x, CHUNK_ROWS, model.output_dim(), "mapping rows", cx, |_, x| {
+                model.eval(x, cx)
+            })
+        } else {
+            model.eval(x, cx)
+        }
+        .within(&subject)?;
+        let undefined = |what: &str, row: usize| {
+            let fault = format!(
+                "{what} is not finite at row {row} (counting from 0); remove that row, or check its values"
+            );
+            Err(Error::input(fault).within(&subject))
+        };
+        let incomplete_rows: Vec<usize> =
+            (0..x.nrows()).filter(|&row| values.row(row).iter().any(|v| !v.is_finite())).collect();
+        if let Some(&row) = incomplete_rows.first().filter(|_| from_onnx) {
+            return undefined("the output", row);
+        }
+        write_table(&mut output, &self.out, &data.identifiers, model.names(), values.view())?;
+        if let Some(path) = &self.jacobian {
+            let size = values.len().saturating_mul(x.ncols());
+            if size > MAX_JACOBIAN {
+                return Err(Error::parameter(
+                    "the Jacobian's size",
+                    size,
+                    format!("at most {MAX_JACOBIAN}; use fewer rows"),
+                ));
+            }
+            let (_, jacobian) = model.jacobian(x, cx).within(&subject)?;
+            if let Some(row) =
+                jacobian.outer_iter().position(|row| row.iter().any(|v| !v.is_finite()))
+            {
+                return undefined("the Jacobian", row);
+            }
+            output.npy(path, jacobian.view().into_dyn())?;
+        }
+        cx.check_cancelled()?;
+        output.commit()?;
+        let files = [&self.out]
+            .into_iter()
+            .chain(&self.jacobian)
+            .map(|path| path.display().to_string())
+            .collect();
+        Ok(TransformResult {
+            rows: x.nrows(),
+            columns: model.names().to_vec(),
+            incomplete_rows,
+            files,
+            notes: data.notes,
+        })
+    }
+}
+
+impl fmt::Display for TransformResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let columns = if self.columns.len() > 8 {
+            format!("{} columns", self.columns.len())
+        } else {
+            self.columns.join(", ")
+        };
+        write!(f, "Mapped {} rows to {columns}. Wrote {}.", self.rows, self.files.join(" and "))?;
+        if !self.incomplete_rows.is_empty() {
+            write!(
+                f,
+                "\n{} rows lack the predictions for a factor, and have an empty cell.",
+                self.incomplete_rows.len()
+            )?;
+        }
+        self.notes.iter().try_for_each(|note| write!(f, "\nNote: {note}"))
+    }
+}

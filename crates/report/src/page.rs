@@ -1,0 +1,28 @@
+use levelset_core::{Error, Result};
+use minijinja::Environment;
+use serde::Serialize;
+
+// The names end in .html, which is what turns escaping on.
+const TEMPLATES: [(&str, &str); 3] = [
+    ("page.html", include_str!("../templates/page.html")),
+    ("scatter.html", include_str!("../templates/scatter.html")),
+    ("disentangle.html", include_str!("../templates/disentangle.html")),
+];
+
+fn fixed(value: f64, decimals: usize) -> String {
+    let text = format!("{value:.decimals$}");
+    // No "-0.00".
+    if text.parse() == Ok(0.0) { text.replace('-', "") } else { text }
+}
+
+pub(crate) fn render(template: &str, content: impl Serialize) -> Result<String> {
+    let rendered = || {
+        let mut environment = Environment::new();
+        environment.add_filter("fixed", fixed);
+        for (name, source) in TEMPLATES {
+            environment.add_template(name, source)?;
+        }
+        environment.get_template(template)?.render(minijinja::value::Serde(content))
+    };
+    rendered().map_err(|error| Error::External(Box::new(error)))
+}
