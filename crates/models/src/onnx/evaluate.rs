@@ -1,5 +1,7 @@
 //! Values and derivatives of a model, chunk by chunk.
 
+use std::sync::atomic::Ordering;
+
 use levelset_core::batch::{check_finite, check_shape, check_width, first_non_finite};
 use levelset_core::{Context, Differentiable, Error, Matrix, Result, TrainedModel, View, ViewMut};
 use ndarray::{Array3, ArrayView2, Axis, s};
@@ -135,6 +137,42 @@ impl OnnxModel {
         })
     }
 
+    /// Fails if changing the first or last of some made-up rows changes another row's outputs.
+    /// Products need a backend, so this cannot be seen at load.
+    fn check_rows_separate(&self, cx: &Context) -> Result<()> {
+        if self.rows_separate.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        let rows = self.batching.least_rows.max(2);
+        let outputs = |changed: Option<usize>| {
+            let mut x = Matrix::zeros((rows, self.input_dim()));
+            for feed in self.feeds.iter().filter(|feed| feed.kind >= Kind::F32) {
+                for ((row, column), value) in
+                    x.slice_mut(s![.., feed.columns.clone()]).indexed_iter_mut()
+                {
+                    let phase = (row + 3 * column) as f64 + f64::from(changed == Some(row));
+                    *value = 0.5 + 0.4 * phase.sin();
+                }
+            }
+            let mut values = Matrix::zeros((rows, self.output_dim()));
+            Pass::new(self, x.view(), 0, false, cx)?.write_values(values.view_mut())?;
+            Result::<_>::Ok(values)
+        };
+        // A model may reject made-up rows, and then they show nothing.
+        if let [Ok(plain), Ok(first), Ok(last)] = [None, Some(0), Some(rows - 1)].map(outputs) {
+            let (later, earlier) = (s![1.., ..], s![..-1, ..]);
+            ensure!(
+                plain.slice(later) == first.slice(later)
+                    && plain.slice(earlier) == last.slice(earlier),
+                "the model's output for one row depends on the other rows; export it in evaluation mode, \
+ with the rows as the first axis of its input and outputs"
+            );
+        }
+        cx.check_cancelled()?;
+        self.rows_separate.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
     /// Runs the chunks of `x` in parallel, and hands each pass its item of `targets`.
     fn for_each_pass<Target: Send>(
         &self,
@@ -144,6 +182,7 @@ impl OnnxModel {
         cx: &Context,
         finish: impl Fn(&Pass, Target) -> Result<()> + Sync,
     ) -> Result<()> {
+        self.check_rows_separate(cx)?;
         let chunk_rows = self.batching.chunk_rows;
         let chunks = x.axis_chunks_iter(Axis(0), chunk_rows).into_par_iter().zip(targets);
         let failure = chunks.enumerate().find_map_first(|(index, (rows, target))| {

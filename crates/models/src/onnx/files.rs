@@ -28,16 +28,23 @@ pub fn read_model(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).map_err(|error| Error::io(path, error))
 }
 
+fn tensors(graph: &mut proto::Graph) -> Vec<&mut proto::Tensor> {
+    let mut found: Vec<_> = graph.initializer.iter_mut().collect();
+    for attribute in graph.node.iter_mut().flat_map(|node| &mut node.attribute) {
+        found.extend(&mut attribute.t);
+        found.extend(attribute.g.iter_mut().flat_map(tensors));
+    }
+    found
+}
+
 /// Moves weights from side files into `graph`, whose own file has `bytes`. Says if there were any.
 pub fn inline_weights(
     graph: &mut proto::Graph,
     folder: Option<&Path>,
     mut bytes: u64,
 ) -> Result<bool> {
-    let attributes = graph.node.iter_mut().flat_map(|node| &mut node.attribute);
-    let tensors = graph.initializer.iter_mut().chain(attributes.filter_map(|a| a.t.as_mut()));
     let mut found = false;
-    for tensor in tensors.filter(|tensor| tensor.data_location == 1) {
+    for tensor in tensors(graph).into_iter().filter(|tensor| tensor.data_location == 1) {
         let weights = read_weights(tensor, folder, bytes)
             .within(format_args!("the side file of tensor {:?}", tensor.name))?;
         bytes += weights.len() as u64;

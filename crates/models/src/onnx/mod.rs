@@ -28,11 +28,13 @@ mod files;
 mod ops;
 mod program;
 mod proto;
+mod subgraphs;
 mod wiring;
 
 use std::fmt;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
 
 use levelset_core::{Error, Result, TrainedModel, Within};
 use prost::Message;
@@ -72,6 +74,8 @@ pub struct OnnxModel {
     outputs: Vec<OnnxOutput>,
     gradient_obstacle: Option<String>,
     routes_nan: bool,
+    /// Set once the rows of a pass are known not to affect each other.
+    rows_separate: AtomicBool,
 }
 
 /// One floating-point output of an [`OnnxModel`].
@@ -139,14 +143,23 @@ impl OnnxModel {
         if files::inline_weights(graph, folder, bytes.len() as u64)? {
             bytes = model.encode_to_vec().into();
         }
-        let graph = model.graph.unwrap_or_default();
+        let mut graph = model.graph.unwrap_or_default();
+        subgraphs::pass_captures(&mut graph);
         Self::compile(bytes, &graph, &model.opset_import)
             .map_err(|error| Error::input(format!("{error}; {CURE}")))
     }
 
     fn compile(bytes: Bytes, graph: &proto::Graph, imports: &[proto::Opset]) -> Result<Self> {
-        let wiring = Wiring::new(graph)?;
-        let program = Program::new(&wiring, imports)?;
+        // A ZipMap is declared as a sequence of maps.
+        let floating = |output: &&proto::ValueInfo| {
+            output
+                .tensor_type()
+                .is_none_or(|tensor| proto::data_type::is_floating(tensor.elem_type))
+        };
+        let wiring = Wiring::new(graph, graph.output.iter().filter(floating))?;
+        ensure!(!wiring.inputs.is_empty(), "the model has no input");
+        ensure!(!wiring.outputs.is_empty(), "the model has no floating-point output");
+        let program = Program::new(&wiring, program::default_opset(imports)?)?;
         let feeds = Feed::all(&wiring.inputs)?;
         let batching = Batching::new(&program, &feeds)?;
         let mut outputs: Vec<OnnxOutput> = Vec::new();
@@ -156,7 +169,17 @@ impl OnnxModel {
             outputs.push(OnnxOutput { name: name.into(), columns: start..start + width, classes });
         }
         let (gradient_obstacle, routes_nan) = (wiring.gradient_obstacle(), wiring.routes_nan());
-        Ok(Self { bytes, program, feeds, batching, outputs, gradient_obstacle, routes_nan })
+        let rows_separate = AtomicBool::new(batching.chunk_rows == 1);
+        Ok(Self {
+            bytes,
+            program,
+            feeds,
+            batching,
+            outputs,
+            gradient_obstacle,
+            routes_nan,
+            rows_separate,
+        })
     }
 }
 

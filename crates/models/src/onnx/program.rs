@@ -7,10 +7,10 @@ use levelset_core::{Result, Within};
 use super::engine::{Run, Tensor};
 use super::ops::{self, Call, Kernel};
 use super::wiring::Wiring;
-use super::{decode, proto};
+use super::{decode, proto, subgraphs};
 
 /// The last version of the default operator set whose changes are known.
-const MAX_OPSET: i64 = 26;
+const MAX_OPSET: i64 = 29;
 
 struct Step {
     node: proto::Node,
@@ -46,7 +46,7 @@ pub struct Program {
     outputs: Vec<usize>,
 }
 
-fn default_opset(imports: &[proto::Opset]) -> Result<i64> {
+pub fn default_opset(imports: &[proto::Opset]) -> Result<i64> {
     ensure!(!imports.is_empty(), "the file names no operator set, so it may be cut short");
     let versions = imports.iter().filter(|import| ops::is_default_domain(&import.domain));
     // A file with `ai.onnx.ml` operators alone need not import the default set.
@@ -58,6 +58,7 @@ fn default_opset(imports: &[proto::Opset]) -> Result<i64> {
 fn check_operators(nodes: &[&proto::Node]) -> Result<()> {
     let missing: BTreeSet<String> = nodes
         .iter()
+        .flat_map(|node| subgraphs::with_nested(node))
         .filter(|node| ops::find(node).is_none())
         .map(|node| format!("{}.{}", node.domain, node.op_type).trim_start_matches('.').to_owned())
         .collect();
@@ -67,8 +68,7 @@ fn check_operators(nodes: &[&proto::Node]) -> Result<()> {
 }
 
 impl Program {
-    pub fn new(wiring: &Wiring, imports: &[proto::Opset]) -> Result<Self> {
-        let opset = default_opset(imports)?;
+    pub fn new(wiring: &Wiring, opset: i64) -> Result<Self> {
         check_operators(&wiring.nodes)?;
         let read = wiring.nodes.iter().flat_map(|node| &node.input).map(String::as_str);
         let mut read: BTreeSet<&str> = read.chain(wiring.outputs.iter().copied()).collect();
@@ -99,7 +99,8 @@ impl Program {
                     constants.len() - 1
                 })
             });
-            let (outputs, kernel) = (outputs.collect(), ops::kernel(node).within(node.title())?);
+            let (outputs, kernel) =
+                (outputs.collect(), ops::kernel(node, opset).within(node.title())?);
             let step = Step { node: node.clone(), kernel, inputs, outputs, releases: Vec::new() };
             if step.inputs.iter().flatten().all(|&place| constants[place].is_some()) {
                 let skipped = folding.skipped_products();

@@ -95,8 +95,8 @@ pub struct Attribute {
     pub s: Option<Bytes>,
     #[prost(message, optional, tag = "5")]
     pub t: Option<Tensor>,
-    #[prost(bytes = "bytes", optional, tag = "6")]
-    pub g: Option<Bytes>,
+    #[prost(message, optional, tag = "6")]
+    pub g: Option<Graph>,
     #[prost(float, repeated, tag = "7")]
     pub floats: Vec<f32>,
     #[prost(int64, repeated, tag = "8")]
@@ -150,6 +150,9 @@ pub struct ValueInfo {
     pub name: String,
     #[prost(message, optional, tag = "2")]
     pub value_type: Option<Type>,
+    /// Not in `onnx.proto`, and never written: marks an input that `pass_captures` added.
+    #[prost(bool, tag = "1000")]
+    pub captured: bool,
 }
 
 impl ValueInfo {

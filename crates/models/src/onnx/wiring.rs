@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use levelset_core::Result;
 
-use super::decode;
 use super::proto::{Graph, Node, ValueInfo, data_type};
+use super::{decode, subgraphs};
 
-const TREES: &[&str] = &["TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor"];
+const TREES: &[&str] = &["TreeEnsembleClassifier", "TreeEnsembleRegressor"];
 /// Operators that ignore the values of their input.
 const READ_SHAPE: &[&str] = &["Shape", "Size"];
 /// Operators that turn a NaN into a NaN and leave the other columns alone.
@@ -42,7 +42,7 @@ pub struct Wiring<'a> {
     pub graph: &'a Graph,
     /// The inputs that data feeds. Older files list their weights as inputs too.
     pub inputs: Vec<&'a ValueInfo>,
-    /// The floating-point outputs.
+    /// The outputs that are wanted.
     pub outputs: Vec<&'a str>,
     /// The nodes that those outputs need, each after the nodes that it reads.
     pub nodes: Vec<&'a Node>,
@@ -50,7 +50,7 @@ pub struct Wiring<'a> {
 }
 
 impl<'a> Wiring<'a> {
-    pub fn new(graph: &'a Graph) -> Result<Self> {
+    pub fn new(graph: &'a Graph, outputs: impl Iterator<Item = &'a ValueInfo>) -> Result<Self> {
         let weights: HashSet<&str> = graph.initializer.iter().map(|t| t.name.as_str()).collect();
         let inputs = graph.input.iter().filter(|input| !weights.contains(&*input.name)).collect();
         let mut producers = HashMap::new();
@@ -60,14 +60,8 @@ impl<'a> Wiring<'a> {
                 ensure!(first, "two nodes compute the value {name:?}");
             }
         }
-        // A ZipMap is declared as a sequence of maps.
-        let floating = |output: &&ValueInfo| {
-            output.tensor_type().is_none_or(|tensor| data_type::is_floating(tensor.elem_type))
-        };
-        let outputs = graph.output.iter().filter(floating).map(|o| o.name.as_str()).collect();
+        let outputs = outputs.map(|output| output.name.as_str()).collect();
         let mut wiring = Self { graph, inputs, outputs, nodes: Vec::new(), producers };
-        ensure!(!wiring.inputs.is_empty(), "the model has no input");
-        ensure!(!wiring.outputs.is_empty(), "the model has no floating-point output");
         wiring.sort()?;
         Ok(wiring)
     }
@@ -109,7 +103,11 @@ impl<'a> Wiring<'a> {
 
     pub fn gradient_obstacle(&self) -> Option<String> {
         let (readers, _) = self.reach(|_| false);
-        readers.into_iter().find(|node| is(node, TREES)).map(|node| node.op_type.clone())
+        readers
+            .into_iter()
+            .flat_map(subgraphs::with_nested)
+            .find(|node| is(node, TREES))
+            .map(|node| node.op_type.clone())
     }
 
     pub fn routes_nan(&self) -> bool {

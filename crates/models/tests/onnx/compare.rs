@@ -30,3 +30,9 @@ pub fn gap<D: Dimension>(found: &Array<f64, D>, expected: &Array<f64, D>) -> f64
     let gaps = found.iter().zip(expected).map(|(a, b)| (a - b).abs() / b.abs().max(1.0));
     gaps.fold(0.0, |largest, gap| if gap.is_nan() { f64::INFINITY } else { gap.max(largest) })
 }
+
+#[track_caller]
+pub fn assert_says<T: std::fmt::Debug>(result: levelset_core::Result<T>, parts: &[&str]) {
+    let message = result.unwrap_err().to_string();
+    assert!(parts.iter().all(|part| message.contains(part)), "{parts:?} are not all in: {message}");
+}

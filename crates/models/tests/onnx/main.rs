@@ -1,4 +1,9 @@
 //! ONNX models against onnxruntime, PyTorch's derivatives and differences.
 
+mod archive;
 mod compare;
+mod evaluation;
+mod exports;
+mod loading;
+mod operators;
 mod real_data;

@@ -18,6 +18,7 @@ mod window;
 pub use element::{Element, Kind, Real};
 pub use elementwise::{map, map3};
 pub use layout::{Layout, broadcast_shape};
+pub use movement::places_along;
 pub use run::Run;
 pub use tensor::{Tensor, element_count, position, sizes};
 pub use window::{Window, WindowAxis};

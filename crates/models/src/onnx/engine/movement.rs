@@ -169,7 +169,8 @@ impl Run<'_> {
     }
 
     /// The adjoint of [`take`](Self::take), for an axis of `size`.
-    fn put(&self, x: &Tensor, axis: usize, indices: &[usize], size: usize) -> Result<Tensor> {
+    pub fn put(&self, x: &Tensor, axis: usize, indices: &[usize], size: usize) -> Result<Tensor> {
+        ensure!(indices.iter().all(|&index| index < size), "an index is not below {size}");
         let ([outer, _, inner], shape) = (x.around(axis), x.shape_with(axis, size));
         with_real!(x.kind(), {
             let mut out = self.zeros::<T>(&shape)?;
@@ -178,7 +179,10 @@ impl Run<'_> {
             for (slice, target) in x.values::<T>()?.chunks_exact(inner.max(1)).zip(targets) {
                 add_to(&mut out[target * inner..][..inner], slice);
             }
-            Tensor::new(&shape, out)
+            let indices = indices.to_vec();
+            Ok(self.link(Tensor::new(&shape, out)?, x, move |run, g| {
+                run.take(g, axis, indices.clone())
+            }))
         })
     }
 

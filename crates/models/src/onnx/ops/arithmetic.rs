@@ -27,6 +27,8 @@ pub fn find(name: &str) -> Option<Operator> {
         "Sqrt" => |c| c.run.sqrt(c.x()?),
         "Exp" => |c| c.run.exp(c.x()?),
         "Log" => |c| c.run.ln(c.x()?),
+        "Log1p" => |c| curve!(c.run, c.x()?, [], |x| x.ln_1p(), |x, _| 1.0 / (1.0 + x)),
+        "Expm1" => |c| curve!(c.run, c.x()?, [], |x| x.exp_m1(), |_, y| y + 1.0),
         "Reciprocal" => |c| curve!(c.run, c.x()?, [], |x| x.recip(), |_, y| -y * y),
         "Erf" => |c| {
             let peak = FRAC_2_SQRT_PI;

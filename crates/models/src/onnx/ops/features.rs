@@ -7,7 +7,7 @@ use super::indexing::gather;
 use super::normalization::divide_unless_zero;
 use super::reduce::{norm_1, norm_2};
 use super::{Call, unknown};
-use crate::onnx::engine::{Kind, Tensor, sizes};
+use crate::onnx::engine::{Kind, Tensor, map, sizes};
 
 pub fn find(name: &str) -> Option<Operator> {
     Some(One(match name {
@@ -31,6 +31,7 @@ pub fn find(name: &str) -> Option<Operator> {
             let y = gather(c.run, x, x.axis(-1)?, &c.input(1)?.flat())?;
             if x.rank() == 1 { y.reshape(&[1, y.count()]) } else { Ok(y) }
         },
+        "LabelEncoder" => label_encoder,
         "OneHotEncoder" => one_hot_encoder,
         "FeatureVectorizer" => feature_vectorizer,
         _ => return None,
@@ -92,4 +93,28 @@ fn feature_vectorizer(c: &Call) -> Result<Tensor> {
             .push(c.run.expand(&Tensor::scalar(0.0_f32), &[rows, width.saturating_sub(columns)])?);
     }
     c.run.concat(&blocks, 1)
+}
+
+/// Looks each value up in a table of numbers.
+fn label_encoder(c: &Call) -> Result<Tensor> {
+    let (run, node) = (c.run, c.node);
+    let column = |side: &str| match (
+        node.tensor(&format!("{side}_tensor"))?,
+        node.floats(&format!("{side}_floats")),
+    ) {
+        (Some(tensor), _) => Ok(tensor.flat()),
+        (None, []) => Tensor::vector(node.ints(&format!("{side}_int64s"))),
+        (None, floats) => Tensor::vector(floats),
+    };
+    let (keys, values) = (column("keys")?.to_f64()?, column("values")?);
+    ensure!(!keys.is_empty() && keys.len() == values.count(), "it must map numbers to numbers");
+    let default = match node.tensor("default_tensor")? {
+        Some(tensor) => tensor,
+        None if values.is_real() => values.like(node.float("default_float", -0.0)),
+        None => Tensor::scalar(node.int("default_int64").unwrap_or(-1)),
+    };
+    let place = |x: f64| keys.iter().rposition(|&key| key == x || key.is_nan() && x.is_nan());
+    let places =
+        map(run, &run.cast(c.x()?, Kind::F64)?, |x| place(x).unwrap_or(keys.len()) as i64)?;
+    gather(run, &run.concat(&[values, default.flat()], 0)?, 0, &places)
 }

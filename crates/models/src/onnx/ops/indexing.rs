@@ -2,14 +2,18 @@
 
 use levelset_core::Result;
 
-use super::Operator::{self, One};
+use super::Operator::{self, Many, One};
 use super::{Call, distinct_axes, unknown};
-use crate::onnx::engine::{Layout, Run, Tensor, position, sizes};
+use crate::onnx::engine::{Kind, Layout, Run, Tensor, position, sizes};
 
 pub fn find(name: &str) -> Option<Operator> {
     Some(match name {
         "Gather" => One(|c| gather(c.run, c.x()?, c.axis(0)?, c.input(1)?)),
         "GatherElements" => One(|c| c.run.take_along(c.x()?, c.axis(0)?, c.input(1)?)),
+        "GatherND" => One(gather_nd),
+        "TopK" => Many(top_k),
+        "Trilu" => One(triangle),
+        "OneHot" => One(one_hot),
         "Slice" => One(slice),
         "Pad" => One(pad),
         _ => return None,
@@ -92,4 +96,85 @@ fn pad(c: &Call) -> Result<Tensor> {
         };
     }
     Ok(x)
+}
+
+/// The slices of `x` that the last axis of `indices` points to, and the elements in a slice. The
+/// first `shared` axes of both go together.
+pub fn places_nd(x: &Tensor, indices: &Tensor, shared: usize) -> Result<(Vec<usize>, usize)> {
+    let depth = indices.shape()[indices.axis(-1)?];
+    let fits = depth > 0
+        && shared < indices.rank()
+        && shared + depth <= x.rank()
+        && x.shape()[..shared] == indices.shape()[..shared];
+    ensure!(fits, "indices of shape {:?} do not fit the shape {:?}", indices.shape(), x.shape());
+    let per_block: usize = indices.shape()[shared..indices.rank() - 1].iter().product();
+    let place = |(count, tuple): (usize, &[i64])| {
+        let mut steps = tuple.iter().zip(&x.shape()[shared..]);
+        steps.try_fold(count / per_block, |at, (&index, &size)| {
+            Ok(at * size + position(index, size)?)
+        })
+    };
+    let places = indices.values()?.chunks_exact(depth).enumerate().map(place);
+    Ok((places.collect::<Result<_>>()?, x.shape()[shared + depth..].iter().product()))
+}
+
+fn gather_nd(c: &Call) -> Result<Tensor> {
+    let (x, indices, shared) =
+        (c.x()?, c.input(1)?, sizes(&[c.node.int("batch_dims").unwrap_or(0)])?[0]);
+    let (places, length) = places_nd(x, indices, shared)?;
+    let (tuples, depth) = indices.shape().split_at(indices.rank() - 1);
+    let (indexed, slice) = x.shape().split_at(shared + depth[0]);
+    let rows = x.reshape(&[indexed.iter().product(), length])?;
+    c.run.take(&rows, 0, places)?.reshape(&[tuples, slice].concat())
+}
+
+/// Ties go to the lower index.
+fn top_k(c: &Call) -> Result<Vec<Tensor>> {
+    let (x, axis, largest) = (c.x()?, c.axis(-1)?, c.node.flag("largest", true));
+    let k = c.optional(1).map_or(c.node.required_int("k"), |k| Ok(k.item()? as i64))?;
+    let ([outer, size, inner], k, values) = (x.around(axis), sizes(&[k])?[0], x.to_f64()?);
+    ensure!((1..=size).contains(&k), "k is {k}, but must be from 1 to {size}");
+    let shape = x.shape_with(axis, k);
+    let mut indices = c.run.zeros::<i64>(&shape)?;
+    for (block, offset) in (0..outer).flat_map(|block| (0..inner).map(move |at| (block, at))) {
+        // Adding zero makes the two zeros equal.
+        let key = |at| {
+            (if largest { -1.0 } else { 1.0 }) * values[(block * size + at) * inner + offset] + 0.0
+        };
+        let ranking = |&a: &usize, &b: &usize| f64::total_cmp(&key(a), &key(b)).then(a.cmp(&b));
+        let mut order: Vec<usize> = (0..size).collect();
+        order.select_nth_unstable_by(k - 1, ranking);
+        order[..k].sort_unstable_by(ranking);
+        for (rank, &at) in order[..k].iter().enumerate() {
+            indices[(block * k + rank) * inner + offset] = at as i64;
+        }
+    }
+    let indices = Tensor::new(&shape, indices)?;
+    Ok(vec![c.run.take_along(x, axis, &indices)?, indices])
+}
+
+fn triangle(c: &Call) -> Result<Tensor> {
+    let (x, upper) = (c.x()?, c.node.flag("upper", true));
+    let (rows, columns) = (x.shape()[x.axis(-2)?], x.shape()[x.axis(-1)?]);
+    let diagonal = c.optional(1).map_or(Ok(0.0), Tensor::item)? as i64;
+    let above =
+        (0..rows as i64).flat_map(|row| (0..columns as i64).map(move |column| column - row));
+    let kept = above.map(|above| if upper { above >= diagonal } else { above <= diagonal });
+    c.run.select(&Tensor::new(&[rows, columns], kept.collect())?, x, &x.like(0.0))
+}
+
+fn one_hot(c: &Call) -> Result<Tensor> {
+    let (run, indices) = (c.run, c.run.cast(c.x()?, Kind::Int)?);
+    let depth = run.reserve(&sizes(&[c.input(1)?.item()? as i64])?)?;
+    let axis = position(c.node.int("axis").unwrap_or(-1), indices.rank() + 1)?;
+    let (before, after) = indices.shape().split_at(axis);
+    let classes =
+        Tensor::new(&[vec![depth], vec![1; after.len()]].concat(), (0..depth as i64).collect())?;
+    let hot = run.zip(
+        &indices.reshape(&[before, &[1], after].concat())?,
+        &classes,
+        |index: i64, class| index == class || index == class - depth as i64,
+    )?;
+    let value = |at: i64| gather(run, &c.input(2)?.flat(), 0, &Tensor::scalar(at));
+    run.select(&hot, &value(1)?, &value(0)?)
 }

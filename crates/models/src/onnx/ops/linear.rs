@@ -12,11 +12,14 @@ pub fn find(name: &str) -> Option<Operator> {
     Some(match name {
         "LinearRegressor" => One(|c| post_transform(c, &affine(c, "intercepts")?)),
         "LinearClassifier" => Many(|c| {
-            let mut scores = affine(c, "intercepts")?;
-            if scores.shape()[1] == 1 && c.node.class_count() == 2 {
-                scores = both_classes(c.run, &scores, 0.0)?;
+            let scores = affine(c, "intercepts")?;
+            if scores.shape()[1] > 1 || c.node.class_count() != 2 {
+                return Ok(vec![labels(c, &scores)?, post_transform(c, &scores)?]);
             }
-            Ok(vec![labels(c, &scores)?, post_transform(c, &scores)?])
+            // A lone score that has no transform is read as a probability.
+            let total = f64::from(c.node.text("post_transform", "NONE")? == "NONE");
+            let label = labels(c, &both_classes(c.run, &scores, 0.0)?)?;
+            Ok(vec![label, post_transform(c, &both_classes(c.run, &scores, total)?)?])
         }),
         _ => return None,
     })

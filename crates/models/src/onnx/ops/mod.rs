@@ -3,6 +3,8 @@
 mod activation;
 mod arithmetic;
 mod cast;
+mod control;
+mod einsum;
 mod features;
 mod forest;
 mod indexing;
@@ -10,9 +12,13 @@ mod linear;
 mod logic;
 mod matrix;
 mod normalization;
+mod recurrent;
 mod reduce;
+mod resize;
+mod scatter;
 mod scores;
 mod shape;
+mod svm;
 mod trees;
 mod windows;
 
@@ -31,8 +37,8 @@ pub enum Operator {
     One(fn(&Call) -> Result<Tensor>),
     /// Has several outputs.
     Many(fn(&Call) -> Result<Vec<Tensor>>),
-    /// Builds tables from its attributes once, at load.
-    Prepared(fn(&Node) -> Result<Kernel>),
+    /// Builds tables from its attributes and the opset once, at load.
+    Prepared(fn(&Node, i64) -> Result<Kernel>),
 }
 
 type Family = fn(&str) -> Option<Operator>;
@@ -41,15 +47,20 @@ const DEFAULT_DOMAIN: &[Family] = &[
     activation::find,
     arithmetic::find,
     cast::find,
+    control::find,
+    einsum::find,
     indexing::find,
     logic::find,
     matrix::find,
     normalization::find,
+    recurrent::find,
     reduce::find,
+    resize::find,
+    scatter::find,
     shape::find,
     windows::find,
 ];
-const ML_DOMAIN: &[Family] = &[features::find, linear::find, trees::find];
+const ML_DOMAIN: &[Family] = &[features::find, linear::find, svm::find, trees::find];
 
 pub fn is_default_domain(domain: &str) -> bool {
     matches!(domain, "" | "ai.onnx")
@@ -64,11 +75,11 @@ pub fn find(node: &Node) -> Option<Operator> {
     families.iter().find_map(|family| family(&node.op_type))
 }
 
-pub fn kernel(node: &Node) -> Result<Kernel> {
+pub fn kernel(node: &Node, opset: i64) -> Result<Kernel> {
     match find(node).ok_or_else(|| fault!("the operator is not supported"))? {
         Operator::One(apply) => Ok(Box::new(move |call| Ok(vec![apply(call)?]))),
         Operator::Many(apply) => Ok(Box::new(apply)),
-        Operator::Prepared(prepare) => prepare(node),
+        Operator::Prepared(prepare) => prepare(node, opset),
     }
 }
 

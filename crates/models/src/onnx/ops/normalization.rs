@@ -99,10 +99,11 @@ fn grouped(c: &Call, groups: usize) -> Result<Tensor> {
 fn mean_variance(c: &Call) -> Result<Tensor> {
     let (run, x) = (c.run, c.x()?);
     let axes = c.node.find("axes").map_or(&[0, 2, 3][..], |axes| &axes.ints);
-    let axes = distinct_axes(axes, x.rank())?;
+    let axes =
+        if axes.is_empty() { (0..x.rank()).collect() } else { distinct_axes(axes, x.rank())? };
     let centred = run.sub(x, &run.mean(x, &axes)?)?;
     let deviation = run.sqrt(&run.mean(&run.power(&centred, 2.0)?, &axes)?)?;
-    run.div(&centred, &run.shift(&deviation, 1e-9)?)
+    run.div(&centred, &run.shift(&deviation, c.node.float("epsilon", 1e-9))?)
 }
 
 fn local_response(c: &Call) -> Result<Tensor> {

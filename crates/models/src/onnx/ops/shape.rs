@@ -161,5 +161,10 @@ fn depth_to_space(c: &Call) -> Result<Tensor> {
 fn space_to_depth(c: &Call) -> Result<Tensor> {
     let ([n, channels, h, w], b) = (c.x()?.dims()?, block_size(c)?);
     let blocks = c.x()?.reshape(&[n, channels, h / b, b, w / b, b])?;
-    c.run.transpose(&blocks, &[0, 3, 5, 1, 2, 4])?.reshape(&[n, channels * b * b, h / b, w / b])
+    let order = match c.node.text("mode", "DCR")? {
+        "DCR" => [0, 3, 5, 1, 2, 4],
+        "CRD" => [0, 1, 3, 5, 2, 4],
+        other => return Err(unknown("mode", other)),
+    };
+    c.run.transpose(&blocks, &order)?.reshape(&[n, channels * b * b, h / b, w / b])
 }

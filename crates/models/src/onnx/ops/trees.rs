@@ -1,6 +1,6 @@
 //! The tree ensembles of `ai.onnx.ml`.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use levelset_core::Result;
 
@@ -15,8 +15,8 @@ use crate::onnx::proto::Node;
 
 pub fn find(name: &str) -> Option<Operator> {
     Some(Prepared(match name {
-        "TreeEnsembleRegressor" => regressor,
-        "TreeEnsembleClassifier" => classifier,
+        "TreeEnsembleRegressor" => |node, _| regressor(node),
+        "TreeEnsembleClassifier" => |node, _| classifier(node),
         _ => return None,
     }))
 }
@@ -130,24 +130,21 @@ fn regressor(node: &Node) -> Result<Kernel> {
     Ok(Box::new(move |c| Ok(vec![post_transform(c, &scores(c)?)?])))
 }
 
-/// With two classes, exporters store only the second one's score, under either class's number.
+/// With two classes, exporters store only the second one's score, under the first one's number.
 /// It is a probability if it has no transform and no weight is negative, and otherwise a margin.
 fn classifier(node: &Node) -> Result<Kernel> {
     let (classes, mut base) = (node.class_count(), numbers(node, "base_values")?);
-    let voted: HashSet<i64> = node.ints("class_ids").iter().copied().collect();
-    let scored = voted.iter().next().filter(|_| classes == 2 && voted.len() == 1);
-    let scored = scored.map(|&column| column as usize);
+    let one_score =
+        classes == 2 && base.len() < 2 && node.ints("class_ids").iter().all(|&id| id == 0);
     let is_probability = node.text("post_transform", "NONE")? == "NONE"
         && numbers(node, "class_weights")?.iter().all(|&weight| weight >= 0.0);
-    if scored.is_some() {
-        base = base.pop().into_iter().collect();
-    }
-    let scores = scorer(read_forest(node, "class", classes, Aggregate::Sum)?, &base)?;
+    let columns = if one_score { 1 } else { classes };
+    base.resize(base.len().max(columns), 0.0);
+    let scores = scorer(read_forest(node, "class", columns, Aggregate::Sum)?, &base)?;
     Ok(Box::new(move |c| {
         let mut scores = scores(c)?;
-        if let Some(column) = scored {
-            let score = c.run.narrow(&scores, 1, column..column + 1)?;
-            scores = both_classes(c.run, &score, f64::from(is_probability))?;
+        if one_score {
+            scores = both_classes(c.run, &scores, f64::from(is_probability))?;
         }
         Ok(vec![labels(c, &scores)?, post_transform(c, &scores)?])
     }))

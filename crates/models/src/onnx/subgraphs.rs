@@ -1,0 +1,41 @@
+//! Graphs inside nodes, which may read the values of the graphs around them.
+
+use std::collections::BTreeSet;
+
+use super::proto::{Graph, Node, ValueInfo};
+
+pub fn of(node: &Node) -> impl Iterator<Item = &Graph> {
+    node.attribute.iter().filter_map(|attribute| attribute.g.as_ref())
+}
+
+/// `node` and all the nodes inside it.
+pub fn with_nested(node: &Node) -> Vec<&Node> {
+    let nested = of(node).flat_map(|graph| &graph.node).flat_map(with_nested);
+    std::iter::once(node).chain(nested).collect()
+}
+
+fn free_names(graph: &Graph) -> Vec<String> {
+    let inputs = graph.input.iter().map(|input| &input.name);
+    let weights = graph.initializer.iter().map(|tensor| &tensor.name);
+    let own: BTreeSet<_> =
+        inputs.chain(weights).chain(graph.node.iter().flat_map(|n| &n.output)).collect();
+    let read = graph.node.iter().flat_map(|n| &n.input).chain(graph.output.iter().map(|o| &o.name));
+    read.filter(|name| !name.is_empty() && !own.contains(name)).cloned().collect()
+}
+
+/// Makes what a subgraph reads from outside an input, both of that subgraph and of its node.
+pub fn pass_captures(graph: &mut Graph) {
+    for node in &mut graph.node {
+        let mut captured = BTreeSet::new();
+        for body in node.attribute.iter_mut().filter_map(|attribute| attribute.g.as_mut()) {
+            pass_captures(body);
+            captured.extend(free_names(body));
+        }
+        for body in node.attribute.iter_mut().filter_map(|attribute| attribute.g.as_mut()) {
+            let input =
+                |name: &String| ValueInfo { name: name.clone(), value_type: None, captured: true };
+            body.input.extend(captured.iter().map(input));
+        }
+        node.input.extend(captured);
+    }
+}
