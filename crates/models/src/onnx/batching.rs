@@ -135,7 +135,8 @@ impl Rehearsal {
 }
 
 impl Batching {
-    pub fn new(program: &Program, feeds: &[Feed]) -> Result<Self> {
+    /// With `singly`, rows go through one at a time unless the graph fixes another number.
+    pub fn new(program: &Program, feeds: &[Feed], singly: bool) -> Result<Self> {
         let rehearse = |rows| Rehearsal::new(program, feeds, rows);
         let fixed = |rows, pass: Rehearsal| Self {
             chunk_rows: rows,
@@ -156,7 +157,7 @@ impl Batching {
         // A variable first axis is a promise that traced graphs break in two ways: a `squeeze()`
         // drops the axis of a single row, or a `Reshape` holds the traced size of 1.
         let one = match rehearse(1) {
-            Ok(one) if 2 * one.elements > budget => return Ok(fixed(1, one)),
+            Ok(one) if singly || 2 * one.elements > budget => return Ok(fixed(1, one)),
             one => one,
         };
         match (one, rehearse(2)) {

@@ -44,8 +44,8 @@ use batching::{Batching, Feed};
 use program::Program;
 use wiring::Wiring;
 
-const CURE: &str = "export the model again, or compute its outputs elsewhere and pass them as a \
-                    prediction table (`levelset disentangle --predictions FILE`)";
+const CURE: &str = "export the model another way, or compute its outputs elsewhere and pass them \
+                    as a prediction table (`levelset disentangle --predictions FILE`)";
 
 /// A model read from an ONNX file, with exact derivatives with respect to its input.
 ///
@@ -161,7 +161,7 @@ impl OnnxModel {
         ensure!(!wiring.outputs.is_empty(), "the model has no floating-point output");
         let program = Program::new(&wiring, program::default_opset(imports)?)?;
         let feeds = Feed::all(&wiring.inputs)?;
-        let batching = Batching::new(&program, &feeds)?;
+        let batching = Batching::new(&program, &feeds, wiring.branches_on_data())?;
         let mut outputs: Vec<OnnxOutput> = Vec::new();
         for (&name, &width) in wiring.outputs.iter().zip(&batching.widths) {
             let start = outputs.last().map_or(0, |output| output.columns.end);

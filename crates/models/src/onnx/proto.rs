@@ -150,9 +150,6 @@ pub struct ValueInfo {
     pub name: String,
     #[prost(message, optional, tag = "2")]
     pub value_type: Option<Type>,
-    /// Not in `onnx.proto`, and never written: marks an input that `pass_captures` added.
-    #[prost(bool, tag = "1000")]
-    pub captured: bool,
 }
 
 impl ValueInfo {

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::proto::{Graph, Node, ValueInfo};
+use super::proto::{Attribute, Graph, Node, ValueInfo};
 
-pub fn of(node: &Node) -> impl Iterator<Item = &Graph> {
+/// The attribute in which [`pass_captures`] notes how many inputs it added to a node.
+pub const CAPTURED: &str = "levelset.captured";
+
+fn of(node: &Node) -> impl Iterator<Item = &Graph> {
     node.attribute.iter().filter_map(|attribute| attribute.g.as_ref())
 }
 
@@ -32,9 +35,16 @@ pub fn pass_captures(graph: &mut Graph) {
             captured.extend(free_names(body));
         }
         for body in node.attribute.iter_mut().filter_map(|attribute| attribute.g.as_mut()) {
-            let input =
-                |name: &String| ValueInfo { name: name.clone(), value_type: None, captured: true };
+            let input = |name: &String| ValueInfo { name: name.clone(), value_type: None };
             body.input.extend(captured.iter().map(input));
+        }
+        if !captured.is_empty() {
+            let count = Some(captured.len() as i64);
+            node.attribute.push(Attribute {
+                name: CAPTURED.into(),
+                i: count,
+                ..Default::default()
+            });
         }
         node.input.extend(captured);
     }

@@ -110,6 +110,13 @@ impl<'a> Wiring<'a> {
             .map(|node| node.op_type.clone())
     }
 
+    /// Whether an `If` looks at the data, and would decide for all rows of a pass at once.
+    pub fn branches_on_data(&self) -> bool {
+        let (readers, values) = self.reach(|_| false);
+        let decides = |name: &String| values.contains(name.as_str());
+        readers.iter().any(|node| node.op_type == "If" && node.input.first().is_some_and(decides))
+    }
+
     pub fn routes_nan(&self) -> bool {
         let absorbs = |node: &Node| {
             is(node, TREES)

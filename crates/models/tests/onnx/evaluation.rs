@@ -51,6 +51,12 @@ fn models_that_take_one_row_at_a_time_are_given_one() {
 }
 
 #[test]
+fn each_row_takes_its_own_branch() {
+    let found = load("branches on data").eval(array![[1.0, 2.0], [-3.0, 1.0]].view(), &context());
+    assert_eq!(found.unwrap(), array![[1.0, 2.0], [3.0, -1.0]]);
+}
+
+#[test]
 fn a_model_that_mixes_rows_is_refused() {
     let x = Matrix::ones((3, 2));
     assert_says(load("mixes rows").eval(x.view(), &context()), &["depends on the other rows"]);

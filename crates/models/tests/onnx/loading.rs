@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use levelset_core::{Differentiable, Result, TrainedModel};
 use levelset_models::OnnxModel;
-use ndarray::array;
+use ndarray::{array, s};
 use tempfile::TempDir;
 
 use crate::archive::{cases, file};
@@ -119,8 +119,9 @@ fn a_damaged_byte_gives_an_error_or_a_model_but_no_panic() {
             bytes[at] = [0, bytes[at].wrapping_add(1), bytes[at].wrapping_sub(1)][count % 3];
             let outcome = catch_unwind(|| {
                 let model = OnnxModel::from_bytes(&bytes)?;
-                let y = model.eval(case.x.view(), &context())?;
-                model.vjp(case.x.view(), y.view(), &context())
+                // Damage can make a model that is valid but takes seconds to run.
+                let x = case.x.slice(s![..usize::from(model.output_dim() < 10_000), ..]);
+                model.vjp(x, model.eval(x, &context())?.view(), &context())
             });
             match outcome {
                 Ok(Ok(_)) => loaded += 1,

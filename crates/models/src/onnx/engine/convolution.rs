@@ -17,6 +17,9 @@ const BLOCK_ELEMENTS: usize = 1 << 17;
 /// A product that sums fewer terms than this spends its time on loading and storing the result.
 const BLOCK_DEPTH: usize = 128;
 
+/// Spans shorter than this cost more to start than to copy, so a table of sources replaces them.
+const SHORT_SPAN: usize = 16;
+
 #[derive(Clone)]
 struct Convolution {
     window: Rc<Window>,
@@ -72,13 +75,14 @@ impl Convolution {
         // Every block writes the same places, so the zeros of the padding stay.
         let (mut out, mut patches) = (run.zeros::<T>(&shape)?, self.patches::<T>()?);
         let Some(backend) = run.backend() else { return Tensor::new(&shape, out) };
+        let sources = source_table(window);
         let images = x.values::<T>()?.chunks_exact(self.channels * window.inputs);
         let results = out.chunks_exact_mut(self.filters * outputs);
         for (group, (image, result)) in images.zip(results).enumerate() {
             for (values, weights) in self.blocks(self.weights.values()?, group) {
                 run.check_cancelled()?;
                 let keep = if values.start == 0 { T::zero() } else { T::one() };
-                unfold(window, &image[values], &mut patches);
+                unfold(window, sources.as_deref(), &image[values], &mut patches);
                 let patches = matrix(&patches, weights.ncols(), outputs);
                 T::gemm(
                     backend,
@@ -122,12 +126,33 @@ impl Convolution {
     }
 }
 
+/// The input that each tap of each output reads, if spans are short. Padding is out of range.
+fn source_table(window: &Window) -> Option<Vec<u32>> {
+    window.spans.iter().all(|span| span.length < SHORT_SPAN).then(|| {
+        let inputs: Vec<u32> = (0..window.inputs as u32).collect();
+        let mut sources = vec![u32::MAX; window.taps * window.outputs];
+        copy_spans(window, &inputs, &mut sources);
+        sources
+    })
+}
+
+fn copy_spans<T: Copy>(window: &Window, plane: &[T], rows: &mut [T]) {
+    for span in &window.spans {
+        window.pull(span, plane, &mut rows[span.tap * window.outputs..], |out, x| *out = x);
+    }
+}
+
 /// Writes one row of `patches` for each channel and tap.
-fn unfold<T: Real>(window: &Window, planes: &[T], patches: &mut [T]) {
+fn unfold<T: Real>(window: &Window, sources: Option<&[u32]>, planes: &[T], patches: &mut [T]) {
     let blocks = patches.chunks_exact_mut(window.taps * window.outputs);
     for (plane, rows) in planes.chunks_exact(window.inputs).zip(blocks) {
-        for span in &window.spans {
-            window.pull(span, plane, &mut rows[span.tap * window.outputs..], |out, x| *out = x);
+        match sources {
+            Some(sources) => {
+                for (out, &source) in rows.iter_mut().zip(sources) {
+                    *out = plane.get(source as usize).copied().unwrap_or_default();
+                }
+            }
+            None => copy_spans(window, plane, rows),
         }
     }
 }

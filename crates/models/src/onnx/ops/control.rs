@@ -56,8 +56,7 @@ fn scan(node: &Node, opset: i64) -> Result<Kernel> {
     ensure!(opset >= 9, "the Scan of opset 8 is not supported");
     let (program, scanned) =
         (body(node, "body", 0, opset)?, sizes(&[node.required_int("num_scan_inputs")?])?[0]);
-    let captured =
-        subgraphs::of(node).flat_map(|body| &body.input).filter(|input| input.captured).count();
+    let captured = sizes(&[node.int(subgraphs::CAPTURED).unwrap_or(0)])?[0];
     let states = node.input.len().checked_sub(scanned + captured);
     let states = states.filter(|&states| scanned > 0 && states <= node.output.len());
     let states = states.ok_or_else(|| fault!("num_scan_inputs does not fit its inputs"))?;
