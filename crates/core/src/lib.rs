@@ -8,9 +8,11 @@ mod context;
 mod error;
 mod model;
 mod names;
+mod partition;
 mod sampler;
 mod seed;
 mod solver;
+mod sparse;
 pub mod stats;
 
 pub use backend::{Backend, Eigh, LinearOperator, Svd};
@@ -18,9 +20,11 @@ pub use context::{Context, Event, Observer};
 pub use error::{Error, Result, Within};
 pub use model::{Differentiable, Representation, TrainedModel};
 pub use names::find_name;
+pub use partition::Partition;
 pub use sampler::{Sampler, Samples};
 pub use seed::{Random, Seed};
 pub use solver::{Solved, Solver, Stop};
+pub use sparse::Csr;
 
 /// An owned matrix with one observation per row.
 pub type Matrix = ndarray::Array2<f64>;
