@@ -293,7 +293,7 @@ impl Bench<'_> {
             .flatten()
             .filter_map(|e| e.checks)
             .any(|checks| !checks.doubts().is_empty());
-        let retried = doubted || !explanation.respects_the_zeros();
+        let retried = doubted || !explanation.is_clean();
         let mut denoiser = None;
         // An output can be predicted from the rest only if they are enough to fix every factor.
         let spare = self.design.sources.len() > self.design.factors.len();

@@ -25,6 +25,8 @@ struct Outcome {
 struct Run {
     outcomes: Vec<Outcome>,
     wrong_table: bool,
+    /// The cross check failed.
+    flagged: bool,
     /// Whether the repair, if one was suggested, restores the true table.
     repair: Option<bool>,
 }
@@ -62,7 +64,12 @@ fn run(seed: u64) -> Result<Run> {
         );
         Outcome { kind, good: r2 >= GOOD * ceiling[j], trusted }
     });
-    Ok(Run { outcomes: outcomes.collect(), wrong_table: problem.wrong_row.is_some(), repair })
+    Ok(Run {
+        outcomes: outcomes.collect(),
+        wrong_table: problem.wrong_row.is_some(),
+        flagged: cross > fit.findings.limits.cross,
+        repair,
+    })
 }
 
 fn main() -> Result<()> {
@@ -95,15 +102,16 @@ fn main() -> Result<()> {
             share(both, good)
         );
     }
-    let repairs = |wrong: bool, repair: Option<bool>| {
-        runs.iter().filter(|run| run.wrong_table == wrong && run.repair == repair).count()
-    };
-    println!(
-        "\nWrong tables: {} repaired exactly, {} given another repair, {} given none. Correct tables given a repair: {}.",
-        repairs(true, Some(true)),
-        repairs(true, Some(false)),
-        repairs(true, None),
-        repairs(false, Some(false))
-    );
+    for (wrong, tables) in [(true, "Wrong"), (false, "Correct")] {
+        let own = runs.iter().filter(|run| run.wrong_table == wrong);
+        let count = |keep: fn(&Run) -> bool| own.clone().filter(|run| keep(run)).count();
+        println!(
+            "\n{tables} tables: {}, of which {} fail the cross check; {} get the true row as a repair, and {} another.",
+            count(|_| true),
+            count(|run| run.flagged),
+            count(|run| run.repair == Some(true)),
+            count(|run| run.repair == Some(false))
+        );
+    }
     Ok(())
 }

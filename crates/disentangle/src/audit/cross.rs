@@ -113,6 +113,11 @@ impl Explanation {
         self.errors.iter().flatten().sum()
     }
 
+    /// It passes with room to spare.
+    pub(crate) fn is_clean(&self) -> bool {
+        self.cross.is_none_or(|(fall, ..)| fall <= super::CLEAN_CROSS)
+    }
+
     /// The cross check passes, or has nothing to test.
     pub(crate) fn respects_the_zeros(&self) -> bool {
         self.cross.is_none_or(|(fall, ..)| fall <= super::LIMITS.cross)

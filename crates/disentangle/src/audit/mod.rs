@@ -15,9 +15,11 @@ use crate::{Checks, Doubt, Limits};
 
 /// `docs/audit.md` says how these were set, and how they did on other problems.
 pub(crate) const LIMITS: Limits =
-    Limits { ratio: 0.15, cross: 0.01, leftover: 0.5, unexplained: 0.2 };
+    Limits { ratio: 0.15, cross: 0.02, leftover: 0.5, unexplained: 0.2 };
 /// Above this leftover a factor may be an angle, and below it an angle is taken to be one.
 pub(crate) const SECOND_VARIABLE: f64 = 0.05;
+/// Above this cross a better answer is sought, and a repaired table must come below it.
+pub(crate) const CLEAN_CROSS: f64 = 0.01;
 /// With fewer rows nothing is trusted.
 pub(crate) const MIN_TRUSTED_ROWS: usize = 100;
 

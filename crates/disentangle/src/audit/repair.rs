@@ -98,5 +98,5 @@ pub(crate) fn find_repair(
         return Ok(None);
     }
     let recovery = Bench { design: &repaired, ..*bench }.recover(identified, cx)?;
-    Ok(recovery.explanation.respects_the_zeros().then_some((source, set, recovery)))
+    Ok(recovery.explanation.is_clean().then_some((source, set, recovery)))
 }

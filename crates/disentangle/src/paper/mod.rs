@@ -142,6 +142,15 @@ impl Aux2samp {
     }
 }
 
+/// A random start whose units are mostly active. The loss cannot tell z from z², but a network that
+/// begins nearly linear finds z first.
+fn nearly_linear(inputs: usize, hidden: usize, seed: Seed) -> Result<Mlp> {
+    let mut random = seed.random();
+    let mut layer = |from: usize, to: usize| random.normal_matrix(from, to) / (from as f64).sqrt();
+    let first = (0.5 * layer(inputs, hidden), Vector::from_elem(hidden, 0.5));
+    Mlp::from_layers(vec![first, (layer(hidden, 1), Vector::zeros(1))], Activation::Relu)
+}
+
 /// The paper's method on one data set. M1 does not depend on the factor, so it is sampled once.
 pub(crate) struct Prepared<'a> {
     settings: &'a Aux2samp,
@@ -221,8 +230,7 @@ impl<'a> Prepared<'a> {
             second = Some(Arc::new(Pairs { rows: near, sampled, residual }));
         }
         let sampler_residuals = (self.first.residual, second.as_ref().map(|pairs| pairs.residual));
-        let start =
-            Mlp::new(&[self.x.ncols(), self.settings.hidden, 1], Activation::Relu, seed.split(1))?;
+        let start = nearly_linear(self.x.ncols(), self.settings.hidden, seed.split(1))?;
         let pairs = std::iter::once(self.first.clone()).chain(second).collect();
         let loss = Loss { network: start.clone(), x: self.x.clone(), pairs, seed: seed.split(2) };
         let adam = Adam::default().with_max_iterations(self.settings.steps);

@@ -1,5 +1,5 @@
 use levelset_core::{Context, Matrix, Result, Vector, View};
-use ndarray::{Axis, ShapeBuilder, s};
+use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder, s};
 use rayon::prelude::*;
 
 use super::{Basis, Regression};
@@ -18,7 +18,10 @@ pub(crate) struct Smoother {
     feature_means: Vector,
     /// Features × directions: Q = Φ·transform.
     transform: Matrix,
-    q: Matrix,
+    /// Q is well conditioned, so single precision suffices, and halves the time of a round. It is
+    /// kept in both layouts, so that neither product has to repack it.
+    q_by_rows: Array2<f32>,
+    q_by_columns: Array2<f32>,
     /// The trace of H, with one more for the mean.
     freedom: f64,
 }
@@ -28,6 +31,16 @@ pub(crate) fn gram(a: View, cx: &Context) -> Result<Matrix> {
     let blocks = a.axis_chunks_iter(Axis(0), CHUNK_ROWS).into_par_iter();
     let parts: Vec<Matrix> = blocks.map(|block| cx.backend().gram(block)).collect::<Result<_>>()?;
     Ok(parts.iter().fold(Matrix::zeros((a.ncols(), a.ncols())), |sum, part| sum + part))
+}
+
+/// The columns' means, and the columns without them, each contiguous.
+fn centred(t: View) -> (Vector, Array2<f32>) {
+    let means = t.sum_axis(Axis(0)) / t.nrows() as f64;
+    let mut centred = Array2::zeros(t.dim().f());
+    for ((mut to, from), mean) in centred.columns_mut().into_iter().zip(t.columns()).zip(&means) {
+        to.zip_mut_with(&from, |to, from| *to = (from - mean) as f32);
+    }
+    (means, centred)
 }
 
 impl Smoother {
@@ -58,23 +71,35 @@ impl Smoother {
         }
         let q = cx.product(features.view(), transform.view())?;
         let freedom = 1.0 + q.fold(0.0, |sum, value| sum + value * value);
-        Ok(Self { basis, feature_means, transform, q, freedom })
+        let q_by_rows = q.mapv(|value| value as f32);
+        let mut q_by_columns = Array2::zeros(q.dim().f());
+        // In blocks, since a whole column of the source would not stay in cache.
+        let blocks = q_by_columns.axis_chunks_iter_mut(Axis(0), 64);
+        blocks
+            .zip(q_by_rows.axis_chunks_iter(Axis(0), 64))
+            .for_each(|(mut to, from)| to.assign(&from));
+        Ok(Self { basis, feature_means, transform, q_by_rows, q_by_columns, freedom })
     }
 
-    /// `out ← weight·H·t + out`, leaving out the mean of `t`.
-    fn add_to(&self, out: &mut Matrix, weight: f64, t: View, cx: &Context) -> Result<()> {
-        let coordinates = cx.product(self.q.t(), t)?;
-        cx.backend().gemm(weight, self.q.view(), coordinates.view(), 1.0, out.view_mut())
+    /// Qᵀt.
+    fn coordinates(&self, t: ArrayView2<f32>, cx: &Context) -> Result<Array2<f32>> {
+        let mut coordinates = Array2::zeros((self.q_by_rows.ncols(), t.ncols()).f());
+        cx.backend().gemm_f32(1.0, self.q_by_rows.t(), t, 0.0, coordinates.view_mut())?;
+        Ok(coordinates)
     }
 
     /// The mean of the smoothers' regressions of each column of `t`, with its columns contiguous.
     pub(crate) fn mean_of(views: &[impl AsRef<Self>], t: View, cx: &Context) -> Result<Matrix> {
-        let mut out = Matrix::zeros(t.dim().f());
-        for (mut column, t) in out.columns_mut().into_iter().zip(t.columns()) {
-            column.fill(t.sum() / t.len() as f64);
+        let (means, centred) = centred(t);
+        let mut sum = Array2::zeros(t.dim().f());
+        for view in views.iter().map(AsRef::as_ref) {
+            let (q, coordinates) =
+                (view.q_by_columns.view(), view.coordinates(centred.view(), cx)?);
+            cx.backend().gemm_f32(1.0, q, coordinates.view(), 1.0, sum.view_mut())?;
         }
-        for view in views {
-            view.as_ref().add_to(&mut out, 1.0 / views.len() as f64, t, cx)?;
+        let mut out = sum.mapv(f64::from);
+        for (mut column, mean) in out.columns_mut().into_iter().zip(means) {
+            column.mapv_inplace(|sum| mean + sum / views.len() as f64);
         }
         Ok(out)
     }
@@ -93,8 +118,10 @@ impl Smoother {
 
     /// The regression of `t`, for new rows.
     pub(crate) fn regression(&self, t: View, cx: &Context) -> Result<Regression> {
-        let weights = cx.product(self.transform.view(), cx.product(self.q.t(), t)?.view())?;
-        let intercept = t.sum_axis(Axis(0)) / t.nrows() as f64 - self.feature_means.dot(&weights);
+        let (means, centred) = centred(t);
+        let coordinates = self.coordinates(centred.view(), cx)?.mapv(f64::from);
+        let weights = cx.product(self.transform.view(), coordinates.view())?;
+        let intercept = means - self.feature_means.dot(&weights);
         Ok(Regression { basis: self.basis.clone(), weights, intercept: intercept.to_vec() })
     }
 }

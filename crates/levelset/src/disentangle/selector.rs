@@ -97,3 +97,34 @@ fn unknown(word: &str, outputs: &[OnnxOutput]) -> Error {
         described.collect::<Vec<_>>().join(", ")
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    use levelset_core::Seed;
+    use levelset_models::{Activation, Mlp, OnnxModel};
+
+    use super::*;
+
+    #[test]
+    fn positions_names_and_class_orders_choose_columns() {
+        let model =
+            OnnxModel::from_mlp(&Mlp::new(&[2, 2], Activation::Relu, Seed::new(0)).unwrap())
+                .unwrap();
+        let mut grade = model.outputs()[0].clone();
+        (grade.name, grade.columns) = ("grade".into(), 2..5);
+        grade.classes = Some(["very high", "1", "low"].map(String::from).to_vec());
+        let outputs = [model.outputs()[0].clone(), grade];
+        for (selector, columns, reading) in [
+            ("", None, Reading::Auto),
+            ("Ordered", None, Reading::OrderedClasses),
+            ("1", Some(vec![1]), Reading::Auto),
+            ("0 3-4 values", Some(vec![0, 3, 4]), Reading::Values),
+            ("grade classes", Some(vec![2, 3, 4]), Reading::Classes),
+            ("grade:0", Some(vec![2]), Reading::Auto),
+            ("LOW < 1 < very high", Some(vec![4, 3, 2]), Reading::OrderedClasses),
+        ] {
+            assert_eq!(parse(selector, &outputs).unwrap(), (columns, reading), "{selector}");
+        }
+        assert!(parse("5", &outputs).unwrap_err().to_string().contains("grade (columns 2-4"));
+    }
+}
