@@ -34,7 +34,9 @@ def resnet() -> Path:
     return path
 
 
-def compare(program: list[str], model: Path, rows: int, threads: int, rounds: int) -> bool:
+def compare(
+    program: list[str], model: Path, rows: int, threads: int, rounds: int
+) -> bool:
     """Prints one line of the table, and says whether the outputs agree."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
@@ -72,11 +74,23 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--program", help="a built onnx_forward, in place of cargo run")
     arguments = parser.parse_args()
-    program = "cargo run -q --release -p levelset-benches --bin onnx_forward --".split()
+    program = [
+        "cargo",
+        "run",
+        "-q",
+        "--release",
+        "-p",
+        "levelset-benches",
+        "--bin",
+        "onnx_forward",
+        "--",
+    ]
     if arguments.program:
         program = [str(Path(arguments.program).resolve())]
     models = [model.resolve() for model in arguments.models] or [resnet()]
-    print("| Model | Rows | Threads | levelset, ms | onnxruntime, ms | Ratio | Largest gap |")
+    print(
+        "| Model | Rows | Threads | levelset, ms | onnxruntime, ms | Ratio | Largest gap |"
+    )
     print("|---|---|---|---|---|---|---|")
     agreements = [
         compare(program, model, rows, threads, arguments.rounds)

@@ -1,5 +1,6 @@
 //! Rows, chunks, threads, and data that a model cannot take.
 
+use std::f64::consts::{E, LN_2};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -99,6 +100,13 @@ fn a_target_without_votes_has_its_base_value() {
 fn the_probit_transform_is_the_normal_quantile() {
     let found = load("probit").eval(array![[1e-10], [0.5], [0.975]].view(), &context()).unwrap();
     assert!(gap(&found, &array![[-6.361_340_9], [0.0], [1.959_964]]) < 1e-6, "{found}");
+}
+
+#[test]
+fn log1p_and_expm1_match_their_closed_forms() {
+    let (values, jacobian) = load("near one").jacobian(array![[1.0]].view(), &context()).unwrap();
+    assert!(gap(&values, &array![[LN_2, E - 1.0]]) < 1e-6);
+    assert!(gap(&jacobian, &array![[[0.5], [E]]]) < 1e-6);
 }
 
 #[test]

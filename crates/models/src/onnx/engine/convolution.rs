@@ -82,8 +82,12 @@ impl Convolution {
             for (values, weights) in self.blocks(self.weights.values()?, group) {
                 run.check_cancelled()?;
                 let keep = if values.start == 0 { T::zero() } else { T::one() };
-                unfold(window, sources.as_deref(), &image[values], &mut patches);
-                let patches = matrix(&patches, weights.ncols(), outputs);
+                let mut unfolded = &image[values];
+                if !window.is_pointwise() {
+                    unfold(window, sources.as_deref(), unfolded, &mut patches);
+                    unfolded = &patches;
+                }
+                let patches = matrix(unfolded, weights.ncols(), outputs);
                 T::gemm(
                     backend,
                     weights,

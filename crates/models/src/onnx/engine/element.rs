@@ -100,6 +100,7 @@ pub trait Real: Element + NdFloat {
     /// `tanh`, likewise.
     fn hyperbolic_tangent(self) -> Self;
 
+    /// `erf`, likewise.
     fn error_function(self) -> Self;
 
     #[inline(always)]
@@ -152,6 +153,12 @@ fn reduced_exp_m1(x: f32) -> (i32, f32) {
     (exponent, r + r * r * (0.5 + r * (1.0 / 6.0 + r * tail)))
 }
 
+/// The highest power comes first.
+#[inline(always)]
+fn polynomial<const N: usize>(coefficients: [f32; N], x: f32) -> f32 {
+    coefficients[1..].iter().fold(coefficients[0], |sum, coefficient| sum * x + coefficient)
+}
+
 #[inline(always)]
 fn power_of_two(exponent: i32) -> f32 {
     f32::from_bits((exponent.wrapping_add(127) as u32) << 23)
@@ -183,7 +190,15 @@ impl Real for f32 {
         exp_m1 / (exp_m1 + 2.0)
     }
 
+    /// The power series near zero, and elsewhere formula 7.1.26 of Abramowitz and Stegun, which is
+    /// within 1.5e-7.
+    #[inline(always)]
     fn error_function(self) -> Self {
-        libm::erff(self)
+        const SERIES: [f32; 6] = [-1.0 / 1320.0, 1.0 / 216.0, -1.0 / 42.0, 0.1, -1.0 / 3.0, 1.0];
+        const TAIL: [f32; 5] = [1.061_405_4, -1.453_152, 1.421_413_8, -0.284_496_72, 0.254_829_6];
+        let (square, t) = (self * self, (1.0 + 0.327_591_1 * self.abs()).recip());
+        let near = std::f32::consts::FRAC_2_SQRT_PI * self * polynomial(SERIES, square);
+        let far = 1.0 - t * polynomial(TAIL, t) * (-square).exponential();
+        if square < 0.25 { near } else { far.copysign(self) }
     }
 }

@@ -92,6 +92,12 @@ impl Window {
         Ok(Self { step: last.stride, axes, spans, taps, inputs, outputs })
     }
 
+    /// Whether each output reads just the input at its own place.
+    pub(super) fn is_pointwise(&self) -> bool {
+        self.taps == 1
+            && self.axes.iter().all(|a| a.stride == 1 && a.pad_before == 0 && a.input == a.output)
+    }
+
     pub(super) fn input_shape(&self, images: usize, channels: usize) -> Vec<usize> {
         [images, channels].into_iter().chain(self.axes.iter().map(|axis| axis.input)).collect()
     }
