@@ -15,7 +15,6 @@ fn rows_of(name: &str, width: usize) -> proto::ValueInfo {
     proto::ValueInfo {
         name: name.into(),
         value_type: Some(proto::Type { tensor_type, ..Default::default() }),
-        ..Default::default()
     }
 }
 
