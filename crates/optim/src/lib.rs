@@ -7,6 +7,8 @@
 //! | [`GradientDescent`] | yes | yes | A baseline |
 //! | [`GaussNewton`] | | yes | Maps whose Jacobian is affordable |
 //!
+//! [`Lobpcg`] solves an [`Eigenproblem`].
+//!
 //! A search begins at the warm start if there is one, and otherwise at zero or at the anchor. A
 //! trial point with a NaN or infinite value is a rejected step. Each iteration reports progress, as
 //! the stage `training` for an objective and `projecting` for a projection.
@@ -44,6 +46,7 @@ mod gauss_newton;
 mod gradient_descent;
 mod lbfgs;
 mod line_search;
+mod lobpcg;
 mod objective;
 mod projection;
 mod stopping;
@@ -52,5 +55,6 @@ pub use adam::Adam;
 pub use gauss_newton::GaussNewton;
 pub use gradient_descent::GradientDescent;
 pub use lbfgs::Lbfgs;
+pub use lobpcg::{Eigenproblem, Lobpcg};
 pub use objective::Objective;
 pub use projection::Projection;

@@ -1,0 +1,21 @@
+//! The refusals that several methods share.
+
+use levelset_core::{Error, Partition, Result};
+
+/// Fails unless `partition` has one label for each of `count` `items`.
+pub(crate) fn check_labels(partition: &Partition, count: usize, items: &str) -> Result<()> {
+    if partition.len() == count {
+        return Ok(());
+    }
+    Err(Error::input(format!(
+        "there are {} labels for {count} {items}; give one label for each, in the same order",
+        partition.len()
+    )))
+}
+
+pub(crate) fn check_at_least(name: &str, value: usize, least: usize) -> Result<()> {
+    if value >= least {
+        return Ok(());
+    }
+    Err(Error::parameter(name, value, format!("at least {least}")))
+}

@@ -1,0 +1,133 @@
+//! K-means.
+
+mod centroids;
+mod descent;
+mod restarts;
+mod seeding;
+
+use std::collections::HashSet;
+
+use levelset_core::{Context, Error, Matrix, Partition, Result, Seed, Stop, View};
+use serde::{Deserialize, Serialize};
+
+use crate::checks::check_at_least;
+use crate::points::Points;
+use crate::squares::centres_and_loss;
+pub use centroids::Centroids;
+pub(crate) use descent::{Descent, Optimum, least_but};
+pub(crate) use restarts::Restarts;
+
+pub(crate) const N_INIT: usize = 10;
+pub(crate) const MAX_PASSES: usize = 3000;
+
+/// Clusters rows so as to make their [`sum_of_squares`](crate::sum_of_squares) small.
+///
+/// Each restart goes from greedy k-means++ (Arthur and Vassilvitskii, 2007) through Lloyd's
+/// iteration to Hartigan's single moves. Large data is restarted on a weighted sample, and finished
+/// on all rows. A pass takes O(nKd) time at most. Memory is one copy of the data and about 30 bytes
+/// a row.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct KMeans {
+    /// K, from 2 to the number of distinct rows.
+    pub n_clusters: usize,
+    /// The least number of restarts; 10 by default. Small data gets up to ten times as many.
+    pub n_init: usize,
+    /// The most passes over the rows in one restart; 3,000 by default.
+    pub max_iterations: usize,
+    /// Decides the starts and the sample.
+    pub seed: Seed,
+}
+
+/// The result of [`KMeans::fit`].
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct KMeansFit {
+    /// Exactly K clusters, numbered by first appearance.
+    pub partition: Partition,
+    /// The mean of each cluster, one per row.
+    pub centres: Matrix,
+    /// The sum of squares.
+    pub loss: f64,
+    /// `Converged` if moving no single row lowers the loss by more than rounding.
+    pub stop: Stop,
+    /// Passes over the rows in the restart that won.
+    pub iterations: usize,
+}
+
+impl KMeans {
+    /// The default search for `n_clusters` clusters.
+    pub fn new(n_clusters: usize) -> Self {
+        Self { n_clusters, n_init: N_INIT, max_iterations: MAX_PASSES, seed: Seed::default() }
+    }
+
+    /// Sets [`n_init`](Self::n_init).
+    #[must_use]
+    pub fn with_n_init(mut self, n_init: usize) -> Self {
+        self.n_init = n_init;
+        self
+    }
+
+    /// Sets [`max_iterations`](Self::max_iterations).
+    #[must_use]
+    pub fn with_max_iterations(mut self, max_iterations: usize) -> Self {
+        self.max_iterations = max_iterations;
+        self
+    }
+
+    /// Sets [`seed`](Self::seed).
+    #[must_use]
+    pub fn with_seed(mut self, seed: Seed) -> Self {
+        self.seed = seed;
+        self
+    }
+
+    /// Clusters the rows of `x`.
+    ///
+    /// # Errors
+    /// If a setting is out of range, or `x` is empty or not finite.
+    pub fn fit(&self, x: View, cx: &Context) -> Result<KMeansFit> {
+        let k = self.n_clusters;
+        check_at_least("the number of clusters", k, 2)?;
+        check_at_least("n_init", self.n_init, 1)?;
+        check_at_least("max_iterations", self.max_iterations, 1)?;
+        let points = Points::centred(x)?;
+        check_distinct_rows(x, k)?;
+        let search =
+            Restarts { points: &points, k, max_passes: self.max_iterations, seed: self.seed };
+        let best = search.best(self.n_init, cx)?;
+        let partition = by_first_appearance(best.labels, k);
+        let (centres, loss) = centres_and_loss(x, &partition)?;
+        Ok(KMeansFit { partition, centres, loss, stop: best.stop, iterations: best.passes })
+    }
+}
+
+fn check_distinct_rows(x: View, k: usize) -> Result<()> {
+    let (mut seen, mut bits) = (HashSet::new(), Vec::new());
+    for row in x.rows() {
+        bits.clear();
+        // Adding zero turns −0 into 0.
+        bits.extend(row.iter().map(|value| (value + 0.0).to_bits()));
+        if !seen.contains(&bits) {
+            seen.insert(bits.clone());
+        }
+        if seen.len() == k {
+            return Ok(());
+        }
+    }
+    let expected = format!("at most {}, the number of distinct rows", seen.len());
+    Err(Error::parameter("the number of clusters", k, expected))
+}
+
+/// [`Partition::of`] for labels below `k`, in place and without hashing.
+pub(crate) fn by_first_appearance(mut labels: Vec<u32>, k: usize) -> Partition {
+    let (mut numbers, mut used) = (vec![None; k], 0);
+    for label in &mut labels {
+        *label = *numbers[*label as usize].get_or_insert_with(|| {
+            used += 1;
+            used - 1
+        });
+    }
+    Partition::new(labels).expect("the numbers have no gaps")
+}
