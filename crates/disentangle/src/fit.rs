@@ -278,7 +278,14 @@ impl Run<'_> {
             |j: usize| recovery.estimates[j].as_ref().filter(|estimate| !estimate.head.is_circle());
         let asked =
             (self.identified & self.choices.wanted).iter().filter(|&j| line(j).is_some()).collect();
-        for (j, paper) in self.by_paper(asked, cx)? {
+        let answers = match self.by_paper(asked, cx) {
+            Err(error @ (Error::Input(_) | Error::Numerical(_) | Error::Within { .. })) => {
+                self.notes.push(format!("The paper's method gave no second opinion: {error}."));
+                Vec::new()
+            }
+            answers => answers?,
+        };
+        for (j, paper) in answers {
             opinions[j] = line(j).map(|joint| spearman(joint.t.column(0), paper.t.column(0)).abs());
         }
         Ok(opinions)

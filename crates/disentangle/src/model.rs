@@ -65,7 +65,7 @@ impl Model {
 
     /// A model from an ONNX file.
     pub fn onnx(name: impl Into<String>, model: OnnxModel) -> Self {
-        Self::of(name, Kind::Onnx(Box::new(model)))
+        Self::of(name, Kind::Onnx(Box::new(model.with_non_finite_allowed(true))))
     }
 
     /// A network.

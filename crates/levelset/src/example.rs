@@ -134,7 +134,8 @@ fn boxes(seed: Seed, cx: &Context) -> Result<Case> {
     let mixed =
         Standardization::of(hidden.view()).apply(hidden.view()).dot(&random.normal_matrix(4, 12));
     let x = (mixed * 0.25).tanh() + 0.02 * random.normal_matrix(hidden.nrows(), 12);
-    let measures: [(&str, fn(f64, f64) -> f64); 3] =
+    type Measure = fn(f64, f64) -> f64;
+    let measures: [(&str, Measure); 3] =
         [("area", |a, b| a * b), ("diagonal", f64::hypot), ("aspect", |a, b| (a / b).ln())];
     let faces = [("floor", 0, 1), ("front", 0, 2), ("side", 1, 2)];
     let tasks: Vec<_> = faces

@@ -3,8 +3,10 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use levelset_core::batch::{check_width, map_chunks};
-use levelset_core::{Context, Differentiable, Error, Representation, Result, TrainedModel, Within};
+use levelset_core::batch::check_width;
+use levelset_core::{
+    Context, Differentiable, Error, Event, Representation, Result, TrainedModel, Within,
+};
 use levelset_io::{Dataset, Output, ReadOptions, read_dataset};
 use serde::Serialize;
 
@@ -13,8 +15,6 @@ use crate::job::{has_extension, write_table};
 
 /// The most numbers in a Jacobian file: 8 GB.
 const MAX_JACOBIAN: usize = 1_000_000_000;
-/// Rows between two reports of progress.
-const CHUNK_ROWS: usize = 2048;
 
 /// Applies a `model.json` or an `.onnx` file to a data file.
 #[derive(Debug, Clone)]
@@ -111,27 +111,10 @@ impl TransformJob {
         let x = data.values.view();
         let subject = format!("{} on {}", self.model.display(), self.data.display());
         check_width(x, model.input_dim()).within(&subject)?;
-        let from_onnx = has_extension(&self.model, "onnx");
-        let values = if from_onnx {
-            // An ONNX model reports no progress of its own.
-            map_chunks(x, CHUNK_ROWS, model.output_dim(), "mapping rows", cx, |_, x| {
-                model.eval(x, cx)
-            })
-        } else {
-            model.eval(x, cx)
-        }
-        .within(&subject)?;
-        let undefined = |what: &str, row: usize| {
-            let fault = format!(
-                "{what} is not finite at row {row} (counting from 0); remove that row, or check its values"
-            );
-            Err(Error::input(fault).within(&subject))
-        };
+        cx.step(Event::new("mapping rows", 0, x.nrows()))?;
+        let values = model.eval(x, cx).within(&subject)?;
         let incomplete_rows: Vec<usize> =
             (0..x.nrows()).filter(|&row| values.row(row).iter().any(|v| !v.is_finite())).collect();
-        if let Some(&row) = incomplete_rows.first().filter(|_| from_onnx) {
-            return undefined("the output", row);
-        }
         write_table(&mut output, &self.out, &data.identifiers, model.names(), values.view())?;
         if let Some(path) = &self.jacobian {
             let size = values.len().saturating_mul(x.ncols());
@@ -146,7 +129,10 @@ impl TransformJob {
             if let Some(row) =
                 jacobian.outer_iter().position(|row| row.iter().any(|v| !v.is_finite()))
             {
-                return undefined("the Jacobian", row);
+                let fault = format!(
+                    "the Jacobian is not finite at row {row} (counting from 0); remove that row, or check its values"
+                );
+                return Err(Error::input(fault).within(&subject));
             }
             output.npy(path, jacobian.view().into_dyn())?;
         }

@@ -89,7 +89,7 @@ pub(crate) fn verdict(factor: &FactorFindings, findings: &Findings) -> String {
                 .push("It comes from one view, so this rests on the table being right.".to_owned());
         } else if checks.leftover > SECOND_VARIABLE {
             sentences.push(format!(
-                "Its views share some more than this factor (leftover {:.2}).",
+                "Its views also share a little besides it (leftover {:.2}).",
                 checks.leftover
             ));
         }

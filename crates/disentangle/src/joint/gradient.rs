@@ -80,9 +80,12 @@ impl Gradients {
             .filter(|(_, flat)| flat.iter().all(|value| value.is_finite()))
             .map(|(row, flat)| (row, Matrix::from_shape_fn((k, k), |(a, b)| flat[a * k + b])))
             .unzip();
-        let mean_square =
-            products.iter().map(|p| p.diag().sum()).sum::<f64>() / (k * rows.len().max(1)) as f64;
-        products.iter_mut().for_each(|product| *product /= mean_square.max(f64::MIN_POSITIVE));
+        // Scaled by the median row and capped, so that a few steep rows do not drown the rest.
+        let size = |product: &Matrix| product.diag().sum() / k as f64;
+        let mut sizes: Vec<f64> = products.iter().map(size).collect();
+        sizes.sort_unstable_by(f64::total_cmp);
+        let median = sizes.get(sizes.len() / 2).copied().unwrap_or(0.0).max(f64::MIN_POSITIVE);
+        products.iter_mut().for_each(|product| *product /= median.max(size(product) / 10.0));
         Ok(Self { rows, products })
     }
 

@@ -6,19 +6,27 @@ use crate::world::*;
 #[test]
 fn a_few_labels_give_sign_units_and_an_honest_error() {
     let x = data(1500);
-    let mut fit = fit(x.view(), &tasks(&rows(0.2)));
+    let fit = fit(x.view(), &tasks(&rows(0.2)));
     let truths: [Vector; 2] =
         [170.0 - 9.0 * &x.column(0), x.column(1).mapv(|b| 50.0 * (0.5 * b).exp())];
     for (j, truth) in truths.iter().enumerate() {
-        let labels: Vec<(usize, f64)> = truth.iter().copied().enumerate().take(40).collect();
-        fit.calibrate(FACTORS[j], &labels, None, &context()).unwrap();
-        let actual = (&fit.values.column(j) - truth).pow2().mean().unwrap().sqrt();
-        let claimed = fit.findings.factors[j].calibration.unwrap().error;
-        assert!(actual < 0.3 * truth.std(0.0));
-        // Forty labels estimate a deviation to about a tenth, and less well under heavy tails.
-        assert!((0.6..1.6).contains(&(claimed / actual)), "claimed {claimed}, actual {actual}");
+        let (mut claimed, mut actual) = (0.0, 0.0);
+        for first in (0..1200).step_by(40) {
+            let labels: Vec<(usize, f64)> =
+                (first..first + 40).map(|row| (row, truth[row])).collect();
+            let mut fit = fit.clone();
+            fit.calibrate(FACTORS[j], &labels, None, &context()).unwrap();
+            claimed += fit.findings.factors[j].calibration.unwrap().error.powi(2) / 30.0;
+            actual += (&fit.values.column(j) - truth).pow2().mean().unwrap() / 30.0;
+            assert_eq!(fit.model.eval(x.view(), &context()).unwrap(), fit.values);
+        }
+        assert!(actual < 0.06 * truth.var(0.0));
+        // Over thirty sets of labels the claim should be right to about a tenth.
+        assert!(
+            (0.8..1.25).contains(&(claimed / actual).sqrt()),
+            "claimed {claimed}, actual {actual}"
+        );
     }
-    assert_eq!(fit.model.eval(x.view(), &context()).unwrap(), fit.values);
 }
 
 #[test]

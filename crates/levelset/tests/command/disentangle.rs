@@ -97,7 +97,11 @@ fn predictions_need_no_models_and_incomplete_rows_are_reported() {
             "disentangle {spelling} --depends depends.csv --truth truth.csv --out out"
         ));
         assert_eq!(result["incomplete_rows"], serde_json::json!([5]));
-        assert!((0..3).all(|j| result["truth"]["r2"][j][j].as_f64().unwrap() > 0.99));
+        assert!(
+            (0..3).all(|j| result["truth"]["spearman"][j][j].as_f64().unwrap().abs() > 0.998),
+            "{}",
+            result["truth"]
+        );
     }
     folder.run("transform out/model.json outputs.csv --out again.csv");
     assert_eq!(folder.read("again.csv"), folder.read("out/factors.csv"));

@@ -77,7 +77,9 @@ impl<'a> Pass<'a> {
 
     fn write_values(&self, mut target: ViewMut) -> Result<()> {
         for (output, tensor) in self.model.outputs.iter().zip(&self.outputs) {
-            if !write(tensor, target.slice_mut(s![.., output.columns.clone()]))? {
+            if !write(tensor, target.slice_mut(s![.., output.columns.clone()]))?
+                && !self.model.allows_non_finite
+            {
                 return Err(self.not_finite(&format!("output {:?}", output.name), target.view()));
             }
         }
@@ -99,6 +101,7 @@ impl<'a> Pass<'a> {
         for (feed, gradient) in self.model.feeds.iter().zip(gradients) {
             if let Some(gradient) = gradient
                 && !write(&gradient, target.slice_mut(s![.., feed.columns.clone()]))?
+                && !self.model.allows_non_finite
             {
                 return Err(self.not_finite("derivative", target.view()));
             }
@@ -108,6 +111,14 @@ impl<'a> Pass<'a> {
 }
 
 impl OnnxModel {
+    /// Returns a NaN or an infinity outside the model's domain, in place of an error. A solver needs
+    /// that, to reject one row's trial point and go on.
+    #[must_use]
+    pub fn with_non_finite_allowed(mut self, allowed: bool) -> Self {
+        self.allows_non_finite = allowed;
+        self
+    }
+
     fn check_values(&self, feed: &super::Feed, x: View, first_row: usize) -> Result<()> {
         for ((row, column), &value) in x.slice(s![.., feed.columns.clone()]).indexed_iter() {
             let objection = if value.is_nan() {

@@ -76,6 +76,7 @@ pub struct OnnxModel {
     routes_nan: bool,
     /// Set once the rows of a pass are known not to affect each other.
     rows_separate: AtomicBool,
+    allows_non_finite: bool,
 }
 
 /// One floating-point output of an [`OnnxModel`].
@@ -171,6 +172,7 @@ impl OnnxModel {
         let (gradient_obstacle, routes_nan) = (wiring.gradient_obstacle(), wiring.routes_nan());
         let rows_separate = AtomicBool::new(batching.chunk_rows == 1);
         Ok(Self {
+            allows_non_finite: false,
             bytes,
             program,
             feeds,
