@@ -52,7 +52,10 @@ pub trait Landscape: Sync {
     /// Moves `item` to cluster `to`.
     fn shift(&self, sums: &mut Self::Sums, labels: &mut [u32], item: usize, to: usize);
 
-    /// The local optimum below `given`, then those of a default fit and of further starts.
+    /// The local optimum below `start`.
+    fn polish(&self, start: &Partition, effort: Effort, cx: &Context) -> Result<Vec<u32>>;
+
+    /// The local optima of a default fit and of further starts, some of which vary `given`.
     fn optima(&self, given: &Partition, effort: Effort, cx: &Context) -> Result<Vec<Vec<u32>>>;
 }
 
@@ -110,13 +113,16 @@ impl Landscape for Squares<'_> {
         labels[item] = to as u32;
     }
 
+    fn polish(&self, start: &Partition, effort: Effort, cx: &Context) -> Result<Vec<u32>> {
+        let descent =
+            Descent::from_labels(&self.points, start.labels().to_vec(), start.n_clusters());
+        Ok(descent.run(effort.max_passes, cx)?.labels)
+    }
+
     fn optima(&self, given: &Partition, effort: Effort, cx: &Context) -> Result<Vec<Vec<u32>>> {
         let (points, k, max_passes) = (&self.points, given.n_clusters(), effort.max_passes);
         let search = Restarts { points, k, max_passes, seed: effort.seed };
-        let mut optima = vec![
-            Descent::from_labels(points, given.labels().to_vec(), k).run(max_passes, cx)?,
-            search.best(N_INIT, cx)?,
-        ];
+        let mut optima = vec![search.best(N_INIT, cx)?];
         if effort.starts > 0 {
             let centres = self.sums(given.labels(), k).centres;
             let search = Restarts { seed: effort.seed.split(2), ..search };
@@ -153,12 +159,16 @@ impl Landscape for Affinity {
         sums.shift(self, labels, item, to);
     }
 
+    fn polish(&self, start: &Partition, effort: Effort, cx: &Context) -> Result<Vec<u32>> {
+        let mut labels = start.labels().to_vec();
+        cut::polish(self, &mut labels, start.n_clusters(), effort.max_passes, cx)?;
+        Ok(labels)
+    }
+
     fn optima(&self, given: &Partition, effort: Effort, cx: &Context) -> Result<Vec<Vec<u32>>> {
         let Effort { starts, max_passes, seed, .. } = effort;
-        let (k, mut polished) = (given.n_clusters(), given.labels().to_vec());
-        cut::polish(self, &mut polished, k, max_passes, cx)?;
-        let mut optima = vec![polished];
-        optima.extend(whole_components(self, k));
+        let k = given.n_clusters();
+        let mut optima = Vec::from_iter(whole_components(self, k));
 
         // An iteration multiplies a block by the graph, and about thirty times by a square matrix.
         let block = 2 * (k + EXTRA_VECTORS);

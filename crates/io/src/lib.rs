@@ -36,4 +36,4 @@ pub use arrays::read_arrays;
 pub use dataset::{Dataset, ReadOptions, TextColumn, read_dataset};
 pub use json::read_json;
 pub use output::Output;
-pub use text::{TextRow, TextTable, read_text_table};
+pub use text::{EdgeList, LabelFile, TextRow, TextTable, read_edges, read_labels, read_text_table};

@@ -33,6 +33,19 @@ pub(crate) fn select(
     wanted.iter().map(position).collect()
 }
 
+/// The column with the first of the `wanted` names that any has, in any letter case.
+pub(crate) fn find_any(names: &[String], wanted: &[&str]) -> Result<Option<usize>> {
+    for wanted in wanted {
+        let mut found = (0..names.len()).filter(|&c| names[c].eq_ignore_ascii_case(wanted));
+        match (found.next(), found.next()) {
+            (None, _) => {}
+            (column, None) => return Ok(column),
+            _ => return Err(Error::input(format!("two columns are called {wanted}; rename one"))),
+        }
+    }
+    Ok(None)
+}
+
 /// Whether whole numbers under this name label the rows and measure nothing.
 pub(crate) fn is_identifier(name: &str) -> bool {
     const NAMES: [&str; 15] = [

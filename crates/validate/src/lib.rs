@@ -1,5 +1,9 @@
 //! Scores and checks for anyone's results. Everything here takes plain arrays.
 
+mod distance;
+mod rivals;
 pub mod scores;
 
+pub use distance::{Misclassification, misclassification};
+pub use rivals::{Rival, RivalSearch, Rivals};
 pub use scores::{Dci, Scores, Scoring};

@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Error, Result, View, Within};
+use levelset_core::{Error, Matrix, Result, View, Within};
 use ndarray::ArrayViewD;
 use npyz::WriterBuilder;
 use serde::Serialize;
@@ -89,7 +89,8 @@ impl Output {
         })
     }
 
-    /// Stages a CSV table: the `identifiers`, then `values` under `names`.
+    /// Stages a CSV table: the `identifiers`, then `values` under `names`. If `values` has no
+    /// columns, its number of rows does not matter.
     ///
     /// Numbers have the fewest digits that read back exactly, and NaN is an empty cell. Text that a
     /// spreadsheet would run as a formula gets a leading apostrophe, which the readers remove.
@@ -100,6 +101,9 @@ impl Output {
         names: &[String],
         values: View,
     ) -> Result<()> {
+        let no_numbers = identifiers.first().filter(|_| values.ncols() == 0);
+        let no_numbers = no_numbers.map(|column| Matrix::zeros((column.cells.len(), 0)));
+        let values = no_numbers.as_ref().map_or(values.view(), |none| none.view());
         table::check(identifiers, names, values).within(path.display())?;
         self.stage(path, |file| table::write(file, identifiers, names, values))
     }

@@ -1,5 +1,9 @@
 //! What one cell holds.
 
+use std::borrow::Cow;
+
+use crate::formula_guard;
+
 /// The spellings of a missing value in pandas, R, spreadsheets, databases and statistics packages.
 const MISSING: [&str; 15] = [
     "", "NA", "na", "N/A", "n/a", "#N/A", "#NA", "<NA>", "null", "NULL", "Null", "None", "?", ".",
@@ -52,6 +56,20 @@ impl Cell {
 
     pub fn is_fraction(self) -> bool {
         self.value().is_some_and(|value| value.fract() != 0.0)
+    }
+}
+
+/// The name of a node or a cluster. A whole number that passed through floating point, such as `1.0`
+/// or `1e+05`, gets its plain digits back; codes such as `007`, `3E2` and `1.10` stay as they are.
+pub fn canonical_name(text: &str) -> Cow<'_, str> {
+    const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+    let text = formula_guard::remove(text);
+    let is_float = text.contains(['.', '+']) || (text.contains(',') && !is_grouped(text));
+    match is_float.then(|| Cell::parse(text).value()).flatten() {
+        Some(value) if value.fract() == 0.0 && value.abs() < EXACT => {
+            (value as i64).to_string().into()
+        }
+        _ => text.into(),
     }
 }
 

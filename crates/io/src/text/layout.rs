@@ -22,6 +22,19 @@ pub struct Layout {
     pub notes: Vec<String>,
 }
 
+impl Layout {
+    /// For tables of text, whose first row always looks like a header.
+    pub fn read_header_as_data(&mut self) {
+        self.header = None;
+        self.first_line -= 1;
+        self.notes.push(no_header_note(self.first_line));
+    }
+}
+
+fn no_header_note(line: usize) -> String {
+    format!("found no header, so line {line} is the first row of data")
+}
+
 /// What the data rows look like.
 struct Body {
     /// Cells in a row, counting empty ones at its end.
@@ -146,7 +159,7 @@ pub fn find(sample: &[Record], separator: Separator) -> Result<Layout> {
     let width = width_of(data, body.length).max(header.as_ref().map_or(0, Vec::len));
     match &mut header {
         Some(names) => names.resize(width, String::new()),
-        None => notes.push(format!("found no header, so line {top} is the first row of data")),
+        None => notes.push(no_header_note(top)),
     }
     Ok(Layout { header, width, first_line, tallies: tallies_of(data, width), notes })
 }

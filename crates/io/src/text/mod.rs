@@ -1,11 +1,14 @@
 //! Tables in text: CSV, TSV and columns between spaces.
 //!
 //! `records` splits rows into cells. From a sample of them, `separator` and `layout` tell the form
-//! of the table; `rows` then streams its data, to `features` or to [`read_text_table`].
+//! of the table; `rows` then streams its data, to `features`, `edges`, `labels` or
+//! [`read_text_table`].
 
 mod cell;
 mod decimal;
+mod edges;
 mod features;
+mod labels;
 mod layout;
 mod records;
 mod rows;
@@ -19,7 +22,9 @@ use crate::names::is_unnamed;
 use crate::source::{self, Source};
 use crate::{formula_guard, limits};
 pub(crate) use cell::Cell;
+pub use edges::{EdgeList, read_edges};
 pub(crate) use features::read_dataset;
+pub use labels::{LabelFile, read_labels};
 use rows::Rows;
 
 /// A small table, with every cell as text.

@@ -18,11 +18,16 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn open(mut text: Bytes) -> Result<Self> {
+    pub fn open(text: Bytes) -> Result<Self> {
+        Self::open_with(text, separator::detect)
+    }
+
+    /// `detect` tells the separator from the first lines, unless they declare one.
+    pub fn open_with(mut text: Bytes, detect: fn(&[u8]) -> Separator) -> Result<Self> {
         let (head, whole_lines) = read_head(&mut text)?;
         let lines = &head[..whole_lines];
         let declared = separator::declared(lines);
-        let separator = declared.unwrap_or_else(|| separator::detect(lines));
+        let separator = declared.unwrap_or_else(|| detect(lines));
         let (sample, ending) = separator::sample(lines, separator);
         // The cut at the end of the head may fall inside a quoted cell. A true fault so far down
         // is met again when the rows are streamed.

@@ -1,0 +1,160 @@
+//! Lists of edges.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use levelset_core::{Error, Result};
+
+use super::cell::{Cell, canonical_name};
+use super::decimal::DecimalMarks;
+use super::layout::Layout;
+use super::records::Record;
+use super::rows::Rows;
+use crate::limits;
+use crate::names::{find_any, is_unnamed, list, quote};
+use crate::source::{self, Source};
+
+const SOURCES: [&str; 3] = ["source", "from", "src"];
+const TARGETS: [&str; 3] = ["target", "to", "dst"];
+const WEIGHTS: [&str; 2] = ["weight", "weights"];
+
+/// A graph as its file lists it.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct EdgeList {
+    /// The names of the nodes: by value if all are integers, otherwise by first appearance.
+    pub nodes: Vec<String>,
+    /// Source, target and weight for each row, in file order. Without weights, each is 1.
+    pub edges: Vec<(u32, u32, f64)>,
+    /// What was skipped, set aside or assumed, for the user.
+    pub notes: Vec<String>,
+}
+
+/// Reads a text table with the columns `source,target[,weight]`. `docs/files.md` gives the forms.
+///
+/// # Errors
+/// If the columns cannot be told, a node is missing, or a weight is not a finite number, 0 or more.
+pub fn read_edges(path: impl AsRef<Path>) -> Result<EdgeList> {
+    source::read(path.as_ref(), |source| match source {
+        Source::Text(text) => read(Rows::open(text)?),
+        _ => Err(Error::input(
+            "it is an array file or an archive; save the edges as CSV, with the columns \
+             source,target and optionally weight",
+        )),
+    })
+}
+
+/// Where the parts of an edge stand in a row.
+struct Columns {
+    ends: [usize; 2],
+    weight: Option<usize>,
+    /// The first row was taken for an edge, although it may be a header of unknown names.
+    doubtful: bool,
+}
+
+impl Columns {
+    fn of(layout: &mut Layout) -> Result<Self> {
+        let unclear = |found: String| {
+            Error::input(format!(
+                "{found}, but a list of edges has the columns source,target and optionally weight; \
+                 put those names in its header"
+            ))
+        };
+        let Some(names) = &layout.header else {
+            let weight = (layout.width == 3).then_some(2);
+            return match layout.width {
+                2 | 3 => Ok(Self { ends: [0, 1], weight, doubtful: false }),
+                width => Err(unclear(format!("it has {width} column(s) and no header"))),
+            };
+        };
+        let weight = find_any(names, &WEIGHTS)?;
+        let mut others: Vec<usize> =
+            (0..names.len()).filter(|&c| Some(c) != weight && !is_unnamed(&names[c])).collect();
+        if let (Some(source), Some(target)) =
+            (find_any(names, &SOURCES)?, find_any(names, &TARGETS)?)
+        {
+            others.retain(|&c| c != source && c != target);
+            if !others.is_empty() {
+                let ignored: Vec<String> = others.iter().map(|&c| names[c].clone()).collect();
+                let hint = if weight.is_none() { "; weights go under the name weight" } else { "" };
+                layout.notes.push(format!("ignored the column(s) {}{hint}", list(&ignored)));
+            }
+            return Ok(Self { ends: [source, target], weight, doubtful: false });
+        }
+        let [source, target] = others[..] else {
+            return Err(unclear(format!("its columns are {}", list(names))));
+        };
+        let doubtful = layout.width == 2 && layout.tallies.iter().any(|tally| tally.words > 0);
+        if doubtful {
+            layout.read_header_as_data();
+        } else {
+            let (source, target) = (quote(&names[source]), quote(&names[target]));
+            layout.notes.push(format!("read {source} as the source and {target} as the target"));
+        }
+        Ok(Self { ends: [source, target], weight, doubtful })
+    }
+}
+
+fn read(mut rows: Rows) -> Result<EdgeList> {
+    let columns = Columns::of(&mut rows.layout)?;
+    let (mut numbers, mut edges) = (HashMap::<String, u32>::new(), Vec::new());
+    let mut marks = DecimalMarks::default();
+    let skipped = rows.for_each(false, |record| {
+        if 2 * edges.len() >= limits::TEXT_CELLS {
+            return Err(limits::exceeded(limits::TEXT_CELLS / 2, "edges"));
+        }
+        let [source, target] = columns.ends.map(|column| {
+            let name = canonical_name(record.cell(column));
+            if name.is_empty() {
+                let line = record.line;
+                return Err(Error::input(format!("line {line} lacks a node; name both ends")));
+            }
+            let next = numbers.len() as u32;
+            let known = numbers.get(name.as_ref()).copied();
+            Ok(known.unwrap_or_else(|| *numbers.entry(name.into_owned()).or_insert(next)))
+        });
+        let weight = columns.weight.map_or(Ok(1.0), |column| weight(record, column, &mut marks));
+        edges.push((source?, target?, weight?));
+        Ok(())
+    })?;
+    if columns.doubtful && edges[1..].iter().all(|edge| edge.0.min(edge.1) > edges[0].1) {
+        return Err(Error::input(format!(
+            "line {} may be a header or an edge; make the first line source,target",
+            rows.layout.first_line
+        )));
+    }
+
+    let mut nodes: Vec<(String, u32)> = numbers.into_iter().collect();
+    nodes.sort_unstable_by_key(|(_, number)| *number);
+    if nodes.iter().all(|(name, _)| name.parse::<i128>().is_ok()) {
+        nodes.sort_by_cached_key(|(name, _)| name.parse::<i128>().ok());
+    }
+    let mut places = vec![0; nodes.len()];
+    nodes.iter().zip(0..).for_each(|((_, number), place)| places[*number as usize] = place);
+    for (source, target, _) in &mut edges {
+        (*source, *target) = (places[*source as usize], places[*target as usize]);
+    }
+    let nodes: Vec<String> = nodes.into_iter().map(|(name, _)| name).collect();
+
+    let mut notes = rows.layout.notes;
+    notes.extend(skipped);
+    notes.extend(marks.check(rows.separator)?);
+    if let Some(name) = nodes.iter().find(|name| Cell::parse(name) == Cell::Missing) {
+        notes.push(format!("read {} as the name of a node, not as a missing value", quote(name)));
+    }
+    Ok(EdgeList { nodes, edges, notes })
+}
+
+fn weight(record: &Record, column: usize, marks: &mut DecimalMarks) -> Result<f64> {
+    let text = record.cell(column);
+    let cell = Cell::parse(text);
+    marks.add(cell, text, record.line);
+    let fault = match cell.value() {
+        Some(value) if value >= 0.0 && value.is_finite() => return Ok(value),
+        Some(value) if value < 0.0 => "is negative; use a similarity that is 0 or more",
+        Some(_) => "is infinite; correct it",
+        None if cell == Cell::Missing => "is missing; fill it in or remove the edge",
+        None => "is not a plain number; correct it",
+    };
+    Err(Error::input(format!("line {}: the weight {} {fault}", record.line, quote(text))))
+}

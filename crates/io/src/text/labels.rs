@@ -1,0 +1,202 @@
+//! Files of cluster labels.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use levelset_core::{Error, Result};
+
+use super::cell::{Cell, canonical_name};
+use super::records::{Record, Separator};
+use super::rows::Rows;
+use super::separator;
+use crate::names::{find_any, is_identifier, is_unnamed, list, quote};
+use crate::source::{self, Bytes, Source};
+use crate::{Dataset, ReadOptions, TextColumn, arrays, formula_guard, limits};
+
+/// In order of preference.
+const LABELS: [&str; 8] =
+    ["label", "labels", "cluster", "clusters", "cluster_id", "class", "classes", "community"];
+const NODES: [&str; 3] = ["node", "nodes", "node_id"];
+
+/// One label for each row of some data, or for each node of a graph.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LabelFile {
+    /// The labels in file order, none missing. A whole number such as `1.0` is spelled `1`.
+    pub labels: Vec<String>,
+    /// The `node` column, if there is one, spelled as [`read_edges`](crate::read_edges) spells nodes.
+    pub nodes: Option<Vec<String>>,
+    /// The other columns that hold text or number the rows.
+    pub identifiers: Vec<TextColumn>,
+    /// What was skipped, set aside or assumed, for the user.
+    pub notes: Vec<String>,
+}
+
+/// Reads the `label` column of a text table, or an array of one column. `docs/files.md` gives the
+/// other forms.
+///
+/// # Errors
+/// If the column of labels cannot be told, a label is missing, or a node is listed twice.
+pub fn read_labels(path: impl AsRef<Path>) -> Result<LabelFile> {
+    let options = ReadOptions::default();
+    source::read(path.as_ref(), |source| match source {
+        Source::Text(text) => from_text(text),
+        Source::Npy(bytes) => from_array(arrays::npy_dataset(bytes, &options)?),
+        Source::Npz(file, name) => {
+            from_array(arrays::npz_dataset(file, name.as_deref(), &options)?)
+        }
+    })
+}
+
+fn from_array(Dataset { values, notes, .. }: Dataset) -> Result<LabelFile> {
+    if values.nrows() > 1 && values.ncols() > 1 {
+        return Err(Error::input(format!(
+            "the array has {} columns; save one label per row, as a one-dimensional array",
+            values.ncols()
+        )));
+    }
+    if values.len() > limits::TEXT_CELLS {
+        return Err(limits::exceeded(limits::TEXT_CELLS, "labels"));
+    }
+    // Adding zero turns −0 into 0.
+    let labels = values.iter().map(|value| (value + 0.0).to_string()).collect();
+    Ok(LabelFile { labels, nodes: None, identifiers: Vec::new(), notes })
+}
+
+/// Labels such as `T cell` look like two columns. They are one if a lone name heads them, or if
+/// there is neither a header of as many parts nor a part that could be an index.
+fn label_separator(head: &[u8]) -> Separator {
+    const ONE_COLUMN: Separator = Separator::Byte(b',');
+    let detected = separator::detect(head);
+    let (sample, _) = separator::sample(head, detected);
+    let rows: Vec<&Record> = sample.iter().filter(|row| row.filled() > 0).collect();
+    let [first, data @ ..] = &rows[..] else { return detected };
+    let is_name = |text: &str| LABELS.iter().any(|name| name.eq_ignore_ascii_case(text));
+    if is_name(first.raw.trim()) {
+        return ONE_COLUMN;
+    }
+    if detected != Separator::Spaces {
+        return detected;
+    }
+    let width = separator::usual_length(&rows);
+    let is_even = separator::later_half(&rows).iter().all(|row| row.len() == width);
+    let is_header =
+        |c| is_name(first.cell(c)) && data.iter().all(|row| row.cell(c) != first.cell(c));
+    let is_index = |c| {
+        let mut seen = HashSet::new();
+        data.iter().filter(|row| row.len() == width).all(|row| seen.insert(row.cell(c)))
+    };
+    if is_even && (0..width).any(|c| is_header(c) || is_index(c)) { detected } else { ONE_COLUMN }
+}
+
+fn from_text(text: Bytes) -> Result<LabelFile> {
+    let mut rows = Rows::open_with(text, label_separator)?;
+    let (header, width) = (rows.layout.header.clone(), rows.layout.width);
+    let names = header.clone().unwrap_or_else(|| vec![String::new(); width]);
+    let (mut node, mut label) = (find_any(&names, &NODES)?, find_any(&names, &LABELS)?);
+    let is_index = |c: usize| is_unnamed(&names[c]) || is_identifier(&names[c]);
+    let is_text = |c: usize| rows.layout.tallies[c].is_text();
+    let is_kept: Vec<bool> = (0..width)
+        .map(|c| label.is_none() || [node, label].contains(&Some(c)) || is_index(c) || is_text(c))
+        .collect();
+    let is_carried: Vec<bool> = (0..width).map(|c| is_index(c) || is_text(c)).collect();
+
+    let (mut columns, mut lines) = (vec![Vec::<String>::new(); width], Vec::new());
+    let kept = is_kept.iter().filter(|&&kept| kept).count();
+    let skipped = rows.for_each(true, |record| {
+        if (lines.len() + 1) * kept > limits::TEXT_CELLS {
+            return Err(limits::exceeded(limits::TEXT_CELLS, "cells of text"));
+        }
+        for (c, cells) in columns.iter_mut().enumerate().filter(|(c, _)| is_kept[*c]) {
+            cells.push(record.cell(c).to_owned());
+        }
+        lines.push(record.line);
+        Ok(())
+    })?;
+
+    let layout = &mut rows.layout;
+    if label.is_none() {
+        // Words on the first line were taken for names. One that comes up again is a label.
+        let last = &names[width - 1];
+        let recurs = || columns[width - 1].iter().any(|cell| formula_guard::remove(cell) == last);
+        let is_data = header.is_some()
+            && node.is_none()
+            && Cell::parse(last).value().is_none()
+            && (recurs() || (width == 1 && Cell::parse(last) == Cell::Missing));
+        if is_data {
+            layout.read_header_as_data();
+            columns.iter_mut().zip(&names).for_each(|(cells, name)| cells.insert(0, name.clone()));
+            lines.insert(0, layout.first_line);
+        }
+        if layout.header.is_some() {
+            let others = (0..width).filter(|&c| Some(c) != node && (width == 1 || !is_index(c)));
+            let column = only_grouping(others.collect(), &columns).ok_or_else(|| {
+                let names = list(&names);
+                Error::input(format!("its columns are {names}; call the one with the labels label"))
+            })?;
+            layout.notes.push(format!("read the column {} as the labels", quote(&names[column])));
+            label = Some(column);
+        } else if width == 2 && first_repeat(&columns[0]).is_none() {
+            layout.notes.push("read the first column as names and the second as labels".to_owned());
+            node = Some(0);
+        } else if width > 1 {
+            return Err(Error::input(format!(
+                "it has {width} columns and no header; add a header that calls one of them label"
+            )));
+        }
+    }
+
+    let label = label.unwrap_or(width - 1);
+    let mut take = |column: usize, what: &str, is_missing: fn(&str) -> bool| {
+        let cells = std::mem::take(&mut columns[column]);
+        match cells.iter().position(|cell| is_missing(cell)) {
+            None => Ok(cells.into_iter().map(respelled).collect::<Vec<_>>()),
+            Some(row) => Err(Error::input(format!(
+                "line {} (row {row}): the {what} is missing ({}); fill it in, or remove that row \
+                 here and from the data",
+                lines[row],
+                quote(&cells[row])
+            ))),
+        }
+    };
+    let labels = take(label, "label", |cell| Cell::parse(cell) == Cell::Missing)?;
+    let nodes = node.map(|column| take(column, "node", str::is_empty)).transpose()?;
+    if let Some(nodes) = &nodes
+        && let Some(row) = first_repeat(nodes)
+    {
+        let (line, name) = (lines[row], quote(&nodes[row]));
+        return Err(Error::input(format!(
+            "line {line} lists node {name} again; keep one of its rows"
+        )));
+    }
+    let carried = columns
+        .into_iter()
+        .enumerate()
+        .filter(|(c, cells)| is_carried[*c] && cells.iter().any(|cell| !cell.is_empty()));
+    let identifier = |(c, cells): (usize, Vec<String>)| {
+        let cells = cells.iter().map(|cell| formula_guard::remove(cell).to_owned());
+        TextColumn::new(&names[c], cells.collect())
+    };
+    let identifiers = carried.map(identifier).collect();
+    Ok(LabelFile { labels, nodes, identifiers, notes: [rows.layout.notes, skipped].concat() })
+}
+
+/// The only one of `candidates`, or else the only one that does more than name the rows.
+fn only_grouping(mut candidates: Vec<usize>, columns: &[Vec<String>]) -> Option<usize> {
+    if candidates.len() > 1 {
+        candidates.retain(|&c| first_repeat(&columns[c]).is_some());
+    }
+    candidates.pop().filter(|_| candidates.is_empty())
+}
+
+fn first_repeat(cells: &[String]) -> Option<usize> {
+    let mut seen = HashSet::new();
+    cells.iter().position(|cell| !seen.insert(cell))
+}
+
+fn respelled(cell: String) -> String {
+    match canonical_name(&cell) {
+        name if name == cell => cell,
+        name => name.into_owned(),
+    }
+}
