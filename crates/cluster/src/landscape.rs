@@ -8,12 +8,11 @@ use levelset_core::{Context, Partition, Result, Seed, View};
 use crate::cut::{self, Cuts};
 use crate::kmeans::{Centroids, Descent, N_INIT, Restarts};
 use crate::points::Points;
-use crate::spectral::{self, EIGEN_ITERATIONS, EXTRA_VECTORS, Spectrum, whole_components};
+use crate::spectral::{self, EXTRA_VECTORS, Spectrum, affordable_iterations, whole_components};
 use crate::{Affinity, normalized_cut, sum_of_squares};
 
-/// Multiply-adds for the eigenvectors of a graph, and the iterations that any graph gets.
+/// Multiply-adds for the eigenvectors of a graph.
 const EIGEN_WORK: usize = 20_000_000_000;
-const LEAST_EIGEN_ITERATIONS: usize = 30;
 
 /// How hard to look for local optima.
 #[derive(Debug, Clone, Copy)]
@@ -169,11 +168,7 @@ impl Landscape for Affinity {
         let Effort { starts, max_passes, seed, .. } = effort;
         let k = given.n_clusters();
         let mut optima = Vec::from_iter(whole_components(self, k));
-
-        // An iteration multiplies a block by the graph, and about thirty times by a square matrix.
-        let block = 2 * (k + EXTRA_VECTORS);
-        let work = block.saturating_mul(self.matrix().nnz() + 30 * block * self.len());
-        let iterations = (EIGEN_WORK / work).clamp(LEAST_EIGEN_ITERATIONS, EIGEN_ITERATIONS);
+        let iterations = affordable_iterations(self, k, EIGEN_WORK);
         let spectrum = Spectrum::for_cuts(self, k, iterations, seed, cx)?;
         optima.push(spectrum.lowest_cut(N_INIT, max_passes, seed, cx)?.0);
         if starts > 0 {

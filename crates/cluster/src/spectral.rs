@@ -18,7 +18,10 @@ use crate::{Affinity, normalized_cut};
 
 /// Eigenvectors beyond K that are also tried.
 pub(crate) const EXTRA_VECTORS: usize = 2;
-pub(crate) const EIGEN_ITERATIONS: usize = 1000;
+/// Multiply-adds for those vectors.
+const EXTRA_WORK: usize = 2_000_000_000;
+const EIGEN_ITERATIONS: usize = 1000;
+const LEAST_EIGEN_ITERATIONS: usize = 20;
 /// The vectors only start a discrete search, which needs few of their digits.
 const EIGEN_TOLERANCE: f64 = 1e-6;
 /// Small graphs get this much [`pass_work`] per restart asked for, up to a multiple of them.
@@ -65,7 +68,7 @@ pub struct SpectralFit {
     pub partition: Partition,
     /// The Normalized Cut, without regularisation.
     pub loss: f64,
-    /// `Converged` if both the eigenvectors and the clusters did.
+    /// `Converged` if both the first K eigenvectors and the clusters did.
     pub stop: Stop,
 }
 
@@ -146,6 +149,14 @@ fn both(first: Stop, second: Stop) -> Stop {
 /// Roughly the multiply-adds in pricing every move, overheads included.
 pub(crate) fn pass_work(graph: &Affinity, k: usize) -> usize {
     8 * graph.matrix().nnz() + 32 * k * graph.len()
+}
+
+/// The iterations of the eigensolver that `work` multiply-adds pay for. Each multiplies a block by
+/// the graph, and about thirty times by a square matrix.
+pub(crate) fn affordable_iterations(graph: &Affinity, k: usize, work: usize) -> usize {
+    let block = 2 * (k + EXTRA_VECTORS);
+    let each = block.saturating_mul(graph.matrix().nnz() + 30 * block * graph.len());
+    (work / each).clamp(LEAST_EIGEN_ITERATIONS, EIGEN_ITERATIONS)
 }
 
 /// I − D^(−1/2) A D^(−1/2), with `added` to every degree in D.
@@ -245,8 +256,11 @@ impl<'a> Spectrum<'a> {
             .with_max_iterations(max_iterations)
             .with_seed(seed);
         let laplacian = laplacian(graph, 0.0)?;
-        let solved = solver.solve(&Eigenproblem::new(&laplacian, count), Some(&warm), cx)?;
-        let mut functions = solved.solution.vectors;
+        let solved = solver.solve(&Eigenproblem::new(&laplacian, k), Some(&warm), cx)?;
+        // The extra vectors often lie among crowded eigenvalues, where a rough mixture serves as well.
+        let solver = solver.with_max_iterations(affordable_iterations(graph, k, EXTRA_WORK));
+        let wider = Eigenproblem::new(&laplacian, count);
+        let mut functions = solver.solve(&wider, Some(&solved.solution), cx)?.solution.vectors;
         for (mut row, weight) in functions.rows_mut().into_iter().zip(&weights) {
             row /= weight.sqrt();
         }

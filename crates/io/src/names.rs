@@ -1,5 +1,7 @@
 //! Finding columns by name, and showing names in messages.
 
+use std::collections::{HashMap, HashSet};
+
 use levelset_core::{Error, Result, find_name};
 
 /// The positions of the `wanted` columns among `width`, which go by number if they have no `names`.
@@ -8,7 +10,7 @@ pub(crate) fn select(
     width: usize,
     wanted: &[String],
 ) -> Result<Vec<usize>> {
-    let mut taken = std::collections::HashSet::new();
+    let mut taken = HashSet::new();
     let position = |name: &String| {
         let name = name.trim();
         let column = match names {
@@ -44,6 +46,17 @@ pub(crate) fn find_any(names: &[String], wanted: &[&str]) -> Result<Option<usize
         }
     }
     Ok(None)
+}
+
+/// A note on the first two of `names` that differ only in letter case or in their spaces.
+pub(crate) fn look_alikes(names: &[String]) -> Option<String> {
+    let (mut seen, mut folded) = (HashSet::new(), HashMap::new());
+    let mut words = names.iter().filter(|name| name.parse::<i64>().is_err() && seen.insert(*name));
+    words.find_map(|name| {
+        let key: String = name.to_lowercase().split_whitespace().collect();
+        let (other, name) = (quote(folded.insert(key, name)?), quote(name));
+        Some(format!("kept {other} and {name} apart, though they differ only in case or spaces"))
+    })
 }
 
 /// Whether whole numbers under this name label the rows and measure nothing.

@@ -75,7 +75,8 @@ impl Lobpcg {
         self
     }
 
-    /// Stops once the residual is no larger; 1e-8 by default.
+    /// Stops once the residual is no larger; 1e-8 by default. To get far below that, the block must
+    /// hold every copy of the last eigenvalue: rounding mixes in a copy that is only partly found.
     #[must_use]
     pub fn with_tolerance(mut self, tolerance: f64) -> Self {
         self.tolerance = tolerance;
@@ -295,7 +296,7 @@ fn orthonormal_complement(mut x: Matrix, known: View, cx: &Context) -> Result<Ma
         let lost = gram.values.iter().take_while(|&&value| value <= floor).count();
         let scaled = &gram.vectors.slice(s![.., lost..]) / &gram.values.slice(s![lost..]).sqrt();
         x = cx.product(x.view(), scaled.view())?;
-        if gram.values[0] > 0.1 {
+        if gram.values[0] > 0.5 {
             break;
         }
     }

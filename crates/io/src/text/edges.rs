@@ -11,7 +11,7 @@ use super::layout::Layout;
 use super::records::Record;
 use super::rows::Rows;
 use crate::limits;
-use crate::names::{find_any, is_unnamed, list, quote};
+use crate::names::{find_any, is_unnamed, list, look_alikes, quote};
 use crate::source::{self, Source};
 
 const SOURCES: [&str; 3] = ["source", "from", "src"];
@@ -139,6 +139,7 @@ fn read(mut rows: Rows) -> Result<EdgeList> {
     let mut notes = rows.layout.notes;
     notes.extend(skipped);
     notes.extend(marks.check(rows.separator)?);
+    notes.extend(look_alikes(&nodes));
     if let Some(name) = nodes.iter().find(|name| Cell::parse(name) == Cell::Missing) {
         notes.push(format!("read {} as the name of a node, not as a missing value", quote(name)));
     }

@@ -9,13 +9,15 @@ use super::cell::{Cell, canonical_name};
 use super::records::{Record, Separator};
 use super::rows::Rows;
 use super::separator;
-use crate::names::{find_any, is_identifier, is_unnamed, list, quote};
+use crate::names::{find_any, is_identifier, is_unnamed, list, look_alikes, quote};
 use crate::source::{self, Bytes, Source};
 use crate::{Dataset, ReadOptions, TextColumn, arrays, formula_guard, limits};
 
 /// In order of preference.
 const LABELS: [&str; 8] =
     ["label", "labels", "cluster", "clusters", "cluster_id", "class", "classes", "community"];
+/// Lines that may stand between a title and the header of a single column.
+const TITLE_LINES: usize = 10;
 const NODES: [&str; 3] = ["node", "nodes", "node_id"];
 
 /// One label for each row of some data, or for each node of a graph.
@@ -72,7 +74,7 @@ fn label_separator(head: &[u8]) -> Separator {
     let rows: Vec<&Record> = sample.iter().filter(|row| row.filled() > 0).collect();
     let [first, data @ ..] = &rows[..] else { return detected };
     let is_name = |text: &str| LABELS.iter().any(|name| name.eq_ignore_ascii_case(text));
-    if is_name(first.raw.trim()) {
+    if is_name(first.raw.trim()) || data.iter().take(TITLE_LINES).any(|row| is_label(&row.raw)) {
         return ONE_COLUMN;
     }
     if detected != Separator::Spaces {
@@ -115,6 +117,16 @@ fn from_text(text: Bytes) -> Result<LabelFile> {
     })?;
 
     let layout = &mut rows.layout;
+    // Above a single column of text, a title looks like the header.
+    if let ([cells], None) = (&mut columns[..], label)
+        && let Some(at) = cells.iter().rposition(|cell| is_label(cell))
+        && at < TITLE_LINES.min(cells.len() - 1)
+    {
+        layout.notes.push(format!("skipped what stands above the header on line {}", lines[at]));
+        cells.drain(..=at);
+        lines.drain(..=at);
+        label = Some(0);
+    }
     if label.is_none() {
         // Words on the first line were taken for names. One that comes up again is a label.
         let last = &names[width - 1];
@@ -178,7 +190,12 @@ fn from_text(text: Bytes) -> Result<LabelFile> {
         TextColumn::new(&names[c], cells.collect())
     };
     let identifiers = carried.map(identifier).collect();
-    Ok(LabelFile { labels, nodes, identifiers, notes: [rows.layout.notes, skipped].concat() })
+    let notes = rows.layout.notes.into_iter().chain(skipped).chain(look_alikes(&labels)).collect();
+    Ok(LabelFile { labels, nodes, identifiers, notes })
+}
+
+fn is_label(text: &str) -> bool {
+    text.trim().eq_ignore_ascii_case(LABELS[0])
 }
 
 /// The only one of `candidates`, or else the only one that does more than name the rows.

@@ -1,6 +1,7 @@
 //! The readers and the writer, on files.
 
 mod arrays;
+mod clusterings;
 mod damage;
 mod forms;
 mod output;

@@ -1,5 +1,6 @@
 //! What is particular to each solver. `levelset-properties` has the laws that they share.
 
+mod eigenproblems;
 mod objectives;
 mod projections;
 
