@@ -58,7 +58,8 @@ pub struct FactorFindings {
     pub method: Route,
     /// Its period, if it is an angle.
     pub period: Option<f64>,
-    /// The audit's figures, for an identifiable factor.
+    /// The audit's figures, for an identifiable factor. If it is trusted only because a repair of
+    /// the table leaves it the same, they are those of the repaired table.
     pub checks: Option<Checks>,
     /// How the iteration ended, where there was one.
     pub training: Option<Training>,

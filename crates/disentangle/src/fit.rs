@@ -1,32 +1,21 @@
-//! A whole fit: which route each factor takes, and what is then said about it.
+//! A whole fit, from rows and tasks to calibrated factors.
 
 use std::f64::consts::TAU;
 
 use levelset_core::batch::{check_shape, map_chunks};
-use levelset_core::stats::{correlation, spearman};
 use levelset_core::{Context, Error, Matrix, Result, TrainedModel, View};
 use ndarray::Axis;
-use rayon::prelude::*;
 
-use crate::audit::{LIMITS, MIN_TRUSTED_ROWS, find_repair, verdict};
-use crate::calibrate::{Units, calibrate};
+use crate::audit::verdict;
+use crate::calibrate::calibrate;
 use crate::design::Design;
-use crate::factors::{Coordinate, Parts};
-use crate::head::Head;
-use crate::joint::{Gradients, Independent};
-use crate::paper::Prepared;
-use crate::recover::{Bench, Estimate, Recovery, on_a_common_scale};
+use crate::joint::Gradients;
+use crate::recover::Bench;
 use crate::regression::Smoothers;
-use crate::settings::Choices;
+use crate::run::Run;
 use crate::signals::{Discovery, Signals, check_input, discover};
-use crate::table::FactorSet;
-use crate::{
-    ClosestOutput, Cross, Disentangler, Doubt, FactorFindings, Factors, Findings, Method, Model,
-    Output, Repair, Route, Tasks,
-};
+use crate::{Disentangler, Doubt, Factors, Findings, Method, Model, Tasks};
 
-/// Two answers for a factor are the same when they share this much of their variance.
-const SAME_ANSWER: f64 = 0.95;
 /// The least cross-validated R² on labelled rows for a factor to stay trusted.
 const LEAST_CALIBRATED_R2: f64 = 0.5;
 
@@ -45,15 +34,15 @@ pub struct DisentanglerFit {
     design: Design,
 }
 
-/// The state of one fit.
-struct Run<'a> {
-    bench: Bench<'a>,
-    x: View<'a>,
-    signals: &'a Signals,
-    choices: Choices,
-    identified: FactorSet,
-    paper: Option<Prepared<'a>>,
-    notes: Vec<String>,
+/// Keeps the first of `rows` that are equal, in order, and returns how many it dropped. The checks
+/// are cross-validated, and a smoother that has seen a row's copy would pass them by rote.
+fn drop_repeats(x: View, rows: &mut Vec<usize>) -> usize {
+    let bits = |row: usize| x.row(row).into_iter().map(|value| value.to_bits());
+    let count = rows.len();
+    rows.sort_unstable_by(|&a, &b| bits(a).cmp(bits(b)).then(a.cmp(&b)));
+    rows.dedup_by(|a, b| bits(*a).eq(bits(*b)));
+    rows.sort_unstable();
+    count - rows.len()
 }
 
 impl Disentangler {
@@ -64,7 +53,7 @@ impl Disentangler {
     ///
     /// # Errors
     /// If the table or a setting is invalid, a model cannot take the data or gives a constant or
-    /// non-finite output, fewer than 30 rows are complete, or the paper's method lacks gradients.
+    /// non-finite output, fewer than 30 distinct rows are complete, or the paper's method lacks gradients.
     pub fn fit(&self, x: View, tasks: &Tasks, cx: &Context) -> Result<DisentanglerFit> {
         let choices = self.validate(&tasks.table())?;
         let models: Vec<Model> = tasks.tasks.iter().map(|task| task.model.clone()).collect();
@@ -78,16 +67,18 @@ impl Disentangler {
             models.iter().try_for_each(|model| model.gradients().map(|_| ())).map_err(cure)?;
         }
         let mut rows = self.seed.split(0).random().distinct(x.nrows(), self.fit_rows);
-        rows.sort_unstable();
+        let repeats = drop_repeats(x, &mut rows);
         let sample = x.select(Axis(0), &rows);
-        let Discovery { signals, design, y, complete, notes } =
+        let Discovery { signals, design, y, complete, mut notes } =
             discover(sample.view(), &rows, tasks, cx)?;
         let sample = sample.select(Axis(0), &complete);
+        if repeats > 0 {
+            notes.push(format!("Rows that repeat another were left out of the fit: {repeats}."));
+        }
 
         let seed = self.seed.split(1);
         let smoothers = Smoothers::new(y, self.landmarks, seed);
-        let structure = design.structure();
-        let identified = structure.identifiable();
+        let identified = design.structure().identifiable();
         let mut gradients = None;
         if self.method != Method::Paper && identified.iter().any(|j| design.has_thin_view(j)) {
             gradients = Gradients::if_exact(&signals, sample.view(), design.factors.len(), cx)?;
@@ -102,15 +93,7 @@ impl Disentangler {
             settings: self,
             seed,
         };
-        let run = Run {
-            bench,
-            x: sample.view(),
-            signals: &signals,
-            choices,
-            identified,
-            paper: None,
-            notes,
-        };
+        let run = Run::new(bench, sample.view(), &signals, choices, notes);
         let (model, mut findings) = run.finish(cx)?;
 
         findings.rows = x.nrows();
@@ -131,276 +114,6 @@ impl Disentangler {
         };
         fit.write_verdicts();
         Ok(fit)
-    }
-}
-
-impl Run<'_> {
-    fn name(&self, j: usize) -> &str {
-        &self.bench.design.factors[j]
-    }
-
-    fn estimate(&self, head: Head, route: Route, cx: &Context) -> Result<Estimate> {
-        let t = on_a_common_scale(&head, head.values(self.x, self.bench.smoothers.y(), cx)?);
-        Ok(Estimate { head, route, t, training: None, checks: None })
-    }
-
-    /// Why the paper's method cannot run, if it cannot.
-    fn paper_obstacle(&self) -> Option<String> {
-        let gaps = || {
-            self.x
-                .iter()
-                .any(|value| value.is_nan())
-                .then(|| "the data has missing values".to_owned())
-        };
-        self.signals.require_gradients().err().map(|error| error.to_string()).or_else(gaps)
-    }
-
-    fn by_paper(&mut self, factors: FactorSet, cx: &Context) -> Result<Vec<(usize, Estimate)>> {
-        if factors.is_empty() {
-            return Ok(Vec::new());
-        }
-        let settings = self.bench.settings;
-        let paper = match self.paper.take() {
-            Some(paper) => paper,
-            None => {
-                Prepared::new(&settings.paper, self.signals, self.x, settings.seed.split(2), cx)?
-            }
-        };
-        let factors: Vec<usize> = factors.iter().collect();
-        let estimates = factors.par_iter().map(|&j| {
-            // Factors train side by side, and the first speaks for all.
-            let cx = if j == factors[0] { cx.clone() } else { cx.silent() };
-            let (network, training) = paper.fit(j, &self.bench.design.without(j), &cx)?;
-            let estimate = self.estimate(Head::Network(network), Route::Paper, &cx)?;
-            Ok((j, Estimate { training: Some(training), ..estimate }))
-        });
-        let estimates = estimates.collect();
-        self.paper = Some(paper);
-        estimates
-    }
-
-    /// The identifiable factors, by the method asked for. All are recovered, since the cross check
-    /// of one needs the others.
-    fn identified_factors(&mut self, cx: &Context) -> Result<Recovery> {
-        let by_paper = if self.bench.settings.method == Method::Paper {
-            self.identified & self.choices.wanted
-        } else {
-            FactorSet::default()
-        };
-        let mut recovery = self.bench.recover(self.identified - by_paper, cx)?;
-        for (j, estimate) in self.by_paper(by_paper, cx)? {
-            recovery.estimates[j] = Some(self.bench.audit(j, estimate, cx)?);
-        }
-        if !by_paper.is_empty() {
-            recovery.explanation = self.bench.judge(&mut recovery.estimates, cx)?;
-        }
-        Ok(recovery)
-    }
-
-    fn other_factors(&mut self, estimates: &mut [Option<Estimate>], cx: &Context) -> Result<()> {
-        let mut by_paper = FactorSet::default();
-        for j in (self.choices.wanted - self.identified).iter() {
-            let method = self.bench.settings.method;
-            if self.choices.independent.contains(j) {
-                let head = Independent::fit(self.bench.smoothers, self.bench.design, j, cx)?;
-                estimates[j] = Some(self.estimate(
-                    Head::Independent(Box::new(head)),
-                    Route::Independence,
-                    cx,
-                )?);
-            } else if method == Method::Paper
-                || (method == Method::Auto && self.paper_obstacle().is_none())
-            {
-                by_paper = by_paper.with(j);
-            } else {
-                if let Some(obstacle) = self.paper_obstacle().filter(|_| method == Method::Auto) {
-                    self.notes.push(format!(
-                        "{} comes from the joint method, not the paper's, because {obstacle}.",
-                        self.name(j)
-                    ));
-                }
-                estimates[j] = Some(self.bench.plain(j, cx)?);
-            }
-        }
-        for (j, estimate) in self.by_paper(by_paper, cx)? {
-            estimates[j] = Some(estimate);
-        }
-        Ok(())
-    }
-
-    /// The repair of a table that fails the cross check, and the factors that it leaves as they are.
-    fn repair(&self, recovery: &Recovery, cx: &Context) -> Result<(Option<Repair>, FactorSet)> {
-        let by_paper = self.bench.settings.method == Method::Paper;
-        if recovery.explanation.respects_the_zeros() || by_paper {
-            return Ok((None, FactorSet::default()));
-        }
-        let circles = self
-            .identified
-            .iter()
-            .filter(|&j| recovery.estimates[j].as_ref().is_some_and(|e| e.head.is_circle()));
-        let bench = Bench { periodic: circles.collect(), ..self.bench };
-        let Some((source, set, repaired)) = find_repair(&bench, self.bench.seed, cx)? else {
-            return Ok((None, FactorSet::default()));
-        };
-        let unmoved = |&j: &usize| {
-            let (Some(old), Some(new)) = (&recovery.estimates[j], &repaired.estimates[j]) else {
-                return false;
-            };
-            let pairs = old
-                .t
-                .columns()
-                .into_iter()
-                .flat_map(|a| new.t.columns().into_iter().map(move |b| (a, b)));
-            let shared =
-                pairs.map(|(a, b)| correlation(a, b).powi(2)).sum::<f64>() / new.t.ncols() as f64;
-            shared >= SAME_ANSWER && new.checks.is_some_and(|checks| checks.doubts().is_empty())
-        };
-        let design = self.bench.design;
-        let repair = Repair {
-            output: design.sources[source].name.clone(),
-            depends_on: set.names(&design.factors),
-            cross: repaired.explanation.cross.map_or(0.0, |cross| cross.0.max(0.0)),
-        };
-        Ok((Some(repair), self.identified.iter().filter(unmoved).collect()))
-    }
-
-    /// The paper's method's rank correlation with each joint answer that did not pass at once.
-    fn second_opinions(&mut self, recovery: &Recovery, cx: &Context) -> Result<Vec<Option<f64>>> {
-        let mut opinions = vec![None; recovery.estimates.len()];
-        let settings = self.bench.settings;
-        if !(recovery.retried && settings.second_opinion)
-            || settings.method == Method::Paper
-            || self.paper_obstacle().is_some()
-        {
-            return Ok(opinions);
-        }
-        let line =
-            |j: usize| recovery.estimates[j].as_ref().filter(|estimate| !estimate.head.is_circle());
-        let asked =
-            (self.identified & self.choices.wanted).iter().filter(|&j| line(j).is_some()).collect();
-        let answers = match self.by_paper(asked, cx) {
-            Err(error @ (Error::Input(_) | Error::Numerical(_) | Error::Within { .. })) => {
-                self.notes.push(format!("The paper's method gave no second opinion: {error}."));
-                Vec::new()
-            }
-            answers => answers?,
-        };
-        for (j, paper) in answers {
-            opinions[j] = line(j).map(|joint| spearman(joint.t.column(0), paper.t.column(0)).abs());
-        }
-        Ok(opinions)
-    }
-
-    fn closest_output(&self, j: usize, estimate: &Estimate) -> Option<ClosestOutput> {
-        let (y, design) = (self.bench.smoothers.y(), self.bench.design);
-        let single = design
-            .sources
-            .iter()
-            .filter(|source| source.signals.len() == 1 && source.depends_on.contains(j));
-        let (source, spearman) = single
-            .filter(|_| !estimate.head.is_circle())
-            .map(|source| (source, spearman(estimate.t.column(0), y.column(source.signals.start))))
-            .max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()))?;
-        // Two views with independent errors of variance e each differ from their mean by e/2.
-        let as_good = estimate.checks.is_some_and(|checks| {
-            1.0 - spearman * spearman <= (2.0 * (1.0 - checks.fit)).clamp(0.005, 0.05)
-        });
-        Some(ClosestOutput { name: source.name.clone(), spearman, as_good })
-    }
-
-    fn note_choices(&mut self, j: usize, estimate: &Estimate) {
-        let name = self.name(j).to_owned();
-        let declared = self.choices.periods[j].is_some();
-        if estimate.head.is_circle() && !declared {
-            self.notes.push(format!(
-                "The outputs show {name} to be periodic, so it is given as an angle in radians."
-            ));
-        } else if declared && !estimate.head.is_circle() {
-            self.notes.push(format!(
-                "{name} is not given as an angle: only the joint method recovers those."
-            ));
-        }
-        if self.choices.independent.contains(j) && self.identified.contains(j) {
-            self.notes
-                .push(format!("The table identifies {name}, so its independence was not assumed."));
-        }
-    }
-
-    fn finish(mut self, cx: &Context) -> Result<(Factors, Findings)> {
-        let design = self.bench.design;
-        let mut recovery = self.identified_factors(cx)?;
-        let (repair, unmoved) = self.repair(&recovery, cx)?;
-        let opinions = self.second_opinions(&recovery, cx)?;
-        self.other_factors(&mut recovery.estimates, cx)?;
-        let table = design.structure().audit(&design.factors);
-
-        let (mut factors, mut coordinates) = (Vec::new(), Vec::new());
-        for j in self.choices.wanted.iter() {
-            let estimate =
-                recovery.estimates[j].take().expect("every wanted factor has taken a route");
-            self.note_choices(j, &estimate);
-            let mut doubts =
-                estimate.checks.map_or(vec![Doubt::NotIdentifiable], |checks| checks.doubts());
-            if self.identified.contains(j) {
-                doubts.extend((!recovery.explanation.respects_the_zeros()).then_some(Doubt::Cross));
-                if unmoved.contains(j) {
-                    doubts.clear();
-                }
-                doubts.extend((self.x.nrows() < MIN_TRUSTED_ROWS).then_some(Doubt::FewRows));
-            }
-            let declared = self.choices.periods[j].filter(|_| estimate.head.is_circle());
-            let identification = table.factors[j].clone();
-            factors.push(FactorFindings {
-                name: identification.name,
-                identifiable: identification.identifiable,
-                trusted: doubts.is_empty(),
-                verdict: String::new(),
-                doubts,
-                confounded_with: identification.confounded_with,
-                fix_may_depend_on: identification.fix_may_depend_on,
-                method: estimate.route,
-                period: estimate.head.is_circle().then(|| declared.unwrap_or(TAU)),
-                checks: estimate.checks,
-                training: estimate.training,
-                closest_output: self.closest_output(j, &estimate),
-                second_opinion: opinions[j],
-                calibration: None,
-            });
-            let smoothed = estimate.route == Route::JointSmoothed;
-            coordinates.push(Coordinate {
-                head: estimate.head,
-                smoothed,
-                units: declared.map(Units::of_period),
-            });
-        }
-
-        let denoiser = recovery.denoiser.filter(|_| coordinates.iter().any(|c| c.smoothed));
-        let names = self.choices.wanted.names(&design.factors);
-        let model = Factors(Parts { names, signals: self.signals.clone(), denoiser, coordinates });
-        let output = |source: &crate::design::Source| Output {
-            name: source.name.clone(),
-            depends_on: source.depends_on.names(&design.factors),
-            kind: source.kind,
-        };
-        let findings = Findings {
-            factors,
-            table_factors: design.factors.clone(),
-            outputs: design.sources.iter().map(output).collect(),
-            cross: recovery.explanation.cross.map(|(value, source, j)| Cross {
-                value: value.max(0.0),
-                output: design.sources[source].name.clone(),
-                factor: design.factors[j].clone(),
-            }),
-            repair,
-            plan: table.plan,
-            limits: LIMITS,
-            rows: self.x.nrows(),
-            fit_rows: self.x.nrows(),
-            incomplete_rows: Vec::new(),
-            input_scale: self.paper.as_ref().map(Prepared::input_scale),
-            notes: self.notes,
-        };
-        Ok((model, findings))
     }
 }
 

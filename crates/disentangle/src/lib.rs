@@ -49,6 +49,7 @@ mod paper;
 mod quantiles;
 mod recover;
 mod regression;
+mod run;
 mod settings;
 mod signals;
 mod table;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use levelset_core::{Context, Event, Matrix, Result, Seed, Vector, View};
-use ndarray::Axis;
+use ndarray::{Axis, s};
 use rayon::prelude::*;
 
 use crate::audit::{Explanation, Judge, SECOND_VARIABLE, check};
@@ -17,6 +17,8 @@ use crate::{Checks, Disentangler, Route, Training};
 
 /// Smoothing regresses each output on all the rest, which is slow for more.
 const MAX_SMOOTHED_SIGNALS: usize = 128;
+/// Enough rows to estimate the views' noise to a few per cent.
+const WEIGHING_ROWS: usize = 2000;
 /// An angle's fit may be this much below a line's, since it has two columns to reproduce.
 const CIRCLE_HANDICAP: f64 = 0.005;
 
@@ -267,6 +269,26 @@ impl Bench<'_> {
         Ok(explanation)
     }
 
+    /// Lets the quieter views count for more. This comes after the audit, which asks whether all agree.
+    fn weigh_views(&self, estimates: &mut [Option<Estimate>], cx: &Context) -> Result<()> {
+        let plain =
+            |e: &&mut Estimate| e.route == Route::Joint && e.checks.is_some_and(|c| c.views > 1);
+        let estimates: Vec<&mut Estimate> = estimates.iter_mut().flatten().filter(plain).collect();
+        if estimates.is_empty() {
+            return Ok(());
+        }
+        let y = self.smoothers.y();
+        let noisy = y.slice(s![..;y.nrows().div_ceil(WEIGHING_ROWS), ..]);
+        let denoised = Denoiser::fit(noisy, self.design, self.seed, cx)?.apply(noisy, cx)?;
+        estimates.into_par_iter().try_for_each(|estimate| {
+            if let Head::Line(line) = &mut estimate.head {
+                line.weigh(y, noisy, denoised.view(), cx)?;
+                estimate.t = on_a_common_scale(&estimate.head, estimate.head.values(y, y, cx)?);
+            }
+            Ok(())
+        })
+    }
+
     /// Recovers and checks `factors`, which the table identifies.
     pub(crate) fn recover(&self, factors: FactorSet, cx: &Context) -> Result<Recovery> {
         let judge = Judge::new(self.design, self.smoothers.y(), self.seed);
@@ -297,7 +319,8 @@ impl Bench<'_> {
         let mut denoiser = None;
         // An output can be predicted from the rest only if they are enough to fix every factor.
         let spare = self.design.sources.len() > self.design.factors.len();
-        if retried && spare && self.smoothers.y().ncols() <= MAX_SMOOTHED_SIGNALS {
+        let can_smooth = spare && self.smoothers.y().ncols() <= MAX_SMOOTHED_SIGNALS;
+        if retried && can_smooth {
             let fitted = Denoiser::fit(self.smoothers.y(), self.design, self.seed, cx)?;
             let smoothed = Smoothers::new(
                 fitted.apply(self.smoothers.y(), cx)?,
@@ -311,6 +334,9 @@ impl Bench<'_> {
             self.choose(&judge, &mut estimates, rivals, cx)?;
             explanation = self.judge(&mut estimates, cx)?;
             denoiser = Some(fitted);
+        }
+        if can_smooth {
+            self.weigh_views(&mut estimates, cx)?;
         }
         Ok(Recovery { estimates, denoiser, explanation, retried })
     }

@@ -1,5 +1,7 @@
 //! What the user knows: the models, and the factors that each depends on.
 
+use std::collections::BTreeSet;
+
 use levelset_core::{Error, Result, TrainedModel};
 
 use crate::table::strings;
@@ -92,6 +94,8 @@ impl Task {
         let classes = matches!(self.reading, Reading::Classes | Reading::OrderedClasses);
         let fault = if let Some(column) = columns.iter().find(|&&column| column >= width) {
             format!("there is no output {column}; the model has {width}, counted from 0")
+        } else if columns.iter().collect::<BTreeSet<_>>().len() < columns.len() {
+            "an output is named twice; name each once".to_owned()
         } else if columns.is_empty() || (classes && columns.len() < 2) {
             "too few output columns; name at least one, or two for classes".to_owned()
         } else {

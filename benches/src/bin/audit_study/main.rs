@@ -75,7 +75,7 @@ fn run(seed: u64) -> Result<Run> {
 fn main() -> Result<()> {
     let mut numbers =
         std::env::args().skip(1).map(|text| text.parse::<u64>().expect("a whole number"));
-    let (first, count) = (numbers.next().unwrap_or(10_000), numbers.next().unwrap_or(400));
+    let (first, count) = (numbers.next().unwrap_or(10_000), numbers.next().unwrap_or(200));
     eprintln!(
         "seed,kind,setting,factor,r2,ceiling,trusted,method,angle,fit,ratio,leftover,unexplained,cross,repair"
     );

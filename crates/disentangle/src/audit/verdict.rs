@@ -13,6 +13,11 @@ fn listed(names: &[String], conjunction: &str) -> String {
     }
 }
 
+/// The labels' units may be of any size.
+fn three_digits(value: f64) -> f64 {
+    format!("{value:.2e}").parse().unwrap_or(value)
+}
+
 fn not_identifiable(factor: &FactorFindings) -> String {
     let name = &factor.name;
     let fix = match factor.fix_may_depend_on.as_deref().unwrap_or_default() {
@@ -40,6 +45,10 @@ fn not_identifiable(factor: &FactorFindings) -> String {
 fn reason(doubt: Doubt, factor: &FactorFindings, findings: &Findings) -> Option<String> {
     Some(match doubt {
         Doubt::NotIdentifiable => not_identifiable(factor),
+        Doubt::Ratio if factor.method == Route::Paper => format!(
+            "The outputs that should be able to compute it cannot (ratio {:.3}, limit {}).",
+            factor.checks?.ratio, LIMITS.ratio
+        ),
         Doubt::Ratio => format!(
             "Its views disagree too much for what they add to the models that ignore it (ratio {:.3}, limit {}), so \
              it may have collapsed onto other factors. More or better models of it would help.",
@@ -48,7 +57,7 @@ fn reason(doubt: Doubt, factor: &FactorFindings, findings: &Findings) -> Option<
         Doubt::Cross => {
             let cross = findings.cross.as_ref()?;
             format!(
-                "The recovered factors contradict the table: {} depends on {}, against a 0 (cross {:.3}, limit {}).",
+                "The recovered factors contradict the table: {} varies with the recovered {}, against a 0 (cross {:.3}, limit {}).",
                 cross.output, cross.factor, cross.value, LIMITS.cross
             )
         }
@@ -62,7 +71,7 @@ fn reason(doubt: Doubt, factor: &FactorFindings, findings: &Findings) -> Option<
             100.0 * factor.checks?.unexplained?
         ),
         Doubt::FewRows => format!(
-            "The checks need at least {MIN_TRUSTED_ROWS} complete rows, and there are {}.",
+            "The checks need at least {MIN_TRUSTED_ROWS} distinct, complete rows, and there are {}.",
             findings.fit_rows
         ),
         Doubt::Calibration => format!(
@@ -75,11 +84,21 @@ fn reason(doubt: Doubt, factor: &FactorFindings, findings: &Findings) -> Option<
 pub(crate) fn verdict(factor: &FactorFindings, findings: &Findings) -> String {
     let mut sentences: Vec<String> =
         factor.doubts.iter().filter_map(|&doubt| reason(doubt, factor, findings)).collect();
+    let mixed = |doubt: &Doubt| {
+        matches!(doubt, Doubt::Ratio | Doubt::Cross | Doubt::Leftover | Doubt::Unexplained)
+    };
+    if factor.method == Route::Paper && factor.doubts.iter().any(mixed) {
+        sentences.push(
+            "The paper's method often mixes factors even when the table and the models are right, so \
+             try the joint method before changing either."
+                .to_owned(),
+        );
+    }
     if let Some(checks) = factor.checks.filter(|_| factor.trusted) {
         let repaired = findings.repair.as_ref();
         sentences.push(match repaired {
             Some(repair) => format!(
-                "Consistent with the models' outputs, and the same whether or not the row of {} is corrected.",
+                "Consistent with the models' outputs once the row of {} is corrected, and the same either way.",
                 repair.output
             ),
             None => "Consistent with the table and the models' outputs.".to_owned(),
@@ -89,15 +108,17 @@ pub(crate) fn verdict(factor: &FactorFindings, findings: &Findings) -> String {
                 .push("It comes from one view, so this rests on the table being right.".to_owned());
         } else if checks.leftover > SECOND_VARIABLE {
             sentences.push(format!(
-                "Its views also share a little besides it (leftover {:.2}).",
+                "Its views also share something besides it (leftover {:.2}).",
                 checks.leftover
             ));
         }
     }
     if let Some(calibration) = factor.calibration {
         sentences.push(format!(
-            "On {} labelled rows its cross-validated error is {:.4} (R² {:.2}).",
-            calibration.labels, calibration.error, calibration.r2
+            "On {} labelled rows its cross-validated error is {} (R² {:.2}).",
+            calibration.labels,
+            three_digits(calibration.error),
+            calibration.r2
         ));
     }
     if let Some(agreement) = factor.second_opinion {

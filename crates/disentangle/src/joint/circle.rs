@@ -71,7 +71,8 @@ impl Circle {
 
     /// Angles from 0 to 2π.
     pub(crate) fn values(&self, y: View, cx: &Context) -> Result<Vector> {
-        let angles = angles(mean_prediction(&self.views, 2, y, cx)?.view());
+        let equal = vec![1.0; self.views.len()];
+        let angles = angles(mean_prediction(&self.views, &equal, 2, y, cx)?.view());
         Ok(angles.mapv(|angle| TAU * self.turns.at(angle).0.rem_euclid(1.0)))
     }
 

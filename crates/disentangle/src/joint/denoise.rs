@@ -26,7 +26,18 @@ impl Denoiser {
         regressions.collect::<Result<_>>().map(Self)
     }
 
+    /// A row that lacks one source has it filled in from the others first. With more missing, it is NaN.
     pub(crate) fn apply(&self, y: View, cx: &Context) -> Result<Matrix> {
+        let mut smoothed = self.predict(y, cx)?;
+        if !y.iter().any(|value| value.is_nan()) {
+            return Ok(smoothed);
+        }
+        smoothed
+            .zip_mut_with(&y, |filled, &own| *filled = if own.is_nan() { *filled } else { own });
+        self.predict(smoothed.view(), cx)
+    }
+
+    fn predict(&self, y: View, cx: &Context) -> Result<Matrix> {
         let mut smoothed = Matrix::zeros(y.dim());
         let mut first = 0;
         for (width, regression) in &self.0 {

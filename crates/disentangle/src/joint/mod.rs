@@ -21,16 +21,22 @@ pub(crate) use gradient::Gradients;
 pub(crate) use independence::Independent;
 pub(crate) use line::Line;
 
-/// The mean of the views' predictions, over those that have all their signals in each row.
-fn mean_prediction(views: &[Regression], targets: usize, y: View, cx: &Context) -> Result<Matrix> {
+/// The weighted mean of the views' predictions, over those that have all their signals in each row.
+fn mean_prediction(
+    views: &[Regression],
+    weights: &[f64],
+    targets: usize,
+    y: View,
+    cx: &Context,
+) -> Result<Matrix> {
     let mut sums = Matrix::zeros((y.nrows(), targets));
     let mut counts = sums.clone();
-    for view in views {
+    for (view, weight) in views.iter().zip(weights) {
         Zip::from(&mut sums).and(&mut counts).and(&view.predict(y, cx)?).for_each(
             |sum, count, &p| {
                 if !p.is_nan() {
-                    *sum += p;
-                    *count += 1.0;
+                    *sum += weight * p;
+                    *count += weight;
                 }
             },
         );

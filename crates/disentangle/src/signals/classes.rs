@@ -14,7 +14,7 @@ const LEAST_FLOOR: f64 = 1e-7;
 const CONTRAST_FLOOR: f64 = 1e-3;
 
 /// The least and greatest of the values that are present.
-fn range(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
+pub(super) fn range(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
     values.into_iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(a, b), v| (a.min(v), b.max(v)))
 }
 

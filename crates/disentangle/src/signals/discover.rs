@@ -1,12 +1,14 @@
 //! Running the models on the rows of the fit, and deciding how to read each output.
 
+use std::collections::HashMap;
+
 use levelset_core::batch::map_chunks;
 use levelset_core::stats::{correlation, ranks};
 use levelset_core::{Context, Error, Matrix, Result, TrainedModel, Vector, View};
 use ndarray::Axis;
 
 use super::classes::{contrasts, declared_classes, in_evident_order, leading_classes, lone_column};
-use super::readout::{Classes, Readout};
+use super::readout::{Classes, Readout, Scale};
 use super::scaling::{Scaling, missing_value_codes};
 use super::{Signal, Signals, check_input, check_output};
 use crate::design::{Design, Source};
@@ -93,11 +95,17 @@ pub(crate) fn discover(x: View, rows: &[usize], tasks: &Tasks, cx: &Context) -> 
     let complete: Vec<usize> =
         (0..x.nrows()).filter(|&row| raw.row(row).iter().all(|value| value.is_finite())).collect();
     if complete.len() < MIN_ROWS {
+        let (gaps, cure) = match x.nrows() - complete.len() {
+            0 => (String::new(), ""),
+            gaps => (
+                format!(" once {gaps} with a missing prediction are left out"),
+                ", or leave out the models with gaps",
+            ),
+        };
         return Err(Error::input(format!(
-            "only {} of {} rows have every output, and at least {MIN_ROWS} are needed (300 or more \
-             for a good answer); add rows, or leave out the models with missing predictions",
-            complete.len(),
-            x.nrows()
+            "there are only {} distinct rows{gaps}, and at least {MIN_ROWS} are needed (300 or more \
+             for a good answer); add rows{cure}",
+            complete.len()
         )));
     }
     let mut y = raw.select(Axis(0), &complete);
@@ -106,7 +114,9 @@ pub(crate) fn discover(x: View, rows: &[usize], tasks: &Tasks, cx: &Context) -> 
         let scaling = Scaling::of(values.view()).ok_or_else(|| constant(&measurement.name))?;
         values.mapv_inplace(|value| scaling.at(value).0);
         let own_codes = readout.columns().iter().flat_map(|&c| &codes[measurement.model][c]);
-        let missing_value_codes = own_codes.copied().collect();
+        let mut missing_value_codes: Vec<f64> = own_codes.copied().collect();
+        missing_value_codes.sort_unstable_by(f64::total_cmp);
+        missing_value_codes.dedup();
         let (model, readout) = (measurement.model, readout.clone());
         signals.push(Signal { model, readout, scaling, missing_value_codes });
     }
@@ -128,14 +138,27 @@ fn runs<'a>(
     tasks: impl Iterator<Item = (&'a Task, &'a FactorSet)>,
 ) -> Result<Vec<(FactorSet, Vec<Slot<'a>>)>> {
     let mut runs: Vec<(FactorSet, Vec<Slot>)> = Vec::new();
+    let mut claimed: HashMap<usize, (&Task, FactorSet)> = HashMap::new();
     for (task, &set) in tasks {
         let columns = task.checked_columns()?;
+        for &column in &columns {
+            let (other, other_set) = *claimed.entry(column).or_insert((task, set));
+            if other_set != set {
+                return Err(Error::input(format!(
+                    "{} and {} name the same output, but give it different factors; keep one row for it",
+                    other.name, task.name
+                )));
+            }
+        }
+        // A row called net[3-5] has the outputs net[3], net[4] and net[5].
+        let chosen = task
+            .name
+            .strip_prefix(task.model.name())
+            .is_some_and(|rest| rest.trim_start().starts_with('['));
+        let stem = if chosen { task.model.name() } else { &task.name };
         let slots = columns.iter().map(|&column| {
-            let name = if columns.len() == 1 {
-                task.name.clone()
-            } else {
-                format!("{}[{column}]", task.name)
-            };
+            let name =
+                if columns.len() == 1 { task.name.clone() } else { format!("{stem}[{column}]") };
             Slot { task, column, name }
         });
         let open = |run: &&mut (FactorSet, Vec<Slot>)| {
@@ -152,6 +175,9 @@ fn runs<'a>(
 fn blank_codes(y: &mut Matrix, slot: &Slot, notes: &mut Vec<String>) -> Vec<f64> {
     let codes = missing_value_codes(y.column(slot.column));
     for code in &codes {
+        if !y.column(slot.column).iter().any(|value| value == code) {
+            continue;
+        }
         notes.push(format!("{code} in {} was read as a missing prediction.", slot.name));
         y.column_mut(slot.column)
             .mapv_inplace(|value| if value == *code { f64::NAN } else { value });
@@ -212,6 +238,12 @@ fn read_classes(
         return Ok((name, OutputKind::TwoClasses, vec![Readout::Ordered(classes)]));
     }
     if task.reading == Reading::OrderedClasses {
+        if classes.scale == Scale::AllButLast {
+            notes.push(format!(
+                "The probabilities of {name} sum to less than 1, so the rest was taken as a highest \
+                 class. If that is wrong, name every class."
+            ));
+        }
         return Ok((name, OutputKind::OrderedClasses, vec![Readout::Ordered(classes)]));
     }
     Ok(match in_evident_order(y, &classes, cx)? {
@@ -220,7 +252,7 @@ fn read_classes(
             let order: Vec<String> =
                 ordered.columns.iter().filter_map(place).map(|p| p.to_string()).collect();
             notes.push(format!(
-                "The classes of {name} were found to lie in the order {}.",
+                "The classes of {name} were found to lie in the order {} (by position, from 0).",
                 order.join(" < ")
             ));
             (name, OutputKind::OrderedClasses, vec![Readout::Ordered(ordered)])

@@ -5,6 +5,7 @@ use levelset_core::stats::{correlation, mean_and_deviation};
 use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
+use super::classes::range;
 use crate::quantiles::QuantileMap;
 
 /// Below this correlation with its own normal scores, a few values dominate a column's variance.
@@ -43,15 +44,12 @@ impl Scaling {
     }
 }
 
-/// Values such as −999 that stand for a missing prediction: all nines, and further from the other
-/// values than those spread.
+/// Values such as −999 that would stand for a missing prediction, here or in new rows: all nines,
+/// and further from the other values than those spread.
 pub(super) fn missing_value_codes(values: ArrayView1<f64>) -> Vec<f64> {
-    let all_nines = |value: f64| (2..10).any(|digits| value.abs() == 10_f64.powi(digits) - 1.0);
-    let (mut codes, rest): (Vec<f64>, Vec<f64>) = values.iter().partition(|&&v| all_nines(v));
-    let least = rest.iter().copied().fold(f64::INFINITY, f64::min);
-    let most = rest.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    codes.sort_unstable_by(f64::total_cmp);
-    codes.dedup();
+    let all_nines = (2..10).map(|digits| 10_f64.powi(digits) - 1.0);
+    let mut codes: Vec<f64> = all_nines.flat_map(|code| [-code, code]).collect();
+    let (least, most) = range(values.iter().copied().filter(|value| !codes.contains(value)));
     codes.retain(|&code| most > least && (least - code).max(code - most) > most - least);
     codes
 }

@@ -105,3 +105,37 @@ fn gaps_codes_and_heavy_tails_in_predictions_do_no_harm() {
             .all(|value| value.is_nan())
     );
 }
+
+#[test]
+fn copies_of_rows_do_not_pass_for_evidence() {
+    let x = data(40);
+    let copies = x.select(Axis(0), &(0..800).map(|row| row % 40).collect::<Vec<_>>());
+    let (once, often) = (fit(x.view(), &tasks(&rows(1.0))), fit(copies.view(), &tasks(&rows(1.0))));
+    assert_eq!((often.findings.fit_rows, often.values.nrows()), (40, 800));
+    assert!(often.findings.factors.iter().all(|factor| factor.doubts.contains(&Doubt::FewRows)));
+    assert_eq!(once.findings.factors[0].checks, often.findings.factors[0].checks);
+}
+
+#[test]
+fn a_factor_that_a_wrong_row_spares_shows_checks_that_pass() {
+    let mut wrong = rows(0.05);
+    wrong[2].1 = vec!["b", "c"];
+    let findings = fit(data(600).view(), &tasks(&wrong)).findings;
+    assert_eq!(findings.repair.unwrap().depends_on, ["a", "b"]);
+    let trusted = findings.factors.iter().filter(|factor| factor.trusted);
+    let checks: Vec<_> = trusted.map(|factor| factor.checks.unwrap()).collect();
+    assert!(!checks.is_empty());
+    assert!(checks.iter().all(|c| c.ratio < 0.15 && c.leftover < 0.5 && c.unexplained < Some(0.2)));
+}
+
+#[test]
+fn a_code_that_only_new_rows_have_is_missing_too() {
+    let (table, tasks) = predictions(&data(300));
+    let model = fit(table.view(), &tasks).model;
+    let mapped = |value: f64| {
+        let mut row = table.select(Axis(0), &[0]);
+        row[[0, 4]] = value;
+        model.eval(row.view(), &context()).unwrap()
+    };
+    assert_eq!(mapped(-999.0), mapped(f64::NAN));
+}

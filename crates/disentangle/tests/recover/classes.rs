@@ -98,3 +98,16 @@ fn one_network_may_have_a_row_for_each_output() {
     );
     assert!((0..3).all(|j| agreement(&fit, x.view(), j) > 0.999));
 }
+
+#[test]
+fn a_class_left_out_of_an_order_is_noted_and_one_named_twice_is_refused() {
+    let x = data(300);
+    let with = |columns: &[usize]| {
+        let task = Task::new(graded(0, 1.0, &[-1.0, 0.0, 1.0]), PAIRS[0]);
+        let task = task.with_columns(columns.to_vec()).with_reading(Reading::OrderedClasses);
+        let joint = Disentangler::default().with_method(Method::Joint);
+        joint.fit(x.view(), &tasks(&rows(0.02)).with(task), &context())
+    };
+    assert!(with(&[0, 2]).unwrap().findings.notes[0].contains("name every class"));
+    assert!(with(&[0, 0, 2]).unwrap_err().to_string().contains("named twice"));
+}

@@ -192,3 +192,25 @@ fn a_set_flag_cancels() {
     let result = Disentangler::default().fit(data(200).view(), &tasks(&rows(0.0)), &cx);
     assert!(matches!(result, Err(Error::Cancelled)));
 }
+
+#[test]
+fn a_noisy_view_counts_for_less() {
+    let (x, mut mixed) = (data(1500), rows(0.02));
+    mixed[..3].clone_from_slice(&rows(0.5)[..3]);
+    // With equal weights a quarter of the noisy view's error stays, which is about 0.03.
+    let found = agreement(&fit(x.view(), &tasks(&mixed)), x.view(), 0);
+    assert!(found > 0.99, "{found}");
+}
+
+#[test]
+fn the_levels_of_a_grid_keep_their_order() {
+    for seed in 0..6 {
+        let mut x = data(600);
+        let levels = levelset_core::Seed::new(seed).random().normal_matrix(600, 3);
+        let level = |value: &f64| ((value.abs() * 1e6) as u64 % 5) as f64 / 2.0 - 1.0;
+        x.slice_mut(ndarray::s![.., ..3]).assign(&levels.map(level));
+        let fit = fit(x.view(), &tasks(&rows(0.04)));
+        // Five tied levels cap the squared rank correlation at 0.96, and one swap costs 0.18.
+        assert!((0..3).all(|j| agreement(&fit, x.view(), j) > 0.9), "seed {seed}");
+    }
+}

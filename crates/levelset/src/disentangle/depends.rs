@@ -2,15 +2,34 @@
 
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Error, Result, Within};
+use levelset_core::{Error, Result, Within, find_name};
 use levelset_disentangle::DependencyTable;
-use levelset_io::{TextRow, read_text_table};
+use levelset_io::{TextRow, TextTable, read_text_table};
 
 pub(super) struct DependsFile {
     pub(super) path: PathBuf,
     pub(super) table: DependencyTable,
     /// The line of each row.
     lines: Vec<usize>,
+}
+
+/// Headings of columns that are for people, unless they hold a 0 or a 1.
+const REMARKS: [&str; 7] =
+    ["comment", "comments", "description", "note", "notes", "remark", "remarks"];
+
+/// Puts the column headed `model` first, and drops remarks.
+fn tidy(text: &mut TextTable) {
+    let has_mark = |column: usize| text.rows.iter().any(|row| mark(&row.cells[column]).is_some());
+    let model = find_name(&text.header, "model").filter(|&column| !has_mark(column)).unwrap_or(0);
+    let is_remark = |column: usize| {
+        REMARKS.contains(&text.header[column].to_lowercase().as_str()) && !has_mark(column)
+    };
+    let mut kept: Vec<usize> =
+        (0..text.header.len()).filter(|&column| column == model || !is_remark(column)).collect();
+    kept.sort_by_key(|&column| column != model);
+    for cells in text.rows.iter_mut().map(|row| &mut row.cells).chain([&mut text.header]) {
+        *cells = kept.iter().map(|&column| std::mem::take(&mut cells[column])).collect();
+    }
 }
 
 fn mark(cell: &str) -> Option<bool> {
@@ -22,7 +41,7 @@ fn mark(cell: &str) -> Option<bool> {
 fn marked<'a>(row: &TextRow, factors: &'a [String]) -> Result<Vec<&'a String>> {
     if row.cells[0].is_empty() {
         return Err(Error::input(format!(
-            "line {} names no model; put one in its first cell",
+            "line {} names no model; put one there, or remove the line",
             row.line
         )));
     }
@@ -30,8 +49,9 @@ fn marked<'a>(row: &TextRow, factors: &'a [String]) -> Result<Vec<&'a String>> {
     for (cell, factor) in row.cells[1..].iter().zip(factors) {
         let depends = mark(cell).ok_or_else(|| {
             Error::input(format!(
-                "line {} has '{cell}' under {factor}; write 1 if the model depends on that factor, and 0 if it does not",
-                row.line
+                "line {} ({}) has '{cell}' under {factor}; write 1 if the model depends on that factor, and 0 if it \
+                 does not, or remove a row that is no model or a column that is no factor",
+                row.line, row.cells[0]
             ))
         })?;
         marked.extend(depends.then_some(factor));
@@ -41,7 +61,8 @@ fn marked<'a>(row: &TextRow, factors: &'a [String]) -> Result<Vec<&'a String>> {
 
 impl DependsFile {
     pub(super) fn read(path: &Path) -> Result<Self> {
-        let text = read_text_table(path)?;
+        let mut text = read_text_table(path)?;
+        tidy(&mut text);
         let parsed = || {
             let factors = text.header.get(1..).unwrap_or_default();
             if factors.iter().all(|name| mark(name).is_some()) {

@@ -160,6 +160,7 @@ impl DisentangleJob {
             })?;
         if let Some(labels) = &calibration {
             labels.calibrate(&mut fit, &self.settings, cx)?;
+            fit.findings.notes.extend_from_slice(&labels.notes);
         }
         fit.findings.notes.splice(0..0, data.notes.iter().cloned());
         let shown = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());

@@ -20,6 +20,8 @@ pub(super) struct Labels {
     path: PathBuf,
     pub(super) names: Vec<String>,
     pub(super) values: Matrix,
+    /// What was left unused.
+    pub(super) notes: Vec<String>,
 }
 
 /// The data's row for each row of `labels`: by a shared identifier, a `row` column, or position.
@@ -47,7 +49,13 @@ fn rows_of(labels: &Dataset, data: &Dataset) -> Result<Vec<usize>> {
     if let Some(key) = labels.identifiers.iter().find(|key| key.name.eq_ignore_ascii_case("row")) {
         let what = format!("a row of the data, from 0 to {}", rows.saturating_sub(1));
         let row = |cell: &String| {
-            cell.parse().ok().filter(|&row| row < rows).ok_or_else(|| unknown(cell, &what))
+            // A column with gaps leaves pandas as 7.0.
+            let whole = |row: &f64| row.fract() == 0.0 && (0.0..rows as f64).contains(row);
+            cell.parse()
+                .ok()
+                .filter(whole)
+                .map(|row| row as usize)
+                .ok_or_else(|| unknown(cell, &what))
         };
         return key.cells.iter().map(row).collect();
     }
@@ -71,14 +79,22 @@ fn period_of(
         .iter()
         .find(|(name, _)| name.to_lowercase() == factor.name.to_lowercase());
     let (least, most) = labels.fold((f64::MAX, f64::MIN), |(a, b), &v| (a.min(v), b.max(v)));
+    let declared = declared.map(|(_, &period)| period);
     let spans = |period: &f64| most - least > period / 2.0 && most - least <= period * 1.001;
-    match declared.map(|(_, &period)| period) {
-        _ if factor.period.is_none() => Ok(None),
-        Some(period) if period != TAU => Ok(Some(period)),
-        declared => [TAU, 360.0].into_iter().find(spans).or(declared.filter(|_| most - least <= TAU)).map(Some).ok_or_else(|| {
-            Error::input(format!("{0} is an angle, but its values are neither radians nor degrees; pass --periodic {0}=PERIOD", factor.name))
-        }),
+    if factor.period.is_none() {
+        return Ok(None);
     }
+    let period = (declared.filter(|&period| period != TAU))
+        .or_else(|| [TAU, 360.0].into_iter().find(spans))
+        .or(declared.filter(|_| most - least <= TAU));
+    let otherwise = if declared.is_some() { "do not declare it" } else { "--no-detect-periodic" };
+    period.map(Some).ok_or_else(|| {
+        Error::input(format!(
+            "{0} was recovered as an angle, but its labels span neither radians nor degrees; pass \
+             --periodic {0}=PERIOD, or if it is no angle, {otherwise}",
+            factor.name
+        ))
+    })
 }
 
 impl Labels {
@@ -111,7 +127,20 @@ impl Labels {
                     *target = target.max(label[*column]);
                 }
             }
+            let labelled = |column: usize| labels.values.column(column).iter().any(|v| !v.is_nan());
+            let used =
+                |column: usize| found.iter().any(|(_, own)| *own == column) && labelled(column);
+            let unused = own.iter().enumerate().filter(|&(column, _)| !used(column));
+            let unused: Vec<&str> = unused.map(|(_, name)| name.as_str()).collect();
+            let note = (!unused.is_empty()).then(|| {
+                format!(
+                    "These columns of {} are empty or name no factor, and were not used: {}.",
+                    path.display(),
+                    unused.join(", ")
+                )
+            });
             Ok(Self {
+                notes: note.into_iter().collect(),
                 path: path.to_owned(),
                 names: found.into_iter().map(|(name, _)| name).collect(),
                 values,

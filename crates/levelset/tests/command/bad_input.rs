@@ -29,6 +29,11 @@ fn each_fault_is_named_and_earlier_output_stays() {
         folder.write("depends.csv", format!("{TABLE}{row}\n"));
         folder.refuses(main, words);
     }
+    folder.write("depends.csv", "model,p,q\nnets/all_1.onnx,1,0\nnets/all_1.onnx[0],0,1\n");
+    folder.refuses(
+        "disentangle nets/data.csv --depends depends.csv",
+        &["all_1.onnx[0]", "same output"],
+    );
     folder.write("depends.csv", TABLE.split_once('\n').unwrap().1);
     folder.refuses(main, &["depends.csv", "header"]);
     folder.write("depends.csv", TABLE);

@@ -117,6 +117,11 @@ fn a_table_from_a_spreadsheet_gives_the_same_plan() {
     folder.write("saved.csv", "\u{feff}Our plan\r\n\r\nModel;a;b;c\r\nx.onnx;1,0;TRUE;0\r\ny.onnx; 1;1;false\r\n\r\nz.onnx;0;1;1\r\nw.onnx;0;1;1\r\n");
     let result = folder.json("audit plain.csv");
     assert_eq!(result, folder.json("audit saved.csv"));
+    folder.write(
+        "noted.csv",
+        "a,b,Model,c,Remarks\n1,1,x.onnx,0,new\n1,1,y.onnx,0,\n0,1,z.onnx,1,\n0,1,w.onnx,1,old\n",
+    );
+    assert_eq!(result, folder.json("audit noted.csv"));
     assert_eq!(result["plan"]["models"], serde_json::json!([["a", "c"], ["a", "c"]]));
     assert_eq!(result["factors"][0]["confounded_with"], serde_json::json!(["b"]));
 }
@@ -153,4 +158,25 @@ fn an_interrupt_stops_the_work_and_keeps_earlier_output() {
         .unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert_eq!(folder.read("out/factors.csv"), before);
+}
+
+#[test]
+fn labels_may_have_rows_with_points_and_a_misspelt_column_is_noted() {
+    let folder = Folder::with_formulas();
+    let data = folder.matrix("data.csv");
+    let labels: Vec<String> =
+        (0..12).map(|row| format!("{row}.0,{},1", 1e-6 * data[[row, 0]])).collect();
+    folder.write("labels.csv", format!("row,p,qq\n{}\n", labels.join("\n")));
+    let result = folder.json(&format!("{MAIN} --calibrate labels.csv"));
+    assert!(result["factors"][0]["calibration"]["r2"].as_f64().unwrap() > 0.95);
+    assert!(result["factors"][0]["verdict"].as_str().unwrap().contains("error is 0.000000"));
+    assert!(result["notes"][0].as_str().unwrap().ends_with("not used: qq."));
+}
+
+#[test]
+fn a_failure_of_the_papers_method_is_not_blamed_on_the_table() {
+    let result =
+        Folder::with_formulas().json(&format!("{MAIN} --method paper --steps 1 --pairs 200"));
+    assert_eq!(result["factors"][0]["trusted"], false);
+    assert!(result["factors"][0]["verdict"].as_str().unwrap().contains("try the joint method"));
 }

@@ -31,7 +31,7 @@ pub fn assert_whole(stored: &Path, opened: &impl serde::Serialize) {
 
 #[test]
 fn version_1_models_and_results_open_whole() {
-    for name in ["models", "predictions"] {
+    for name in ["models", "predictions", "smoothed"] {
         let file = |file: &str| sample(&format!("v1/{name}/{file}"));
         let values = StoredModel::open(file("model.json"))
             .unwrap()
@@ -56,4 +56,15 @@ fn a_later_version_asks_for_an_upgrade() {
         "transform model.json data.csv --out new.csv",
         &["model.json", "version 999", "upgrade"],
     );
+}
+
+#[test]
+fn a_smoothed_factor_survives_one_missing_prediction() {
+    let model = StoredModel::open(sample("v1/smoothed/model.json")).unwrap();
+    let mut rows = matrix(&sample("v1/smoothed/rows.csv"));
+    rows.column_mut(0).fill(f64::NAN);
+    let misses = model.eval(rows.view(), &levelset::context()).unwrap()
+        - matrix(&sample("v1/smoothed/expected.csv"));
+    // The factors have variance 1, and the lost prediction is one of nine.
+    assert!(misses.pow2().mean().unwrap() < 0.1, "{misses}");
 }
