@@ -72,8 +72,10 @@ impl AuditResult {
 }
 
 fn models(models: &[Vec<String>]) -> String {
-    let each: Vec<String> =
-        models.iter().map(|factors| format!("one of {}", factors.join(" and "))).collect();
+    let each: Vec<String> = models
+        .iter()
+        .map(|factors| format!("one that depends on {}", factors.join(" and ")))
+        .collect();
     format!(
         "{} more model{}: {}",
         models.len(),
