@@ -46,6 +46,9 @@ pub enum Error {
     /// The caller's own model, sampler or solver failed.
     #[error(transparent)]
     External(Box<dyn std::error::Error + Send + Sync>),
+    /// A certificate does not prove what it claims.
+    #[error("the certificate is rejected: {0}")]
+    Rejected(String),
     /// The context's cancel flag was set.
     #[error("cancelled")]
     Cancelled,

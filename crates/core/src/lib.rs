@@ -34,3 +34,17 @@ pub type Vector = ndarray::Array1<f64>;
 pub type View<'a> = ndarray::ArrayView2<'a, f64>;
 /// A mutably borrowed matrix with any strides.
 pub type ViewMut<'a> = ndarray::ArrayViewMut2<'a, f64>;
+
+/// Writes an infallible setter for each `setter field: Type` of a settings struct.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! setters {
+    ($($setter:ident $field:ident: $type:ty,)*) => {$(
+        #[doc = concat!("Sets [`", stringify!($field), "`](Self::", stringify!($field), ").")]
+        #[must_use]
+        pub fn $setter(mut self, $field: $type) -> Self {
+            self.$field = $field;
+            self
+        }
+    )*};
+}

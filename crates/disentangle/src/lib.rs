@@ -24,18 +24,6 @@
 //! # Ok::<(), levelset_core::Error>(())
 //! ```
 
-/// Writes an infallible setter for each `setter field: Type`.
-macro_rules! setters {
-    ($($setter:ident $field:ident: $type:ty,)*) => {$(
-        #[doc = concat!("Sets [`", stringify!($field), "`](Self::", stringify!($field), ").")]
-        #[must_use]
-        pub fn $setter(mut self, $field: $type) -> Self {
-            self.$field = $field;
-            self
-        }
-    )*};
-}
-
 mod audit;
 mod calibrate;
 mod design;

@@ -78,7 +78,7 @@ pub(crate) struct Choices {
 }
 
 impl Disentangler {
-    setters! {
+    levelset_core::setters! {
         with_method method: Method,
         with_detect_periodic detect_periodic: bool,
         with_second_opinion second_opinion: bool,

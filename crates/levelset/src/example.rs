@@ -24,6 +24,8 @@ pub enum Example {
     Rectangles,
     /// The paper's random ReLU networks (section 6.2), with its own table, which identifies nothing.
     ReluNetwork,
+    /// Four overlapping Gaussian clusters in 15 dimensions, for `certify`.
+    Blobs,
 }
 
 struct Case {
@@ -173,14 +175,33 @@ fn boxes(seed: Seed, cx: &Context) -> Result<Case> {
     })
 }
 
+/// Unit noise about the centres 4eₖ, with shares 0.1, 0.2, 0.3 and 0.4.
+fn blobs(folder: &Path, seed: Seed) -> Result<Vec<String>> {
+    let mut x = seed.random().normal_matrix(1000, 15);
+    for (row, mut point) in x.rows_mut().into_iter().enumerate() {
+        point[[0, 1, 1, 2, 2, 2, 3, 3, 3, 3][row % 10]] += 4.0;
+    }
+    let mut output = Output::new(&[]);
+    output.csv(
+        &folder.join("data.csv"),
+        &[],
+        &numbered("x", 15),
+        ((x * 1e4).round() / 1e4).view(),
+    )?;
+    output.commit_without_replacing()?;
+    let [data, out] = ["data.csv", "result"].map(|name| folder.join(name).display().to_string());
+    Ok(["levelset", "certify", &data, "-k", "4", "--out", &out].map(String::from).to_vec())
+}
+
 impl Example {
-    /// Writes `data.csv`, `depends.csv`, `truth.csv` and any models to `folder`, and returns the words
+    /// Writes `data.csv`, and any table, truth and models, to `folder`, and returns the words
     /// of the command to run on them.
     ///
     /// # Errors
     /// If one of those files exists with other contents: it may be the user's own.
     pub fn write(self, folder: impl AsRef<Path>, seed: Seed, cx: &Context) -> Result<Vec<String>> {
         let case = match self {
+            Self::Blobs => return blobs(folder.as_ref(), seed),
             Self::Boxes => boxes(seed, cx)?,
             Self::Rectangles => rectangles(seed),
             Self::ReluNetwork => relu_network(seed, cx)?,

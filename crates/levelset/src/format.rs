@@ -34,8 +34,12 @@ impl Format {
         }
     }
 
-    /// Reads the stamp first, so that another kind of file, or a later version, is named as such.
     pub(crate) fn open<T: DeserializeOwned>(&self, path: &Path) -> Result<T> {
+        self.check(path).and_then(|()| read_json(path))
+    }
+
+    /// Reads the stamp alone, so that another kind of file, or a later version, is named as such.
+    pub(crate) fn check(&self, path: &Path) -> Result<()> {
         let stamp: Stamp = read_json(path)?;
         let fault = if stamp.format != self.name {
             format!("this is not {}", self.description)
@@ -45,7 +49,7 @@ impl Format {
                 stamp.format_version, stamp.levelset, self.version
             )
         } else {
-            return read_json(path);
+            return Ok(());
         };
         Err(Error::input(fault).within(path.display()))
     }

@@ -53,13 +53,17 @@ impl Destination {
     }
 
     /// A note for each of an earlier run's files that this one leaves as it is.
-    pub(crate) fn stale(&self, stem: &str) -> impl Iterator<Item = String> {
-        let other = if self.format == TableFormat::Npy { "csv" } else { "npy" };
-        let kept = [
-            Some(self.file(stem).with_extension(other)),
-            (!self.report).then(|| self.file("report.html")),
-        ];
-        let kept = kept.into_iter().flatten().filter(|path| path.exists());
+    pub(crate) fn stale(
+        &self,
+        tables: &[&str],
+        written: &[PathBuf],
+    ) -> impl Iterator<Item = String> {
+        let tables = tables.iter().flat_map(|stem| {
+            ["csv", "npy"].map(|extension| self.file(stem).with_extension(extension))
+        });
+        let kept = tables
+            .chain([self.file("report.html")])
+            .filter(|path| path.exists() && !written.contains(path));
         kept.map(|path| format!("{} is not from this run, and was left as it is.", path.display()))
     }
 }

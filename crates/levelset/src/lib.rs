@@ -26,6 +26,7 @@
 //! ```
 
 mod backend;
+pub mod certify;
 pub mod disentangle;
 mod example;
 mod format;
@@ -37,13 +38,21 @@ pub use backend::{BackendKind, context};
 pub use example::Example;
 pub use job::{Destination, TableFormat};
 pub use levelset_core::{
-    Backend, Context, Differentiable, Eigh, Error, Event, LinearOperator, Matrix, Observer, Random,
-    Representation, Result, Sampler, Samples, Seed, Solved, Solver, Stop, Svd, TrainedModel,
-    Vector, View, ViewMut,
+    Backend, Context, Csr, Differentiable, Eigh, Error, Event, LinearOperator, Matrix, Observer,
+    Partition, Random, Representation, Result, Sampler, Samples, Seed, Solved, Solver, Stop, Svd,
+    TrainedModel, Vector, View, ViewMut,
 };
 pub use ndarray;
 pub use stored::StoredModel;
 pub use transform::{TransformJob, TransformResult};
+
+/// Making clusterings. [`certify`] proves things about them.
+pub mod cluster {
+    pub use levelset_cluster::{
+        Affinity, KMeans, KMeansFit, SpectralClustering, SpectralFit, inliers, normalized_cut,
+        outliers, sum_of_squares,
+    };
+}
 
 /// Reading tables and arrays.
 pub mod io {
@@ -62,5 +71,7 @@ pub mod optim {
 
 /// Scores for anyone's results.
 pub mod validate {
-    pub use levelset_validate::{Dci, Scores, Scoring};
+    pub use levelset_validate::{
+        Dci, Misclassification, Rival, RivalSearch, Rivals, Scores, Scoring, misclassification,
+    };
 }

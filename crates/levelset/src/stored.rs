@@ -2,9 +2,7 @@
 
 use std::path::Path;
 
-use levelset_core::{
-    Context, Differentiable, Error, Matrix, Representation, Result, TrainedModel, View,
-};
+use levelset_core::{Context, Differentiable, Matrix, Representation, Result, TrainedModel, View};
 use levelset_disentangle::Factors;
 use levelset_io::Output;
 use levelset_models::OnnxModel;
@@ -56,10 +54,7 @@ pub(crate) fn write_factors(
     columns: Option<&[String]>,
 ) -> Result<()> {
     let (columns, model) = (columns.map(<[String]>::to_vec), Fitted::Factors(factors.clone()));
-    // Without indentation, since the file is mostly arrays of numbers.
-    let json = serde_json::to_string(&File { stamp: FORMAT.stamp(), columns, model });
-    output
-        .text(path, &json.map_err(|error| Error::input(error.to_string()).within(path.display()))?)
+    output.compact_json(path, &File { stamp: FORMAT.stamp(), columns, model })
 }
 
 fn output_names(model: &OnnxModel) -> Vec<String> {

@@ -3,7 +3,9 @@ use minijinja::Environment;
 use serde::Serialize;
 
 // The names end in .html, which is what turns escaping on.
-const TEMPLATES: [(&str, &str); 3] = [
+const TEMPLATES: [(&str, &str); 5] = [
+    ("certify.html", include_str!("../templates/certify.html")),
+    ("ticks.html", include_str!("../templates/ticks.html")),
     ("page.html", include_str!("../templates/page.html")),
     ("scatter.html", include_str!("../templates/scatter.html")),
     ("disentangle.html", include_str!("../templates/disentangle.html")),
@@ -19,6 +21,10 @@ pub(crate) fn render(template: &str, content: impl Serialize) -> Result<String> 
     let rendered = || {
         let mut environment = Environment::new();
         environment.add_filter("fixed", fixed);
+        environment.add_filter("up", |bound: Option<f64>| {
+            bound.map_or("none".to_owned(), crate::rounded_up)
+        });
+        environment.add_filter("down", crate::rounded_down);
         for (name, source) in TEMPLATES {
             environment.add_template(name, source)?;
         }

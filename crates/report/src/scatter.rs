@@ -10,23 +10,27 @@ use serde::Serialize;
 /// The side of the plot's square, in the path's units.
 const SIDE: f64 = 300.0;
 
+/// The box around some points, with the labels of its corners.
+#[derive(Serialize)]
+pub(crate) struct Frame {
+    #[serde(skip)]
+    ranges: [(f64, f64); 2],
+    x_range: [String; 2],
+    y_range: [String; 2],
+}
+
 #[derive(Serialize)]
 pub(crate) struct Scatter {
     x_label: String,
-    x_range: [String; 2],
-    y_range: [String; 2],
-    /// One dot per point: a move, and a line of no length with a round cap.
+    #[serde(flatten)]
+    frame: Frame,
     path: String,
     spearman: f64,
     /// The table expects a relation here.
     marked: bool,
 }
 
-fn range(values: &Vector) -> (f64, f64) {
-    values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &v| (low.min(v), high.max(v)))
-}
-
-fn tick(value: f64) -> String {
+pub(crate) fn tick(value: f64) -> String {
     match value.abs() {
         size if !size.is_finite() => String::new(),
         size if size >= 1e5 || (size < 0.01 && size > 0.0) => format!("{value:.1e}"),
@@ -36,25 +40,48 @@ fn tick(value: f64) -> String {
     }
 }
 
-impl Scatter {
-    /// Points with a missing coordinate are left out.
-    pub(crate) fn new(x_label: &str, x: ArrayView1<f64>, y: ArrayView1<f64>, marked: bool) -> Self {
-        let whole = x.iter().zip(y).filter(|(x, y)| x.is_finite() && y.is_finite());
-        let (x, y): (Vec<f64>, Vec<f64>) = whole.unzip();
-        let (x, y) = (Vector::from(x), Vector::from(y));
-        let (x_range, y_range) = (range(&x), range(&y));
+impl Frame {
+    pub(crate) fn around(points: impl Iterator<Item = [f64; 2]>) -> Self {
+        let widen = |ranges: [(f64, f64); 2], point: [f64; 2]| {
+            [0, 1].map(|i| (ranges[i].0.min(point[i]), ranges[i].1.max(point[i])))
+        };
+        let ranges = points.fold([(f64::INFINITY, f64::NEG_INFINITY); 2], widen);
+        let [x_range, y_range] = ranges.map(|(low, high)| [low, high].map(tick));
+        Self { ranges, x_range, y_range }
+    }
+
+    /// One dot per point: a move, and a line of no length with a round cap.
+    pub(crate) fn path(&self, points: impl Iterator<Item = [f64; 2]>) -> String {
         let place = |v: f64, (low, high): (f64, f64)| {
             SIDE * if high > low { (v - low) / (high - low) } else { 0.5 }
         };
-        let path = x.iter().zip(&y).fold(String::new(), |mut path, (&x, &y)| {
-            let _ = write!(path, "M{:.0} {:.0}h0", place(x, x_range), SIDE - place(y, y_range));
+        points.fold(String::new(), |mut path, [x, y]| {
+            let _ = write!(
+                path,
+                "M{:.1} {:.1}h0",
+                place(x, self.ranges[0]),
+                SIDE - place(y, self.ranges[1])
+            );
             path
-        });
+        })
+    }
+}
+
+impl Scatter {
+    /// Points with a missing coordinate are left out.
+    pub(crate) fn new(x_label: &str, x: ArrayView1<f64>, y: ArrayView1<f64>, marked: bool) -> Self {
+        let whole = || {
+            x.iter()
+                .zip(y)
+                .map(|(&x, &y)| [x, y])
+                .filter(|point| point.iter().all(|v| v.is_finite()))
+        };
+        let [x, y]: [Vector; 2] = [0, 1].map(|axis| whole().map(|point| point[axis]).collect());
+        let frame = Frame::around(whole());
         Self {
             x_label: x_label.to_owned(),
-            x_range: [x_range.0, x_range.1].map(tick),
-            y_range: [y_range.0, y_range.1].map(tick),
-            path,
+            path: frame.path(whole()),
+            frame,
             spearman: spearman(x.view(), y.view()),
             marked,
         }

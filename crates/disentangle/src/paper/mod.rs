@@ -84,7 +84,7 @@ impl fmt::Debug for Aux2samp {
 }
 
 impl Aux2samp {
-    setters! {
+    levelset_core::setters! {
         with_mu mu: f64,
         with_lambda lambda: f64,
         with_pairs pairs: usize,

@@ -89,6 +89,11 @@ impl Output {
         })
     }
 
+    /// Stages `value` as JSON without indentation, which suits long arrays of numbers.
+    pub fn compact_json(&mut self, path: &Path, value: &impl Serialize) -> Result<()> {
+        self.stage(path, |file| Ok(serde_json::to_writer(file, value)?))
+    }
+
     /// Stages a CSV table: the `identifiers`, then `values` under `names`. If `values` has no
     /// columns, its number of rows does not matter.
     ///

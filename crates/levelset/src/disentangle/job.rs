@@ -203,7 +203,7 @@ impl DisentangleJob {
         }
         cx.check_cancelled()?;
         output.commit()?;
-        result.findings.notes.extend(to.stale("factors"));
+        result.findings.notes.extend(to.stale(&["factors"], &paths));
         result.files = paths;
         Ok(result)
     }

@@ -56,7 +56,7 @@ pub struct RivalSearch {
 }
 
 /// What a [`RivalSearch`] found.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Rivals {
     /// The farthest other clustering within the slack. A tie within a relative 10⁻¹² counts.

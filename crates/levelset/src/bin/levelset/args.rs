@@ -56,6 +56,24 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
     },
+    /// Prove that every clustering as good as yours lies within ε of it
+    Certify(Box<crate::certify::Certify>),
+    /// Check a certificate against the data, trusting no number in it
+    Verify {
+        /// A certificate.json
+        certificate: PathBuf,
+        /// The data or the edges that it is about
+        data: PathBuf,
+        /// Also check that it is about these labels
+        #[arg(long, value_name = "FILE")]
+        labels: Option<PathBuf>,
+        /// Accepted for symmetry with certify; the certificate says whether the data is a graph
+        #[arg(long, hide = true)]
+        graph: bool,
+        /// Write result.json here
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
     /// Apply a model.json or an .onnx file to new rows
     Transform {
         /// A model.json that levelset wrote, or an .onnx file
@@ -182,6 +200,7 @@ macro_rules! choices {
     };
 }
 
+choices!(Tier => levelset::certify::Tier { Spectral, Affine, Sdp, });
 choices!(Backend => levelset::BackendKind { Faer, Nalgebra, Ndarray, });
 choices!(Format => levelset::TableFormat { Csv, Npy, });
 choices!(InputScale => levelset::disentangle::InputScale { Auto, PerColumn, Pooled, });
@@ -200,4 +219,6 @@ choices!(Example => levelset::Example {
     Rectangles,
     /// The paper's random ReLU networks (section 6.2)
     ReluNetwork,
+    /// Four overlapping Gaussian clusters, for certify
+    Blobs,
 });

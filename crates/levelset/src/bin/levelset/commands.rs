@@ -1,8 +1,9 @@
-//! Each command as a call of the library, giving the text for standard output.
+//! Each command as a call of the library, giving its answer.
 
 use std::fmt::Display;
 use std::path::Path;
 
+use levelset::certify::VerifyJob;
 use levelset::disentangle::{AuditJob, Aux2samp, DisentangleJob, Disentangler};
 use levelset::{Context, Destination, Error, Example, Result, Seed, TransformJob};
 use serde::Serialize;
@@ -10,7 +11,7 @@ use serde::Serialize;
 use crate::args::{Cli, Command, Common, Disentangle};
 
 /// Applies a builder's setter if its option was given.
-trait Given: Sized {
+pub trait Given: Sized {
     fn given<T>(self, value: Option<T>, set: impl FnOnce(Self, T) -> Self) -> Self {
         match value {
             Some(value) => set(self, value),
@@ -21,14 +22,20 @@ trait Given: Sized {
 
 impl<S> Given for S {}
 
-fn shown(result: &(impl Display + Serialize), common: &Common) -> Result<String> {
-    if !common.json {
-        return Ok(result.to_string());
-    }
-    serde_json::to_string_pretty(result).map_err(|error| Error::External(Box::new(error)))
+pub struct Answer {
+    /// For standard output.
+    pub text: String,
+    /// A certificate failed its check.
+    pub rejected: bool,
 }
 
-fn destination(folder: &Path, common: &Common) -> Destination {
+fn shown(result: &(impl Display + Serialize), common: &Common) -> Result<Answer> {
+    let json =
+        || serde_json::to_string_pretty(result).map_err(|error| Error::External(Box::new(error)));
+    Ok(Answer { text: if common.json { json()? } else { result.to_string() }, rejected: false })
+}
+
+pub fn destination(folder: &Path, common: &Common) -> Destination {
     Destination::new(folder).with_format(common.format.into()).with_report(!common.no_report)
 }
 
@@ -77,26 +84,40 @@ fn example(
     and_run: bool,
     common: &Common,
     cx: &Context,
-) -> Result<String> {
+) -> Result<Answer> {
     let arguments = example.write(folder, Seed::new(common.seed), cx)?;
     let command = shlex::try_join(arguments.iter().map(String::as_str))
         .map_err(|error| Error::External(Box::new(error)))?;
     if !and_run {
-        return Ok(if common.json {
+        let text = if common.json {
             serde_json::json!({ "command": command }).to_string()
         } else {
             command
-        });
+        };
+        return Ok(Answer { text, rejected: false });
     }
     let next = <Cli as clap::Parser>::try_parse_from(arguments)
         .map_err(|error| Error::External(Box::new(error)))?;
-    let text = run(&next.command, common, cx)?;
-    Ok(if common.json { text } else { format!("{command}\n\n{text}") })
+    let answer = run(&next.command, common, cx)?;
+    Ok(if common.json {
+        answer
+    } else {
+        Answer { text: format!("{command}\n\n{}", answer.text), ..answer }
+    })
 }
 
-pub fn run(command: &Command, common: &Common, cx: &Context) -> Result<String> {
+pub fn run(command: &Command, common: &Common, cx: &Context) -> Result<Answer> {
     match command {
         Command::Disentangle(args) => shown(&disentangle(args, common).run(cx)?, common),
+        Command::Certify(args) => shown(&args.job(common).run(cx)?, common),
+        Command::Verify { certificate, data, labels, out, .. } => {
+            let job =
+                VerifyJob::new(certificate, data).given(labels.as_ref(), VerifyJob::with_labels);
+            let job =
+                job.given(out.as_ref(), |job, out| job.with_destination(destination(out, common)));
+            let result = job.with_columns(common.columns.clone()).run(cx)?;
+            Ok(Answer { rejected: !result.valid, ..shown(&result, common)? })
+        }
         Command::Audit { table, out } => {
             let job = AuditJob::new(table)
                 .given(out.as_ref(), |job, out| job.with_destination(destination(out, common)));

@@ -1,6 +1,7 @@
 //! The `levelset` command. It only translates arguments into calls of the library.
 
 mod args;
+mod certify;
 mod commands;
 mod progress;
 
@@ -13,6 +14,7 @@ use clap::Parser;
 use levelset::{BackendKind, Context, Error, Result};
 
 use args::Cli;
+use commands::Answer;
 use progress::Progress;
 
 const BAD_INPUT: u8 = 2;
@@ -33,7 +35,7 @@ fn cancel_on_interrupt() -> Result<Arc<AtomicBool>> {
     Ok(flag)
 }
 
-fn run(cli: &Cli) -> Result<String> {
+fn run(cli: &Cli) -> Result<Answer> {
     let threads = cli.common.threads.map_or(0, usize::from);
     if threads > MAX_THREADS {
         return Err(Error::parameter("--threads", threads, format!("at most {MAX_THREADS}")));
@@ -52,15 +54,17 @@ fn run(cli: &Cli) -> Result<String> {
 }
 
 fn main() -> ExitCode {
-    let printed = run(&Cli::parse()).and_then(|text| match writeln!(std::io::stdout(), "{text}") {
-        // A reader such as `head` may have seen enough.
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Error::io("standard output", error))
+    let printed = run(&Cli::parse()).and_then(|answer| {
+        match writeln!(std::io::stdout(), "{}", answer.text) {
+            // A reader such as `head` may have seen enough.
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+                Err(Error::io("standard output", error))
+            }
+            _ => Ok(answer.rejected),
         }
-        _ => Ok(()),
     });
     let (message, status) = match printed {
-        Ok(()) => return ExitCode::SUCCESS,
+        Ok(rejected) => return ExitCode::from(u8::from(rejected)),
         Err(Error::Cancelled) => ("cancelled; earlier output is as it was".to_owned(), INTERRUPTED),
         Err(error) => (format!("error: {error}"), BAD_INPUT),
     };

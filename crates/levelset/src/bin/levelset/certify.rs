@@ -1,0 +1,141 @@
+//! The arguments of `certify`.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args, ValueEnum};
+use levelset::Seed;
+use levelset::certify::{Certifier, CertifyJob};
+
+use crate::args::{Common, Tier};
+use crate::commands::{Given, destination};
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("clustering").required(true), allow_negative_numbers = true)]
+pub struct Certify {
+    /// Points (CSV, TSV, .npy or .npz), or with --graph the edges source,target[,weight]
+    data: PathBuf,
+    /// Certify these labels: a file with a label column
+    #[arg(long, value_name = "FILE", group = "clustering")]
+    labels: Option<PathBuf>,
+    /// Cluster the data first: into K clusters, or the most stable of a range such as 2..8
+    #[arg(short, long = "n-clusters", value_name = "K", group = "clustering", value_parser = range)]
+    k: Option<RangeInclusive<usize>>,
+    /// Write labels.csv, certificate.json, result.json and report.html here
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// How much worse a rival may be: in units of the loss, or a share of it such as 1%
+    #[arg(long, value_name = "A", default_value = "0", value_parser = slack)]
+    slack: (f64, f64),
+    /// Stop searching after this many seconds, with a weaker certificate that is still valid
+    #[arg(long, value_name = "S")]
+    time_limit: Option<f64>,
+    /// Divide each column by its standard deviation
+    #[arg(long, alias = "standardise")]
+    standardize: bool,
+    /// The data is an undirected graph
+    #[arg(long)]
+    graph: bool,
+    /// The graph's loss [default: ncut]
+    #[arg(long, requires = "graph", ignore_case = true)]
+    criterion: Option<Criterion>,
+    /// Cluster the graph with the mean degree added to every degree
+    #[arg(long, alias = "regularise", requires = "graph", conflicts_with = "labels")]
+    regularize: bool,
+    /// Leave out this share of the points, the farthest from their neighbours
+    #[arg(long, value_name = "SHARE", default_value = "0", value_parser = share)]
+    remove_outliers: f64,
+    /// The share of the smallest cluster that is not outliers [default: 1/(2K)]
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    p_min: Option<f64>,
+    /// Leave out this share of the points, the nearest to their centres
+    #[arg(long, value_name = "SHARE", default_value = "0", value_parser = share)]
+    remove_inliers: f64,
+    #[command(flatten)]
+    tuning: Tuning,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Criterion {
+    /// The Normalized Cut
+    Ncut,
+}
+
+#[derive(Args)]
+#[group(id = "search")]
+#[command(next_help_heading = "Tuning")]
+struct Tuning {
+    /// The dearest bound to try
+    #[arg(long, ignore_case = true, default_value = "sdp")]
+    max_tier: Tier,
+    /// Do not refine by margins; every tier then runs to its end
+    #[arg(long)]
+    no_refine: bool,
+    /// Without a guarantee, do not bound single clusters or the optimal loss
+    #[arg(long)]
+    no_fallbacks: bool,
+    /// Gigabytes for the SDP, which takes 12 n² bytes [default: 2]
+    #[arg(long, value_name = "GB")]
+    memory_limit: Option<f64>,
+    /// The SDP's primal-dual gap [default: 0.0001]
+    #[arg(long)]
+    tolerance: Option<f64>,
+    /// The SDP's iterations [default: 2000]
+    #[arg(long, value_name = "N")]
+    max_iterations: Option<usize>,
+}
+
+/// Both ends count.
+fn range(text: &str) -> Result<RangeInclusive<usize>, String> {
+    let (first, last) = text
+        .split_once("..")
+        .map_or((text, text), |(first, last)| (first, last.trim_start_matches('=')));
+    let number = |text: &str| {
+        text.trim().parse().map_err(|_| "write a whole number, or a range such as 2..8".to_owned())
+    };
+    Ok(number(first)?..=number(last)?)
+}
+
+fn share(text: &str) -> Result<f64, String> {
+    let (number, unit) = text.strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    number
+        .trim()
+        .parse::<f64>()
+        .map(|number| number / unit)
+        .map_err(|_| "write a number, or a percentage such as 1%".to_owned())
+}
+
+/// In units of the loss, and as a share of it.
+fn slack(text: &str) -> Result<(f64, f64), String> {
+    share(text).map(|value| if text.ends_with('%') { (0.0, value) } else { (value, 0.0) })
+}
+
+impl Certify {
+    pub fn job(&self, common: &Common) -> CertifyJob {
+        let settings = Certifier::default()
+            .with_slack(self.slack.0)
+            .with_slack_share(self.slack.1)
+            .with_time_limit(self.time_limit)
+            .with_max_tier(self.tuning.max_tier.into())
+            .with_refine(!self.tuning.no_refine)
+            .with_fallbacks(!self.tuning.no_fallbacks)
+            .given(
+                self.tuning.memory_limit.map(|gigabytes| gigabytes * 1e9),
+                Certifier::with_memory_limit,
+            )
+            .given(self.tuning.tolerance, Certifier::with_tolerance)
+            .given(self.tuning.max_iterations, Certifier::with_max_iterations)
+            .with_seed(Seed::new(common.seed));
+        CertifyJob::new(&self.data)
+            .given(self.labels.as_ref(), CertifyJob::with_labels)
+            .given(self.k.clone(), CertifyJob::with_clusters)
+            .given(self.out.as_ref(), |job, out| job.with_destination(destination(out, common)))
+            .with_graph(self.graph)
+            .with_standardize(self.standardize)
+            .with_columns(common.columns.clone())
+            .with_regularize(self.regularize)
+            .with_outliers_removed(self.remove_outliers, self.p_min)
+            .with_inliers_removed(self.remove_inliers)
+            .with_settings(settings)
+    }
+}

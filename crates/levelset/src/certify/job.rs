@@ -1,0 +1,349 @@
+//! `certify`, from files to files.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use levelset_core::{Context, Error, Event, Matrix, Result, Within};
+use levelset_io::Output;
+use levelset_validate::Rivals;
+use levelset_validate::certificate::{Certified, Certifier};
+
+use super::choose::choose;
+use super::page::Picture;
+use super::result::{CertifyResult, FORMAT, Inputs, OtherClustering};
+use super::subject::{Clustering, Criterion, Labelled, Reading, Subject};
+use super::summary::statement;
+use super::{labels, verify};
+use crate::Destination;
+use crate::job::write_table;
+
+/// Up to this many rows, the farthest rival is sought even where there is a guarantee.
+const RIVAL_ROWS: usize = 5000;
+const MAX_CLUSTERS: usize = 65_535;
+
+/// Clusters a file or takes its labels, and certifies them. `docs/certify.md` describes the files.
+#[derive(Debug, Clone)]
+pub struct CertifyJob {
+    data: PathBuf,
+    labels: Option<PathBuf>,
+    clusters: Option<RangeInclusive<usize>>,
+    reading: Reading,
+    clustering: Clustering,
+    settings: Certifier,
+    destination: Option<Destination>,
+}
+
+/// What is left of the time limit.
+pub(super) struct Budget {
+    start: Instant,
+    seconds: Option<f64>,
+}
+
+impl Budget {
+    /// One of `parts` equal parts of the time left.
+    pub(super) fn share(&self, parts: usize) -> Option<f64> {
+        self.seconds
+            .map(|seconds| (seconds - self.start.elapsed().as_secs_f64()).max(0.0) / parts as f64)
+    }
+}
+
+impl CertifyJob {
+    /// A job on the points in `data`. It also needs labels, or a number of clusters.
+    pub fn new(data: impl Into<PathBuf>) -> Self {
+        let (reading, clustering, settings) = Default::default();
+        Self {
+            data: data.into(),
+            labels: None,
+            clusters: None,
+            reading,
+            clustering,
+            settings,
+            destination: None,
+        }
+    }
+
+    /// Certifies the labels in this file.
+    #[must_use]
+    pub fn with_labels(mut self, path: impl Into<PathBuf>) -> Self {
+        self.labels = Some(path.into());
+        self
+    }
+
+    /// Clusters the data first. With more than one number of clusters, the most stable is taken.
+    #[must_use]
+    pub fn with_clusters(mut self, range: RangeInclusive<usize>) -> Self {
+        self.clusters = Some(range);
+        self
+    }
+
+    /// Whether the data is a graph's edges, with the Normalized Cut as the loss.
+    #[must_use]
+    pub fn with_graph(mut self, graph: bool) -> Self {
+        self.reading.criterion = if graph { Criterion::Ncut } else { Criterion::Kmeans };
+        self
+    }
+
+    /// Whether each column is divided by its standard deviation.
+    #[must_use]
+    pub fn with_standardize(mut self, standardize: bool) -> Self {
+        self.reading.standardize = standardize;
+        self
+    }
+
+    /// Reads only these columns.
+    #[must_use]
+    pub fn with_columns(mut self, columns: Vec<String>) -> Self {
+        self.reading.columns = columns;
+        self
+    }
+
+    /// Whether a graph is clustered with the mean degree added to every degree.
+    #[must_use]
+    pub fn with_regularize(mut self, regularize: bool) -> Self {
+        self.clustering.regularize = regularize;
+        self
+    }
+
+    /// Removes this share of the rows, the farthest from their ⌈n·`p_min`/2⌉ neighbours. `p_min` is
+    /// 1/(2K) unless given.
+    #[must_use]
+    pub fn with_outliers_removed(mut self, share: f64, p_min: Option<f64>) -> Self {
+        (self.clustering.remove_outliers, self.clustering.p_min) = (share, p_min);
+        self
+    }
+
+    /// Removes this share of the rows, the nearest to their centres.
+    #[must_use]
+    pub fn with_inliers_removed(mut self, share: f64) -> Self {
+        self.clustering.remove_inliers = share;
+        self
+    }
+
+    /// Searches with these settings. The time limit covers the whole job.
+    #[must_use]
+    pub fn with_settings(mut self, settings: Certifier) -> Self {
+        self.settings = settings;
+        self
+    }
+
+    /// Writes the labels, the certificate, the result and the report.
+    #[must_use]
+    pub fn with_destination(mut self, destination: Destination) -> Self {
+        self.destination = Some(destination);
+        self
+    }
+
+    fn check(&self, output: &Output) -> Result<()> {
+        self.settings.check()?;
+        match &self.clusters {
+            Some(range)
+                if self.labels.is_none()
+                    && (*range.start() < 2 || range.is_empty() || *range.end() > MAX_CLUSTERS) =>
+            {
+                let found = if range.start() == range.end() {
+                    range.start().to_string()
+                } else {
+                    format!("{}..{}", range.start(), range.end())
+                };
+                return Err(Error::parameter(
+                    "the number of clusters",
+                    found,
+                    format!("from 2 to {MAX_CLUSTERS}, or an ascending range of those"),
+                ));
+            }
+            clusters if clusters.is_some() == self.labels.is_some() => {
+                return Err(Error::input("give either labels or a number of clusters"));
+            }
+            _ => {}
+        }
+        let files = self.destination.iter().flat_map(|to| {
+            [to.table("labels"), to.file("certificate.json"), to.file("result.json")]
+        });
+        files.into_iter().try_for_each(|path| output.check(&path))
+    }
+
+    /// The certificate, and the rivals that put it in context. Our own labels give way to better ones.
+    fn certify(
+        &self,
+        subject: &Subject,
+        labelled: &mut Labelled,
+        budget: &Budget,
+        cx: &Context,
+    ) -> Result<(Certified, Rivals)> {
+        let mut may_replace =
+            self.labels.is_none() && labelled.removed.is_empty() && !self.clustering.regularize;
+        loop {
+            let settings = self.settings.clone().with_time_limit(budget.share(1));
+            let found = settings.certify_without(
+                subject.relaxation(),
+                &labelled.partition,
+                &labelled.removed,
+                cx,
+            )?;
+            let bound = &found.certificate.claims().bound;
+            let far = !found.stopped_early
+                && (bound.epsilon.is_none() || labelled.partition.len() <= RIVAL_ROWS);
+            let rivals = match bound.optimal || !(far || self.labels.is_some()) {
+                true => Rivals::default(),
+                false => match subject.rivals(
+                    &labelled.partition,
+                    found.certificate.slack(),
+                    far,
+                    self.settings.seed,
+                    cx,
+                ) {
+                    Err(Error::Cancelled) => Rivals::default(),
+                    rivals => rivals?,
+                },
+            };
+            match rivals.better.as_ref().filter(|_| may_replace && budget.share(1) != Some(0.0)) {
+                Some(better) => {
+                    (labelled.partition, may_replace) = (better.partition.clone(), false)
+                }
+                None => return Ok((found, rivals)),
+            }
+        }
+    }
+
+    /// Reads, clusters, certifies and writes. Cancelling gives a weaker certificate once there are
+    /// labels. On any error nothing is written.
+    pub fn run(&self, cx: &Context) -> Result<CertifyResult> {
+        let budget = Budget { start: Instant::now(), seconds: self.settings.time_limit };
+        let mut output =
+            Output::new(&self.labels.iter().chain([&self.data]).cloned().collect::<Vec<_>>());
+        self.check(&output)?;
+        cx.step(Event::new("reading", 0, 1))?;
+        let subject = self.reading.read(&self.data)?;
+        let given = self.labels.as_ref().map(|path| labels::read(path, &subject)).transpose()?;
+        let (mut names, mut notes, mut choice_of_k) = (None, subject.notes.clone(), None);
+        let (how, seed) = (&self.clustering, self.settings.seed);
+        let mut labelled = match (given, self.clusters.clone()) {
+            (Some((partition, own, remarks)), _) => {
+                notes.extend(remarks);
+                subject.label(Some(partition), names.insert(own).len(), how, seed, cx)
+            }
+            (None, Some(range)) if range.start() < range.end() => {
+                choose(&subject, range, how, &self.settings, &budget, cx).map(
+                    |(labelled, choice)| {
+                        choice_of_k = Some(choice);
+                        labelled
+                    },
+                )
+            }
+            (None, range) => {
+                subject.label(None, range.map_or(0, |range| *range.start()), how, seed, cx)
+            }
+        }
+        .within(self.data.display())?;
+        let (found, rivals) = self.certify(&subject, &mut labelled, &budget, cx)?;
+
+        let cx = &cx.clone().with_cancel_flag(Arc::default());
+        let Certified {
+            certificate, tiers, movable, by_slack, stopped_early, notes: skipped, ..
+        } = found;
+        let Labelled { partition, removed, converged } = labelled;
+        notes.extend(skipped);
+        notes.extend((!converged).then(|| "The clustering ran out of iterations. The certificate is for the labels as they stand.".to_owned()));
+        let k = partition.n_clusters();
+        let picture = Picture::new(
+            &subject,
+            &partition,
+            movable.as_deref().unwrap_or_default(),
+            &removed,
+            cx,
+        )?;
+        let mut result = CertifyResult {
+            stamp: FORMAT.stamp(),
+            claims: certificate.claims().clone(),
+            statement: statement(
+                &certificate.claims().bound,
+                &self.reading,
+                partition.len(),
+                k,
+                certificate.slack(),
+            ),
+            slack: certificate.slack(),
+            rows: partition.len(),
+            k,
+            cluster_names: names.unwrap_or_else(|| (0..k).map(|label| label.to_string()).collect()),
+            sizes: partition.sizes(),
+            shares: subject.shares(&partition),
+            removed: removed.len(),
+            movable: movable.as_ref().map(Vec::len),
+            better: rivals.better.as_ref().map(OtherClustering::of),
+            rival: rivals.farthest.as_ref().map(OtherClustering::of),
+            choice_of_k,
+            separation: picture.separation(),
+            tiers,
+            by_slack,
+            stopped_early,
+            notes,
+            settings: self.settings.clone(),
+            backend: cx.backend().name().to_owned(),
+            inputs: Inputs {
+                data: self.data.display().to_string(),
+                labels: self.labels.as_ref().map(|path| path.display().to_string()),
+                features: subject.features.clone(),
+                reading: self.reading.clone(),
+                clustering: how.clone(),
+            },
+            files: Vec::new(),
+        };
+        let Some(to) = &self.destination else { return Ok(result) };
+
+        cx.step(Event::new("writing", 0, 1))?;
+        let mut files = Vec::new();
+        let mut staged = |path: PathBuf| {
+            files.push(path.clone());
+            path
+        };
+        let others = [("better-labels", &rivals.better), ("rival-labels", &rivals.farthest)];
+        let others =
+            others.into_iter().filter_map(|(stem, rival)| Some((stem, &rival.as_ref()?.partition)));
+        for (stem, partition) in [("labels", &partition)].into_iter().chain(others) {
+            labels::write(
+                &mut output,
+                &staged(to.table(stem)),
+                &subject,
+                partition,
+                &result.cluster_names,
+            )?;
+        }
+        if result.movable.is_some_and(|count| count > 0) || !removed.is_empty() {
+            let flag = |rows: &[usize], row: usize| rows.binary_search(&row).is_ok();
+            let may_move = |row: usize| {
+                flag(&removed, row) || movable.as_deref().is_none_or(|movable| flag(movable, row))
+            };
+            let flags = Matrix::from_shape_fn((partition.len(), 2), |(row, column)| {
+                f64::from(if column == 0 { may_move(row) } else { flag(&removed, row) })
+            });
+            write_table(
+                &mut output,
+                &staged(to.table("points")),
+                &subject.identifiers,
+                &["may_move", "removed"].map(String::from),
+                flags.view(),
+            )?;
+        }
+        verify::write(
+            &mut output,
+            &staged(to.file("certificate.json")),
+            certificate,
+            &self.reading,
+            &result.cluster_names,
+        )?;
+        output.json(&staged(to.file("result.json")), &result)?;
+        if to.report {
+            let name = self.data.file_name().unwrap_or_default().to_string_lossy();
+            output.text(&staged(to.file("report.html")), &picture.html(&name, &result)?)?;
+        }
+        output.commit()?;
+        result
+            .notes
+            .extend(to.stale(&["labels", "better-labels", "rival-labels", "points"], &files));
+        result.files = files;
+        Ok(result)
+    }
+}

@@ -1,0 +1,91 @@
+//! Label files in and out.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use levelset_core::{Error, Matrix, Partition, Result, Within};
+use levelset_io::{LabelFile, Output, TextColumn, read_labels};
+
+use super::subject::{Loss, Subject};
+use crate::job::has_extension;
+
+/// The labels in the order of the subject's rows: by node or a shared identifier, or else as they stand.
+fn aligned(file: LabelFile, subject: &Subject) -> Result<Vec<String>> {
+    let size = subject.relaxation().size();
+    let is_graph = matches!(subject.loss, Loss::Graph(_));
+    let nodes =
+        file.nodes.as_ref().filter(|_| is_graph).map(|nodes| (&subject.identifiers[0], nodes));
+    let shared = subject.identifiers.iter().filter(|own| !own.name.is_empty()).find_map(|own| {
+        let key = file.identifiers.iter().find(|key| key.name.eq_ignore_ascii_case(&own.name))?;
+        (own.cells.iter().collect::<std::collections::HashSet<_>>().len() == size)
+            .then_some((own, &key.cells))
+    });
+    let Some((own, keys)) = nodes.or(shared) else {
+        if file.labels.len() != size {
+            let things = if is_graph { "nodes" } else { "rows" };
+            return Err(Error::input(format!(
+                "there are {} labels for {size} {things}; give one label for each",
+                file.labels.len()
+            )));
+        }
+        return Ok(file.labels);
+    };
+    let mut by_key: HashMap<&String, &String> = keys.iter().zip(&file.labels).collect();
+    let label = |key: &String| {
+        by_key.remove(key).cloned().ok_or_else(|| {
+            Error::input(format!("{} '{key}' has no label; give one label for each", own.name))
+        })
+    };
+    let labels = own.cells.iter().map(label).collect::<Result<Vec<String>>>()?;
+    match keys.iter().find(|key| by_key.contains_key(key)) {
+        Some(key) if is_graph => Err(Error::input(format!(
+            "node '{key}' is isolated, since it has a label but no edge; remove it"
+        ))),
+        Some(key) => {
+            Err(Error::input(format!("{} '{key}' is not in the data; remove it", own.name)))
+        }
+        None if keys.len() > size => Err(Error::input(format!(
+            "there are {} labels for {size} rows; give one label for each",
+            keys.len()
+        ))),
+        None => Ok(labels),
+    }
+}
+
+/// The clustering in `path`, its clusters' names, and the reader's notes.
+pub(super) fn read(
+    path: &Path,
+    subject: &Subject,
+) -> Result<(Partition, Vec<String>, Vec<String>)> {
+    let mut file = read_labels(path)?;
+    let notes = std::mem::take(&mut file.notes);
+    let (partition, names) = Partition::of(aligned(file, subject).within(path.display())?);
+    if names.len() < 2 {
+        return Err(Error::input(
+            "all the labels are the same; a clustering needs at least two clusters",
+        )
+        .within(path.display()));
+    }
+    Ok((partition, names, notes))
+}
+
+/// Stages a label file. An array holds the labels if they are numbers, and otherwise their positions.
+pub(super) fn write(
+    output: &mut Output,
+    path: &Path,
+    subject: &Subject,
+    partition: &Partition,
+    names: &[String],
+) -> Result<()> {
+    let labels = partition.labels().iter().map(|&label| label as usize);
+    if has_extension(path, "npy") {
+        let numbers: Option<Vec<f64>> = names.iter().map(|name| name.parse().ok()).collect();
+        let values: ndarray::Array1<f64> = labels
+            .map(|label| numbers.as_ref().map_or(label as f64, |numbers| numbers[label]))
+            .collect();
+        return output.npy(path, values.view().into_dyn());
+    }
+    let mut columns = subject.identifiers.clone();
+    columns.push(TextColumn::new("label", labels.map(|label| names[label].clone()).collect()));
+    output.csv(path, &columns, &[], Matrix::zeros((partition.len(), 0)).view())
+}

@@ -1,0 +1,235 @@
+//! What is clustered: points or a graph, read the same way by `certify` and by `verify`.
+
+use std::path::Path;
+
+use levelset_cluster::{Affinity, KMeans, SpectralClustering, outliers};
+use levelset_core::{Context, Error, Partition, Result, Seed, Stop, View, Within};
+use levelset_io::{ReadOptions, TextColumn, read_dataset, read_edges};
+use levelset_validate::certificate::{NormalizedCut, Relaxation, SumOfSquares};
+use levelset_validate::{RivalSearch, Rivals};
+use ndarray::Axis;
+use serde::{Deserialize, Serialize};
+
+/// How a file becomes a loss. A certificate records it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Reading {
+    pub(super) criterion: Criterion,
+    pub(super) standardize: bool,
+    /// The columns asked for. If empty, all the numeric ones.
+    pub(super) columns: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Criterion {
+    #[default]
+    Kmeans,
+    Ncut,
+}
+
+pub(super) enum Loss {
+    Points(SumOfSquares),
+    Graph(NormalizedCut),
+}
+
+pub(super) struct Subject {
+    pub(super) loss: Loss,
+    /// What names each row: a graph's nodes, or the data's identifier columns.
+    pub(super) identifiers: Vec<TextColumn>,
+    pub(super) features: Option<Vec<String>>,
+    pub(super) notes: Vec<String>,
+}
+
+/// How labels are made when none are given.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Clustering {
+    pub(super) regularize: bool,
+    pub(super) remove_outliers: f64,
+    pub(super) remove_inliers: f64,
+    pub(super) p_min: Option<f64>,
+}
+
+/// A clustering of all rows, and the rows to leave out of its certificate.
+#[derive(Clone)]
+pub(super) struct Labelled {
+    pub(super) partition: Partition,
+    pub(super) removed: Vec<usize>,
+    pub(super) converged: bool,
+}
+
+impl Reading {
+    pub(super) fn read(&self, path: &Path) -> Result<Subject> {
+        if self.criterion == Criterion::Kmeans {
+            return self.read_points(path);
+        }
+        if self.standardize || !self.columns.is_empty() {
+            return Err(Error::input(
+                "a graph has no columns to choose or standardise; leave those options out",
+            ));
+        }
+        let list = read_edges(path)?;
+        let mut degrees = vec![0.0; list.nodes.len()];
+        list.edges.iter().for_each(|&(a, b, weight)| {
+            [a, b].iter().for_each(|&node| degrees[node as usize] += weight)
+        });
+        if let Some(node) = degrees.iter().position(|&degree| degree == 0.0) {
+            let fault = format!(
+                "node '{}' is isolated, since its edges all have weight 0; remove those edges",
+                list.nodes[node]
+            );
+            return Err(Error::input(fault).within(path.display()));
+        }
+        let loss = Affinity::from_edges(list.nodes.len(), &list.edges)
+            .and_then(NormalizedCut::new)
+            .within(path.display())?;
+        let identifiers = vec![TextColumn::new("node", list.nodes)];
+        Ok(Subject { loss: Loss::Graph(loss), identifiers, features: None, notes: list.notes })
+    }
+
+    fn read_points(&self, path: &Path) -> Result<Subject> {
+        let mut data =
+            read_dataset(path, &ReadOptions::default().with_columns(self.columns.clone()))?;
+        let is_label = |name: &str| name.eq_ignore_ascii_case("label");
+        // Labels among the features would certify themselves.
+        if let Some(names) = data
+            .names
+            .as_mut()
+            .filter(|names| self.columns.is_empty() && names.iter().any(|name| is_label(name)))
+        {
+            data.values = data.values.select(
+                Axis(1),
+                &(0..names.len()).filter(|&i| !is_label(&names[i])).collect::<Vec<_>>(),
+            );
+            names.retain(|name| !is_label(name));
+            data.notes.push("The column 'label' is not used as a feature.".into());
+        }
+        data.identifiers.retain(|column| !is_label(&column.name));
+        let loss = if self.standardize {
+            SumOfSquares::standardized(data.values)
+        } else {
+            SumOfSquares::new(data.values)
+        };
+        let loss = Loss::Points(loss.within(path.display())?);
+        Ok(Subject { loss, identifiers: data.identifiers, features: data.names, notes: data.notes })
+    }
+}
+
+/// K-means on all rows but the `outliers`, which then join their nearest centres.
+fn kmeans_without(
+    x: View,
+    outliers: &[usize],
+    kmeans: &KMeans,
+    cx: &Context,
+) -> Result<(Partition, Stop)> {
+    if outliers.is_empty() {
+        return kmeans.fit(x, cx).map(|fit| (fit.partition, fit.stop));
+    }
+    let kept: Vec<usize> =
+        (0..x.nrows()).filter(|row| outliers.binary_search(row).is_err()).collect();
+    let fit = kmeans.fit(x.select(Axis(0), &kept).view(), cx)?;
+    let label = |row: usize| match kept.binary_search(&row) {
+        Ok(index) => fit.partition.labels()[index],
+        Err(_) => {
+            let distances = (&fit.centres - &x.row(row)).pow2().sum_axis(Axis(1));
+            (0..distances.len()).min_by(|&a, &b| distances[a].total_cmp(&distances[b])).unwrap_or(0)
+                as u32
+        }
+    };
+    Ok((Partition::new((0..x.nrows()).map(label).collect())?, fit.stop))
+}
+
+impl Subject {
+    pub(super) fn relaxation(&self) -> &dyn Relaxation {
+        match &self.loss {
+            Loss::Points(points) => points,
+            Loss::Graph(graph) => graph,
+        }
+    }
+
+    /// The `given` labels, or else ours for `k` clusters, with the rows that `how` removes.
+    pub(super) fn label(
+        &self,
+        given: Option<Partition>,
+        k: usize,
+        how: &Clustering,
+        seed: Seed,
+        cx: &Context,
+    ) -> Result<Labelled> {
+        let x = match &self.loss {
+            Loss::Points(_) if how.regularize => {
+                return Err(Error::input("only a graph's clustering can be regularised"));
+            }
+            Loss::Points(points) => points.features(),
+            Loss::Graph(_) if how.remove_outliers != 0.0 || how.remove_inliers != 0.0 => {
+                return Err(Error::input(
+                    "outliers and inliers can be removed from points only, not from a graph",
+                ));
+            }
+            Loss::Graph(cut) => {
+                let spectral =
+                    SpectralClustering::new(k).with_regularize(how.regularize).with_seed(seed);
+                let fit = || spectral.fit(cut.graph(), cx).map(|fit| (fit.partition, fit.stop));
+                let (partition, stop) =
+                    given.map_or_else(fit, |given| Ok((given, Stop::Converged)))?;
+                return Ok(Labelled {
+                    partition,
+                    removed: Vec::new(),
+                    converged: stop == Stop::Converged,
+                });
+            }
+        };
+        let mut removed = Vec::new();
+        if how.remove_outliers != 0.0 {
+            removed = outliers(x, how.remove_outliers, how.p_min.unwrap_or(0.5 / k as f64), cx)?;
+        }
+        let fit = || kmeans_without(x, &removed, &KMeans::new(k).with_seed(seed), cx);
+        let (partition, stop) = given.map_or_else(fit, |given| Ok((given, Stop::Converged)))?;
+        if how.remove_inliers != 0.0 {
+            removed.extend(levelset_cluster::inliers(x, &partition, how.remove_inliers)?);
+            removed.sort_unstable();
+            removed.dedup();
+        }
+        Ok(Labelled { partition, removed, converged: stop == Stop::Converged })
+    }
+
+    /// Clusterings that are better than `partition` and, if `far` too, as good but distant.
+    pub(super) fn rivals(
+        &self,
+        partition: &Partition,
+        slack: f64,
+        far: bool,
+        seed: Seed,
+        cx: &Context,
+    ) -> Result<Rivals> {
+        let search = RivalSearch::default().with_seed(seed);
+        let mut rivals = Rivals::default();
+        match (&self.loss, far) {
+            (Loss::Points(points), true) => {
+                rivals = search.of_points(points.features(), partition, slack, cx)?
+            }
+            (Loss::Graph(cut), true) => {
+                rivals = search.of_graph(cut.graph(), partition, slack, cx)?
+            }
+            (Loss::Points(points), false) => {
+                rivals.better = search.improve_points(points.features(), partition, cx)?
+            }
+            (Loss::Graph(cut), false) => {
+                rivals.better = search.improve_graph(cut.graph(), partition, cx)?
+            }
+        }
+        Ok(rivals)
+    }
+
+    /// Each cluster's share of the rows, or of a graph's volume.
+    pub(super) fn shares(&self, partition: &Partition) -> Vec<f64> {
+        let mut shares = vec![0.0; partition.n_clusters()];
+        let weights = self.relaxation().weights();
+        partition
+            .labels()
+            .iter()
+            .enumerate()
+            .for_each(|(row, &k)| shares[k as usize] += weights.map_or(1.0, |w| w[row]));
+        let total: f64 = shares.iter().sum();
+        shares.iter().map(|share| share / total).collect()
+    }
+}

@@ -1,0 +1,145 @@
+//! The one test that every proof ends in: whether a Cholesky factorisation runs to its end.
+//!
+//! If it does, the computed factor has GGᵀ = S + E with |E| ≤ γ_{n+1}|G||G|ᵀ, in any order of
+//! summation (Higham, theorem 10.3). So ‖E‖₂ ≤ γ_{n+1}·tr S/(1 − γ_{n+1}), and no eigenvalue of S is
+//! below minus that. No eigensolver is trusted, and of the backend only its product.
+
+use levelset_core::{Context, Event, Matrix, Result, View};
+use ndarray::{ArrayViewMut1, Axis, s};
+use rayon::prelude::*;
+
+use super::rounding::gamma;
+
+/// Rows in a strip.
+pub(super) const STRIP: usize = 128;
+/// Columns eliminated together.
+const PANEL: usize = 32;
+
+/// Solves `row·Gᵀ = row` in place, for the lower triangular `g`.
+fn substitute(mut row: ArrayViewMut1<f64>, g: View) {
+    for j in 0..g.nrows() {
+        row[j] = (row[j] - row.slice(s![..j]).dot(&g.slice(s![j, ..j]))) / g[[j, j]];
+    }
+}
+
+/// Factors the square `block` in place. Returns false at a pivot that is not positive and finite.
+fn factor_block(block: &mut Matrix) -> bool {
+    for i in 0..block.nrows() {
+        let (above, mut rest) = block.view_mut().split_at(Axis(0), i);
+        substitute(rest.slice_mut(s![0, ..i]), above.view());
+        let pivot = rest[[0, i]] - rest.slice(s![0, ..i]).pow2().sum();
+        if !(pivot > 0.0 && pivot.is_finite()) {
+            return false;
+        }
+        rest[[0, i]] = pivot.sqrt();
+        rest.slice_mut(s![0, i + 1..]).fill(0.0);
+    }
+    true
+}
+
+/// Solves for the columns of `strip` that the finished strip `done` covers, from `first` on.
+fn eliminate(strip: &mut Matrix, done: View, first: usize, cx: &Context) -> Result<()> {
+    let mut subtract = |from: usize, at: usize, width: usize| {
+        let (known, mut next) = strip.multi_slice_mut((s![.., from..at], s![.., at..at + width]));
+        cx.backend().gemm(
+            -1.0,
+            known.view(),
+            done.slice(s![at - first..at - first + width, from..at]).t(),
+            1.0,
+            next.view_mut(),
+        )?;
+        if from == first && width <= PANEL {
+            let triangle = done.slice(s![at - first..at - first + width, at..at + width]);
+            next.rows_mut().into_iter().for_each(|row| substitute(row, triangle));
+        }
+        Ok(())
+    };
+    if first > 0 {
+        subtract(0, first, STRIP)?;
+    }
+    (first..first + STRIP).step_by(PANEL).try_for_each(|at| subtract(first, at, PANEL))
+}
+
+/// Factors a symmetric matrix in place. Strip i holds its rows from i·[`STRIP`] on, up to and with the
+/// diagonal block, of which only the lower triangle is read.
+///
+/// Returns the bound on ‖E‖₂, or `None` if the factorisation breaks down.
+pub(super) fn factor(strips: &mut [Matrix], cx: &Context) -> Result<Option<f64>> {
+    let trace: f64 = strips
+        .iter()
+        .enumerate()
+        .map(|(i, strip)| strip.slice(s![.., i * STRIP..]).diag().sum())
+        .sum();
+    let size = strips.last().map_or(0, |strip| strip.ncols());
+    for index in 0..strips.len() {
+        cx.step(Event::new("checking the proof", index * STRIP, size))?;
+        let first = index * STRIP;
+        let (current, below) = strips[index..].split_first_mut().expect("the index is in range");
+        let known = current.slice(s![.., ..first]);
+        let mut block = &current.slice(s![.., first..]) - &cx.product(known, known.t())?;
+        if !factor_block(&mut block) {
+            return Ok(None);
+        }
+        current.slice_mut(s![.., first..]).assign(&block);
+        below.par_iter_mut().try_for_each(|strip| eliminate(strip, current.view(), first, cx))?;
+    }
+    Ok(Some(gamma(size + 2) * trace))
+}
+
+/// The factor G of a small matrix, with the bound on ‖GGᵀ − S‖₂.
+pub(crate) fn factor_whole(matrix: View, cx: &Context) -> Result<Option<(Matrix, f64)>> {
+    let span = |first: usize| {
+        let end = matrix.nrows().min(first + STRIP);
+        s![first..end, ..end]
+    };
+    let firsts = (0..matrix.nrows()).step_by(STRIP);
+    let mut strips: Vec<Matrix> = firsts
+        .clone()
+        .map(|first| matrix.slice(span(first)).as_standard_layout().into_owned())
+        .collect();
+    let error = factor(&mut strips, &cx.silent())?;
+    let mut g = Matrix::zeros(matrix.dim());
+    firsts.zip(&strips).for_each(|(first, strip)| g.slice_mut(span(first)).assign(strip));
+    Ok(error.map(|error| (g, error)))
+}
+
+/// G⁻ᵀ, for a lower triangular G.
+pub(crate) fn inverse_transpose(g: View) -> Matrix {
+    let mut inverse = Matrix::eye(g.nrows());
+    inverse.axis_iter_mut(Axis(0)).into_par_iter().with_min_len(64).enumerate().for_each(
+        |(i, row)| {
+            substitute(row.slice_move(s![i..]), g.slice(s![i.., i..]));
+        },
+    );
+    inverse
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use levelset_core::Seed;
+
+    use super::*;
+
+    #[test]
+    fn the_factor_reproduces_the_matrix_and_one_negative_eigenvalue_stops_it() {
+        let cx = Context::new(Arc::new(levelset_linalg::Faer));
+        for size in [1, 31, 128, 129, 300] {
+            let root = Seed::new(1).random().normal_matrix(size, size + 5);
+            let matrix = root.dot(&root.t());
+            let (g, error) = factor_whole(matrix.view(), &cx).unwrap().unwrap();
+            assert!((g.dot(&g.t()) - &matrix).iter().all(|miss| miss.abs() <= error));
+            assert!(
+                (inverse_transpose(g.view()).dot(&g.t()) - Matrix::eye(size))
+                    .iter()
+                    .all(|miss| miss.abs() < 1e-9)
+            );
+            let least = cx.backend().eigh(matrix.view()).unwrap().values[0];
+            let shifted = |share: f64| {
+                factor_whole((&matrix - Matrix::eye(size) * least * share).view(), &cx).unwrap()
+            };
+            assert!(shifted(0.999).is_some() && shifted(1.001).is_none());
+        }
+    }
+}

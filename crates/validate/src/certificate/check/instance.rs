@@ -1,0 +1,89 @@
+use levelset_core::{Error, Partition, Result, Vector};
+
+use super::rounding::gamma;
+use crate::certificate::{Relaxation, SumOfSquares};
+
+/// The clustering that witnesses are about: that of all rows, or of those that were kept.
+pub(crate) struct Instance<'a> {
+    whole: &'a dyn Relaxation,
+    part: Option<SumOfSquares>,
+    /// Where rows were removed, the others.
+    pub(crate) kept: Option<Vec<usize>>,
+    pub(crate) partition: Partition,
+    /// The rows of each cluster.
+    pub(crate) members: Vec<Vec<u32>>,
+    /// The square roots of the weights.
+    pub(crate) roots: Vector,
+    /// The weight of each cluster.
+    pub(crate) volumes: Vec<f64>,
+}
+
+impl<'a> Instance<'a> {
+    pub(super) fn new(
+        whole: &'a dyn Relaxation,
+        partition: &Partition,
+        removed: &[usize],
+    ) -> Result<Self> {
+        let (n, k) = (whole.size(), partition.n_clusters());
+        if partition.len() != n {
+            return Err(Error::input(format!(
+                "there are {} labels for {n} rows; give one label per row",
+                partition.len()
+            )));
+        }
+        if !(2..=usize::from(u16::MAX)).contains(&k) {
+            return Err(Error::parameter("the number of clusters", k, "from 2 to 65535"));
+        }
+        let weighted = whole
+            .weights()
+            .is_none_or(|w| w.len() == n && w.iter().all(|w| (1e-100..=1e100).contains(w)));
+        let pointed =
+            whole.points().is_none_or(|points| points.nrows() == n && whole.weights().is_none());
+        if !(weighted && pointed && whole.error() >= 0.0) {
+            return Err(Error::input(
+                "the relaxation's weights, points or error do not meet its contract",
+            ));
+        }
+        let (mut partition, mut part, mut kept) = (partition.clone(), None, None);
+        if let Some(&last) = removed.last() {
+            let points = whole.points().filter(|_| last < n && removed.is_sorted_by(|a, b| a < b));
+            let points = points.ok_or_else(|| {
+                Error::input("only points can be removed, by their rows in ascending order")
+            })?;
+            let rows: Vec<usize> =
+                (0..n).filter(|row| removed.binary_search(row).is_err()).collect();
+            let rest = Partition::new(rows.iter().map(|&row| partition.labels()[row]).collect());
+            partition = rest
+                .ok()
+                .filter(|rest| rest.n_clusters() == k)
+                .ok_or_else(|| Error::input("the removed rows empty a cluster; remove fewer"))?;
+            (part, kept) = (Some(SumOfSquares::of_rows(points, whole.error(), &rows)), Some(rows));
+        }
+        let weight = |row: usize| whole.weights().map_or(1.0, |weights| weights[row]);
+        let (mut members, mut volumes) = (vec![Vec::new(); k], vec![0.0; k]);
+        for (row, &label) in partition.labels().iter().enumerate() {
+            members[label as usize].push(row as u32);
+            volumes[label as usize] += weight(row);
+        }
+        let roots = (0..partition.len()).map(|row| weight(row).sqrt()).collect();
+        Ok(Self { whole, part, kept, partition, members, roots, volumes })
+    }
+
+    pub(crate) fn problem(&self) -> &dyn Relaxation {
+        self.part.as_ref().map_or(self.whole, |part| part)
+    }
+
+    /// How far rounding in L can move the difference between two clusterings' losses.
+    pub(crate) fn loss_error(&self) -> f64 {
+        2.0 * (self.volumes.len() as f64).sqrt() * self.problem().error()
+    }
+
+    /// If the gap is at most `gap` < 1, the counts m_ab of weight moved from cluster a to b satisfy
+    /// Σ m_ab / t_ab ≤ 1. This is t_ab, rounded up.
+    pub(crate) fn most_moved(&self, gap: f64, a: usize, b: usize) -> f64 {
+        let (from, to) = (self.volumes[a], self.volumes[b]);
+        let rounding =
+            gamma(if self.whole.weights().is_some() { 8 * self.roots.len() + 16 } else { 16 });
+        gap * from * to / (to + (1.0 - gap) * from) * (1.0 + rounding)
+    }
+}

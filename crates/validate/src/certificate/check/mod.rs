@@ -1,0 +1,260 @@
+//! The checker: from witnesses and data to claims. It never calls the search.
+//!
+//! Each witness gives a [`Line`], a lower bound on ⟨A, X′⟩ that is linear in the slack. A line for
+//! A = X(C) bounds the gap. A gap below 1 bounds the distance, and for K-means margin refinement then
+//! tightens that. Every step allows for its rounding, and a NaN anywhere proves nothing.
+
+pub(super) mod affine;
+pub(super) mod cholesky;
+pub(super) mod dense;
+mod instance;
+mod refine;
+pub(super) mod rounding;
+mod witness;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use levelset_core::{Context, Error, Partition, Result};
+
+use super::{Bound, Claims, ClusterBound, Relaxation};
+pub(super) use instance::Instance;
+pub(super) use refine::Refined;
+pub(super) use witness::{Dense, Form, SPLIT_CHARGE, Target, Witness};
+
+/// Claims are weakened by this much when issued, so that another processor's rounding confirms them.
+const ISSUE_MARGIN: f64 = 1e-9;
+/// The accuracy of [`Relaxation::loss`].
+const LOSS_ACCURACY: f64 = 2e-9;
+
+/// Every rival at slack α has ⟨A, X′⟩ ≥ `at_zero` − `v`·α. Only [`Checker::line`] makes one.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Line {
+    target: Target,
+    at_zero: f64,
+    v: f64,
+}
+
+impl Line {
+    /// An upper bound on `most` − ⟨A, X′⟩.
+    fn shortfall(&self, most: f64, slack: f64) -> f64 {
+        let spent = self.v * slack;
+        most - self.at_zero + spent + rounding::gamma(4) * (most + self.at_zero.abs() + spent)
+    }
+}
+
+pub(super) struct Checker<'a> {
+    pub(super) instance: Instance<'a>,
+    pub(super) slack: f64,
+    /// The slack at which the kept rows speak for all: deleting points never raises a sum of squares.
+    pub(super) extended_slack: f64,
+    loss: f64,
+    pub(super) kept_loss: f64,
+    rows: usize,
+    /// Refinements done, by gap and slack.
+    refined: Mutex<Vec<((f64, f64), Arc<Refined>)>>,
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn new(
+        problem: &'a dyn Relaxation,
+        partition: &Partition,
+        removed: &[usize],
+        slack: f64,
+    ) -> Result<Self> {
+        if !(slack >= 0.0 && slack.is_finite()) {
+            return Err(Error::parameter("slack", slack, "a finite number, 0 or more"));
+        }
+        let instance = Instance::new(problem, partition, removed)?;
+        let loss = problem.loss(partition)?;
+        let kept_loss =
+            if removed.is_empty() { loss } else { instance.problem().loss(&instance.partition)? };
+        let dropped = (loss - kept_loss).max(0.0)
+            + LOSS_ACCURACY * (2.0 * loss + slack)
+            + 2.0 * instance.loss_error();
+        let extended_slack = if removed.is_empty() { slack } else { slack + dropped };
+        Ok(Self {
+            instance,
+            slack,
+            extended_slack,
+            loss,
+            kept_loss,
+            rows: partition.len(),
+            refined: Mutex::default(),
+        })
+    }
+
+    /// What `witness` proves, or `None` if it proves nothing.
+    pub(super) fn line(&self, witness: &Witness, cx: &Context) -> Result<Option<Line>> {
+        let Witness { target, v, ref form } = *witness;
+        if !(0.0..=1e230).contains(&v)
+            || matches!(target, Target::Cluster(k) if k >= self.instance.volumes.len())
+        {
+            return Err(Error::input("a witness has a negative multiplier, or names no cluster"));
+        }
+        let at_zero = match form {
+            Form::Affine { planes } => {
+                affine::lower_bound(&self.instance, target, v, planes.view(), cx)?
+            }
+            Form::Dense(dense) => dense::lower_bound(&self.instance, target, v, dense, cx)?,
+        };
+        Ok(at_zero.filter(|at_zero| at_zero.is_finite()).map(|at_zero| Line { target, at_zero, v }))
+    }
+
+    /// The least bound on `most` − ⟨A, X′⟩ that the lines give for `target`.
+    fn least_shortfall(lines: &[Line], target: Target, most: f64, slack: f64) -> Option<f64> {
+        let shortfalls = lines
+            .iter()
+            .filter(|line| line.target == target)
+            .map(|line| line.shortfall(most, slack));
+        shortfalls
+            .filter(|shortfall| shortfall.is_finite())
+            .reduce(f64::min)
+            .map(|least| least.max(0.0))
+    }
+
+    /// The gap that may be claimed at `slack`.
+    pub(super) fn gap(&self, lines: &[Line], slack: f64) -> Option<f64> {
+        Self::least_shortfall(lines, Target::Clustering, self.instance.volumes.len() as f64, slack)
+            .map(|gap| gap + ISSUE_MARGIN)
+    }
+
+    /// The moves that a rival of a K-means clustering can make, given a true bound on the gap.
+    pub(super) fn refined(
+        &self,
+        gap: f64,
+        slack: f64,
+        cx: &Context,
+    ) -> Result<Option<Arc<Refined>>> {
+        let done = || self.refined.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, refined)) = done().iter().find(|(key, _)| *key == (gap, slack)) {
+            return Ok(Some(refined.clone()));
+        }
+        let refined = refine::refine(&self.instance, gap, slack, cx)?.map(Arc::new);
+        done().extend(refined.clone().map(|refined| ((gap, slack), refined)));
+        Ok(refined)
+    }
+
+    /// What follows for the instance from a true bound on the gap.
+    pub(super) fn bound(
+        &self,
+        gap: Option<f64>,
+        slack: f64,
+        refine: bool,
+        cx: &Context,
+    ) -> Result<Bound> {
+        let Some(gap) = gap else { return Ok(Bound::NONE) };
+        let volumes = &self.instance.volumes;
+        let mut order: Vec<usize> = (0..volumes.len()).collect();
+        order.sort_by(|&a, &b| volumes[b].total_cmp(&volumes[a]));
+        let total: f64 = volumes.iter().sum();
+        let mut bound = Bound {
+            gap: Some(gap),
+            published_epsilon: Some(gap * volumes[order[0]] / total),
+            ..Bound::NONE
+        };
+        // At a gap of 1 one cluster can split while two merge, and beyond it the formula turns negative.
+        if !(0.0..1.0).contains(&gap) {
+            return Ok(bound);
+        }
+        // The worst case moves weight from the largest cluster to the second largest.
+        let weight = self.instance.most_moved(gap, order[0], order[1]);
+        if let Some(weights) = self.instance.problem().weights() {
+            let lightest = weights.iter().copied().fold(f64::INFINITY, f64::min);
+            bound.optimal = weight * (1.0 + rounding::gamma(weights.len() + 2)) < lightest;
+            bound.epsilon = Some(if bound.optimal {
+                0.0
+            } else {
+                weight / total * (1.0 + rounding::gamma(2 * weights.len() + 2))
+            });
+            return Ok(bound);
+        }
+        let mut moved = weight as usize;
+        if refine && moved > 0 {
+            moved = self.refined(gap, slack, cx)?.map_or(moved, |refined| refined.moved.min(moved));
+        }
+        Ok(Bound {
+            epsilon: Some(share(moved, self.instance.partition.len())),
+            optimal: moved == 0,
+            moved: Some(moved),
+            ..bound
+        })
+    }
+
+    /// If ⟨A_k, X′⟩ ≥ 1 − γ with γ < θ, one cluster of the rival has Jaccard index 1 − γ with cluster k.
+    pub(super) fn cluster_bounds(
+        &self,
+        lines: &[Line],
+        margin: f64,
+    ) -> impl Iterator<Item = ClusterBound> {
+        (0..self.instance.volumes.len()).filter_map(move |cluster| {
+            let lost = Self::least_shortfall(lines, Target::Cluster(cluster), 1.0, self.slack)?
+                + margin
+                + rounding::gamma(2);
+            (lost < SPLIT_CHARGE).then_some(ClusterBound {
+                cluster,
+                jaccard: 1.0 - lost,
+                retained: 1.0 - lost / (1.0 + SPLIT_CHARGE),
+            })
+        })
+    }
+
+    /// Everything that the lines prove. Refinement, which is deterministic, starts from the gaps that
+    /// are `claimed` where those are true, so that a check retraces the steps of the search.
+    pub(super) fn claims(
+        &self,
+        lines: &[Line],
+        claimed: Option<&Claims>,
+        refine: bool,
+        cx: &Context,
+    ) -> Result<Claims> {
+        let margin = if claimed.is_some() { 0.0 } else { ISSUE_MARGIN };
+        let bound = |slack: f64, claimed: Option<&Bound>| {
+            let gap = self.gap(lines, slack);
+            let holds = |own: &f64| gap.is_some_and(|gap| *own >= gap - ISSUE_MARGIN * 0.999);
+            self.bound(
+                claimed.and_then(|claimed| claimed.gap).filter(holds).or(gap),
+                slack,
+                refine,
+                cx,
+            )
+        };
+        let (mut all, mut kept) =
+            (bound(self.extended_slack, claimed.map(|claims| &claims.bound))?, None);
+        if self.instance.kept.is_some() {
+            // A rival may move every removed row, and one more to refill each cluster that they empty.
+            let extra = self.rows - self.instance.partition.len() + self.instance.volumes.len() - 1;
+            let moved = all.moved.map(|moved| moved + extra).filter(|&moved| moved < self.rows);
+            all = Bound {
+                epsilon: moved.map(|moved| share(moved, self.rows)),
+                moved,
+                gap: all.gap,
+                ..Bound::NONE
+            };
+            kept = Some(bound(self.slack, claimed.and_then(|claims| claims.kept.as_ref()))?);
+        }
+        // A clustering is a rival at the slack α by which it is worse, so 0 ≥ at_zero − vα.
+        let excesses = lines
+            .iter()
+            .filter(|line| line.target == Target::Loss)
+            .map(|line| line.at_zero / line.v);
+        let least_loss =
+            excesses.filter(|excess| excess.is_finite()).reduce(f64::max).map(|excess| {
+                self.kept_loss + excess
+                    - (LOSS_ACCURACY + margin) * (self.kept_loss.abs() + excess.abs())
+                    - self.instance.loss_error() * (1.0 + margin)
+            });
+        Ok(Claims {
+            loss: self.loss,
+            bound: all,
+            kept,
+            clusters: self.cluster_bounds(lines, margin).collect(),
+            least_loss,
+        })
+    }
+}
+
+/// part/whole, rounded up.
+fn share(part: usize, whole: usize) -> f64 {
+    let share = part as f64 / whole as f64;
+    if share.mul_add(whole as f64, -(part as f64)) < 0.0 { share.next_up() } else { share }
+}

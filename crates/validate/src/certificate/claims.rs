@@ -1,0 +1,101 @@
+//! What a certificate says.
+
+use serde::{Deserialize, Serialize};
+
+/// What is proved about a clustering. A *rival* has as many clusters, none empty, and a loss no more
+/// than the slack above this one's.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Claims {
+    /// The clustering's loss.
+    pub loss: f64,
+    /// The bound on all the data.
+    #[serde(flatten)]
+    pub bound: Bound,
+    /// Where rows were removed, the bound for the rows that were kept, taken alone.
+    pub kept: Option<Bound>,
+    /// Without a guarantee for the whole, the clusters that every rival nearly has. They are about
+    /// the rows that were kept.
+    pub clusters: Vec<ClusterBound>,
+    /// Without a guarantee, a lower bound on the loss of every clustering with as many clusters.
+    pub least_loss: Option<f64>,
+}
+
+/// How far a rival can be.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Bound {
+    /// Every rival labels all but this share of the rows (for a graph, of the volume) the same way,
+    /// once its clusters are matched. `None` is no guarantee.
+    pub epsilon: Option<f64>,
+    /// There is no rival but the clustering itself: it is the unique optimum.
+    pub optimal: bool,
+    /// The most rows that a rival moves. Absent where distance is weighted.
+    pub moved: Option<usize>,
+    /// A bound on K − ⟨X, X′⟩ over the rivals. A guarantee needs it below 1.
+    pub gap: Option<f64>,
+    /// The published rule's ε: the gap times the largest cluster's share. That rule accepts it if it
+    /// is below the smallest cluster's share.
+    pub published_epsilon: Option<f64>,
+}
+
+/// One cluster that every rival nearly has.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ClusterBound {
+    /// The cluster's number.
+    pub cluster: usize,
+    /// Every rival has a cluster with at least this Jaccard index to it.
+    pub jaccard: f64,
+    /// That cluster holds at least this share of it.
+    pub retained: f64,
+}
+
+/// `claimed` is absent, or `proved` is there and no larger. A NaN is not within anything.
+fn within<T: PartialOrd>(claimed: Option<T>, proved: Option<T>) -> bool {
+    claimed.is_none_or(|claimed| proved.is_some_and(|proved| proved <= claimed))
+}
+
+impl Bound {
+    pub(super) const NONE: Self =
+        Self { epsilon: None, optimal: false, moved: None, gap: None, published_epsilon: None };
+
+    fn excess_over(&self, proved: &Self) -> Option<&'static str> {
+        let follows = [
+            ("gap", within(self.gap, proved.gap)),
+            ("epsilon", within(self.epsilon, proved.epsilon)),
+            ("optimal", !self.optimal || proved.optimal),
+            ("moved", within(self.moved, proved.moved)),
+            ("published_epsilon", within(self.published_epsilon, proved.published_epsilon)),
+        ];
+        follows.into_iter().find(|(_, follows)| !follows).map(|(name, _)| name)
+    }
+}
+
+impl Claims {
+    /// The first of these claims that does not follow from `proved`.
+    pub(super) fn excess_over(&self, proved: &Self) -> Option<&'static str> {
+        let cluster_follows = |own: &ClusterBound| {
+            let covers = |p: &ClusterBound| {
+                p.cluster == own.cluster && p.jaccard >= own.jaccard && p.retained >= own.retained
+            };
+            proved.clusters.iter().any(covers)
+        };
+        let follows = [
+            ("loss", (self.loss - proved.loss).abs() <= 1e-9 * proved.loss.abs()),
+            ("clusters", self.clusters.iter().all(cluster_follows)),
+            (
+                "least_loss",
+                within(self.least_loss.map(|loss| -loss), proved.least_loss.map(|loss| -loss)),
+            ),
+        ];
+        let kept = || {
+            self.kept
+                .as_ref()?
+                .excess_over(proved.kept.as_ref().unwrap_or(&Bound::NONE))
+                .map(|_| "kept")
+        };
+        let own = || follows.into_iter().find(|(_, follows)| !follows).map(|(name, _)| name);
+        self.bound.excess_over(&proved.bound).or_else(kept).or_else(own)
+    }
+}

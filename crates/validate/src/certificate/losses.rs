@@ -1,0 +1,225 @@
+//! The two losses that come with levelset.
+
+use levelset_cluster::{Affinity, normalized_cut, sum_of_squares};
+use levelset_core::batch::check_finite;
+use levelset_core::{
+    Context, Error, LinearOperator, Matrix, Partition, Result, Vector, View, ViewMut,
+};
+use ndarray::{Axis, s};
+use sha2::{Digest, Sha256};
+
+use super::Relaxation;
+use super::check::rounding::{column_sums, depth, gamma, squares};
+
+/// Within these, no product in a check overflows, and what underflows does not matter.
+const SPREAD: std::ops::RangeInclusive<f64> = 1e-200..=1e200;
+
+/// `name`, and the SHA-256 of the numbers as little-endian doubles.
+fn fingerprint(name: &str, values: impl Iterator<Item = f64>) -> String {
+    let (mut hash, mut block) = (Sha256::new(), Vec::with_capacity(1 << 16));
+    values.for_each(|value| {
+        // Adding 0 turns −0 into 0, which a file may spell either way.
+        block.extend_from_slice(&(value + 0.0).to_le_bytes());
+        if block.len() == block.capacity() {
+            hash.update(&block);
+            block.clear();
+        }
+    });
+    hash.update(&block);
+    hash.finalize().iter().fold(format!("{name} sha256:"), |text, byte| format!("{text}{byte:02x}"))
+}
+
+/// The K-means loss: the within-cluster sum of squares of some points.
+#[derive(Debug, Clone)]
+pub struct SumOfSquares {
+    points: Matrix,
+    error: f64,
+    fingerprint: String,
+}
+
+impl SumOfSquares {
+    /// The loss on the rows of `x`, which are centred in place.
+    pub fn new(x: Matrix) -> Result<Self> {
+        Self::of(x, false)
+    }
+
+    /// The loss after each column of `x` is divided by its standard deviation. A constant column stays 0.
+    pub fn standardized(x: Matrix) -> Result<Self> {
+        Self::of(x, true)
+    }
+
+    fn of(x: Matrix, standardize: bool) -> Result<Self> {
+        let mut x = if x.is_standard_layout() { x } else { x.as_standard_layout().into_owned() };
+        check_finite("the data", x.view())?;
+        let (n, d) = x.dim();
+        if n == 0 || d == 0 {
+            return Err(Error::input(
+                "there is nothing to cluster; give at least two rows and one column",
+            ));
+        }
+        let name = format!("k-means{} {n}x{d}", if standardize { " standardized" } else { "" });
+        let origin = x.row(0).to_owned();
+        let (fingerprint, shift) = rayon::join(
+            || fingerprint(&name, x.iter().copied()),
+            || column_sums(x.view(), |value, column| value - origin[column]),
+        );
+        // Any shift leaves the loss as it is, and each difference is then rounded once.
+        x -= &(origin + shift / n as f64);
+        if standardize {
+            let largest =
+                x.fold_axis(Axis(0), f64::MIN_POSITIVE, |most, value| most.max(value.abs()));
+            x /= &largest;
+            let mean = column_sums(x.view(), |value, _| value) / n as f64;
+            let variance =
+                column_sums(x.view(), |value, column| (value - mean[column]).powi(2)) / n as f64;
+            x /= &variance
+                .mapv(|variance| if variance > 0.0 { variance.sqrt() } else { f64::INFINITY });
+        }
+        let total = squares(x.view());
+        if x.iter().all(|&value| value == 0.0) {
+            return Err(Error::input(
+                "all the rows are equal, so every clustering is as good as any other",
+            ));
+        }
+        if !SPREAD.contains(&total) {
+            return Err(Error::parameter(
+                "the data's sum of squares",
+                total,
+                "from 1e-200 to 1e200; rescale the data",
+            ));
+        }
+        // Entries with relative error e change −PPᵀ by at most (2e + e²)·total, and a product adds γ_d.
+        let relative = gamma(if standardize { 2 * depth(n) + 16 } else { 1 });
+        Ok(Self { error: (3.0 * relative + 2.0 * gamma(d)) * total, points: x, fingerprint })
+    }
+
+    /// The loss on some `rows` of points whose L has this `error`.
+    pub(super) fn of_rows(points: View, error: f64, rows: &[usize]) -> Self {
+        let mut points = points.select(Axis(0), rows).as_standard_layout().into_owned();
+        let before = squares(points.view());
+        points -= &(column_sums(points.view(), |value, _| value) / rows.len() as f64);
+        Self {
+            error: error + (3.0 * gamma(1) + 2.0 * gamma(points.ncols())) * before,
+            points,
+            fingerprint: String::new(),
+        }
+    }
+
+    /// The centred points that are clustered.
+    pub fn features(&self) -> View<'_> {
+        self.points.view()
+    }
+}
+
+impl Relaxation for SumOfSquares {
+    fn size(&self) -> usize {
+        self.points.nrows()
+    }
+
+    fn fingerprint(&self) -> String {
+        self.fingerprint.clone()
+    }
+
+    fn loss(&self, partition: &Partition) -> Result<f64> {
+        sum_of_squares(self.points.view(), partition)
+    }
+
+    fn fill(&self, first_row: usize, out: ViewMut, cx: &Context) -> Result<()> {
+        let rows = self.points.slice(s![first_row..first_row + out.nrows(), ..]);
+        cx.backend().gemm(-1.0, rows, self.points.slice(s![..out.ncols(), ..]).t(), 0.0, out)
+    }
+
+    fn error(&self) -> f64 {
+        self.error
+    }
+
+    fn apply(&self, x: View, cx: &Context) -> Result<Matrix> {
+        cx.product(self.points.view(), (-cx.product(self.points.t(), x)?).view())
+    }
+
+    fn points(&self) -> Option<View<'_>> {
+        Some(self.points.view())
+    }
+}
+
+/// The Normalized Cut of a graph: the sum over clusters of the weight leaving, over the cluster's
+/// volume. Distance is a share of volume.
+#[derive(Debug, Clone)]
+pub struct NormalizedCut {
+    graph: Affinity,
+    roots: Vector,
+}
+
+impl NormalizedCut {
+    /// The loss on `graph`.
+    pub fn new(graph: Affinity) -> Result<Self> {
+        if let Some(node) =
+            graph.degrees().iter().position(|degree| !(1e-100..=1e100).contains(degree))
+        {
+            let name = format!("the degree of node {node}");
+            return Err(Error::parameter(
+                name,
+                graph.degrees()[node],
+                "from 1e-100 to 1e100; rescale the weights",
+            ));
+        }
+        Ok(Self { roots: graph.degrees().iter().map(|degree| degree.sqrt()).collect(), graph })
+    }
+
+    /// The graph.
+    pub fn graph(&self) -> &Affinity {
+        &self.graph
+    }
+}
+
+impl Relaxation for NormalizedCut {
+    fn size(&self) -> usize {
+        self.graph.len()
+    }
+
+    fn fingerprint(&self) -> String {
+        let entries = (0..self.size()).flat_map(|i| {
+            let (columns, weights) = self.graph.matrix().row(i);
+            columns
+                .iter()
+                .zip(weights)
+                .flat_map(move |(&j, &weight)| [i as f64, f64::from(j), weight])
+        });
+        fingerprint(&format!("normalized-cut {}", self.size()), entries)
+    }
+
+    fn loss(&self, partition: &Partition) -> Result<f64> {
+        normalized_cut(&self.graph, partition)
+    }
+
+    /// L = I − D^(−½)·S·D^(−½).
+    fn fill(&self, first_row: usize, mut out: ViewMut, _: &Context) -> Result<()> {
+        let width = out.ncols();
+        for (i, mut row) in (first_row..).zip(out.rows_mut()) {
+            row.fill(0.0);
+            row.get_mut(i).into_iter().for_each(|diagonal| *diagonal = 1.0);
+            let (columns, weights) = self.graph.matrix().row(i);
+            for (&j, weight) in columns.iter().zip(weights).filter(|(j, _)| (**j as usize) < width)
+            {
+                row[j as usize] -= weight / (self.roots[i] * self.roots[j as usize]);
+            }
+        }
+        Ok(())
+    }
+
+    fn error(&self) -> f64 {
+        // Both terms have norm at most √n, and a degree is a sum of at most n weights.
+        2.0 * gamma(self.size() + 8) * (self.size() as f64).sqrt()
+    }
+
+    fn weights(&self) -> Option<&[f64]> {
+        Some(self.graph.degrees())
+    }
+
+    fn apply(&self, x: View, cx: &Context) -> Result<Matrix> {
+        let roots = self.roots.view().insert_axis(Axis(1));
+        let mut spread = Matrix::zeros(x.dim());
+        self.graph.matrix().apply((&x / &roots).view(), spread.view_mut(), cx)?;
+        Ok(&x - &(spread / roots))
+    }
+}

@@ -1,0 +1,201 @@
+//! Multipliers v and B with any B, and the witness that they complete to.
+
+use levelset_core::{Context, Eigh, LinearOperator, Matrix, Result, Solver, Vector, View, ViewMut};
+use levelset_optim::{Eigenproblem, Lobpcg};
+use ndarray::{Array2, Axis, s};
+use rayon::prelude::*;
+
+use crate::certificate::check::{Checker, Dense, Form, Instance, Line, Target, Witness};
+
+/// Rows of an n × n matrix worked on together.
+pub(super) const ROWS: usize = 48;
+
+/// The target and the loss, as operators on blocks of columns.
+#[derive(Clone, Copy)]
+pub(super) struct Setting<'a> {
+    pub(super) instance: &'a Instance<'a>,
+    pub(super) target: Target,
+    /// ⟨L, X⟩ + α.
+    pub(super) level: f64,
+}
+
+impl<'a> Setting<'a> {
+    pub(super) fn new(
+        instance: &'a Instance<'a>,
+        target: Target,
+        slack: f64,
+        cx: &Context,
+    ) -> Result<Self> {
+        let indicators = Self::indicators(instance);
+        let own = (instance.problem().apply(indicators.view(), cx)? * indicators).sum();
+        Ok(Self { instance, target, level: own + if target == Target::Loss { 0.0 } else { slack } })
+    }
+
+    /// The orthonormal Y with X(C) = YYᵀ.
+    pub(super) fn indicators(instance: &Instance) -> Matrix {
+        let labels = instance.partition.labels();
+        Matrix::from_shape_fn((labels.len(), instance.volumes.len()), |(i, k)| {
+            if labels[i] as usize == k {
+                instance.roots[i] / instance.volumes[k].sqrt()
+            } else {
+                0.0
+            }
+        })
+    }
+
+    /// The unit vector o that every X′ keeps, as a column.
+    pub(super) fn fixed(&self) -> Matrix {
+        (&self.instance.roots / self.instance.volumes.iter().sum::<f64>().sqrt())
+            .insert_axis(Axis(1))
+    }
+
+    pub(super) fn rank(&self) -> usize {
+        self.instance.volumes.len() - 1
+    }
+
+    /// The least bound on ⟨A, X′⟩ that says anything, and the greatest that can hold.
+    pub(super) fn useful_range(&self) -> (f64, f64) {
+        match self.target {
+            Target::Clustering => (self.rank() as f64, self.rank() as f64 + 1.0),
+            Target::Cluster(_) => (1.0 - crate::certificate::check::SPLIT_CHARGE, 1.0),
+            Target::Loss => (f64::NEG_INFINITY, 0.0),
+        }
+    }
+
+    /// A·x.
+    pub(super) fn apply_target(&self, x: View) -> Matrix {
+        let Instance { partition, roots, volumes, .. } = self.instance;
+        let mut sums = Matrix::zeros((volumes.len(), x.ncols()));
+        for ((row, &k), &root) in x.rows().into_iter().zip(partition.labels()).zip(roots) {
+            sums.row_mut(k as usize).scaled_add(root / volumes[k as usize], &row);
+        }
+        let mut out = x.as_standard_layout().into_owned();
+        for ((mut row, &k), &root) in out.rows_mut().into_iter().zip(partition.labels()).zip(roots)
+        {
+            let (block, diagonal) = self.target.on_cluster(k as usize);
+            row.zip_mut_with(&sums.row(k as usize), |x, sum| {
+                *x = diagonal * *x + block * root * sum
+            });
+        }
+        out
+    }
+}
+
+/// M = A + vL − B, where B = `scale`·max(−T, 0).
+pub(super) struct Dual<'a> {
+    pub(super) setting: Setting<'a>,
+    pub(super) v: f64,
+    pub(super) b: Option<(&'a Array2<f32>, f32)>,
+    /// The eigenvalue given to o, which must be above the K − 1 least.
+    pub(super) aside: f64,
+}
+
+/// The least eigenpairs of M off o, and the bound that they suggest. Ritz values make it optimistic.
+pub(super) struct Estimate {
+    pub(super) bound: f64,
+    pub(super) pairs: Eigh,
+}
+
+impl Dual<'_> {
+    fn times(&self, x: View, cx: &Context) -> Result<Matrix> {
+        let mut out =
+            self.setting.instance.problem().apply(x, cx)? * self.v + self.setting.apply_target(x);
+        if let Some((t, scale)) = self.b {
+            let blocks = out
+                .axis_chunks_iter_mut(Axis(0), ROWS)
+                .into_par_iter()
+                .zip(t.axis_chunks_iter(Axis(0), ROWS));
+            blocks.with_min_len(4).try_for_each(|(out, t)| {
+                cx.backend().gemm(
+                    -1.0,
+                    t.mapv(|t| f64::from(scale * (-t).max(0.0))).view(),
+                    x,
+                    1.0,
+                    out,
+                )
+            })?;
+        }
+        Ok(out)
+    }
+
+    /// `count` pairs, from the `warm` vectors.
+    pub(super) fn estimate(
+        &self,
+        warm: View,
+        count: usize,
+        solver: &Lobpcg,
+        cx: &Context,
+    ) -> Result<Estimate> {
+        let warm = Eigh::new(Vector::zeros(warm.ncols()), warm.to_owned());
+        let count = count.max(self.setting.rank()).min(self.shape().0 - 1);
+        let pairs =
+            solver.solve(&Eigenproblem::new(self, count), Some(&warm), &cx.silent())?.solution;
+        let o = self.setting.fixed();
+        let along = (self.times(o.view(), cx)? * o).sum();
+        let across = pairs.values.slice(s![..self.setting.rank()]).sum();
+        Ok(Estimate { bound: along + across - self.v * self.setting.level, pairs })
+    }
+
+    /// Completes the multipliers to a witness that passes the checker, if one does.
+    pub(super) fn prove(
+        &self,
+        checker: &Checker,
+        warm: View,
+        cx: &Context,
+    ) -> Result<Option<(Witness, Line)>> {
+        let (rank, roots) = (self.setting.rank(), &self.setting.instance.roots);
+        let solver = Lobpcg::default()
+            .with_tolerance(2e-7)
+            .with_max_iterations(150)
+            .with_spare_vectors(warm.ncols().saturating_sub(rank).max(4));
+        let Eigh { values, vectors, .. } = self.estimate(warm, rank, &solver, cx)?.pairs;
+        // Ky Fan's dual: τ is the last eigenvalue counted, and F lifts the others to it.
+        let level = values[rank - 1];
+        let f = &vectors * &values.mapv(|value| (level - value).sqrt());
+        let mut image = Matrix::zeros(vectors.dim());
+        self.apply(vectors.view(), image.view_mut(), cx)?;
+        let residual = (image - &vectors * &values).pow2().sum().sqrt();
+        let o = self.setting.fixed();
+        let pushed = self.times(o.view(), cx)? + f.dot(&f.t().dot(&o));
+        let mut b = Vec::new();
+        if let Some((t, scale)) = self.b {
+            b.reserve_exact(t.nrows() * (t.nrows() + 1) / 2);
+            for (i, row) in t.rows().into_iter().enumerate() {
+                b.extend(row.slice(s![..=i]).iter().map(|t| scale * (-t).max(0.0)));
+            }
+        }
+        let dense = Dense { tau: level, f, y: Vec::new(), b };
+        let mut witness =
+            Witness { target: self.setting.target, v: self.v, form: Form::Dense(dense) };
+        let mut margin = (0.25 * residual).max(2e-7 * (1.0 + level.abs()));
+        for _ in 0..10 {
+            if let Form::Dense(dense) = &mut witness.form {
+                // This y makes o an eigenvector of the checker's matrix, with the margin as its value.
+                dense.tau = level - margin;
+                let pushed = &pushed - &(&o * dense.tau);
+                let y = &pushed - &(&o * (0.5 * ((&pushed * &o).sum() + margin)));
+                dense.y = (y / roots.dot(roots).sqrt()).into_iter().collect();
+            }
+            if let Some(line) = checker.line(&witness, cx)? {
+                return Ok(Some((witness, line)));
+            }
+            margin *= 8.0;
+        }
+        Ok(None)
+    }
+}
+
+/// PMP, with o set aside.
+impl LinearOperator for Dual<'_> {
+    fn shape(&self) -> (usize, usize) {
+        (self.setting.instance.roots.len(), self.setting.instance.roots.len())
+    }
+
+    fn apply(&self, x: View, mut out: ViewMut, cx: &Context) -> Result<()> {
+        let o = self.setting.fixed();
+        let along = cx.product(o.t(), x)?;
+        out.assign(&self.times((&x - &(&o * &along)).view(), cx)?);
+        let correction = along * self.aside - cx.product(o.t(), out.view())?;
+        cx.backend().gemm(1.0, o.view(), correction.view(), 1.0, out)
+    }
+}

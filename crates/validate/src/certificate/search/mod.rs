@@ -1,0 +1,259 @@
+//! The search for witnesses, cheapest tier first. Whatever it finds goes through the checker.
+
+mod admm;
+mod affine;
+mod dual;
+mod sample;
+mod sdp;
+mod tiers;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use levelset_core::{Context, Error, Partition, Result, Seed, Stop};
+use serde::{Deserialize, Serialize};
+
+use super::check::Checker;
+use super::{Certificate, Relaxation};
+
+/// A way to bound the gap. Each is tighter and dearer than the one before.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Tier {
+    /// No multipliers for the entries: a search in one variable.
+    Spectral,
+    /// Multipliers that are affine in the points, in linear time. K-means only.
+    Affine,
+    /// The full semidefinite program, in n² time per iteration and n² memory.
+    Sdp,
+}
+
+/// Searches for the smallest ε that it can prove: see [`certify`](Self::certify).
+///
+/// Reference: the Sublevel Set method, in Meilă's talk "Unsupervised Learning: Validation beyond
+/// Visualization".
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// use levelset_core::{Context, Partition};
+/// use levelset_validate::certificate::{Certifier, SumOfSquares};
+///
+/// let cx = Context::new(Arc::new(levelset_linalg::Faer));
+/// let loss = SumOfSquares::new(ndarray::array![[0.0], [0.4], [1.0], [5.0], [5.5]])?;
+/// let found = Certifier::default().certify(&loss, &Partition::new(vec![0, 0, 0, 1, 1])?, &cx)?;
+/// assert!(found.certificate.verify(&loss, &cx)?.bound.optimal);
+/// # Ok::<(), levelset_core::Error>(())
+/// ```
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Certifier {
+    /// How much worse than the clustering a rival may be, in units of the loss.
+    pub slack: f64,
+    /// More slack, as a share of the clustering's loss.
+    pub slack_share: f64,
+    /// The dearest tier to try.
+    pub max_tier: Tier,
+    /// Whether margin refinement follows each tier, for K-means.
+    pub refine: bool,
+    /// Whether, without a guarantee, single clusters and the optimal loss are bounded instead.
+    pub fallbacks: bool,
+    /// Seconds after which the search stops and proves what it has. That last check comes on top.
+    pub time_limit: Option<f64>,
+    /// Bytes for the n × n matrices, which take 12n². Past it the SDP is skipped.
+    pub memory_limit: f64,
+    /// The SDP stops when its primal and dual values are this close.
+    pub tolerance: f64,
+    /// The most iterations of the SDP.
+    pub max_iterations: usize,
+    /// The seed of the samples and starting vectors.
+    pub seed: Seed,
+}
+
+impl Default for Certifier {
+    fn default() -> Self {
+        Self {
+            slack: 0.0,
+            slack_share: 0.0,
+            max_tier: Tier::Sdp,
+            refine: true,
+            fallbacks: true,
+            time_limit: None,
+            memory_limit: 2e9,
+            tolerance: 1e-4,
+            max_iterations: 2000,
+            seed: Seed::default(),
+        }
+    }
+}
+
+/// A certificate, and how it was found.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Certified {
+    /// The claims, with their proof.
+    pub certificate: Certificate,
+    /// Each tier that ran.
+    pub tiers: Vec<TierResult>,
+    /// The only rows that a rival can move, where refinement tells. With removed rows, it is about the
+    /// kept rows alone.
+    pub movable: Option<Vec<usize>>,
+    /// What the same witnesses prove at other slacks, for the rows that were kept. A search at that
+    /// slack may prove more.
+    pub by_slack: Vec<SlackPoint>,
+    /// The time limit or cancellation cut the search short.
+    pub stopped_early: bool,
+    /// What was skipped, and why.
+    pub notes: Vec<String>,
+}
+
+/// What one tier proved, for the rows that were kept.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TierResult {
+    /// The tier.
+    pub tier: Tier,
+    /// Its bound on the gap.
+    pub gap: f64,
+    /// The ε that follows from the gap alone.
+    pub epsilon: Option<f64>,
+    /// That ε after margin refinement.
+    pub refined_epsilon: Option<f64>,
+    /// How the SDP ended. It has converged once more iterations could not improve the answer.
+    pub stop: Option<Stop>,
+    /// Its iterations.
+    pub iterations: Option<usize>,
+}
+
+/// ε at one slack.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SlackPoint {
+    /// The slack, as a share of the loss.
+    pub share: f64,
+    /// The guarantee there.
+    pub epsilon: Option<f64>,
+}
+
+/// When to stop searching.
+struct Clock {
+    deadline: Option<Instant>,
+}
+
+impl Clock {
+    fn has_run_out(&self, cx: &Context) -> bool {
+        cx.check_cancelled().is_err()
+            || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    /// For the work that turns a stopped search into a certificate.
+    fn unstoppable(&self, cx: &Context) -> Context {
+        cx.clone().with_cancel_flag(Arc::default())
+    }
+}
+
+/// The argument in [`low`, `high`] at which `value` is greatest, and that value, by golden section on
+/// a logarithmic scale.
+fn maximise(
+    mut value: impl FnMut(f64) -> Result<f64>,
+    low: f64,
+    high: f64,
+    steps: usize,
+) -> Result<(f64, f64)> {
+    const INNER: f64 = 0.381_966_011_250_105;
+    let (mut near, mut far) = (low.ln(), high.ln());
+    let mut best = near + INNER * (far - near);
+    let mut greatest = value(best.exp())?;
+    for _ in 0..steps {
+        let trial = best + INNER * (far - best);
+        let found = value(trial.exp())?;
+        if found > greatest {
+            (near, best, greatest) = (best, trial, found);
+        } else {
+            (near, far) = (trial, near);
+        }
+    }
+    Ok((best.exp(), greatest))
+}
+
+impl Certifier {
+    levelset_core::setters! {
+        with_slack slack: f64,
+        with_slack_share slack_share: f64,
+        with_max_tier max_tier: Tier,
+        with_refine refine: bool,
+        with_fallbacks fallbacks: bool,
+        with_time_limit time_limit: Option<f64>,
+        with_memory_limit memory_limit: f64,
+        with_tolerance tolerance: f64,
+        with_max_iterations max_iterations: usize,
+        with_seed seed: Seed,
+    }
+
+    /// Fails if a setting is out of range.
+    pub fn check(&self) -> Result<()> {
+        let numbers = [
+            ("slack", self.slack),
+            ("the slack's share", self.slack_share),
+            ("time_limit", self.time_limit.unwrap_or(0.0)),
+            ("memory_limit", self.memory_limit),
+            ("tolerance", self.tolerance),
+        ];
+        match numbers.into_iter().find(|(_, value)| !(*value >= 0.0 && value.is_finite())) {
+            Some((name, value)) => Err(Error::parameter(name, value, "a finite number, 0 or more")),
+            None if self.max_iterations == 0 => {
+                Err(Error::parameter("max_iterations", 0, "at least 1"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Bounds the distance from `partition` to every clustering with as many clusters and a loss no
+    /// more than the slack above its own.
+    ///
+    /// Cancelling, like the time limit, is no error: it gives a weaker certificate that is still valid.
+    ///
+    /// # Errors
+    /// If a setting is out of range, the labels do not match the data, or there is one cluster.
+    pub fn certify(
+        &self,
+        problem: &dyn Relaxation,
+        partition: &Partition,
+        cx: &Context,
+    ) -> Result<Certified> {
+        self.certify_without(problem, partition, &[], cx)
+    }
+
+    /// Certifies a K-means clustering without the rows `removed`, which ascend, and extends that
+    /// guarantee to all rows at the price of those.
+    pub fn certify_without(
+        &self,
+        problem: &dyn Relaxation,
+        partition: &Partition,
+        removed: &[usize],
+        cx: &Context,
+    ) -> Result<Certified> {
+        self.check()?;
+        let limit = self.time_limit.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let clock = Clock { deadline: limit.and_then(|limit| Instant::now().checked_add(limit)) };
+        let shared = if self.slack_share > 0.0 && partition.len() == problem.size() {
+            self.slack_share * problem.loss(partition)?.abs()
+        } else {
+            0.0
+        };
+        let checker = Checker::new(problem, partition, removed, self.slack + shared)?;
+        let found = tiers::search(self, &checker, &clock, cx)?;
+        let certificate = Certificate {
+            claims: found.claims,
+            slack: checker.slack,
+            fingerprint: problem.fingerprint(),
+            labels: partition.labels().to_vec(),
+            removed: removed.to_vec(),
+            witnesses: found.witnesses,
+        };
+        let tiers::Account { tiers, movable, by_slack, stopped_early, notes } = found.account;
+        Ok(Certified { certificate, tiers, movable, by_slack, stopped_early, notes })
+    }
+}
