@@ -6,7 +6,7 @@ use levelset_core::{Context, Error, Event, Partition, Result, Seed, View};
 use rayon::prelude::*;
 
 use crate::checks::{check_at_least, check_labels};
-use crate::kmeans::{Centroids, least_but};
+use crate::kmeans::Centroids;
 use crate::points::Points;
 
 /// Pairs of rows that one round of scoring compares: all of them, up to 20,000 rows.
@@ -95,11 +95,10 @@ fn scores(
     Ok(blocks.collect::<Result<Vec<_>>>()?.concat())
 }
 
-/// The ⌊`share`·n⌋ rows that lie most between clusters, ascending.
+/// The ⌊`share`·n⌋ rows that lie nearest to their own centres, ascending.
 ///
-/// A row's margin is its squared distance to the nearest other centre, less that to its own. The
-/// smallest margins go, the earlier row first among equals. The last row of a cluster always stays,
-/// so at most n − K rows are returned.
+/// Each cluster gives the same share of its rows, the earlier first among equals. The last row of a
+/// cluster always stays, so at most n − K rows are returned.
 ///
 /// # Errors
 /// Unless 0 ≤ `share` < 1, `x` is finite, and the labels match its rows and have two clusters or more.
@@ -110,23 +109,33 @@ pub fn inliers(x: View, partition: &Partition, share: f64) -> Result<Vec<usize>>
     check_at_least("the number of clusters", k, 2)?;
     let points = Points::centred(x)?;
     let (centres, mut sizes) = (Centroids::of(&points, labels, k).centres, partition.sizes());
-    let margins = points.map_chunks(|rows| {
-        let mut distances = vec![0.0; k];
-        let margin = |row: usize| {
-            let own = labels[row] as usize;
-            points.distances(points.row(row), &centres, &mut distances);
-            (least_but(&distances, own).1 - distances[own], row)
+    let distances = points.map_chunks(|rows| {
+        let distance = |row: usize| {
+            let mut distance = [0.0];
+            points.distances(
+                points.row(row),
+                &centres[labels[row] as usize * points.dim..][..points.dim],
+                &mut distance,
+            );
+            (distance[0], row)
         };
-        rows.map(margin).collect::<Vec<_>>()
+        rows.map(distance).collect::<Vec<_>>()
     });
-    let mut margins = margins.concat();
-    margins.par_sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut depths = distances.concat();
+    depths.par_sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut seen = vec![0.0; k];
+    for (depth, row) in &mut depths {
+        let own = labels[*row] as usize;
+        seen[own] += 1.0;
+        *depth = seen[own] / sizes[own] as f64;
+    }
+    depths.par_sort_by(|a, b| a.0.total_cmp(&b.0));
     let spare = |&row: &usize| {
         sizes[labels[row] as usize] -= 1;
         sizes[labels[row] as usize] > 0
     };
     let mut rows: Vec<_> =
-        margins.into_iter().map(|(_, row)| row).filter(spare).take(count).collect();
+        depths.into_iter().map(|(_, row)| row).filter(spare).take(count).collect();
     rows.sort_unstable();
     Ok(rows)
 }

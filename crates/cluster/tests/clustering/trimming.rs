@@ -37,11 +37,11 @@ fn a_sample_finds_the_far_rows_of_large_data() {
 }
 
 #[test]
-fn inliers_lie_between_clusters_and_leave_each_a_row() {
+fn inliers_lie_near_their_centres_and_leave_each_a_row() {
     let x = column(&[0.0, 1.0, 4.0, 6.5, 9.0, 10.0]) + 1e9;
     let halves = Partition::of([0, 0, 0, 1, 1, 1]).0;
-    assert_eq!(inliers(x.view(), &halves, 0.34).unwrap(), [2, 3]);
-    assert_eq!(inliers(x.view(), &halves, 0.99).unwrap(), [1, 2, 3, 4]);
+    assert_eq!(inliers(x.view(), &halves, 0.34).unwrap(), [1, 4]);
+    assert_eq!(inliers(x.view(), &halves, 0.99).unwrap(), [0, 1, 4, 5]);
 }
 
 #[test]

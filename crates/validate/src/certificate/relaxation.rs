@@ -47,7 +47,7 @@ pub trait Relaxation: Send + Sync {
         Ok(out)
     }
 
-    /// Centred points P, if all weights are 1 and L = −PPᵀ to within [`error`](Self::error). They
+    /// Centred points P in the standard layout, if all weights are 1 and L = −PPᵀ to within [`error`](Self::error). They
     /// allow the linear-time bound and margin refinement.
     fn points(&self) -> Option<View<'_>> {
         None

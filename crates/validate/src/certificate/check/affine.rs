@@ -40,11 +40,16 @@ pub(crate) fn lifted(
     planes: View,
     cx: &Context,
 ) -> Result<Matrix> {
-    let width = 1 + points.ncols();
-    let mut z = Matrix::ones((rows.len(), width + planes.nrows()));
-    for (mut target, row) in z.slice_mut(s![.., 1..width]).rows_mut().into_iter().zip(rows) {
-        target.assign(&points.row(row));
+    let (dim, width) = (points.ncols(), 1 + points.ncols());
+    let points = points.as_slice().expect("an instance's points have the standard layout");
+    let shape = (rows.len(), width + planes.nrows());
+    let mut entries = Vec::with_capacity(shape.0 * shape.1);
+    for row in rows {
+        entries.push(1.0);
+        entries.extend_from_slice(&points[row * dim..][..dim]);
+        entries.resize(entries.len() + planes.nrows(), 0.0);
     }
+    let mut z = Matrix::from_shape_vec(shape, entries).expect("every row was filled");
     let (known, mut u) = z.view_mut().split_at(Axis(1), width);
     cx.backend().gemm(1.0, known.view(), planes.t(), 0.0, u.view_mut())?;
     // Any u ≥ 0 is valid, so its own rounding is no error. Tiny values would underflow when squared.

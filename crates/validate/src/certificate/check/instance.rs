@@ -37,8 +37,9 @@ impl<'a> Instance<'a> {
         let weighted = whole
             .weights()
             .is_none_or(|w| w.len() == n && w.iter().all(|w| (1e-100..=1e100).contains(w)));
-        let pointed =
-            whole.points().is_none_or(|points| points.nrows() == n && whole.weights().is_none());
+        let pointed = whole.points().is_none_or(|points| {
+            points.nrows() == n && points.is_standard_layout() && whole.weights().is_none()
+        });
         if !(weighted && pointed && whole.error() >= 0.0) {
             return Err(Error::input(
                 "the relaxation's weights, points or error do not meet its contract",

@@ -5,7 +5,7 @@
 //! (v, B) completes to a witness.
 
 use levelset_core::{Context, Matrix, Result, Seed, Vector, View};
-use ndarray::{Array2, ArrayView2, Axis, concatenate, s};
+use ndarray::{Array2, Axis, concatenate, s};
 use rayon::prelude::*;
 
 use super::dual::{Dual, ROWS, Setting};
@@ -79,43 +79,42 @@ fn symmetric(h: Matrix) -> Matrix {
     (&h + &h.t()) / 2.0
 }
 
-/// out ← |block|·x, with `scratch` as large as the block.
-fn absolute_times(
-    block: ArrayView2<f32>,
-    scratch: &mut Array2<f32>,
-    x: ArrayView2<f32>,
-    out: ndarray::ArrayViewMut2<f32>,
-    cx: &Context,
-) -> Result<()> {
-    let mut scratch = scratch.slice_mut(s![..block.nrows(), ..]);
-    let (to, from) =
-        (scratch.as_slice_mut().expect("whole rows"), block.as_slice().expect("whole rows"));
-    pulp::Arch::new().dispatch(
-        #[inline(always)]
-        || to.iter_mut().zip(from).for_each(|(to, from)| *to = from.abs()),
-    );
-    cx.backend().gemm_f32(1.0, scratch.view(), x, 0.0, out)
+/// T ← T + 1.7(X − max(T, 0)), with negative entries then times `rescale`, and X ← |T|. It gives
+/// Σ max(−T, 0)·max(−X, 0).
+struct Relax<'a> {
+    t: &'a mut [f32],
+    x: &'a mut [f32],
+    rescale: f32,
 }
 
-/// T ← T + 1.7(X − max(T, 0)), with negative entries then times `rescale`. Returns Σ max(−T, 0)·max(−X, 0).
-fn relax(t: &mut [f32], x: &[f32], rescale: f32) -> f64 {
-    pulp::Arch::new().dispatch(
-        #[inline(always)]
-        || {
-            let mut charges = [0.0_f32; 16];
-            let step = |t: &mut f32, x: f32, charge: &mut f32| {
-                let next = *t + OVER_RELAXATION * (x - t.max(0.0));
-                *charge += next.min(0.0) * x.min(0.0);
-                *t = if next < 0.0 { next * rescale } else { next };
-            };
-            let ((t, t_rest), (x, x_rest)) = (t.as_chunks_mut::<16>(), x.as_chunks::<16>());
-            for (t, x) in t.iter_mut().zip(x) {
-                (0..16).for_each(|lane| step(&mut t[lane], x[lane], &mut charges[lane]));
-            }
-            t_rest.iter_mut().zip(x_rest).for_each(|(t, &x)| step(t, x, &mut charges[0]));
-            charges.iter().map(|&charge| f64::from(charge)).sum()
-        },
-    )
+impl Relax<'_> {
+    #[inline(always)]
+    fn lanes<S: pulp::Simd>(simd: S, t: &mut [S::f32s], x: &mut [S::f32s], rescale: f32) -> f32 {
+        let [zero, step, rescale] =
+            [0.0, OVER_RELAXATION, rescale].map(|value| simd.splat_f32s(value));
+        let mut charge = zero;
+        for (t, x) in t.iter_mut().zip(x) {
+            let next = simd.mul_add_e_f32s(step, simd.sub_f32s(*x, simd.max_f32s(*t, zero)), *t);
+            let negative = simd.min_f32s(next, zero);
+            charge = simd.mul_add_e_f32s(negative, simd.min_f32s(*x, zero), charge);
+            *t = simd.mul_add_e_f32s(negative, rescale, simd.max_f32s(next, zero));
+            *x = simd.abs_f32s(*t);
+        }
+        simd.reduce_sum_f32s(charge)
+    }
+}
+
+impl pulp::WithSimd for Relax<'_> {
+    type Output = f64;
+
+    #[inline(always)]
+    fn with_simd<S: pulp::Simd>(self, simd: S) -> f64 {
+        let ((t, t_rest), (x, x_rest)) = (S::as_mut_simd_f32s(self.t), S::as_mut_simd_f32s(self.x));
+        f64::from(
+            Self::lanes(simd, t, x, self.rescale)
+                + Self::lanes(pulp::Scalar, t_rest, x_rest, self.rescale),
+        )
+    }
 }
 
 impl<'a> Admm<'a> {
@@ -200,18 +199,19 @@ impl<'a> Admm<'a> {
         let charges = blocks.enumerate().with_min_len(4).map_init(
             || Array2::zeros((ROWS, n)),
             |scratch, (index, (mut t, out))| {
-                let mut charge = 0.0;
+                let (mut rows, mut charge) = (scratch.slice_mut(s![..t.nrows(), ..]), 0.0);
                 if let Some((w, w_transposed, rescale)) = &update {
-                    let mut rows = scratch.slice_mut(s![..t.nrows(), ..]);
                     let own = w.slice(s![index * ROWS..index * ROWS + t.nrows(), ..]);
                     cx.backend().gemm_f32(1.0, own, w_transposed.view(), 0.0, rows.view_mut())?;
-                    charge = relax(
+                    let (t, x) = (
                         t.as_slice_mut().expect("whole rows"),
-                        rows.as_slice().expect("whole rows"),
-                        *rescale,
+                        rows.as_slice_mut().expect("whole rows"),
                     );
+                    charge = pulp::Arch::new().dispatch(Relax { t, x, rescale: *rescale });
+                } else {
+                    rows.zip_mut_with(&t, |to, from| *to = from.abs());
                 }
-                absolute_times(t.view(), scratch, x.view(), out, cx).map(|()| charge)
+                cx.backend().gemm_f32(1.0, rows.view(), x.view(), 0.0, out).map(|()| charge)
             },
         );
         let charge = charges.collect::<Result<Vec<f64>>>()?.iter().sum();

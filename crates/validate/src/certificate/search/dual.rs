@@ -108,7 +108,7 @@ impl Dual<'_> {
             blocks.with_min_len(4).try_for_each(|(out, t)| {
                 cx.backend().gemm(
                     -1.0,
-                    t.mapv(|t| f64::from(scale * (-t).max(0.0))).view(),
+                    t.mapv(|t| f64::from(if t < 0.0 { -scale * t } else { 0.0 })).view(),
                     x,
                     1.0,
                     out,

@@ -109,17 +109,6 @@ impl Sdp<'_> {
             if stop == Stop::IterationLimit && (closed || hopeless || satisfied) {
                 stop = Stop::Converged;
             }
-            if std::env::var("TRACE").is_ok() {
-                eprintln!(
-                    "it {} dual {:.6} primal {:.6} charge {:.2e} v {:.2} r {}",
-                    admm.iterations,
-                    perfect - estimate.bound,
-                    perfect - objective,
-                    charge,
-                    admm.multipliers().0 * self.scale,
-                    admm.basis.ncols()
-                );
-            }
         }
         let (_, t, multipliers, warm) = best;
         admm.t = Default::default();

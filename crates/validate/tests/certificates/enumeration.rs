@@ -1,0 +1,247 @@
+//! Every clustering of small, awkward sets, in exact arithmetic.
+
+use levelset_cluster::Affinity;
+use levelset_core::{Matrix, Partition, Random, Seed};
+use levelset_validate::certificate::{
+    Certified, Certifier, Claims, NormalizedCut, Relaxation, SumOfSquares,
+};
+use levelset_validate::misclassification;
+use rayon::prelude::*;
+
+use crate::context;
+
+/// Divisible by every cluster size here, so that a sum of squares times it is a whole number.
+const MULTIPLE: i64 = 2520;
+
+/// Every partition of `n` things into exactly `k` clusters.
+fn partitions(n: usize, k: u32) -> Vec<Partition> {
+    let mut all = vec![vec![0_u32]];
+    for _ in 1..n {
+        let grow = |labels: Vec<u32>| {
+            (0..k.min(labels.iter().max().unwrap() + 2))
+                .map(move |next| [&labels[..], &[next]].concat())
+        };
+        all = all.into_iter().flat_map(grow).collect();
+    }
+    all.into_iter()
+        .filter(|labels| labels.contains(&(k - 1)))
+        .map(|labels| Partition::new(labels).unwrap())
+        .collect()
+}
+
+/// A problem, each clustering with its loss, and a certificate for one of them.
+struct Case {
+    seed: u64,
+    all: Vec<(Partition, f64)>,
+    chosen: usize,
+    /// In the units of `all`.
+    slack: f64,
+    /// One of those units, in the problem's.
+    unit: f64,
+    weights: Vec<f64>,
+    found: Certified,
+}
+
+impl Case {
+    fn new(
+        seed: u64,
+        problem: &dyn Relaxation,
+        mut all: Vec<(Partition, f64)>,
+        unit: f64,
+        remove: bool,
+        random: &mut Random,
+    ) -> Self {
+        all.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let chosen = [0, 0, 0, 1, 3][random.index(5)];
+        // A slack that lands exactly on another clustering's loss is the hardest.
+        let slack = all[chosen + [0, 0, 1, 2, 6][random.index(5)]].1 - all[chosen].1;
+        let partition = &all[chosen].0;
+        let spare = (0..partition.len())
+            .find(|&row| remove && partition.sizes()[partition.labels()[row] as usize] > 1);
+        let certifier = Certifier::default()
+            .with_slack(slack * unit)
+            .with_max_iterations(120)
+            .with_seed(Seed::new(seed));
+        let found =
+            certifier.certify_without(problem, partition, spare.as_slice(), &context()).unwrap();
+        let stored: levelset_validate::certificate::Certificate =
+            serde_json::from_str(&serde_json::to_string(&found.certificate).unwrap()).unwrap();
+        stored.verify(problem, &context()).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        let weights = problem.weights().map_or(vec![1.0; problem.size()], <[f64]>::to_vec);
+        Self { seed, all, chosen, slack, unit, weights, found }
+    }
+
+    /// The first claim that some clustering contradicts.
+    fn violation(&self, claims: &Claims) -> Option<String> {
+        let (own, loss) = &self.all[self.chosen];
+        let whole = self.found.certificate.removed().is_empty();
+        if claims.least_loss.is_some_and(|least| least > self.all[0].1 * self.unit) {
+            return Some(format!("seed {}: least loss", self.seed));
+        }
+        for (rival, _) in self.all.iter().filter(|(_, other)| *other <= loss + self.slack + 1e-12) {
+            let apart = misclassification(own, rival, Some(&self.weights)).unwrap();
+            let weight = |keep: &dyn Fn(u32, u32) -> bool| -> f64 {
+                (0..own.len())
+                    .filter(|&i| keep(own.labels()[i], rival.labels()[i]))
+                    .map(|i| self.weights[i])
+                    .sum()
+            };
+            let survives = |bound: &levelset_validate::certificate::ClusterBound| {
+                let k = bound.cluster as u32;
+                (0..own.n_clusters() as u32).any(|l| {
+                    let both = weight(&|a, b| a == k && b == l);
+                    both >= bound.jaccard * weight(&|a, b| a == k || b == l)
+                        && both >= bound.retained * weight(&|a, _| a == k)
+                })
+            };
+            let moves_fixed_point = |movable: &Vec<usize>| {
+                (0..own.len()).any(|i| {
+                    apart.matching[rival.labels()[i] as usize] != Some(own.labels()[i])
+                        && !movable.contains(&i)
+                })
+            };
+            let faults = [
+                (
+                    "epsilon",
+                    claims.bound.epsilon.is_some_and(|epsilon| apart.distance > epsilon + 1e-15),
+                ),
+                ("optimal", claims.bound.optimal && apart.moved > 0),
+                ("moved", claims.bound.moved.is_some_and(|moved| apart.moved > moved)),
+                ("cluster", whole && !claims.clusters.iter().all(survives)),
+                ("movable", whole && self.found.movable.as_ref().is_some_and(moves_fixed_point)),
+            ];
+            if let Some((name, _)) = faults.iter().find(|fault| fault.1) {
+                return Some(format!("seed {}: {name}, by {:?}", self.seed, rival.labels()));
+            }
+        }
+        None
+    }
+}
+
+/// Whole numbers with duplicates, ties, a constant column or a far point; then shifted or scaled.
+fn points(seed: u64) -> Case {
+    let random = &mut Seed::new(seed).random();
+    let (n, d, k) = (6 + random.index(4), 1 + random.index(3), 2 + random.index(3));
+    let (groups, apart, noise) =
+        (k + random.index(2), [1, 4, 12][random.index(3)], 1 + random.index(4));
+    let mut x = ndarray::Array2::from_shape_fn((n, d), |(i, j)| {
+        ((i % groups) * (j + 1) % groups * apart + random.index(noise)) as i64
+    });
+    x[[0, 0]] = if random.index(6) == 0 { 1000 } else { -1 };
+    let loss = |partition: &Partition| -> i64 {
+        let of = |cluster: u32| {
+            let rows: Vec<usize> = (0..n).filter(|&i| partition.labels()[i] == cluster).collect();
+            let sums = x.select(ndarray::Axis(0), &rows).sum_axis(ndarray::Axis(0));
+            sums.dot(&sums) * (MULTIPLE / rows.len() as i64)
+        };
+        MULTIPLE * (&x * &x).sum() - (0..k as u32).map(of).sum::<i64>()
+    };
+    let all = partitions(n, k as u32)
+        .into_iter()
+        .map(|partition| (loss(&partition) as f64, partition))
+        .map(|(a, b)| (b, a))
+        .collect();
+    let (scale, shift) =
+        [(1.0, 0.0), (1.0, 1e9), (1e6, 0.0), (1e-6, 0.0), (1.0, 1e7)][random.index(5)];
+    let problem =
+        SumOfSquares::new(Matrix::from_shape_fn((n, d), |at| x[at] as f64 * scale + shift))
+            .unwrap();
+    Case::new(seed, &problem, all, scale * scale / MULTIPLE as f64, random.index(8) == 0, random)
+}
+
+/// Planted groups with whole weights, loops, and perhaps no edges between them.
+fn graph(seed: u64) -> Case {
+    let random = &mut Seed::new(seed).random();
+    let (n, k) = (6 + random.index(4), 2 + random.index(2));
+    let (groups, across, heavy) =
+        (k + random.index(2), [0.0, 0.1, 0.3][random.index(3)], [1, 3, 30][random.index(3)]);
+    let mut edges = Vec::new();
+    for (i, j) in (0..n).flat_map(|i| (0..=i).map(move |j| (i, j))) {
+        if i % groups == j % groups
+            && (i != j || i + groups >= n && i < groups || random.index(5) == 0)
+        {
+            edges.push((i as u32, j as u32, (1 + random.index(heavy)) as f64));
+        } else if random.uniform(0.0, 1.0) < across {
+            edges.push((i as u32, j as u32, 1.0));
+        }
+    }
+    let loss = |partition: &Partition| -> f64 {
+        let (mut cuts, mut volumes) = (vec![0.0; k], vec![0.0; k]);
+        for &(i, j, weight) in &edges {
+            let ends = [i, j].map(|node| partition.labels()[node as usize] as usize);
+            for end in &ends[..if i == j { 1 } else { 2 }] {
+                volumes[*end] += weight;
+                cuts[*end] += if ends[0] == ends[1] { 0.0 } else { weight };
+            }
+        }
+        cuts.iter().zip(volumes).map(|(cut, volume)| cut / volume).sum()
+    };
+    let all = partitions(n, k as u32)
+        .into_iter()
+        .map(|partition| (loss(&partition), partition))
+        .map(|(a, b)| (b, a))
+        .collect();
+    let scale = [1.0, 1e6, 1e-6][random.index(3)];
+    let scaled: Vec<_> = edges.iter().map(|&(i, j, weight)| (i, j, weight * scale)).collect();
+    Case::new(
+        seed,
+        &NormalizedCut::new(Affinity::from_edges(n, &scaled).unwrap()).unwrap(),
+        all,
+        1.0,
+        false,
+        random,
+    )
+}
+
+/// No claim is violated, every kind of claim is made often, and each would be caught if a little bolder.
+fn hold(draw: fn(u64) -> Case) {
+    let count = std::env::var("LEVELSET_CASES").map_or(500, |count| count.parse().unwrap());
+    let cases: Vec<Case> = (0..count).into_par_iter().map(draw).collect();
+    let violations = |loosen: fn(&mut Claims)| -> Vec<String> {
+        let check = |case: &Case| {
+            let mut claims = case.found.certificate.claims().clone();
+            loosen(&mut claims);
+            case.violation(&claims)
+        };
+        cases.iter().filter_map(check).collect()
+    };
+    assert_eq!(violations(|_| {}), [""; 0]);
+    let made = |kind: fn(&Claims) -> bool| {
+        cases.iter().filter(|case| kind(case.found.certificate.claims())).count()
+    };
+    let kinds = [
+        made(|c| c.bound.optimal),
+        made(|c| c.bound.epsilon > Some(0.0)),
+        made(|c| !c.clusters.is_empty()),
+        made(|c| c.least_loss > Some(0.0)),
+    ];
+    assert!(kinds.iter().all(|&made| made >= 10), "{kinds:?}");
+    let bolder: [fn(&mut Claims); 4] = [
+        |claims| claims.bound.epsilon = claims.bound.epsilon.map(|epsilon| 0.9 * epsilon),
+        |claims| claims.clusters.iter_mut().for_each(|bound| bound.jaccard *= 1.1),
+        |claims| claims.least_loss = claims.least_loss.map(|least| 1.01 * least),
+        |claims| {
+            claims.bound.epsilon = claims
+                .bound
+                .epsilon
+                .or(claims.bound.published_epsilon.filter(|_| claims.bound.gap < Some(1.01)))
+        },
+    ];
+    for (index, loosen) in bolder
+        .into_iter()
+        .enumerate()
+        .take(if cases[0].weights.iter().all(|&w| w == 1.0) { 4 } else { 3 })
+    {
+        assert!(!violations(loosen).is_empty(), "loosening {index} went unnoticed");
+    }
+}
+
+#[test]
+fn no_clustering_of_points_contradicts_a_certificate() {
+    hold(points);
+}
+
+#[test]
+fn no_cut_of_a_graph_contradicts_a_certificate() {
+    hold(graph);
+}
