@@ -14,7 +14,7 @@ use crate::checks::check_at_least;
 use crate::points::Points;
 use crate::squares::centres_and_loss;
 pub use centroids::Centroids;
-pub(crate) use descent::{Descent, Optimum};
+pub(crate) use descent::{Descent, Optimum, least_but};
 pub(crate) use restarts::Restarts;
 
 pub(crate) const N_INIT: usize = 10;

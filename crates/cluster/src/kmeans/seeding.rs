@@ -2,7 +2,7 @@
 
 use levelset_core::{Context, Random, Result, Seed};
 
-use super::descent::least_but;
+use super::least_but;
 use crate::points::Points;
 
 /// Greedy k-means++ (Arthur and Vassilvitskii, 2007): each centre is the best of a few points drawn

@@ -9,12 +9,16 @@ fn blobs(spread: f64, wrong: usize) -> Folder {
     (0..90).for_each(|row| x[[row, row % 3]] += 4.0);
     folder.write("data.csv", csv("a,b,c", &x));
     let name = |row: usize| ["=cats", "<b>dogs", "7"][(row + usize::from(row < wrong)) % 3];
-    folder.write("labels.csv", (0..90).fold("Label\n".to_owned(), |text, row| format!("{text}{}\n", name(row))));
+    folder.write(
+        "labels.csv",
+        (0..90).fold("Label\n".to_owned(), |text, row| format!("{text}{}\n", name(row))),
+    );
     folder
 }
 
 fn edit(folder: &Folder, change: impl Fn(&mut Value)) {
-    let mut certificate: Value = serde_json::from_str(&folder.read("out/certificate.json")).unwrap();
+    let mut certificate: Value =
+        serde_json::from_str(&folder.read("out/certificate.json")).unwrap();
     change(&mut certificate);
     folder.write("edited.json", certificate.to_string());
 }
@@ -46,7 +50,9 @@ fn beaten_labels_are_certified_as_they_are_and_the_better_ones_written() {
 #[test]
 fn tampering_other_data_and_other_labels_exit_with_1() {
     let folder = blobs(0.6, 2);
-    folder.run("certify data.csv --labels labels.csv --standardize --columns c,a,b --slack 1% --out out");
+    folder.run(
+        "certify data.csv --labels labels.csv --standardize --columns c,a,b --slack 1% --out out",
+    );
     folder.run("verify out/certificate.json data.csv --labels labels.csv");
     let changes: [fn(&mut Value); 5] = [
         |c| c["epsilon"] = json!(0.0),
@@ -57,16 +63,24 @@ fn tampering_other_data_and_other_labels_exit_with_1() {
     ];
     for change in changes {
         edit(&folder, change);
-        let result: Value = serde_json::from_str(&folder.ends_with(1, "verify edited.json data.csv --json").0).unwrap();
+        let result: Value =
+            serde_json::from_str(&folder.ends_with(1, "verify edited.json data.csv --json").0)
+                .unwrap();
         assert_eq!((&result["valid"], &result["epsilon"]), (&json!(false), &Value::Null));
     }
     folder.ends_with(1, "verify out/certificate.json data.csv --labels out/better-labels.csv");
-    folder.write("saved.csv", folder.read("data.csv").replace(',', ";").replace('.', ",").replace('\n', "\r\n"));
+    folder.write(
+        "saved.csv",
+        folder.read("data.csv").replace(',', ";").replace('.', ",").replace('\n', "\r\n"),
+    );
     folder.run("verify out/certificate.json saved.csv");
     folder.write("other.csv", folder.read("data.csv") + "0,0,0\n");
     assert!(folder.ends_with(1, "verify out/certificate.json other.csv").0.contains("other data"));
     folder.refuses("verify out/result.json data.csv", &["result.json", "not a certificate"]);
-    folder.refuses("verify out/certificate.json data.csv --out out", &["result.json", "another command"]);
+    folder.refuses(
+        "verify out/certificate.json data.csv --out out",
+        &["result.json", "another command"],
+    );
 }
 
 #[test]
@@ -74,15 +88,29 @@ fn without_a_guarantee_there_are_cluster_bounds_a_loss_bound_and_a_rival() {
     // A ring can be halved anywhere, and a far cluster stays whatever happens to the ring.
     let folder = Folder::new();
     let turn = |row: usize| row as f64 * std::f64::consts::TAU / 24.0;
-    let x = Matrix::from_shape_fn((48, 2), |(row, j)| if row < 24 { [turn(row).cos(), turn(row).sin()][j] } else { 9.0 + 0.002 * row as f64 });
+    let x = Matrix::from_shape_fn((48, 2), |(row, j)| {
+        if row < 24 { [turn(row).cos(), turn(row).sin()][j] } else { 9.0 + 0.002 * row as f64 }
+    });
     folder.write("data.csv", csv("x,y", &x));
     let result = folder.json("certify data.csv -k 3 --slack 0.001 --out out");
     assert!(result["epsilon"].is_null() && result["rival"]["distance"].as_f64().unwrap() >= 0.24);
     let far = result["clusters"].as_array().unwrap();
-    assert!(far.len() == 1 && result["sizes"][far[0]["cluster"].as_u64().unwrap() as usize] == 24, "{far:?}");
-    assert!((0.7..=1.0).contains(&(result["least_loss"].as_f64().unwrap() / result["loss"].as_f64().unwrap())));
+    assert!(
+        far.len() == 1 && result["sizes"][far[0]["cluster"].as_u64().unwrap() as usize] == 24,
+        "{far:?}"
+    );
+    assert!(
+        (0.7..=1.0)
+            .contains(&(result["least_loss"].as_f64().unwrap() / result["loss"].as_f64().unwrap()))
+    );
     assert_eq!(folder.matrix("out/rival-labels.csv").nrows(), 48);
-    assert_eq!(folder.json("verify out/certificate.json data.csv")["claims"]["clusters"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        folder.json("verify out/certificate.json data.csv")["claims"]["clusters"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
 }
 
 #[test]
@@ -96,7 +124,11 @@ fn rings_at_the_corners_of_a_rectangle_are_stable_at_the_known_k() {
         folder.write("data.csv", csv("x,y", &Matrix::from_shape_fn((32, 2), point)));
         let result = folder.json("certify data.csv -k 2..5 --out out");
         let tried = result["choice_of_k"]["tried"].as_array().unwrap();
-        let found: Vec<u64> = tried.iter().filter(|one| one["stable"] == true).map(|one| one["k"].as_u64().unwrap()).collect();
+        let found: Vec<u64> = tried
+            .iter()
+            .filter(|one| one["stable"] == true)
+            .map(|one| one["k"].as_u64().unwrap())
+            .collect();
         assert_eq!((found, &result["k"], &result["optimal"]), (stable, &json!(4), &json!(true)));
     }
 }
@@ -106,10 +138,16 @@ fn removed_rows_keep_their_labels_and_are_paid_for() {
     let folder = blobs(0.3, 0);
     folder.write("data.csv", folder.read("data.csv") + "6,-1,-1\n");
     let result = folder.json("certify data.csv -k 3 --remove-outliers 2% --out out");
-    assert_eq!((&result["removed"], &result["kept"]["optimal"], &result["optimal"]), (&json!(1), &json!(true), &json!(false)));
+    assert_eq!(
+        (&result["removed"], &result["kept"]["optimal"], &result["optimal"]),
+        (&json!(1), &json!(true), &json!(false))
+    );
     // The outlier, and one point for each cluster that might have to be refilled.
     assert_eq!(result["moved"], 3);
-    assert_eq!((folder.matrix("out/labels.csv").nrows(), folder.matrix("out/points.csv")[[90, 1]]), (91, 1.0));
+    assert_eq!(
+        (folder.matrix("out/labels.csv").nrows(), folder.matrix("out/points.csv")[[90, 1]]),
+        (91, 1.0)
+    );
     folder.run("verify out/certificate.json data.csv");
     assert_eq!(folder.json("certify data.csv -k 3 --remove-inliers 0.5")["removed"], 45);
 }
@@ -117,13 +155,21 @@ fn removed_rows_keep_their_labels_and_are_paid_for() {
 #[test]
 fn a_graph_takes_labels_by_node_name() {
     let folder = Folder::new();
-    let pairs = ["abcde", "vwxyz"].into_iter().flat_map(|group| group.chars().flat_map(move |a| group.chars().filter(move |&b| a < b).map(move |b| format!("{a},{b}\n"))));
+    let pairs = ["abcde", "vwxyz"].into_iter().flat_map(|group| {
+        group.chars().flat_map(move |a| {
+            group.chars().filter(move |&b| a < b).map(move |b| format!("{a},{b}\n"))
+        })
+    });
     folder.write("edges.csv", format!("source,target\ne,v\n{}", pairs.collect::<String>()));
-    let labels = "zyxwvedcba".chars().map(|node| format!("{node},{}\n", node < 'f')).collect::<String>();
+    let labels =
+        "zyxwvedcba".chars().map(|node| format!("{node},{}\n", node < 'f')).collect::<String>();
     folder.write("labels.csv", format!("node,label\n{labels}"));
     for clustering in ["--labels labels.csv", "-k 2 --criterion ncut", "-k 2 --regularize"] {
         let result = folder.json(&format!("certify edges.csv --graph {clustering} --out out"));
-        assert!(result["optimal"] == true && (result["loss"].as_f64().unwrap() - 2.0 / 21.0).abs() < 1e-12);
+        assert!(
+            result["optimal"] == true
+                && (result["loss"].as_f64().unwrap() - 2.0 / 21.0).abs() < 1e-12
+        );
         folder.run("verify out/certificate.json edges.csv --labels labels.csv");
     }
     folder.write("more.csv", format!("node,label\n{labels}q,true\n"));
@@ -162,7 +208,12 @@ fn an_interrupt_gives_a_certificate_that_verifies() {
     let mut x = Seed::new(0).random().normal_matrix(1500, 6) * 1.1;
     (0..1500).for_each(|row| x[[row, row % 3]] += 4.0);
     folder.write("data.csv", csv("a,b,c,d,e,f", &x));
-    assert_eq!(folder.interrupt("certify data.csv -k 3 --no-refine --tolerance 0 --max-iterations 100000000 --out out"), Some(0));
+    assert_eq!(
+        folder.interrupt(
+            "certify data.csv -k 3 --no-refine --tolerance 0 --max-iterations 100000000 --out out"
+        ),
+        Some(0)
+    );
     assert!(folder.read("out/result.json").contains("\"stopped_early\": true"));
     assert_eq!(folder.json("verify out/certificate.json data.csv")["valid"], true);
 }

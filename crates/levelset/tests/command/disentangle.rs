@@ -144,19 +144,13 @@ fn names_stay_text_in_the_report() {
 #[cfg(unix)]
 #[test]
 fn an_interrupt_stops_the_work_and_keeps_earlier_output() {
-    use std::io::{BufRead, BufReader};
     let folder = Folder::with_formulas();
     folder.run(&format!("{MAIN} --out out"));
     let before = folder.read("out/factors.csv");
-    let mut command = folder.command(&format!("{MAIN} --out out --method paper --steps 10000000"));
-    let mut child = command.stderr(std::process::Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
-    assert!(lines.next().unwrap().unwrap().contains(" of "), "the first line is progress");
-    std::process::Command::new("sh")
-        .args(["-c", &format!("kill -INT {}", child.id())])
-        .status()
-        .unwrap();
-    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert_eq!(
+        folder.interrupt(&format!("{MAIN} --out out --method paper --steps 10000000")),
+        Some(130)
+    );
     assert_eq!(folder.read("out/factors.csv"), before);
 }
 

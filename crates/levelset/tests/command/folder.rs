@@ -72,6 +72,19 @@ impl Folder {
         texts
     }
 
+    /// The exit status after Ctrl-C at the first line of progress.
+    #[cfg(unix)]
+    pub fn interrupt(&self, arguments: &str) -> Option<i32> {
+        use std::io::{BufRead, BufReader};
+        use std::process::Stdio;
+        let mut child =
+            self.command(arguments).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
+        assert!(lines.next().unwrap().unwrap().contains(" of "), "the first line is progress");
+        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+        child.wait().unwrap().code()
+    }
+
     pub fn run(&self, arguments: &str) -> String {
         self.ends_with(0, arguments).0
     }

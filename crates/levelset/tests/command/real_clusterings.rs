@@ -9,7 +9,11 @@ fn certified(data: &str, options: &str) -> Value {
     let folder = Folder::new();
     let result = folder.json(&format!("certify {{shared}}/{data} {options} --out out"));
     let verified = folder.json(&format!("verify out/certificate.json {{shared}}/{data}"));
-    assert_eq!((&verified["valid"], &verified["epsilon"]), (&true.into(), &result["epsilon"]), "{data}");
+    assert_eq!(
+        (&verified["valid"], &verified["epsilon"]),
+        (&true.into(), &result["epsilon"]),
+        "{data}"
+    );
     result
 }
 
@@ -17,25 +21,44 @@ fn certified(data: &str, options: &str) -> Value {
 #[ignore = "reads ../shared"]
 fn every_case_is_as_tight_as_its_reference_and_admits_its_witness() {
     for (name, case) in shared_json("certify/reference.json")["cases"].as_object().unwrap() {
-        let (data, graph) = if case["kind"] == "ncut" { ("edges.csv", " --graph") } else { ("csv", "") };
-        let result = certified(&format!("certify/{name}.{data}"), &format!("--labels {{shared}}/certify/{name}.labels.csv{graph}"));
+        let (data, graph) =
+            if case["kind"] == "ncut" { ("edges.csv", " --graph") } else { ("csv", "") };
+        let result = certified(
+            &format!("certify/{name}.{data}"),
+            &format!("--labels {{shared}}/certify/{name}.labels.csv{graph}"),
+        );
         let number = |value: &Value| value.as_f64().unwrap_or(f64::INFINITY);
-        let of_tier = |tier: &Value| number(&tier["eps_sharp"]).min(number(&tier["refined_moves"]) / number(&case["n"]));
-        let reference = case["tiers"].as_object().unwrap().values().map(of_tier).fold(f64::INFINITY, f64::min);
+        let of_tier = |tier: &Value| {
+            number(&tier["eps_sharp"]).min(number(&tier["refined_moves"]) / number(&case["n"]))
+        };
+        let reference =
+            case["tiers"].as_object().unwrap().values().map(of_tier).fold(f64::INFINITY, f64::min);
         // The SDP stops within 4e-5 of its optimum, and the reference has six decimals.
         assert!(number(&result["epsilon"]) <= reference + 5e-5, "{name}: {}", result["epsilon"]);
-        assert!(number(&result["epsilon"]) >= case["witness"]["distance"].as_f64().unwrap_or(0.0), "{name}");
-        assert!((number(&result["loss"]) - number(&case["loss"])).abs() <= 1e-9 * number(&case["loss"]), "{name}");
+        assert!(
+            number(&result["epsilon"]) >= case["witness"]["distance"].as_f64().unwrap_or(0.0),
+            "{name}"
+        );
+        assert!(
+            (number(&result["loss"]) - number(&case["loss"])).abs() <= 1e-9 * number(&case["loss"]),
+            "{name}"
+        );
     }
 }
 
 #[test]
 #[ignore = "reads ../shared"]
 fn measured_data_gets_the_known_guarantees() {
-    assert_eq!(certified("public/aspirin_k2.csv", "--labels {shared}/public/aspirin_k2.labels.csv")["optimal"], true);
+    assert_eq!(
+        certified("public/aspirin_k2.csv", "--labels {shared}/public/aspirin_k2.labels.csv")["optimal"],
+        true
+    );
     assert_eq!(certified("public/fermentation_spectra.csv", "-k 2")["optimal"], true);
     for (k, epsilon) in [(2, 0.125), (3, 0.316)] {
-        assert!(certified("public/pbmc_pca.csv", &format!("-k {k}"))["epsilon"].as_f64().unwrap() < epsilon + 1e-3);
+        assert!(
+            certified("public/pbmc_pca.csv", &format!("-k {k}"))["epsilon"].as_f64().unwrap()
+                < epsilon + 1e-3
+        );
     }
     let football = certified("public/football_edges.csv", "--graph -k 12");
     assert!(football["epsilon"].is_null() && football["clusters"].as_array().unwrap().len() >= 10);

@@ -221,7 +221,7 @@ impl Relaxation for RatioCut {
 
     fn fill(&self, first_row: usize, mut out: ViewMut, _: &Context) -> Result<()> {
         let (rows, columns) = out.dim();
- out.assign(&self.0.slice(ndarray::s![first_row..first_row + rows, ..columns]));
+        out.assign(&self.0.slice(ndarray::s![first_row..first_row + rows, ..columns]));
         Ok(())
     }
 

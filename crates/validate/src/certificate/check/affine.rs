@@ -189,14 +189,15 @@ fn ky_fan(h: View, rank: usize, cx: &Context) -> Result<Option<f64>> {
         .map(|(_, error)| rank as f64 * (tau - error - 2.0 * rounding) - squares(f.view())))
 }
 
-/// A lower bound on ⟨A, X′⟩ + vα, or `None` if a factorisation breaks down.
+/// A lower bound on ⟨A, X′⟩ + vα as computed, and the allowance to subtract from it. `None` if a
+/// factorisation breaks down.
 pub(super) fn lower_bound(
     instance: &Instance,
     target: Target,
     v: f64,
     planes: View,
     cx: &Context,
-) -> Result<Option<f64>> {
+) -> Result<Option<(f64, f64)>> {
     let k = instance.partition.n_clusters();
     let fits = |points: &View| {
         [0, k * (k - 1)].contains(&planes.nrows())
@@ -218,5 +219,5 @@ pub(super) fn lower_bound(
     // and H by twice that in norm, since only its lower triangle is read.
     let magnitude: f64 = coefficients.iter().map(|entry| entry.2.abs()).sum();
     let rounding = 16.0 * moments.rounding() * magnitude + 2.0 * v * instance.problem().error();
-    Ok(Some(along_mean + across + v * reduced.between - (k as f64).sqrt() * rounding - UNDERFLOW))
+    Ok(Some((along_mean + across + v * reduced.between, (k as f64).sqrt() * rounding + UNDERFLOW)))
 }

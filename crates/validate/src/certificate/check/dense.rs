@@ -60,14 +60,15 @@ fn strip(
     Ok((rows, sums))
 }
 
-/// A lower bound on ⟨A, X′⟩ + vα, or `None` if S is not seen to be positive semidefinite.
+/// A lower bound on ⟨A, X′⟩ + vα as computed, and the allowance to subtract from it. `None` if S is
+/// not seen to be positive semidefinite.
 pub(super) fn lower_bound(
     instance: &Instance,
     target: Target,
     v: f64,
     dense: &Dense,
     cx: &Context,
-) -> Result<Option<f64>> {
+) -> Result<Option<(f64, f64)>> {
     let (n, k) = (instance.partition.len(), instance.partition.n_clusters() as f64);
     let shaped = n <= MAX_DENSE
         && dense.y.len() == n
@@ -93,5 +94,5 @@ pub(super) fn lower_bound(
     let magnitude = norms + f_squares + 2.0 * (s.dot(s).sqrt() * y.dot(&y).sqrt());
     let rounding = 3.0 * gamma(4 * n + dense.f.ncols() + 16) * magnitude
         + 2.0 * v * instance.problem().error();
-    Ok(Some(bound - k.sqrt() * rounding - k * indefiniteness - UNDERFLOW))
+    Ok(Some((bound, k.sqrt() * rounding + k * indefiniteness + UNDERFLOW)))
 }

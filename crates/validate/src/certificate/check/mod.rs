@@ -21,7 +21,8 @@ pub(super) use instance::Instance;
 pub(super) use refine::Refined;
 pub(super) use witness::{Dense, Form, SPLIT_CHARGE, Target, Witness};
 
-/// Claims are weakened by this much when issued, so that another processor's rounding confirms them.
+/// A claim is issued weaker than it is proved, by this and by its allowance for rounding once more, so
+/// that another processor or backend confirms it.
 const ISSUE_MARGIN: f64 = 1e-9;
 /// The accuracy of [`Relaxation::loss`].
 const LOSS_ACCURACY: f64 = 2e-9;
@@ -50,6 +51,7 @@ pub(super) struct Checker<'a> {
     loss: f64,
     pub(super) kept_loss: f64,
     rows: usize,
+    issuing: bool,
     /// Refinements done, by gap and slack.
     refined: Mutex<Vec<((f64, f64), Arc<Refined>)>>,
 }
@@ -79,8 +81,14 @@ impl<'a> Checker<'a> {
             loss,
             kept_loss,
             rows: partition.len(),
+            issuing: false,
             refined: Mutex::default(),
         })
+    }
+
+    /// A checker whose claims are to be stored.
+    pub(super) fn issuing(self) -> Self {
+        Self { issuing: true, ..self }
     }
 
     /// What `witness` proves, or `None` if it proves nothing.
@@ -91,12 +99,15 @@ impl<'a> Checker<'a> {
         {
             return Err(Error::input("a witness has a negative multiplier, or names no cluster"));
         }
-        let at_zero = match form {
+        let computed = match form {
             Form::Affine { planes } => {
                 affine::lower_bound(&self.instance, target, v, planes.view(), cx)?
             }
             Form::Dense(dense) => dense::lower_bound(&self.instance, target, v, dense, cx)?,
         };
+        let at_zero = computed.map(|(value, allowance)| {
+            value - allowance - if self.issuing { allowance + ISSUE_MARGIN } else { 0.0 }
+        });
         Ok(at_zero.filter(|at_zero| at_zero.is_finite()).map(|at_zero| Line { target, at_zero, v }))
     }
 
@@ -115,7 +126,6 @@ impl<'a> Checker<'a> {
     /// The gap that may be claimed at `slack`.
     pub(super) fn gap(&self, lines: &[Line], slack: f64) -> Option<f64> {
         Self::least_shortfall(lines, Target::Clustering, self.instance.volumes.len() as f64, slack)
-            .map(|gap| gap + ISSUE_MARGIN)
     }
 
     /// The moves that a rival of a K-means clustering can make, given a true bound on the gap.
@@ -181,14 +191,9 @@ impl<'a> Checker<'a> {
     }
 
     /// If ⟨A_k, X′⟩ ≥ 1 − γ with γ < θ, one cluster of the rival has Jaccard index 1 − γ with cluster k.
-    pub(super) fn cluster_bounds(
-        &self,
-        lines: &[Line],
-        margin: f64,
-    ) -> impl Iterator<Item = ClusterBound> {
+    pub(super) fn cluster_bounds(&self, lines: &[Line]) -> impl Iterator<Item = ClusterBound> {
         (0..self.instance.volumes.len()).filter_map(move |cluster| {
             let lost = Self::least_shortfall(lines, Target::Cluster(cluster), 1.0, self.slack)?
-                + margin
                 + rounding::gamma(2);
             (lost < SPLIT_CHARGE).then_some(ClusterBound {
                 cluster,
@@ -207,10 +212,10 @@ impl<'a> Checker<'a> {
         refine: bool,
         cx: &Context,
     ) -> Result<Claims> {
-        let margin = if claimed.is_some() { 0.0 } else { ISSUE_MARGIN };
+        let margin = if self.issuing { ISSUE_MARGIN } else { 0.0 };
         let bound = |slack: f64, claimed: Option<&Bound>| {
             let gap = self.gap(lines, slack);
-            let holds = |own: &f64| gap.is_some_and(|gap| *own >= gap - ISSUE_MARGIN * 0.999);
+            let holds = |own: &f64| gap.is_some_and(|gap| *own >= gap);
             self.bound(
                 claimed.and_then(|claimed| claimed.gap).filter(holds).or(gap),
                 slack,
@@ -247,7 +252,7 @@ impl<'a> Checker<'a> {
             loss: self.loss,
             bound: all,
             kept,
-            clusters: self.cluster_bounds(lines, margin).collect(),
+            clusters: self.cluster_bounds(lines).collect(),
             least_loss,
         })
     }

@@ -167,7 +167,9 @@ impl Dual<'_> {
         let dense = Dense { tau: level, f, y: Vec::new(), b };
         let mut witness =
             Witness { target: self.setting.target, v: self.v, form: Form::Dense(dense) };
-        let mut margin = (0.25 * residual).max(2e-7 * (1.0 + level.abs()));
+        // Far above rounding, so that the factorisation succeeds on any processor if it does here.
+        let floor = 2e-7 * (1.0 + level.abs()) + 1e-10 * self.v * self.setting.level.abs();
+        let mut margin = (0.25 * residual).max(floor);
         for _ in 0..10 {
             if let Form::Dense(dense) = &mut witness.form {
                 // This y makes o an eigenvector of the checker's matrix, with the margin as its value.

@@ -243,7 +243,7 @@ impl Certifier {
         } else {
             0.0
         };
-        let checker = Checker::new(problem, partition, removed, self.slack + shared)?;
+        let checker = Checker::new(problem, partition, removed, self.slack + shared)?.issuing();
         let found = tiers::search(self, &checker, &clock, cx)?;
         let certificate = Certificate {
             claims: found.claims,

@@ -240,8 +240,7 @@ impl Search<'_> {
             self.account.stopped_early |= outcome.stop == Stop::TimeLimit;
             // A witness takes 2n² bytes, so one that proves nothing is dropped at once.
             let useful = |(_, line): &(Witness, Line)| {
-                target == Target::Loss
-                    || self.checker.cluster_bounds(&[*line], 0.0).next().is_some()
+                target == Target::Loss || self.checker.cluster_bounds(&[*line]).next().is_some()
             };
             self.proofs.extend(outcome.proof.filter(useful));
         }
