@@ -94,11 +94,15 @@ impl Case {
                         && both >= bound.retained * weight(&|a, _| a == k)
                 })
             };
+            // Matchings can tie, so this asks that the other points be grouped as before.
             let moves_fixed_point = |movable: &Vec<usize>| {
-                (0..own.len()).any(|i| {
-                    apart.matching[rival.labels()[i] as usize] != Some(own.labels()[i])
-                        && !movable.contains(&i)
-                })
+                let fixed = |labels: &[u32]| {
+                    Partition::of(
+                        (0..own.len()).filter(|i| !movable.contains(i)).map(|i| labels[i]),
+                    )
+                    .0
+                };
+                fixed(own.labels()) != fixed(rival.labels())
             };
             let faults = [
                 (

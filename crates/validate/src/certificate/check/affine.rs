@@ -9,7 +9,7 @@ use ndarray::{Axis, s};
 use rayon::prelude::*;
 
 use super::cholesky::factor_whole;
-use super::rounding::{BLOCK, UNDERFLOW, depth, gamma, squares};
+use super::rounding::{BLOCK, UNDERFLOW, depth, dot, gamma, squares};
 use super::{Instance, Target};
 
 /// The most columns that Z may have.
@@ -34,27 +34,23 @@ pub(crate) struct Reduced {
 }
 
 /// The rows [1, x_i, u_i] of one cluster, given its planes.
-pub(crate) fn lifted(
-    points: View,
-    rows: impl ExactSizeIterator<Item = usize>,
-    planes: View,
-    cx: &Context,
-) -> Result<Matrix> {
-    let (dim, width) = (points.ncols(), 1 + points.ncols());
+pub(crate) fn lifted(points: View, rows: &[u32], planes: View) -> Matrix {
+    let (dim, shape) = (points.ncols(), (rows.len(), 1 + points.ncols() + planes.nrows()));
     let points = points.as_slice().expect("an instance's points have the standard layout");
-    let shape = (rows.len(), width + planes.nrows());
-    let mut entries = Vec::with_capacity(shape.0 * shape.1);
-    for row in rows {
-        entries.push(1.0);
-        entries.extend_from_slice(&points[row * dim..][..dim]);
-        entries.resize(entries.len() + planes.nrows(), 0.0);
+    let planes: Vec<f64> = planes.iter().copied().collect();
+    let mut z = vec![1.0; shape.0 * shape.1];
+    for (z, &row) in z.chunks_exact_mut(shape.1).zip(rows) {
+        z[1..=dim].copy_from_slice(&points[row as usize * dim..][..dim]);
     }
-    let mut z = Matrix::from_shape_vec(shape, entries).expect("every row was filled");
-    let (known, mut u) = z.view_mut().split_at(Axis(1), width);
-    cx.backend().gemm(1.0, known.view(), planes.t(), 0.0, u.view_mut())?;
-    // Any u ≥ 0 is valid, so its own rounding is no error. Tiny values would underflow when squared.
-    u.mapv_inplace(|u| if u > 1e-100 { u } else { 0.0 });
-    Ok(z)
+    for z in z.chunks_exact_mut(shape.1) {
+        let (known, u) = z.split_at_mut(1 + dim);
+        for (u, plane) in u.iter_mut().zip(planes.chunks_exact(1 + dim)) {
+            // Any u ≥ 0 is valid, so its rounding is no error, as long as every check gets the same
+            // u. Tiny values would underflow when squared.
+            *u = Some(dot(known, plane)).filter(|&u| u > 1e-100).unwrap_or(0.0);
+        }
+    }
+    Matrix::from_shape_vec(shape, z).expect("the length is the shape's")
 }
 
 impl Moments {
@@ -101,7 +97,7 @@ impl Moments {
             let groups = members.par_chunks(32 * BLOCK).map(|group| {
                 cx.check_cancelled()?;
                 group.chunks(BLOCK).try_fold(zeros(), |sum, rows| {
-                    let z = lifted(points, rows.iter().map(|&row| row as usize), planes, cx)?;
+                    let z = lifted(points, rows, planes);
                     Ok(sum + cx.product(z.t(), z.view())?)
                 })
             });

@@ -8,17 +8,19 @@ use levelset_core::{Context, Event, Matrix, Result, View};
 use ndarray::{ArrayViewMut1, Axis, s};
 use rayon::prelude::*;
 
-use super::rounding::gamma;
+use super::rounding::{dot, gamma};
 
 /// Rows in a strip.
 pub(super) const STRIP: usize = 128;
 /// Columns eliminated together.
 const PANEL: usize = 32;
 
-/// Solves `row·Gᵀ = row` in place, for the lower triangular `g`.
-fn substitute(mut row: ArrayViewMut1<f64>, g: View) {
-    for j in 0..g.nrows() {
-        row[j] = (row[j] - row.slice(s![..j]).dot(&g.slice(s![j, ..j]))) / g[[j, j]];
+/// Solves `row·Gᵀ = row` in place, for the lower triangular `g`. All rows are contiguous.
+fn substitute(row: ArrayViewMut1<f64>, g: View) {
+    let row = row.into_slice().expect("rows are contiguous");
+    for (j, g) in g.rows().into_iter().enumerate() {
+        let g = g.to_slice().expect("rows are contiguous");
+        row[j] = (row[j] - dot(&row[..j], &g[..j])) / g[j];
     }
 }
 
@@ -76,7 +78,8 @@ pub(super) fn factor(strips: &mut [Matrix], cx: &Context) -> Result<Option<f64>>
         let first = index * STRIP;
         let (current, below) = strips[index..].split_first_mut().expect("the index is in range");
         let known = current.slice(s![.., ..first]);
-        let mut block = &current.slice(s![.., first..]) - &cx.product(known, known.t())?;
+        let mut block = current.slice(s![.., first..]).as_standard_layout().into_owned();
+        cx.backend().gemm(-1.0, known, known.t(), 1.0, block.view_mut())?;
         if !factor_block(&mut block) {
             return Ok(None);
         }

@@ -287,17 +287,17 @@ impl<'a> Affine<'a> {
     }
 
     /// Each point's u towards every cluster, 0 for its own.
-    pub(super) fn factors(&self, planes: View, cx: &Context) -> Result<Matrix> {
+    pub(super) fn factors(&self, planes: View) -> Matrix {
         let k = self.instance.volumes.len();
         let mut u = Matrix::zeros((self.points.nrows(), k));
         for (a, (members, planes)) in
             self.instance.members.iter().zip(planes.axis_chunks_iter(Axis(0), k - 1)).enumerate()
         {
-            let z = lifted(self.points, members.iter().map(|&row| row as usize), planes, cx)?;
+            let z = lifted(self.points, members, planes);
             for ((i, b), &value) in z.slice(s![.., 1 + self.points.ncols()..]).indexed_iter() {
                 u[[members[i] as usize, b + usize::from(b >= a)]] = value;
             }
         }
-        Ok(u)
+        u
     }
 }

@@ -148,9 +148,11 @@ impl Search<'_> {
             _ => None,
         });
         let v = start.map_or(10.0 / sdp.scale, |(v, _)| v.max(2.0 / sdp.scale));
-        let u = self.affine.as_ref().zip(start).map(|(affine, (own, planes))| {
-            affine.factors((planes * (v / own).sqrt()).view(), &self.steady)
-        });
+        let u = self
+            .affine
+            .as_ref()
+            .zip(start)
+            .map(|(affine, (own, planes))| affine.factors((planes * (v / own).sqrt()).view()));
         let clusters = self.checker.instance.volumes.len() as f64;
         let mut tried = 1.0;
         // Once refinement would leave no move, a smaller gap proves nothing more.
@@ -162,7 +164,7 @@ impl Search<'_> {
             tried = gap;
             Ok(self.checker.bound(Some(gap), slack, true, &self.cx.silent())?.optimal)
         };
-        sdp.solve(v, u.transpose()?.as_ref().map(|u| u.view()), self.clock, enough, self.cx)
+        sdp.solve(v, u.as_ref().map(|u| u.view()), self.clock, enough, self.cx)
     }
 
     /// Runs the tiers for the gap at `slack`, until no move is left.
