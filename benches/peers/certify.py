@@ -33,7 +33,9 @@ sys.exit(status != 0)
 def mixture(rows: int, spread: float, seed: int) -> NDArray[np.float64]:
     """Shares 0.1 to 0.4 about the centres 4e_k, in 15 dimensions."""
     random = np.random.default_rng(seed)
-    labels = random.permutation(np.repeat(np.arange(K), [rows // 10 * k for k in (1, 2, 3, 4)]))
+    labels = random.permutation(
+        np.repeat(np.arange(K), [rows // 10 * k for k in (1, 2, 3, 4)])
+    )
     points = spread * random.normal(size=(rows, 15))
     points[np.arange(rows), labels] += 4
     return points
@@ -42,7 +44,9 @@ def mixture(rows: int, spread: float, seed: int) -> NDArray[np.float64]:
 def levelset(*arguments: str | Path) -> tuple[float, float]:
     """Seconds and peak megabytes of one command."""
     command = [sys.executable, "-c", LAUNCHER, PROGRAM, *arguments, "--quiet"]
-    seconds, peak = subprocess.run(command, check=True, capture_output=True).stdout.split()
+    seconds, peak = subprocess.run(
+        command, check=True, capture_output=True
+    ).stdout.split()
     return float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
@@ -54,10 +58,15 @@ def certify(points: NDArray[np.float64], folder: Path, *options: str) -> dict[st
     checking, checking_peak = levelset("verify", folder / "certificate.json", data)
     result: dict[str, Any] = json.loads((folder / "result.json").read_text())
     checked = f"verify {checking:.2f} s, {checking_peak:.0f} MB"
-    return result | {"seconds": seconds, "cost": f"{seconds:.2f} s, {peak:.0f} MB ({checked})"}
+    return result | {
+        "seconds": seconds,
+        "cost": f"{seconds:.2f} s, {peak:.0f} MB ({checked})",
+    }
 
 
-def gap_by_scs(points: NDArray[np.float64], labels: NDArray[np.int64]) -> tuple[float, float]:
+def gap_by_scs(
+    points: NDArray[np.float64], labels: NDArray[np.int64]
+) -> tuple[float, float]:
     """SCS's estimate of the gap at its default tolerance, and its own time without modelling."""
     centred = points - points.mean(axis=0)
     gram = centred @ centred.T
@@ -70,7 +79,9 @@ def gap_by_scs(points: NDArray[np.float64], labels: NDArray[np.int64]) -> tuple[
         cvxpy.sum(x, axis=1) == 1,
         cvxpy.sum(cvxpy.multiply(gram, x)) >= np.sum(gram * own),
     ]
-    problem = cvxpy.Problem(cvxpy.Minimize(cvxpy.sum(cvxpy.multiply(own, x))), constraints)
+    problem = cvxpy.Problem(
+        cvxpy.Minimize(cvxpy.sum(cvxpy.multiply(own, x))), constraints
+    )
     problem.solve(solver="SCS")
     return K - float(problem.value), float(problem.solver_stats.solve_time)
 
@@ -103,7 +114,9 @@ def against_kmeans(folder: Path) -> None:
 
 def large_sdp(folder: Path) -> None:
     ours = certify(mixture(10_000, 1.0, 0), folder)
-    print(f"n = 10,000: ε {ours['epsilon']} in {ours['cost']}; last tier {ours['tiers'][-1]}")
+    print(
+        f"n = 10,000: ε {ours['epsilon']} in {ours['cost']}; last tier {ours['tiers'][-1]}"
+    )
 
 
 def main() -> None:

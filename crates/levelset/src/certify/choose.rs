@@ -50,7 +50,8 @@ pub(super) fn choose(
         )?;
         let claims = found.certificate.claims();
         let bound = claims.kept.as_ref().unwrap_or(&claims.bound);
-        let p_min = subject.shares(&labelled.partition).into_iter().fold(1.0, f64::min);
+        let p_min =
+            subject.shares(&labelled.partition, &labelled.removed).into_iter().fold(1.0, f64::min);
         let stable = bound.epsilon.is_some_and(|epsilon| epsilon < p_min);
         let ratio = |epsilon: Option<f64>| epsilon.map_or(f64::INFINITY, |epsilon| epsilon / p_min);
         let rank = [f64::from(!stable), ratio(bound.epsilon), ratio(bound.published_epsilon)];
@@ -68,9 +69,16 @@ pub(super) fn choose(
         }
     }
     let (rank, labelled) = best.expect("the range is not empty");
+    let kept_rows_only = !labelled.removed.is_empty();
     let suggested = (rank[0] == 0.0).then(|| labelled.partition.n_clusters());
     Ok((
         labelled,
-        ChoiceOfK { suggested, slack: settings.slack, slack_share: settings.slack_share, tried },
+        ChoiceOfK {
+            suggested,
+            kept_rows_only,
+            slack: settings.slack,
+            slack_share: settings.slack_share,
+            tried,
+        },
     ))
 }

@@ -247,6 +247,10 @@ impl CertifyJob {
         notes.extend(skipped);
         notes.extend((!converged).then(|| "The clustering ran out of iterations. The certificate is for the labels as they stand.".to_owned()));
         let k = partition.n_clusters();
+        let blur = 2.0 * (k as f64).sqrt() * subject.relaxation().error();
+        if blur > 1e-6 * certificate.claims().loss && !certificate.claims().bound.optimal {
+            notes.push(format!("Losses within {blur:.1e} of each other cannot be told apart in double precision, and count as ties."));
+        }
         let picture = Picture::new(
             &subject,
             &partition,
@@ -269,7 +273,7 @@ impl CertifyJob {
             k,
             cluster_names: names.unwrap_or_else(|| (0..k).map(|label| label.to_string()).collect()),
             sizes: partition.sizes(),
-            shares: subject.shares(&partition),
+            shares: subject.shares(&partition, &[]),
             removed: removed.len(),
             movable: movable.as_ref().map(Vec::len),
             better: rivals.better.as_ref().map(OtherClustering::of),
@@ -313,9 +317,7 @@ impl CertifyJob {
         }
         if result.movable.is_some_and(|count| count > 0) || !removed.is_empty() {
             let flag = |rows: &[usize], row: usize| rows.binary_search(&row).is_ok();
-            let may_move = |row: usize| {
-                flag(&removed, row) || movable.as_deref().is_none_or(|movable| flag(movable, row))
-            };
+            let may_move = |row: usize| movable.as_deref().is_none_or(|movable| flag(movable, row));
             let flags = Matrix::from_shape_fn((partition.len(), 2), |(row, column)| {
                 f64::from(if column == 0 { may_move(row) } else { flag(&removed, row) })
             });

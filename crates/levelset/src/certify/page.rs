@@ -119,21 +119,23 @@ impl Picture {
                         .iter()
                         .zip(weights)
                         .filter(|(j, _)| partition.labels()[**j as usize] as usize == labels[i]);
+                    // Rows are in random order, so this spreads a cluster's nodes across its column.
+                    let across = labels[i] as f64 + 0.6 * (i as f64 / rows.len() as f64 - 0.5);
                     if axis == 0 {
-                        degree.log10()
+                        across
                     } else {
-                        inside.map(|(_, weight)| weight / degree).sum()
+                        inside.fold(0.0, |share, (_, weight)| share + weight / degree)
                     }
                 };
                 (
                     Matrix::from_shape_fn((rows.len(), 2), place),
-                    ["log₁₀ of the degree", "share of a node's weight inside its cluster"],
+                    ["the clusters, side by side", "share of a node's weight inside its cluster"],
                     None,
                 )
             }
         };
         // Rings on every point would say nothing.
-        let movable = if movable.len() + removed.len() < partition.len() { movable } else { &[] };
+        let movable = if movable.len() < partition.len() { movable } else { &[] };
         let dot = |(i, row): (usize, &usize)| Dot {
             place: [places[[i, 0]], places[[i, 1]]],
             cluster: labels[i],

@@ -108,6 +108,8 @@ pub struct ChoiceOfK {
     pub slack: f64,
     /// Its further slack, as a share of each loss.
     pub slack_share: f64,
+    /// Rows were removed, and each ε and share is for the rest alone.
+    pub kept_rows_only: bool,
     /// Each K.
     pub tried: Vec<OneK>,
 }

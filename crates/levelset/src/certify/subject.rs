@@ -220,8 +220,8 @@ impl Subject {
         Ok(rivals)
     }
 
-    /// Each cluster's share of the rows, or of a graph's volume.
-    pub(super) fn shares(&self, partition: &Partition) -> Vec<f64> {
+    /// Each cluster's share of the rows but those `removed`, or of a graph's volume.
+    pub(super) fn shares(&self, partition: &Partition, removed: &[usize]) -> Vec<f64> {
         let mut shares = vec![0.0; partition.n_clusters()];
         let weights = self.relaxation().weights();
         partition
@@ -229,6 +229,7 @@ impl Subject {
             .iter()
             .enumerate()
             .for_each(|(row, &k)| shares[k as usize] += weights.map_or(1.0, |w| w[row]));
+        removed.iter().for_each(|&row| shares[partition.labels()[row] as usize] -= 1.0);
         let total: f64 = shares.iter().sum();
         shares.iter().map(|share| share / total).collect()
     }

@@ -44,9 +44,19 @@ pub(super) fn statement(
             rounded_up(epsilon)
         ),
         (None, _) => {
-            format!("No bound was proved on how far from this one another {rivals} can be.")
+            format!("A {rivals} may be far from it: no bound was proved.")
         }
     }
+}
+
+/// To seven digits.
+fn shown(loss: f64) -> String {
+    let short = format!("{loss:.6e}");
+    short
+        .parse::<f64>()
+        .ok()
+        .filter(|loss| *loss == 0.0 || (1e-4..1e9).contains(loss))
+        .map_or(short, |loss| loss.to_string())
 }
 
 fn write_choice(f: &mut fmt::Formatter<'_>, choice: &ChoiceOfK, k: usize) -> fmt::Result {
@@ -55,7 +65,8 @@ fn write_choice(f: &mut fmt::Formatter<'_>, choice: &ChoiceOfK, k: usize) -> fmt
     } else {
         choice.slack.to_string()
     };
-    writeln!(f, "  K         loss          ε   smallest cluster   (at a slack of {slack})")?;
+    let rows = if choice.kept_rows_only { ", for the kept rows alone" } else { "" };
+    writeln!(f, "  K         loss          ε   smallest cluster   (at a slack of {slack}{rows})")?;
     for one in &choice.tried {
         let epsilon = one.epsilon.map_or("none".to_owned(), rounded_up);
         let remark = if one.stable {
@@ -98,8 +109,10 @@ impl CertifyResult {
         }
         if let Some(better) = &self.better {
             remarks.push(format!(
-                "These labels are beaten: moving {} lowers the loss from {:.6e} to {:.6e}.",
-                better.moved, claims.loss, better.loss
+                "These labels are beaten: moving {} lowers the loss from {} to {}.",
+                better.moved,
+                shown(claims.loss),
+                shown(better.loss)
             ));
         }
         if let Some(rival) = &self.rival {
@@ -131,9 +144,7 @@ impl CertifyResult {
                 claims.clusters.len(), self.k, each.collect::<Vec<_>>().join(", ")
             ));
         }
-        if let Some(movable) =
-            self.movable.filter(|&movable| movable > 0 && movable < self.rows - self.removed)
-        {
+        if let Some(movable) = self.movable.filter(|&movable| movable > 0 && movable < self.rows) {
             remarks.push(format!("Only {movable} of the points can move at all."));
         }
         if self.stopped_early {
@@ -162,10 +173,11 @@ impl fmt::Display for CertifyResult {
         let gap = bound.gap.map(|gap| {
             format!(" The gap is at most {}; a guarantee needs it below 1.", rounded_up(gap))
         });
-        let published = bound
-            .published_epsilon
-            .map(|epsilon| format!(" The published rule gives ε = {}.", rounded_up(epsilon)));
-        let loss = format!("{:.6e}", self.claims.loss).parse().unwrap_or(self.claims.loss);
+        let published = bound.published_epsilon.map(|epsilon| match self.shares.iter().all(|&share| epsilon < share) {
+            true => format!(" The published rule gives ε = {}.", rounded_up(epsilon)),
+            false => format!(" The published rule gives no guarantee: its {} is not below the smallest cluster's share.", rounded_up(epsilon)),
+        });
+        let loss = shown(self.claims.loss);
         writeln!(f)?;
         write_wrapped(
             f,

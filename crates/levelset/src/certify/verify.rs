@@ -122,8 +122,9 @@ impl VerifyJob {
     fn proved(&self, cx: &Context) -> Result<(Claims, String)> {
         cx.step(Event::new("reading", 0, 1))?;
         FORMAT.check(&self.certificate)?;
-        let File { mut reading, certificate, .. } = levelset_io::read_json(&self.certificate)
-            .map_err(|error| Error::Rejected(error.to_string()))?;
+        let File { mut reading, certificate, cluster_names, .. } =
+            levelset_io::read_json(&self.certificate)
+                .map_err(|error| Error::Rejected(error.to_string()))?;
         if !self.columns.is_empty() {
             reading.columns.clone_from(&self.columns);
         }
@@ -132,14 +133,26 @@ impl VerifyJob {
             _ => Error::Rejected(format!("the data cannot be what it is about: {error}")),
         })?;
         let claims = certificate.verify(subject.relaxation(), cx)?;
-        let (certified, _) = Partition::of(certificate.labels());
-        if let Some(path) = &self.labels
-            && labels::read(path, &subject)?.0 != certified
+        let (certified, numbers) = Partition::of(certificate.labels());
+        if cluster_names.len() != certified.n_clusters()
+            || Partition::of(&cluster_names).1.len() != cluster_names.len()
         {
-            return Err(Error::Rejected(format!(
-                "it is about another clustering than that in {}",
-                path.display()
-            )));
+            return Err(Error::Rejected("its cluster names are not one for each cluster".into()));
+        }
+        if let Some(path) = &self.labels {
+            let (given, names, _) = labels::read(path, &subject)?;
+            // Names matter only to claims about single clusters.
+            let swapped = |(name, own): (&String, &&u32)| {
+                cluster_names.contains(name) && *name != cluster_names[**own as usize]
+            };
+            if given != certified
+                || (!claims.clusters.is_empty() && names.iter().zip(&numbers).any(swapped))
+            {
+                return Err(Error::Rejected(format!(
+                    "it is about other labels than those in {}",
+                    path.display()
+                )));
+            }
         }
         let (rows, k, slack) = (certified.len(), certified.n_clusters(), certificate.slack());
         let mut sentence = statement(&claims.bound, &reading, rows, k, slack);
@@ -153,6 +166,13 @@ impl VerifyJob {
         if !reading.columns.is_empty() {
             sentence += &format!(" The points are the columns {}.", reading.columns.join(", "));
         }
+        sentence += &match &self.labels {
+            Some(path) => format!(" The clustering is the one in {}.", path.display()),
+            None => {
+                " The clustering is the certificate's own; --labels compares it with a label file."
+                    .to_owned()
+            }
+        };
         Ok((claims, sentence))
     }
 
@@ -206,7 +226,7 @@ impl fmt::Display for VerifyResult {
             None => write!(f, "NOT VALID."),
             Some(claims) if claims.bound.epsilon.is_none() => write!(
                 f,
-                "Valid, but with no guarantee for the whole. It bounds {} single clusters{}.",
+                "Valid, but with no guarantee for the whole. It bounds {} of the clusters alone{}.",
                 claims.clusters.len(),
                 if claims.least_loss.is_some() { " and the optimal loss" } else { "" }
             ),

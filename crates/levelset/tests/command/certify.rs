@@ -54,7 +54,8 @@ fn tampering_other_data_and_other_labels_exit_with_1() {
         "certify data.csv --labels labels.csv --standardize --columns c,a,b --slack 1% --out out",
     );
     folder.run("verify out/certificate.json data.csv --labels labels.csv");
-    let changes: [fn(&mut Value); 5] = [
+    let changes: [fn(&mut Value); 6] = [
+        |c| c["cluster_names"] = json!(["a", "a", "b"]),
         |c| c["epsilon"] = json!(0.0),
         |c| c["optimal"] = json!(true),
         |c| c["standardize"] = json!(false),

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use levelset::certify::{CertifyResult, VerifyJob, VerifyResult};
 use levelset::disentangle::{AuditResult, DisentangleResult};
 use levelset::{StoredModel, TrainedModel};
 use serde_json::Value;
@@ -67,4 +68,19 @@ fn a_smoothed_factor_survives_one_missing_prediction() {
         - matrix(&sample("v1/smoothed/expected.csv"));
     // The factors have variance 1, and the lost prediction is one of nine.
     assert!(misses.pow2().mean().unwrap() < 0.1, "{misses}");
+}
+
+#[test]
+fn version_1_certificates_verify_and_their_results_open_whole() {
+    for name in ["affine", "sdp", "removed", "clusters"] {
+        let file = |file: &str| sample(&format!("v1/certify-{name}/{file}"));
+        let verified = VerifyJob::new(file("certificate.json"), file("data.csv"))
+            .run(&levelset::context())
+            .unwrap();
+        let result = CertifyResult::open(file("result.json")).unwrap();
+        assert!(verified.valid, "{}", verified.statement);
+        assert_eq!(verified.claims.unwrap().clusters.len(), result.claims.clusters.len());
+        assert_whole(&file("result.json"), &result);
+    }
+    assert_whole(&sample("v1/verify.json"), &VerifyResult::open(sample("v1/verify.json")).unwrap());
 }

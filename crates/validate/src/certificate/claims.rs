@@ -14,8 +14,11 @@ pub struct Claims {
     pub bound: Bound,
     /// Where rows were removed, the bound for the rows that were kept, taken alone.
     pub kept: Option<Bound>,
-    /// Without a guarantee for the whole, the clusters that every rival nearly has. They are about
-    /// the rows that were kept.
+    /// The kept rows' gap at the loss of the whole clustering, from which the bound on all the data
+    /// follows. That bound then has no gap of its own.
+    pub kept_gap_at_full_loss: Option<f64>,
+    /// Without a guarantee for the whole, the clusters that every rival nearly has. None are claimed
+    /// where rows were removed.
     pub clusters: Vec<ClusterBound>,
     /// Without a guarantee, a lower bound on the loss of every clustering with as many clusters.
     pub least_loss: Option<f64>,
@@ -34,7 +37,7 @@ pub struct Bound {
     pub moved: Option<usize>,
     /// A bound on K − ⟨X, X′⟩ over the rivals. A guarantee needs it below 1.
     pub gap: Option<f64>,
-    /// The published rule's ε: the gap times the largest cluster's share. That rule accepts it if it
+    /// The published rule's ε: the gap times the largest cluster's share. It is a bound only if it
     /// is below the smallest cluster's share.
     pub published_epsilon: Option<f64>,
 }
@@ -83,6 +86,10 @@ impl Claims {
         };
         let follows = [
             ("loss", (self.loss - proved.loss).abs() <= 1e-9 * proved.loss.abs()),
+            (
+                "kept_gap_at_full_loss",
+                within(self.kept_gap_at_full_loss, proved.kept_gap_at_full_loss),
+            ),
             ("clusters", self.clusters.iter().all(cluster_follows)),
             (
                 "least_loss",

@@ -30,6 +30,8 @@ fn fingerprint(name: &str, values: impl Iterator<Item = f64>) -> String {
 }
 
 /// The K-means loss: the within-cluster sum of squares of some points.
+///
+/// Claims hold for the numbers given, and for the decimals that they were rounded from.
 #[derive(Debug, Clone)]
 pub struct SumOfSquares {
     points: Matrix,
@@ -64,16 +66,24 @@ impl SumOfSquares {
             || column_sums(x.view(), |value, column| value - origin[column]),
         );
         // Any shift leaves the loss as it is, and each difference is then rounded once.
-        x -= &(origin + shift / n as f64);
+        let centre = origin + shift / n as f64;
+        x -= &centre;
+        // The numbers were rounded once before they came here, and a tie in a file must stay a tie.
+        // This is that rounding's size in each column, beyond its share of the centred values.
+        let mut unread = centre.abs() * gamma(1);
+        let largest = x.fold_axis(Axis(0), 0.0, |most: &f64, value| most.max(value.abs()));
+        unread.zip_mut_with(&largest, |unread, &largest| *unread *= f64::from(largest > 0.0));
         if standardize {
-            let largest =
-                x.fold_axis(Axis(0), f64::MIN_POSITIVE, |most, value| most.max(value.abs()));
+            let largest = largest.mapv(|largest| largest.max(f64::MIN_POSITIVE));
             x /= &largest;
             let mean = column_sums(x.view(), |value, _| value) / n as f64;
             let variance =
                 column_sums(x.view(), |value, column| (value - mean[column]).powi(2)) / n as f64;
-            x /= &variance
+            let deviation = variance
                 .mapv(|variance| if variance > 0.0 { variance.sqrt() } else { f64::INFINITY });
+            x /= &deviation;
+            // It changes the deviation too.
+            unread = 4.0 * unread / largest / deviation;
         }
         let total = squares(x.view());
         if x.iter().all(|&value| value == 0.0) {
@@ -89,8 +99,11 @@ impl SumOfSquares {
             ));
         }
         // Entries with relative error e change −PPᵀ by at most (2e + e²)·total, and a product adds γ_d.
-        let relative = gamma(if standardize { 2 * depth(n) + 16 } else { 1 });
-        Ok(Self { error: (3.0 * relative + 2.0 * gamma(d)) * total, points: x, fingerprint })
+        let relative = gamma(if standardize { 2 * depth(n) + 16 } else { 2 });
+        let unread = (n as f64 * unread.dot(&unread)).sqrt();
+        let error =
+            (3.0 * relative + 2.0 * gamma(d)) * total + unread * (2.0 * total.sqrt() + unread);
+        Ok(Self { error, points: x, fingerprint })
     }
 
     /// The loss on some `rows` of points whose L has this `error`.

@@ -15,7 +15,7 @@ pub trait Relaxation: Send + Sync {
     /// Text that identifies the loss and its data, such as a name and a hash.
     fn fingerprint(&self) -> String;
 
-    /// The loss of a clustering, to a relative 1e-9.
+    /// The loss of a clustering, to a relative 1e-9 plus what [`error`](Self::error) allows.
     fn loss(&self, partition: &Partition) -> Result<f64>;
 
     /// Writes the rows of L from `first_row` on, and their first columns, as far as `out` reaches.

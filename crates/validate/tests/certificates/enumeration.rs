@@ -74,7 +74,6 @@ impl Case {
     /// The first claim that some clustering contradicts.
     fn violation(&self, claims: &Claims) -> Option<String> {
         let (own, loss) = &self.all[self.chosen];
-        let whole = self.found.certificate.removed().is_empty();
         if claims.least_loss.is_some_and(|least| least > self.all[0].1 * self.unit) {
             return Some(format!("seed {}: least loss", self.seed));
         }
@@ -104,15 +103,23 @@ impl Case {
                 };
                 fixed(own.labels()) != fixed(rival.labels())
             };
+            let k = own.n_clusters() as u32;
+            let overlap = |(c, l): (u32, u32)| {
+                weight(&|a, b| a == c && b == l).powi(2)
+                    / (weight(&|a, _| a == c) * weight(&|_, b| b == l))
+            };
+            let gap =
+                f64::from(k) - (0..k * k).map(|pair| overlap((pair / k, pair % k))).sum::<f64>();
             let faults = [
+                ("gap", claims.bound.gap.is_some_and(|most| gap > most)),
                 (
                     "epsilon",
                     claims.bound.epsilon.is_some_and(|epsilon| apart.distance > epsilon + 1e-15),
                 ),
                 ("optimal", claims.bound.optimal && apart.moved > 0),
                 ("moved", claims.bound.moved.is_some_and(|moved| apart.moved > moved)),
-                ("cluster", whole && !claims.clusters.iter().all(survives)),
-                ("movable", whole && self.found.movable.as_ref().is_some_and(moves_fixed_point)),
+                ("cluster", !claims.clusters.iter().all(survives)),
+                ("movable", self.found.movable.as_ref().is_some_and(moves_fixed_point)),
             ];
             if let Some((name, _)) = faults.iter().find(|fault| fault.1) {
                 return Some(format!("seed {}: {name}, by {:?}", self.seed, rival.labels()));
@@ -224,18 +231,9 @@ fn hold(draw: fn(u64) -> Case) {
         |claims| claims.bound.epsilon = claims.bound.epsilon.map(|epsilon| 0.9 * epsilon),
         |claims| claims.clusters.iter_mut().for_each(|bound| bound.jaccard *= 1.1),
         |claims| claims.least_loss = claims.least_loss.map(|least| 1.01 * least),
-        |claims| {
-            claims.bound.epsilon = claims
-                .bound
-                .epsilon
-                .or(claims.bound.published_epsilon.filter(|_| claims.bound.gap < Some(1.01)))
-        },
+        |claims| claims.bound.gap = claims.bound.gap.map(|gap| 0.99 * gap),
     ];
-    for (index, loosen) in bolder
-        .into_iter()
-        .enumerate()
-        .take(if cases[0].weights.iter().all(|&w| w == 1.0) { 4 } else { 3 })
-    {
+    for (index, loosen) in bolder.into_iter().enumerate() {
         assert!(!violations(loosen).is_empty(), "loosening {index} went unnoticed");
     }
 }

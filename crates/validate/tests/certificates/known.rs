@@ -46,6 +46,19 @@ fn an_exact_tie_far_from_the_origin_is_not_a_unique_optimum() {
 }
 
 #[test]
+fn a_tie_between_decimals_survives_their_rounding() {
+    let x = column(
+        &[vec![1_000_000_000.1; 6], vec![1_000_000_000.2], vec![1_000_000_000.3; 6]].concat(),
+    );
+    for problem in [SumOfSquares::new(x.clone()).unwrap(), SumOfSquares::standardized(x).unwrap()] {
+        for first in [6, 7] {
+            let labels = [vec![0; first], vec![1; 13 - first]].concat();
+            assert_eq!(bound(&problem, &labels, Certifier::default()).moved, Some(1));
+        }
+    }
+}
+
+#[test]
 fn a_gap_of_exactly_one_guarantees_nothing_though_the_published_rule_accepts_it() {
     let bound = of_points(column(&[0.0, 0.0, 1.0, 1.0, 1.0, 1.0]), &[0, 0, 1, 1, 2, 2]);
     assert!(

@@ -13,7 +13,15 @@ use super::rounding::{BLOCK, UNDERFLOW, depth, dot, gamma, squares};
 use super::{Instance, Target};
 
 /// The most columns that Z may have.
-pub(crate) const MAX_ORDER: usize = 2500;
+const MAX_ORDER: usize = 2500;
+/// The most numbers in the clusters' own Gram matrices: 800 MB.
+const MAX_ENTRIES: usize = 100_000_000;
+
+/// Whether a witness with so many planes, on `dim` coordinates, is small enough to check.
+pub(crate) fn is_checkable(clusters: usize, dim: usize, planes: usize) -> bool {
+    clusters + dim + planes <= MAX_ORDER
+        && clusters * (1 + dim + planes / clusters).pow(2) <= MAX_ENTRIES
+}
 
 /// ZᵀZ. Its columns are K indicators, then d coordinates, then u_ab by a and b ≠ a.
 pub(crate) struct Moments {
@@ -198,7 +206,7 @@ pub(super) fn lower_bound(
     let fits = |points: &View| {
         [0, k * (k - 1)].contains(&planes.nrows())
             && planes.ncols() == 1 + points.ncols()
-            && k + points.ncols() + planes.nrows() <= MAX_ORDER
+            && is_checkable(k, points.ncols(), planes.nrows())
             && !matches!(target, Target::Cluster(_))
     };
     let points = instance.problem().points().filter(fits);

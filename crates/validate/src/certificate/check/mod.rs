@@ -53,7 +53,7 @@ pub(super) struct Checker<'a> {
     rows: usize,
     issuing: bool,
     /// Refinements done, by gap and slack.
-    refined: Mutex<Vec<((f64, f64), Arc<Refined>)>>,
+    refined: Mutex<Vec<([f64; 2], Arc<Refined>)>>,
 }
 
 impl<'a> Checker<'a> {
@@ -136,11 +136,11 @@ impl<'a> Checker<'a> {
         cx: &Context,
     ) -> Result<Option<Arc<Refined>>> {
         let done = || self.refined.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, refined)) = done().iter().find(|(key, _)| *key == (gap, slack)) {
+        if let Some((_, refined)) = done().iter().find(|(key, _)| *key == [gap, slack]) {
             return Ok(Some(refined.clone()));
         }
         let refined = refine::refine(&self.instance, gap, slack, cx)?.map(Arc::new);
-        done().extend(refined.clone().map(|refined| ((gap, slack), refined)));
+        done().extend(refined.clone().map(|refined| ([gap, slack], refined)));
         Ok(refined)
     }
 
@@ -191,16 +191,19 @@ impl<'a> Checker<'a> {
     }
 
     /// If ⟨A_k, X′⟩ ≥ 1 − γ with γ < θ, one cluster of the rival has Jaccard index 1 − γ with cluster k.
+    /// That would say nothing of a rival on all the rows, if some were removed.
     pub(super) fn cluster_bounds(&self, lines: &[Line]) -> impl Iterator<Item = ClusterBound> {
-        (0..self.instance.volumes.len()).filter_map(move |cluster| {
-            let lost = Self::least_shortfall(lines, Target::Cluster(cluster), 1.0, self.slack)?
-                + rounding::gamma(2);
-            (lost < SPLIT_CHARGE).then_some(ClusterBound {
-                cluster,
-                jaccard: 1.0 - lost,
-                retained: 1.0 - lost / (1.0 + SPLIT_CHARGE),
-            })
-        })
+        (0..if self.instance.kept.is_none() { self.instance.volumes.len() } else { 0 }).filter_map(
+            move |cluster| {
+                let lost = Self::least_shortfall(lines, Target::Cluster(cluster), 1.0, self.slack)?
+                    + rounding::gamma(2);
+                (lost < SPLIT_CHARGE).then_some(ClusterBound {
+                    cluster,
+                    jaccard: 1.0 - lost,
+                    retained: 1.0 - lost / (1.0 + SPLIT_CHARGE),
+                })
+            },
+        )
     }
 
     /// Everything that the lines prove. Refinement, which is deterministic, starts from the gaps that
@@ -213,29 +216,23 @@ impl<'a> Checker<'a> {
         cx: &Context,
     ) -> Result<Claims> {
         let margin = if self.issuing { ISSUE_MARGIN } else { 0.0 };
-        let bound = |slack: f64, claimed: Option<&Bound>| {
+        let bound = |slack: f64, claimed: Option<f64>| {
             let gap = self.gap(lines, slack);
             let holds = |own: &f64| gap.is_some_and(|gap| *own >= gap);
-            self.bound(
-                claimed.and_then(|claimed| claimed.gap).filter(holds).or(gap),
-                slack,
-                refine,
-                cx,
-            )
+            self.bound(claimed.filter(holds).or(gap), slack, refine, cx)
         };
-        let (mut all, mut kept) =
-            (bound(self.extended_slack, claimed.map(|claims| &claims.bound))?, None);
+        let claimed_gap =
+            claimed.and_then(|claims| claims.kept_gap_at_full_loss.or(claims.bound.gap));
+        let mut all = bound(self.extended_slack, claimed_gap)?;
+        let (mut kept, mut kept_gap_at_full_loss) = (None, None);
         if self.instance.kept.is_some() {
             // A rival may move every removed row, and one more to refill each cluster that they empty.
             let extra = self.rows - self.instance.partition.len() + self.instance.volumes.len() - 1;
             let moved = all.moved.map(|moved| moved + extra).filter(|&moved| moved < self.rows);
-            all = Bound {
-                epsilon: moved.map(|moved| share(moved, self.rows)),
-                moved,
-                gap: all.gap,
-                ..Bound::NONE
-            };
-            kept = Some(bound(self.slack, claimed.and_then(|claims| claims.kept.as_ref()))?);
+            kept_gap_at_full_loss = all.gap;
+            all =
+                Bound { epsilon: moved.map(|moved| share(moved, self.rows)), moved, ..Bound::NONE };
+            kept = Some(bound(self.slack, claimed.and_then(|claims| claims.kept.as_ref()?.gap))?);
         }
         // A clustering is a rival at the slack α by which it is worse, so 0 ≥ at_zero − vα.
         let excesses = lines
@@ -252,6 +249,7 @@ impl<'a> Checker<'a> {
             loss: self.loss,
             bound: all,
             kept,
+            kept_gap_at_full_loss,
             clusters: self.cluster_bounds(lines).collect(),
             least_loss,
         })

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::maximise;
 use super::sample::Sample;
-use crate::certificate::check::affine::{MAX_ORDER, Moments, Reduced, lifted};
+use crate::certificate::check::affine::{Moments, Reduced, is_checkable, lifted};
 use crate::certificate::check::cholesky::inverse_transpose;
 use crate::certificate::check::{Form, Instance, Target, Witness};
 
@@ -165,7 +165,7 @@ impl<'a> Affine<'a> {
         seed: Seed,
         cx: &Context,
     ) -> Result<Option<Self>> {
-        let fits = |points: &View| instance.volumes.len() + points.ncols() <= MAX_ORDER;
+        let fits = |points: &View| is_checkable(instance.volumes.len(), points.ncols(), 0);
         let Some(points) = instance.problem().points().filter(fits) else { return Ok(None) };
         let grams = Moments::of_clusters(
             instance,
@@ -234,7 +234,7 @@ impl<'a> Affine<'a> {
     ) -> Result<Option<Witness>> {
         let k = self.instance.volumes.len();
         let order = k * k + self.sample.dim();
-        if order > MAX_SEARCH_ORDER || k * k + self.points.ncols() > MAX_ORDER {
+        if order > MAX_SEARCH_ORDER || !is_checkable(k, self.points.ncols(), k * (k - 1)) {
             return Ok(None);
         }
         let scaled_slack = if target == Target::Loss { 0.0 } else { slack / self.total() };

@@ -97,8 +97,8 @@ pub struct Certified {
     pub certificate: Certificate,
     /// Each tier that ran.
     pub tiers: Vec<TierResult>,
-    /// The only rows that a rival can move, where refinement tells. With removed rows, it is about the
-    /// kept rows alone.
+    /// The only rows that a rival can move, where refinement tells. It cannot where rows were
+    /// removed.
     pub movable: Option<Vec<usize>>,
     /// What the same witnesses prove at other slacks, for the rows that were kept. A search at that
     /// slack may prove more.

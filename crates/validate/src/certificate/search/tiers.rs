@@ -229,7 +229,8 @@ impl Search<'_> {
                 self.proofs.extend(self.checked(witness)?);
             }
         }
-        let clusters = self.checker.instance.volumes.len();
+        let instance = &self.checker.instance;
+        let clusters = if instance.kept.is_none() { instance.volumes.len() } else { 0 };
         for target in [Target::Loss].into_iter().chain((0..clusters).map(Target::Cluster)) {
             if !self.runs_sdp() || self.out_of_time() {
                 break;
@@ -253,15 +254,12 @@ impl Search<'_> {
         let (checker, lines, refine) = (self.checker, self.lines(), self.settings.refine);
         let claims = checker.claims(&lines, None, refine, &self.steady)?;
         let own = claims.kept.as_ref().unwrap_or(&claims.bound);
-        if own.optimal {
+        if claims.bound.optimal {
             self.account.movable = Some(Vec::new());
-        } else if let Some(gap) = own.gap.filter(|_| refine) {
-            let row = |&point: &u32| {
-                checker.instance.kept.as_ref().map_or(point as usize, |kept| kept[point as usize])
-            };
-            self.account.movable = checker
-                .refined(gap, checker.slack, &self.steady)?
-                .map(|refined| refined.movable.iter().map(row).collect());
+        } else if let Some(gap) = claims.bound.gap.filter(|_| refine) {
+            let refined = checker.refined(gap, checker.slack, &self.steady)?;
+            self.account.movable =
+                refined.map(|refined| refined.movable.iter().map(|&row| row as usize).collect());
         }
         let quick = refine
             && self.rows() * checker.instance.volumes.len() <= QUICK_REFINEMENT

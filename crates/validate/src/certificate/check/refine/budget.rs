@@ -17,7 +17,7 @@ impl State<'_> {
         let refund = -up * costs.iter().take(self.count).filter(|&&cost| cost < 0.0).sum::<f64>();
         // A rival that makes one move has room for one refund fewer: the point's own, or the least.
         let least_refund =
-            costs.iter().take(self.count).last().map_or(0.0, |cost| (-cost).max(0.0));
+            costs.iter().take(self.count).next_back().map_or(0.0, |cost| (-cost).max(0.0));
         let allowed = up * budget + (up - 1.0) * 2.0 * refund;
         let totals = costs.iter().take(self.count).scan(0.0, |total, cost| {
             *total += cost;
