@@ -33,8 +33,8 @@ fn every_case_is_as_tight_as_its_reference_and_admits_its_witness() {
         };
         let reference =
             case["tiers"].as_object().unwrap().values().map(of_tier).fold(f64::INFINITY, f64::min);
-        // The SDP stops within 4e-5 of its optimum, and the reference has six decimals.
-        assert!(number(&result["epsilon"]) <= reference + 5e-5, "{name}: {}", result["epsilon"]);
+        // The reference has six decimals.
+        assert!(number(&result["epsilon"]) <= reference + 5e-7, "{name}: {}", result["epsilon"]);
         assert!(
             number(&result["epsilon"]) >= case["witness"]["distance"].as_f64().unwrap_or(0.0),
             "{name}"

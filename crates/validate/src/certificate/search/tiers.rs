@@ -125,7 +125,11 @@ impl Search<'_> {
             None => size_of_loss(setting, seed, &self.steady)?,
         };
         // Small problems can afford a closer look, and the fallbacks need less.
-        let tolerance = if self.rows() <= 200 { 0.4 * tolerance } else { tolerance };
+        let tolerance = match self.rows() {
+            ..=50 => 0.1 * tolerance,
+            51..=200 => 0.4 * tolerance,
+            _ => tolerance,
+        };
         let (tolerance, max_iterations) = match target {
             Target::Clustering => (tolerance, max_iterations),
             _ => (
