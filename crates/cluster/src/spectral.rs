@@ -78,25 +78,10 @@ impl SpectralClustering {
         Self { n_clusters, regularize: false, n_init: N_INIT, seed: Seed::default() }
     }
 
-    /// Sets [`regularize`](Self::regularize).
-    #[must_use]
-    pub fn with_regularize(mut self, regularize: bool) -> Self {
-        self.regularize = regularize;
-        self
-    }
-
-    /// Sets [`n_init`](Self::n_init).
-    #[must_use]
-    pub fn with_n_init(mut self, n_init: usize) -> Self {
-        self.n_init = n_init;
-        self
-    }
-
-    /// Sets [`seed`](Self::seed).
-    #[must_use]
-    pub fn with_seed(mut self, seed: Seed) -> Self {
-        self.seed = seed;
-        self
+    levelset_core::setters! {
+        with_regularize regularize: bool,
+        with_n_init n_init: usize,
+        with_seed seed: Seed,
     }
 
     /// Clusters the nodes of `graph`, which need not be connected.

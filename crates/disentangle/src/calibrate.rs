@@ -46,7 +46,8 @@ fn combine(start: (f64, f64), weights: &[f64; 4], terms: [(f64, f64); 4]) -> (f6
     weights.iter().zip(terms).fold(start, |sum, (w, term)| (sum.0 + w * term.0, sum.1 + w * term.1))
 }
 
-fn wrapped(difference: f64, period: f64) -> f64 {
+/// `difference`, taken the short way around a circle.
+pub(crate) fn wrapped(difference: f64, period: f64) -> f64 {
     difference - period * (difference / period).round()
 }
 

@@ -9,7 +9,7 @@ use levelset_core::{
 use ndarray::{Array3, Axis, s};
 use serde::{Deserialize, Serialize};
 
-use crate::calibrate::Units;
+use crate::calibrate::{Units, wrapped};
 use crate::head::Head;
 use crate::joint::Denoiser;
 use crate::signals::{Signals, check_input};
@@ -121,8 +121,7 @@ impl Factors {
                 self.of_signals(x, y.view(), cx)
             };
             for ((row, factor), rise) in (moved(STEP)? - moved(-STEP)?).indexed_iter() {
-                let rise =
-                    periods[factor].map_or(*rise, |period| rise - period * (rise / period).round());
+                let rise = periods[factor].map_or(*rise, |period| wrapped(*rise, period));
                 jacobian
                     .slice_mut(s![row, factor, ..])
                     .scaled_add(rise / (2.0 * STEP), &by_input.slice(s![row, signal, ..]));

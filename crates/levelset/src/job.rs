@@ -103,3 +103,16 @@ pub(crate) fn write_wrapped(
         )
     )
 }
+
+/// Ends a summary with the files written or, if none were, with what `--out` would save.
+pub(crate) fn write_files(
+    f: &mut std::fmt::Formatter<'_>,
+    files: &[PathBuf],
+    would_save: &str,
+) -> std::fmt::Result {
+    if files.is_empty() {
+        return write!(f, "Nothing was written: --out DIR saves {would_save}.");
+    }
+    let names: Vec<String> = files.iter().map(|path| path.display().to_string()).collect();
+    write!(f, "Wrote {}.", names.join(", "))
+}

@@ -62,25 +62,10 @@ impl KMeans {
         Self { n_clusters, n_init: N_INIT, max_iterations: MAX_PASSES, seed: Seed::default() }
     }
 
-    /// Sets [`n_init`](Self::n_init).
-    #[must_use]
-    pub fn with_n_init(mut self, n_init: usize) -> Self {
-        self.n_init = n_init;
-        self
-    }
-
-    /// Sets [`max_iterations`](Self::max_iterations).
-    #[must_use]
-    pub fn with_max_iterations(mut self, max_iterations: usize) -> Self {
-        self.max_iterations = max_iterations;
-        self
-    }
-
-    /// Sets [`seed`](Self::seed).
-    #[must_use]
-    pub fn with_seed(mut self, seed: Seed) -> Self {
-        self.seed = seed;
-        self
+    levelset_core::setters! {
+        with_n_init n_init: usize,
+        with_max_iterations max_iterations: usize,
+        with_seed seed: Seed,
     }
 
     /// Clusters the rows of `x`.

@@ -7,7 +7,7 @@ use levelset_validate::certificate::Bound;
 
 use super::subject::{Criterion, Reading};
 use super::{CertifyResult, ChoiceOfK};
-use crate::job::write_wrapped;
+use crate::job::{write_files, write_wrapped};
 
 /// What is proved about `rows` rows in `k` clusters, as one sentence.
 pub(super) fn statement(
@@ -198,16 +198,6 @@ impl fmt::Display for CertifyResult {
                 "A certificate is about these features and this loss. Stable does not mean well separated."
             )?;
         }
-        match self.files.as_slice() {
-            [] => write!(
-                f,
-                "Nothing was written: --out DIR saves the labels, a certificate for `levelset verify`, and a report."
-            ),
-            files => write!(
-                f,
-                "Wrote {}.",
-                files.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")
-            ),
-        }
+        write_files(f, &self.files, "the labels, a certificate for `levelset verify`, and a report")
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::audit::write_plan;
 use crate::format::{Format, Stamp};
-use crate::job::write_wrapped;
+use crate::job::{write_files, write_wrapped};
 
 pub(super) const FORMAT: Format = Format {
     name: "levelset-disentangle-result",
@@ -169,16 +169,6 @@ impl fmt::Display for DisentangleResult {
                           scale are arbitrary; --calibrate takes units and an error from a few labelled rows.";
             write_wrapped(f, "", caveat)?;
         }
-        match self.files.as_slice() {
-            [] => write!(
-                f,
-                "Nothing was written: --out DIR saves the factors, a model for new rows and a report."
-            ),
-            files => write!(
-                f,
-                "Wrote {}.",
-                files.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")
-            ),
-        }
+        write_files(f, &self.files, "the factors, a model for new rows and a report")
     }
 }

@@ -86,18 +86,9 @@ impl Default for RivalSearch {
 }
 
 impl RivalSearch {
-    /// Sets [`n_init`](Self::n_init).
-    #[must_use]
-    pub fn with_n_init(mut self, n_init: usize) -> Self {
-        self.n_init = n_init;
-        self
-    }
-
-    /// Sets [`seed`](Self::seed).
-    #[must_use]
-    pub fn with_seed(mut self, seed: Seed) -> Self {
-        self.seed = seed;
-        self
+    levelset_core::setters! {
+        with_n_init n_init: usize,
+        with_seed seed: Seed,
     }
 
     /// The rivals of a clustering of the rows of `x`, with `slack` in units of the sum of squares.

@@ -6,9 +6,8 @@ use crate::certificate::{Relaxation, SumOfSquares};
 /// The clustering that witnesses are about: that of all rows, or of those that were kept.
 pub(crate) struct Instance<'a> {
     whole: &'a dyn Relaxation,
+    /// Where rows were removed, the loss on the others.
     part: Option<SumOfSquares>,
-    /// Where rows were removed, the others.
-    pub(crate) kept: Option<Vec<usize>>,
     pub(crate) partition: Partition,
     /// The rows of each cluster.
     pub(crate) members: Vec<Vec<u32>>,
@@ -45,7 +44,7 @@ impl<'a> Instance<'a> {
                 "the relaxation's weights, points or error do not meet its contract",
             ));
         }
-        let (mut partition, mut part, mut kept) = (partition.clone(), None, None);
+        let (mut partition, mut part) = (partition.clone(), None);
         if let Some(&last) = removed.last() {
             let points = whole.points().filter(|_| last < n && removed.is_sorted_by(|a, b| a < b));
             let points = points.ok_or_else(|| {
@@ -58,7 +57,7 @@ impl<'a> Instance<'a> {
                 .ok()
                 .filter(|rest| rest.n_clusters() == k)
                 .ok_or_else(|| Error::input("the removed rows empty a cluster; remove fewer"))?;
-            (part, kept) = (Some(SumOfSquares::of_rows(points, whole.error(), &rows)), Some(rows));
+            part = Some(SumOfSquares::of_rows(points, whole.error(), &rows));
         }
         let weight = |row: usize| whole.weights().map_or(1.0, |weights| weights[row]);
         let (mut members, mut volumes) = (vec![Vec::new(); k], vec![0.0; k]);
@@ -67,7 +66,17 @@ impl<'a> Instance<'a> {
             volumes[label as usize] += weight(row);
         }
         let roots = (0..partition.len()).map(|row| weight(row).sqrt()).collect();
-        Ok(Self { whole, part, kept, partition, members, roots, volumes })
+        Ok(Self { whole, part, partition, members, roots, volumes })
+    }
+
+    pub(crate) fn has_removed_rows(&self) -> bool {
+        self.part.is_some()
+    }
+
+    /// The clusters that can be bounded one by one. With removed rows there are none, since such a
+    /// bound would say nothing of a rival on all the rows.
+    pub(crate) fn single_clusters(&self) -> std::ops::Range<usize> {
+        0..if self.has_removed_rows() { 0 } else { self.volumes.len() }
     }
 
     pub(crate) fn problem(&self) -> &dyn Relaxation {

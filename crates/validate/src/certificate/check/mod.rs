@@ -191,19 +191,16 @@ impl<'a> Checker<'a> {
     }
 
     /// If ⟨A_k, X′⟩ ≥ 1 − γ with γ < θ, one cluster of the rival has Jaccard index 1 − γ with cluster k.
-    /// That would say nothing of a rival on all the rows, if some were removed.
     pub(super) fn cluster_bounds(&self, lines: &[Line]) -> impl Iterator<Item = ClusterBound> {
-        (0..if self.instance.kept.is_none() { self.instance.volumes.len() } else { 0 }).filter_map(
-            move |cluster| {
-                let lost = Self::least_shortfall(lines, Target::Cluster(cluster), 1.0, self.slack)?
-                    + rounding::gamma(2);
-                (lost < SPLIT_CHARGE).then_some(ClusterBound {
-                    cluster,
-                    jaccard: 1.0 - lost,
-                    retained: 1.0 - lost / (1.0 + SPLIT_CHARGE),
-                })
-            },
-        )
+        self.instance.single_clusters().filter_map(move |cluster| {
+            let lost = Self::least_shortfall(lines, Target::Cluster(cluster), 1.0, self.slack)?
+                + rounding::gamma(2);
+            (lost < SPLIT_CHARGE).then_some(ClusterBound {
+                cluster,
+                jaccard: 1.0 - lost,
+                retained: 1.0 - lost / (1.0 + SPLIT_CHARGE),
+            })
+        })
     }
 
     /// Everything that the lines prove. Refinement, which is deterministic, starts from the gaps that
@@ -225,7 +222,7 @@ impl<'a> Checker<'a> {
             claimed.and_then(|claims| claims.kept_gap_at_full_loss.or(claims.bound.gap));
         let mut all = bound(self.extended_slack, claimed_gap)?;
         let (mut kept, mut kept_gap_at_full_loss) = (None, None);
-        if self.instance.kept.is_some() {
+        if self.instance.has_removed_rows() {
             // A rival may move every removed row, and one more to refill each cluster that they empty.
             let extra = self.rows - self.instance.partition.len() + self.instance.volumes.len() - 1;
             let moved = all.moved.map(|moved| moved + extra).filter(|&moved| moved < self.rows);

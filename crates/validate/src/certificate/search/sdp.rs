@@ -25,7 +25,7 @@ pub(super) struct Outcome {
     pub(super) iterations: usize,
 }
 
-/// About half the norm of L, by power iteration.
+/// About two thirds of the norm of L, by power iteration.
 pub(super) fn size_of_loss(setting: Setting, seed: Seed, cx: &Context) -> Result<f64> {
     let mut x = seed.random().normal_matrix(setting.instance.roots.len(), 1);
     let mut length = 0.0;

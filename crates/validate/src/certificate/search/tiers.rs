@@ -233,14 +233,13 @@ impl Search<'_> {
                 self.proofs.extend(self.checked(witness)?);
             }
         }
-        let instance = &self.checker.instance;
-        let clusters = if instance.kept.is_none() { instance.volumes.len() } else { 0 };
-        for target in [Target::Loss].into_iter().chain((0..clusters).map(Target::Cluster)) {
+        let clusters = self.checker.instance.single_clusters();
+        for target in [Target::Loss].into_iter().chain(clusters.clone().map(Target::Cluster)) {
             if !self.runs_sdp() || self.out_of_time() {
                 break;
             }
             let stage = match target {
-                Target::Cluster(k) => format!("bounding cluster {} of {clusters}", k + 1),
+                Target::Cluster(k) => format!("bounding cluster {} of {}", k + 1, clusters.len()),
                 _ => "bounding the optimal loss".to_owned(),
             };
             let outcome = self.solve(target, slack, &stage)?;
