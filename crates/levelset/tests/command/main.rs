@@ -3,6 +3,7 @@
 mod bad_input;
 mod bench;
 mod certify;
+mod completions;
 mod disentangle;
 mod embed;
 mod explain;

@@ -130,6 +130,11 @@ pub enum Command {
         #[arg(long)]
         run: bool,
     },
+    /// Print the script that makes a shell complete levelset's commands, options and files
+    Completions {
+        /// Which shell
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]

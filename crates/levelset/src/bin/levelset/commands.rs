@@ -144,5 +144,8 @@ pub fn run(command: &Command, common: &Common, cx: &Context) -> Result<Answer> {
             shown(&job.with_seed(Seed::new(common.seed)).run(cx)?, common)
         }
         Command::Example { name, out, run } => example((*name).into(), out, *run, common, cx),
+        Command::Completions { shell } => {
+            Ok(Answer { text: crate::completions::script(*shell), rejected: false })
+        }
     }
 }

@@ -3,6 +3,7 @@
 mod args;
 mod certify;
 mod commands;
+mod completions;
 mod embed;
 mod explain;
 mod flow;
