@@ -9,10 +9,12 @@ use levelset_core::{
 use levelset_io::{Output, TextColumn};
 use levelset_models::{Activation, Mlp, OnnxModel};
 use levelset_optim::{Lbfgs, Objective};
-use ndarray::{ArrayView1, Axis, s};
+use ndarray::{ArrayView1, Axis, concatenate, s};
 use rayon::prelude::*;
 
 const ROWS: usize = 3000;
+/// The rows whose factors are given, for calibration.
+const LABELLED: usize = 20;
 
 /// An input that levelset can make for itself.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -228,7 +230,7 @@ fn swiss_roll(folder: &Path, seed: Seed) -> Result<Vec<String>> {
 }
 
 impl Example {
-    /// Writes `data.csv`, and any table, truth and models, to `folder`, and returns the words
+    /// Writes `data.csv`, and any table, truth, labels, models and predictions, to `folder`, and returns the words
     /// of the command to run on them.
     ///
     /// # Errors
@@ -262,10 +264,19 @@ impl Example {
         output.csv(&file("data.csv"), &[], &case.columns, rounded(&case.x).view())?;
         output.csv(&file("truth.csv"), &[], &factors, rounded(&case.truth).view())?;
         output.csv(&file("depends.csv"), &[names], &factors, table.view())?;
+        let labelled = TextColumn::new("row", (0..LABELLED).map(|row| row.to_string()).collect());
+        let labels = rounded(&case.truth).slice_move(s![..LABELLED, ..]);
+        output.csv(&file("labels.csv"), &[labelled], &factors, labels.view())?;
+        let (mut predicted, mut predictions) = (Vec::new(), Matrix::zeros((ROWS, 0)));
         for (name, network, _) in &case.models {
             if let Some(network) = network {
                 output.bytes(&file(name), &OnnxModel::from_mlp(network)?.to_bytes())?;
+                predicted.push(name.trim_end_matches(".onnx").to_owned());
+                predictions = concatenate![Axis(1), predictions, network.eval(case.x.view(), cx)?];
             }
+        }
+        if !predicted.is_empty() {
+            output.csv(&file("predictions.csv"), &[], &predicted, rounded(&predictions).view())?;
         }
         output.commit_without_replacing()?;
         let [data, depends, truth, out] = ["data.csv", "depends.csv", "truth.csv", "result"]

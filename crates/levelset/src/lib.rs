@@ -36,6 +36,8 @@ pub mod flow;
 mod format;
 mod guarantee;
 mod job;
+#[cfg(doctest)]
+mod manual;
 pub mod mixture;
 pub mod molecule;
 mod stored;

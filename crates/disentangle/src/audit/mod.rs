@@ -13,7 +13,7 @@ pub(crate) use views::check;
 
 use crate::{Checks, Doubt, Limits};
 
-/// `docs/audit.md` says how these were set, and how they did on other problems.
+/// `docs/trust.md` says how these were set, and how they did on other problems.
 pub(crate) const LIMITS: Limits =
     Limits { ratio: 0.15, cross: 0.02, leftover: 0.5, unexplained: 0.2 };
 /// Above this leftover a factor may be an angle, and below it an angle is taken to be one.

@@ -35,7 +35,7 @@ type Trainer = dyn Solver<dyn Objective, Solution = Vector>;
 /// change under each sampler, and (var g − 1)².
 ///
 /// Reference: "Disentangled representations using trained models", Algorithm 1. The departures from
-/// it are listed in `docs/methods.md`.
+/// it are listed in `docs/departures.md`.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
