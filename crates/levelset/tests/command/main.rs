@@ -10,6 +10,7 @@ mod explain;
 mod flow;
 mod folder;
 mod guarantees;
+mod peer_reports;
 mod real_clusterings;
 mod real_data;
 mod real_flows;
