@@ -102,7 +102,10 @@ impl MemoryFolder {
     /// If a file cannot be written.
     pub fn save(&self, folder: impl AsRef<Path>) -> Result<()> {
         let mut output = Output::new(&[]);
-        for (name, contents) in &self.0 {
+        // The result marks the whole, so it comes last.
+        let mut files = Vec::from_iter(&self.0);
+        files.sort_by_key(|(name, _)| *name == "result.json");
+        for (name, contents) in files {
             let path = folder.as_ref().join(Path::new(name).file_name().unwrap_or_default());
             match contents {
                 Contents::Bytes(bytes) => output.bytes(&path, bytes)?,
@@ -112,7 +115,7 @@ impl MemoryFolder {
                 _ => {}
             }
         }
-        output.commit()
+        output.commit().map(drop)
     }
 }
 

@@ -6,7 +6,6 @@ use std::time::Instant;
 
 use levelset_cluster::KMeans;
 use levelset_core::{Context, Error, Event, Matrix, Result, Seed, setters};
-use levelset_io::Output;
 use levelset_manifold::Embedder;
 use levelset_validate::certificate::{Certifier, SumOfSquares, Tier};
 use ndarray::s;
@@ -14,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::disentangle::{Disentangler, Model, Task, Tasks};
 use crate::format::{Format, Stamp};
-use crate::job::write_files;
+use crate::job::{write_files, write_wrapped};
 use crate::{BackendKind, Destination};
 
 const FORMAT: Format = Format {
@@ -63,8 +62,12 @@ pub struct BenchResult {
     pub threads: usize,
     /// The settings used.
     pub settings: BenchJob,
-    /// The files written. They are not stored, so that a folder can be moved.
-    #[serde(skip)]
+    /// What became of other files in the destination.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// The files written. Only their names are stored, so that a folder can be moved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(serialize_with = "crate::destination::by_name")]
     pub files: Vec<std::path::PathBuf>,
 }
 
@@ -147,9 +150,8 @@ impl BenchJob {
     /// Runs each piece of work on each backend. Of `cx`, the observer and the cancel flag count.
     pub fn run(&self, cx: &Context) -> Result<BenchResult> {
         self.check()?;
-        let mut output = Output::new(&[]);
-        let file = self.destination.as_ref().map(|to| to.file("result.json"));
-        file.iter().try_for_each(|path| output.check(path))?;
+        let to = self.destination.clone().map(|to| to.with_report(false));
+        let output = Destination::prepare(to.as_ref(), [], &[])?;
         let mut random = self.seed.random();
         let (x, square) = (
             random.normal_matrix(self.rows, self.features),
@@ -212,18 +214,20 @@ impl BenchJob {
             timings.iter().filter(|own| own.method).map(|own| own.seconds[*place]).sum::<f64>()
         };
         let fastest = (0..backends.len()).min_by(|a, b| total(a).total_cmp(&total(b))).unwrap_or(0);
-        let result = BenchResult {
+        let mut result = BenchResult {
             stamp: FORMAT.stamp(),
             fastest: backends[fastest].clone(),
             backends,
             timings,
             threads: rayon::current_num_threads(),
             settings: self.clone(),
-            files: Vec::from_iter(file),
+            files: to.iter().flat_map(|to| to.files(&output)).collect(),
+            notes: Vec::new(),
         };
-        result.files.iter().try_for_each(|path| output.json(path, &result))?;
-        cx.check_cancelled()?;
-        output.commit().map(|()| result)
+        if let Some(to) = to {
+            result.notes = to.save(output, &result, || Ok(String::new()), cx)?;
+        }
+        Ok(result)
     }
 }
 
@@ -254,6 +258,7 @@ impl fmt::Display for BenchResult {
             "\n\nThe methods are fastest with --backend {}. ndarray uses faer's decompositions.",
             self.fastest
         )?;
+        self.notes.iter().try_for_each(|note| write_wrapped(f, "", &format!("Note: {note}")))?;
         write_files(f, &self.files, "these times")
     }
 }

@@ -236,6 +236,7 @@ impl Example {
     /// # Errors
     /// If one of those files exists with other contents: it may be the user's own.
     pub fn write(self, folder: impl AsRef<Path>, seed: Seed, cx: &Context) -> Result<Vec<String>> {
+        Output::new(&[]).plan(&folder.as_ref().join("data.csv"))?;
         let case = match self {
             Self::Islands => return crate::flow::example::islands(folder.as_ref(), seed),
             Self::Blobs => return blobs(folder.as_ref(), seed),

@@ -1,83 +1,10 @@
-//! What every job on files shares: where its results go, and what it records about itself.
+//! What every job on files shares: its tables, and its summary.
 
 use std::path::{Path, PathBuf};
 
 use levelset_core::{Error, Result, View};
-use levelset_io::{MemoryFolder, Output, TextColumn};
-
-/// How tables are written.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum TableFormat {
-    /// With a header, after the input's identifier columns.
-    #[default]
-    Csv,
-    /// The numbers alone.
-    Npy,
-}
-
-/// A folder for a job's results. They are all written, or none is.
-#[derive(Debug, Clone)]
-pub struct Destination {
-    folder: PathBuf,
-    format: TableFormat,
-    pub(crate) report: bool,
-}
-
-impl Destination {
-    /// CSV tables and a report, in `folder`.
-    pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), format: TableFormat::Csv, report: true }
-    }
-
-    /// The same in memory, for a job that runs within [`MemoryFolder::enter`].
-    pub fn memory() -> Self {
-        Self::new(MemoryFolder::DESTINATION)
-    }
-
-    /// Writes tables in this format.
-    #[must_use]
-    pub fn with_format(mut self, format: TableFormat) -> Self {
-        self.format = format;
-        self
-    }
-
-    /// Whether `report.html` is written.
-    #[must_use]
-    pub fn with_report(mut self, report: bool) -> Self {
-        self.report = report;
-        self
-    }
-
-    pub(crate) fn file(&self, name: &str) -> PathBuf {
-        self.folder.join(name)
-    }
-
-    pub(crate) fn table(&self, stem: &str) -> PathBuf {
-        self.file(stem).with_extension(if self.format == TableFormat::Npy { "npy" } else { "csv" })
-    }
-
-    /// A note for each of an earlier run's files that this one leaves as it is.
-    pub(crate) fn stale(
-        &self,
-        tables: &[&str],
-        written: &[PathBuf],
-    ) -> impl Iterator<Item = String> {
-        let tables = tables.iter().flat_map(|stem| {
-            ["csv", "npy"].map(|extension| self.file(stem).with_extension(extension))
-        });
-        stale_notes(tables.chain([self.file("report.html")]), written)
-    }
-}
-
-/// A note for each of the `paths` that exists, and is not among those `written`.
-pub(crate) fn stale_notes(
-    paths: impl IntoIterator<Item = PathBuf>,
-    written: &[PathBuf],
-) -> impl Iterator<Item = String> {
-    let kept = paths.into_iter().filter(|path| path.exists() && !written.contains(path));
-    kept.map(|path| format!("{} is not from this run, and was left as it is.", path.display()))
-}
+use levelset_io::{Output, TextColumn};
+use levelset_report::printable;
 
 /// The columns' own names. Without a header they are x0, x1 and so on.
 pub(crate) fn column_names(names: Option<&[String]>, count: usize) -> Vec<String> {
@@ -126,7 +53,7 @@ pub(crate) fn write_table(
     }
 }
 
-/// Writes a paragraph of a summary, in lines that fit a terminal.
+/// Writes a paragraph of a summary, in lines that fit a terminal. No name in it can start a line.
 pub(crate) fn write_wrapped(
     f: &mut std::fmt::Formatter<'_>,
     indent: &str,
@@ -137,7 +64,7 @@ pub(crate) fn write_wrapped(
         f,
         "{}",
         textwrap::fill(
-            text,
+            &printable(text),
             options.word_splitter(textwrap::WordSplitter::NoHyphenation).break_words(false)
         )
     )
@@ -157,5 +84,5 @@ pub(crate) fn write_files(
         return write!(f, "Nothing was written: --out DIR saves {would_save}.");
     }
     let names: Vec<String> = files.iter().map(|path| path.display().to_string()).collect();
-    write!(f, "Wrote {}.", names.join(", "))
+    write!(f, "Wrote {}.", printable(&names.join(", ")))
 }

@@ -28,6 +28,7 @@
 mod backend;
 mod bench;
 pub mod certify;
+mod destination;
 pub mod disentangle;
 pub mod embed;
 mod example;
@@ -45,9 +46,9 @@ mod transform;
 
 pub use backend::{BackendKind, context};
 pub use bench::{BenchJob, BenchResult, Timing};
+pub use destination::{Destination, TableFormat};
 pub use example::Example;
 pub use guarantee::Verdict;
-pub use job::{Destination, TableFormat};
 pub use levelset_core::{
     Backend, Context, Csr, Differentiable, Eigh, Error, Event, LinearOperator, Matrix, Observer,
     Partition, PointCloud, Points, Random, Representation, Result, Sampler, Samples, Seed, Solved,

@@ -130,7 +130,7 @@ impl StoredModel {
     ) -> Result<()> {
         let mut output = Output::new(&[]);
         write_factors(&mut output, path.as_ref(), factors, columns)?;
-        output.commit()
+        output.commit().map(drop)
     }
 
     /// As [`save`](Self::save), for an embedding. Past a million numbers, its two arrays go in `.npy`
@@ -143,7 +143,7 @@ impl StoredModel {
         let mut output = Output::new(&[]);
         let reads = Reads { columns: columns.map(<[_]>::to_vec), featurizer: None };
         store::write(&mut output, path.as_ref(), model, reads)?;
-        output.commit()
+        output.commit().map(drop)
     }
 
     /// The embedding, if that is what was stored.
@@ -157,6 +157,7 @@ impl StoredModel {
     pub(crate) fn files_beside(&self) -> &[PathBuf] {
         match &self.model {
             Loaded::Embedding { files, .. } => files,
+            Loaded::Onnx(model) => model.side_files(),
             _ => &[],
         }
     }

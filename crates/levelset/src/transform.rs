@@ -8,6 +8,7 @@ use levelset_core::{
     Context, Differentiable, Error, Event, Matrix, Representation, Result, TrainedModel, Within,
 };
 use levelset_io::{Dataset, Output, ReadOptions, TextColumn, read_dataset};
+use levelset_report::printable;
 use serde::Serialize;
 
 use crate::StoredModel;
@@ -128,7 +129,7 @@ impl TransformJob {
         self
     }
 
-    fn check_files(&self, output: &Output) -> Result<()> {
+    fn check_files(&self, output: &mut Output) -> Result<()> {
         let wrong = |name: &str, path: &Path, expected: &str| {
             Err(Error::parameter(name, path.display(), expected))
         };
@@ -139,16 +140,17 @@ impl TransformJob {
             Some(path) if !has_extension(path, "npy") || *path == self.out => {
                 wrong("the Jacobian's file", path, "a .npy file of its own")
             }
-            _ => self.jacobian.iter().chain([&self.out]).try_for_each(|path| output.check(path)),
+            _ => self.jacobian.iter().chain([&self.out]).try_for_each(|path| output.plan(path)),
         }
     }
 
     /// Reads, maps and writes. On any error nothing is written.
     pub fn run(&self, cx: &Context) -> Result<TransformResult> {
+        let inputs = [&self.model, &self.data].into_iter().chain(&self.trajectory.topology);
+        let mut output = Output::new(&Vec::from_iter(inputs.cloned()));
+        self.check_files(&mut output)?;
         let model = StoredModel::open(&self.model)?;
-        let mut output =
-            Output::new(&[&[self.model.clone(), self.data.clone()], model.files_beside()].concat());
-        self.check_files(&output)?;
+        output.protect(model.files_beside())?;
         let data = rows_for(&model, &self.data, &self.columns, &self.trajectory, cx)?;
         let x = data.values.view();
         let subject = format!("{} on {}", self.model.display(), self.data.display());
@@ -209,7 +211,11 @@ impl fmt::Display for TransformResult {
         } else {
             self.columns.join(", ")
         };
-        write!(f, "Mapped {} rows to {columns}. Wrote {}.", self.rows, self.files.join(" and "))?;
+        let files = self.files.join(" and ");
+        f.write_str(&printable(&format!(
+            "Mapped {} rows to {columns}. Wrote {files}.",
+            self.rows
+        )))?;
         if !self.incomplete_rows.is_empty() {
             write!(
                 f,
@@ -224,6 +230,6 @@ impl fmt::Display for TransformResult {
                 "\nRows far from the fitted data, whose places are a guess: {count} (the first is row {first})."
             )?;
         }
-        self.notes.iter().try_for_each(|note| write!(f, "\nNote: {note}"))
+        self.notes.iter().try_for_each(|note| write!(f, "\nNote: {}", printable(note)))
     }
 }

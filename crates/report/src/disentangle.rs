@@ -48,6 +48,7 @@ struct Plots {
 struct Content<'a> {
     data: &'a str,
     findings: &'a Findings,
+    notes: &'a [String],
     plotted_rows: usize,
     plots: Vec<Plots>,
     truth_names: &'a [String],
@@ -87,6 +88,7 @@ impl DisentangleReport<'_> {
         let content = Content {
             data: self.data,
             findings: self.findings,
+            notes: &self.findings.notes,
             plotted_rows: rows,
             plots: factors.map(|(index, factor)| self.plots(index, &factor.name)).collect(),
             truth_names: self.truth.as_ref().map_or(&[], |truth| truth.names),

@@ -3,6 +3,7 @@
 //! Pages fetch nothing, and may run no script but that of the interactive scatter plot. Every name
 //! from a user's file is escaped by the template.
 
+mod audit;
 mod bounds;
 mod certify;
 mod cloud;
@@ -17,7 +18,9 @@ mod page;
 mod quiver;
 mod scatter;
 mod structure;
+mod text;
 
+pub use audit::AuditReport;
 pub use bounds::{rounded_down, rounded_up};
 pub use certify::{CertifyReport, ClusterRow, Dot, Histogram, KRow};
 pub use cloud::Cloud;
@@ -30,3 +33,4 @@ pub use flow::FlowReport;
 pub use guarantee::{GuaranteeReport, GuaranteeTable};
 pub use quiver::Quiver;
 pub use structure::Structure;
+pub use text::{printable, printable_lines};

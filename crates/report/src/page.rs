@@ -4,8 +4,12 @@ use minijinja::Environment;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use crate::printable_lines;
+
 // The names end in .html, which is what turns escaping on.
 const TEMPLATES: &[(&str, &str)] = &[
+    ("audit.html", include_str!("../templates/audit.html")),
+    ("factors.html", include_str!("../templates/factors.html")),
     ("embed.html", include_str!("../templates/embed.html")),
     ("explain.html", include_str!("../templates/explain.html")),
     ("figures.html", include_str!("../templates/figures.html")),
@@ -37,10 +41,11 @@ pub(crate) fn render(template: &str, content: impl Serialize) -> Result<String> 
         let script = include_str!("../templates/cloud.js").replace('\r', "");
         environment.add_global("script_hash", BASE64_STANDARD.encode(Sha256::digest(&script)));
         environment.add_global("script", script);
+        environment.add_global("version", env!("CARGO_PKG_VERSION"));
         for &(name, source) in TEMPLATES {
             environment.add_template(name, source)?;
         }
         environment.get_template(template)?.render(minijinja::value::Serde(content))
     };
-    rendered().map_err(|error| Error::External(Box::new(error)))
+    rendered().map(|page| printable_lines(&page)).map_err(|error| Error::External(Box::new(error)))
 }

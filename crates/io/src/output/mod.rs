@@ -1,9 +1,12 @@
 //! Writes a set of files, all or none.
 
+mod earlier;
+mod hidden;
+mod swap;
 mod table;
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::fs;
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,8 +14,10 @@ use levelset_core::{Error, Matrix, Points, Result, View, Within, with_points};
 use ndarray::ArrayViewD;
 use npyz::WriterBuilder;
 use serde::Serialize;
-use tempfile::{NamedTempFile, TempPath};
+use tempfile::NamedTempFile;
 
+use self::earlier::{Earlier, RESULT};
+use self::swap::{Staged, swap};
 use crate::TextColumn;
 use crate::memory::{self, Contents, MemoryFolder};
 use crate::source::split_member;
@@ -21,62 +26,91 @@ use crate::source::split_member;
 ///
 /// Each is staged as a hidden file beside its destination, so earlier output stays intact until
 /// then. Dropping an `Output` removes what it staged and the folders that it created.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Output {
     inputs: Vec<PathBuf>,
+    planned: Vec<PathBuf>,
+    /// Of the files staged on disk and in memory.
+    paths: Vec<PathBuf>,
     staged: Vec<Staged>,
     in_memory: MemoryFolder,
+    keep_earlier: bool,
     /// Outermost first.
     created_folders: Vec<PathBuf>,
-}
-
-#[derive(Debug)]
-struct Staged {
-    file: TempPath,
-    destination: PathBuf,
 }
 
 impl Output {
     /// An output that refuses to replace any of `inputs`, by whatever path it is reached.
     pub fn new(inputs: &[PathBuf]) -> Self {
-        let inputs = inputs.iter().map(|input| split_member(input).0).collect();
-        Self {
-            inputs,
-            staged: Vec::new(),
-            in_memory: MemoryFolder::default(),
-            created_folders: Vec::new(),
-        }
+        let mut output = Self::default();
+        output.inputs.extend(inputs.iter().map(|input| split_member(input).0));
+        output
     }
 
-    /// Fails if `path` cannot be a destination. It writes nothing, so call it before long work.
-    pub fn check(&self, path: &Path) -> Result<()> {
+    /// Adds inputs that reading has brought to light, and fails if one is a planned destination.
+    pub fn protect(&mut self, inputs: &[PathBuf]) -> Result<()> {
+        self.inputs.extend(inputs.iter().map(|input| split_member(input).0));
+        self.planned.iter().try_for_each(|path| self.check(path))
+    }
+
+    /// Whether `path` leads to one of the inputs.
+    pub fn is_input(&self, path: &Path) -> bool {
+        // Comparing opens both files, which would wait for ever on a pipe.
+        let mut files = self.inputs.iter().filter(|input| input.is_file());
+        path.is_file() && files.any(|input| same_file::is_same_file(input, path).unwrap_or(false))
+    }
+
+    /// Fails if `path` cannot be written. It leaves nothing behind, so call it before long work.
+    pub fn plan(&mut self, path: &Path) -> Result<()> {
+        if memory::destined(path).is_some() {
+            return Ok(());
+        }
+        self.check(path)?;
+        let tried = |other: &PathBuf| other.parent() == path.parent() && !other.is_symlink();
+        if path.is_symlink() || !self.planned.iter().any(tried) {
+            try_writing(path).map_err(|error| unwritable(path, error))?;
+        }
+        self.planned.push(path.to_owned());
+        Ok(())
+    }
+
+    fn check(&self, path: &Path) -> Result<()> {
         let refuse = |fault: &str| Err(Error::input(fault).within(path.display()));
-        let existing = fs::metadata(path).ok();
         let ends_in_separator = path.to_string_lossy().ends_with(std::path::is_separator);
         if path.file_name().is_none() || ends_in_separator || path.is_dir() {
             return refuse("it names a folder; give the name of a file to write");
         }
-        let Some(existing) = existing else {
-            return match path.ancestors().skip(1).find(|ancestor| ancestor.exists()) {
-                Some(file) if !file.is_dir() => refuse(&format!(
-                    "{} is a file, not a folder; choose another place for the output",
-                    file.display()
-                )),
-                _ => Ok(()),
-            };
-        };
-        if !existing.is_file() {
-            return refuse("it is a device or a pipe; give the name of an ordinary file");
+        let nearest = path.ancestors().skip(1).find(|own| own.symlink_metadata().is_ok());
+        if let Some(file) = nearest.filter(|own| !own.is_dir()) {
+            return refuse(&format!(
+                "{} is a file, not a folder; choose another place for the output",
+                file.display()
+            ));
         }
-        // Comparing opens both files, which would wait for ever on a pipe.
-        let mut files = self.inputs.iter().filter(|input| input.is_file());
-        if files.any(|input| same_file::is_same_file(input, path).unwrap_or(false)) {
-            return refuse("it is one of the inputs; choose another place for the output");
+        match fs::metadata(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            Err(error) => Err(unwritable(path, error)),
+            Ok(existing) if !existing.is_file() => {
+                refuse("it is a device or a pipe; give the name of an ordinary file")
+            }
+            Ok(_) if self.is_input(path) => {
+                refuse("it is one of the inputs; choose another place for the output")
+            }
+            Ok(existing) if existing.permissions().readonly() => {
+                refuse("it is read-only; make it writable or choose another place")
+            }
+            Ok(_) => Ok(()),
         }
-        if existing.permissions().readonly() {
-            return refuse("it is read-only; make it writable or choose another place");
-        }
-        Ok(())
+    }
+
+    /// The files staged so far, in order.
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.paths
+    }
+
+    /// Makes [`commit`](Self::commit) keep what it replaces, which may be better than what is staged.
+    pub fn keep_earlier(&mut self) {
+        self.keep_earlier = true;
     }
 
     /// Stages `text` as UTF-8.
@@ -120,7 +154,11 @@ impl Output {
         table::check(identifiers, names, values).within(path.display())?;
         if let Some(name) = memory::destined(path) {
             let (identifiers, names) = (identifiers.to_vec(), names.to_vec());
-            self.keep(name, Contents::Table { identifiers, names, values: values.to_owned() });
+            self.hold(
+                path,
+                name,
+                Contents::Table { identifiers, names, values: values.to_owned() },
+            );
             return Ok(());
         }
         self.stage(path, |file| table::write(file, identifiers, names, values))
@@ -136,42 +174,44 @@ impl Output {
         self.stage(path, |file| with_points!(points, x => write_npy(file, x.into_dyn())))
     }
 
-    /// Renames every staged file into place. If one rename fails, the earlier ones are undone.
-    pub fn commit(mut self) -> Result<()> {
-        self.staged.iter().try_for_each(|staged| self.check(&staged.destination))?;
-        let mut placed = Vec::new();
-        for Staged { file, destination } in std::mem::take(&mut self.staged) {
-            match place(file, &destination) {
-                Ok(earlier) => placed.push((destination, earlier)),
-                Err(error) => {
-                    placed.into_iter().for_each(|(path, earlier)| restore(&path, earlier));
-                    return Err(Error::io(destination, error));
-                }
-            }
+    /// Puts the staged files in place. Returns the folder where the earlier ones were kept, if they were.
+    ///
+    /// The file staged last marks the whole: it is the first to leave and the last to arrive. If it is a
+    /// `result.json`, the other files that the earlier one lists leave too.
+    pub fn commit(mut self) -> Result<Option<PathBuf>> {
+        let mut kept = None;
+        if let Some(last) = self.staged.last().map(|staged| staged.path.clone()) {
+            let home = folder_of(&last);
+            let _lock = hidden::lock(home);
+            self.staged.iter().try_for_each(|staged| self.check(&staged.destination))?;
+            let mut earlier = match last.ends_with(RESULT) {
+                true => Earlier::find(home, &self.staged, |path| self.check(path).is_ok()),
+                false => Earlier::default(),
+            };
+            earlier.keep |= self.keep_earlier;
+            kept = swap(home, std::mem::take(&mut self.staged), &earlier)?;
         }
         self.created_folders.clear();
         memory::commit(std::mem::take(&mut self.in_memory));
-        Ok(())
+        Ok(kept)
     }
 
     /// Commits, unless that would change a file that exists.
-    pub fn commit_without_replacing(self) -> Result<()> {
-        for Staged { file, destination } in
-            self.staged.iter().filter(|staged| staged.destination.exists())
-        {
-            let read = |path: &Path| fs::read(path).map_err(|error| Error::io(destination, error));
-            if read(file)? != read(destination)? {
-                let fault = Error::input(
-                    "it exists with other contents; remove it or choose another folder",
-                );
-                return Err(fault.within(destination.display()));
+    pub fn commit_without_replacing(mut self) -> Result<()> {
+        for Staged { file, path, .. } in self.staged.iter().filter(|own| own.path.exists()) {
+            let read = |file: &Path| fs::read(file).map_err(|error| Error::io(path, error));
+            if read(file.path())? != read(path)? {
+                let fault = "it exists with other contents; remove it or choose another folder";
+                return Err(Error::input(fault).within(path.display()));
             }
         }
-        self.commit()
+        self.staged.retain(|staged| !staged.path.exists());
+        self.commit().map(drop)
     }
 
-    fn keep(&mut self, name: String, contents: Contents) {
+    fn hold(&mut self, path: &Path, name: String, contents: Contents) {
         self.in_memory = std::mem::take(&mut self.in_memory).with(name, contents);
+        self.paths.push(path.to_owned());
     }
 
     fn stage(
@@ -179,11 +219,11 @@ impl Output {
         path: &Path,
         write: impl FnOnce(&mut Writer) -> io::Result<()>,
     ) -> Result<()> {
-        let failed = |error| Error::io(path, error);
+        let failed = |error| unwritable(path, error);
         if let Some(name) = memory::destined(path) {
             let mut bytes = Vec::new();
             write_buffered(&mut bytes, write).map_err(failed)?;
-            self.keep(name, Contents::Bytes(Arc::new(bytes)));
+            self.hold(path, name, Contents::Bytes(Arc::new(bytes)));
             return Ok(());
         }
         self.check(path)?;
@@ -195,7 +235,8 @@ impl Output {
             return Err(fault.within(path.display()));
         }
         let file = write_beside(&destination, write).map_err(failed)?;
-        self.staged.push(Staged { file, destination });
+        self.staged.push(Staged { file, path: path.to_owned(), destination });
+        self.paths.push(path.to_owned());
         Ok(())
     }
 
@@ -245,28 +286,42 @@ fn write_npy<T: npyz::AutoSerialize + Copy>(
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    folder.unwrap_or(Path::new("."))
 }
 
-fn hidden_beside<T>(
-    destination: &Path,
-    create: impl FnMut(&Path) -> io::Result<T>,
-) -> io::Result<NamedTempFile<T>> {
-    tempfile::Builder::new().prefix(".levelset-").make_in(folder_of(destination), create)
+fn unwritable(path: &Path, error: io::Error) -> Error {
+    let cure = match error.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "free some space, or choose",
+        _ => "choose",
+    };
+    let message = format!("it cannot be written: {error}; {cure} another place for the output");
+    Error::io(path, io::Error::new(error.kind(), message))
+}
+
+/// Writes a byte in the folder that will hold `path`, or in which its folders will be made.
+/// Permissions alone would not show a full disk or a read-only mount.
+fn try_writing(path: &Path) -> io::Result<()> {
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let folder = path.ancestors().find(|own| own.is_dir()).unwrap_or(&path);
+    if folder == folder_of(&path) {
+        hidden::sweep(folder);
+    }
+    hidden::empty_file(folder)?.as_file().write_all(b"\n")
 }
 
 fn write_beside(
     destination: &Path,
     write: impl FnOnce(&mut Writer) -> io::Result<()>,
-) -> io::Result<TempPath> {
-    // Created here and not by tempfile, the file has ordinary permissions.
-    let (mut file, path) = hidden_beside(destination, |path| File::create_new(path))?.into_parts();
+) -> io::Result<NamedTempFile> {
+    let staged = hidden::empty_file(folder_of(destination))?;
+    let mut file = staged.as_file();
     if let Ok(earlier) = fs::metadata(destination) {
         file.set_permissions(earlier.permissions())?;
     }
     write_buffered(&mut file, write)?;
     file.sync_all()?;
-    Ok(path)
+    Ok(staged)
 }
 
 type Writer<'a> = BufWriter<&'a mut dyn Write>;
@@ -278,26 +333,4 @@ fn write_buffered(
     let mut writer = BufWriter::with_capacity(1 << 16, sink);
     write(&mut writer)?;
     writer.flush()
-}
-
-/// Renames `file` to `destination`, and returns what was there under a hidden name.
-fn place(file: TempPath, destination: &Path) -> io::Result<Option<TempPath>> {
-    // Some file systems have no hard links.
-    let keep = |path: &Path| {
-        fs::hard_link(destination, path).or_else(|error| match error.kind() {
-            io::ErrorKind::AlreadyExists => Err(error),
-            _ => fs::copy(destination, path).map(drop),
-        })
-    };
-    let earlier = destination.exists().then(|| hidden_beside(destination, keep)).transpose()?;
-    file.persist(destination)?;
-    Ok(earlier.map(NamedTempFile::into_temp_path))
-}
-
-/// Undoes [`place`] as far as it can; the caller reports the failure that led here.
-fn restore(destination: &Path, earlier: Option<TempPath>) {
-    match earlier {
-        Some(earlier) => drop(earlier.persist(destination).map_err(|failed| failed.path.keep())),
-        None => drop(fs::remove_file(destination)),
-    }
 }

@@ -64,12 +64,12 @@ impl Cell {
 pub fn canonical_name(text: &str) -> Cow<'_, str> {
     const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
     let text = formula_guard::remove(text);
-    let is_float = text.contains(['.', '+']) || (text.contains(',') && !is_grouped(text));
-    match is_float.then(|| Cell::parse(text).value()).flatten() {
+    let is_float = text.contains(['.', '+']) || (text.contains(',') && !is_grouped(&text));
+    match is_float.then(|| Cell::parse(&text).value()).flatten() {
         Some(value) if value.fract() == 0.0 && value.abs() < EXACT => {
             (value as i64).to_string().into()
         }
-        _ => text.into(),
+        _ => text,
     }
 }
 

@@ -161,7 +161,7 @@ impl Column {
 
     fn keep_text(&mut self, record: &Record, row: usize, missing_allowed: bool) {
         let text = record.cell(self.position);
-        self.cells.push(formula_guard::remove(text).to_owned());
+        self.cells.push(formula_guard::remove(text).into_owned());
         if self.role == Role::Open {
             self.tally.add(text);
             if self.fault.is_none() && self.number(record, missing_allowed).is_none() {

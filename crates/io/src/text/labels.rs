@@ -128,7 +128,7 @@ fn from_text(text: Bytes) -> Result<LabelFile> {
     if label.is_none() {
         // Words on the first line were taken for names. One that comes up again is a label.
         let last = &names[width - 1];
-        let recurs = || columns[width - 1].iter().any(|cell| formula_guard::remove(cell) == last);
+        let recurs = || columns[width - 1].iter().any(|cell| formula_guard::remove(cell) == *last);
         let is_data = header.is_some()
             && node.is_none()
             && Cell::parse(last).value().is_none()
@@ -184,7 +184,7 @@ fn from_text(text: Bytes) -> Result<LabelFile> {
         .enumerate()
         .filter(|(c, cells)| is_carried[*c] && cells.iter().any(|cell| !cell.is_empty()));
     let identifier = |(c, cells): (usize, Vec<String>)| {
-        let cells = cells.iter().map(|cell| formula_guard::remove(cell).to_owned());
+        let cells = cells.iter().map(|cell| formula_guard::remove(cell).into_owned());
         TextColumn::new(&names[c], cells.collect())
     };
     let identifiers = carried.map(identifier).collect();

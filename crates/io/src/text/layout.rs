@@ -102,7 +102,7 @@ fn tallies_of(rows: &[&Record], width: usize) -> Vec<Tally> {
 }
 
 fn names_of(row: &Record) -> Vec<String> {
-    row.cells().take(row.filled()).map(|name| formula_guard::remove(name).to_owned()).collect()
+    row.cells().take(row.filled()).map(|name| formula_guard::remove(name).into_owned()).collect()
 }
 
 /// `sample` holds the first rows after any `sep=` line, with comments and blank lines among them.

@@ -69,7 +69,7 @@ pub fn read_text_table(path: impl AsRef<Path>) -> Result<TextTable> {
                 return Err(limits::exceeded(limits::TEXT_CELLS, "cells of text"));
             }
             let cells = record.cells().take(header.len()).map(formula_guard::remove);
-            rows.push(TextRow { line: record.line, cells: cells.map(str::to_owned).collect() });
+            rows.push(TextRow { line: record.line, cells: cells.map(String::from).collect() });
             Ok(())
         })?;
         Ok(without_index(TextTable { header, rows }))

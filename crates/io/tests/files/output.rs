@@ -49,6 +49,8 @@ fn formulas_stay_text_and_read_back() {
         ("@SUM(A1)", "'@SUM(A1)"),
         ("'=1", "''=1"),
         ("-2.5", "-2.5"),
+        ("x;=1+1;-2;\"@y\n+z", "x;'=1+1;-2;'\"@y\n'+z"),
+        ("x;'=1", "x;''=1"),
         ("'tis", "'tis"),
         ("# a", "# a"),
         ("a,\"b\";\nc", "a,\"b\";\nc"),
@@ -123,9 +125,9 @@ fn inputs_and_folders_are_not_destinations() {
     for name in ["in.npz", "link", "new/../in.npz"] {
         assert_refused(output.text(&at(name), ""), "it is one of the inputs");
     }
-    assert_refused(output.check(folder.path()), "names a folder");
-    assert_refused(output.check(&at("in.npz/a/b.csv")), "is a file, not a folder");
-    output.check(Path::new("new/folder/out.csv")).unwrap();
+    assert_refused(output.plan(folder.path()), "names a folder");
+    assert_refused(output.plan(&at("in.npz/a/b.csv")), "is a file, not a folder");
+    output.plan(Path::new("new/folder/out.csv")).unwrap();
     drop(output);
     assert_eq!(listing(folder.path()), ["in.npz", "link"]);
 }

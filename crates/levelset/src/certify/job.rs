@@ -23,6 +23,7 @@ use crate::molecule::TrajectoryOptions;
 /// Up to this many rows, the farthest rival is sought even where there is a guarantee.
 const RIVAL_ROWS: usize = 5000;
 const MAX_CLUSTERS: usize = 65_535;
+const FILES: [&str; 5] = ["labels", "better-labels", "rival-labels", "points", "certificate.json"];
 
 /// Clusters a file or takes its labels, and certifies them. `docs/certify.md` describes the files.
 #[derive(Debug, Clone)]
@@ -54,12 +55,10 @@ impl Budget {
     }
 }
 
-/// Fails unless there are either labels or possible numbers of clusters, and the files can be written.
+/// Fails unless there are either labels or possible numbers of clusters.
 pub(super) fn check_request(
     has_labels: bool,
     clusters: &Option<RangeInclusive<usize>>,
-    destination: &Option<Destination>,
-    output: &Output,
 ) -> Result<()> {
     match clusters {
         Some(range)
@@ -71,21 +70,26 @@ pub(super) fn check_request(
             } else {
                 format!("{}..{}", range.start(), range.end())
             };
-            return Err(Error::parameter(
+            Err(Error::parameter(
                 "the number of clusters",
                 found,
                 format!("from 2 to {MAX_CLUSTERS}, or an ascending range of those"),
-            ));
+            ))
         }
         clusters if clusters.is_some() == has_labels => {
-            return Err(Error::input("give either labels or a number of clusters"));
+            Err(Error::input("give either labels or a number of clusters"))
         }
-        _ => {}
+        _ => Ok(()),
     }
-    let files = destination
-        .iter()
-        .flat_map(|to| [to.table("labels"), to.file("certificate.json"), to.file("result.json")]);
-    files.into_iter().try_for_each(|path| output.check(&path))
+}
+
+/// A context in which the weaker proof of a cancelled search is still written. It does not cost the
+/// earlier result, which may be stronger.
+pub(super) fn past_cancelling(cx: &Context, output: &mut Output) -> Context {
+    if cx.check_cancelled().is_err() {
+        output.keep_earlier();
+    }
+    cx.clone().with_cancel_flag(Arc::default())
 }
 
 impl CertifyJob {
@@ -243,10 +247,11 @@ impl CertifyJob {
     /// labels. On any error nothing is written.
     pub fn run(&self, cx: &Context) -> Result<CertifyResult> {
         let budget = Budget::new(self.settings.time_limit);
-        let mut output =
-            Output::new(&self.labels.iter().chain([&self.data]).cloned().collect::<Vec<_>>());
         self.settings.check()?;
-        check_request(self.labels.is_some(), &self.clusters, &self.destination, &output)?;
+        check_request(self.labels.is_some(), &self.clusters)?;
+        let inputs =
+            self.labels.iter().chain([&self.data]).chain(&self.reading.trajectory.topology);
+        let mut output = Destination::prepare(self.destination.as_ref(), inputs, &FILES)?;
         cx.step(Event::new("reading", 0, 1))?;
         let subject = self.reading.read(&self.data, None, cx)?;
         let given =
@@ -273,7 +278,7 @@ impl CertifyJob {
         .within(self.data.display())?;
         let (found, rivals) = self.certify(&subject, &mut labelled, &budget, cx)?;
 
-        let cx = &cx.clone().with_cancel_flag(Arc::default());
+        let cx = &past_cancelling(cx, &mut output);
         let Certified {
             certificate, tiers, movable, by_slack, stopped_early, notes: skipped, ..
         } = found;
@@ -333,18 +338,13 @@ impl CertifyJob {
         let Some(to) = &self.destination else { return Ok(result) };
 
         cx.step(Event::new("writing", 0, 1))?;
-        let mut files = Vec::new();
-        let mut staged = |path: PathBuf| {
-            files.push(path.clone());
-            path
-        };
         let others = [("better-labels", &rivals.better), ("rival-labels", &rivals.farthest)];
         let others =
             others.into_iter().filter_map(|(stem, rival)| Some((stem, &rival.as_ref()?.partition)));
         for (stem, partition) in [("labels", &partition)].into_iter().chain(others) {
             labels::write(
                 &mut output,
-                &staged(to.table(stem)),
+                &to.table(stem),
                 &subject.identifiers,
                 partition.labels(),
                 &result.cluster_names,
@@ -358,7 +358,7 @@ impl CertifyJob {
             });
             write_table(
                 &mut output,
-                &staged(to.table("points")),
+                &to.table("points"),
                 &subject.identifiers,
                 &["may_move", "removed"].map(String::from),
                 flags.view(),
@@ -366,22 +366,16 @@ impl CertifyJob {
         }
         verify::write(
             &mut output,
-            &staged(to.file("certificate.json")),
+            &to.file("certificate.json"),
             certificate,
             &self.reading,
             subject.featurizer.as_ref(),
             &result.cluster_names,
         )?;
-        output.json(&staged(to.file("result.json")), &result)?;
-        if to.report {
-            let name = self.data.file_name().unwrap_or_default().to_string_lossy();
-            output.text(&staged(to.file("report.html")), &picture.html(&name, &result)?)?;
-        }
-        output.commit()?;
-        result
-            .notes
-            .extend(to.stale(&["labels", "better-labels", "rival-labels", "points"], &files));
-        result.files = files;
+        result.files = to.files(&output);
+        let name = self.data.file_name().unwrap_or_default().to_string_lossy();
+        let notes = to.save(output, &result, || picture.html(&name, &result), cx)?;
+        result.notes.extend(notes);
         Ok(result)
     }
 }

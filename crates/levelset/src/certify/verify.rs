@@ -242,6 +242,18 @@ impl VerifyJob {
 
     /// Proves the claims again. A certificate that fails is a result, not an error.
     pub fn run(&self, cx: &Context) -> Result<VerifyResult> {
+        let to = self.destination.clone().map(|to| to.with_report(false));
+        let inputs = [&self.certificate, &self.data].into_iter();
+        let inputs = inputs.chain(&self.labels).chain(&self.topology);
+        let output = Destination::prepare(to.as_ref(), inputs, &[])?;
+        // A check must not displace what it checks.
+        if let Some(path) = to.as_ref().map(|to| to.file("result.json"))
+            && path.exists()
+            && RESULT.check(&path).is_err()
+        {
+            let fault = "it is the result of another command; choose another folder";
+            return Err(Error::input(fault).within(path.display()));
+        }
         let (valid, Proved { epsilon, statement, claims }) = match self.proved(cx) {
             Ok(proved) => (true, proved),
             Err(Error::Rejected(reason)) => {
@@ -253,17 +265,8 @@ impl VerifyJob {
         let optimal = claims.as_ref().is_some_and(|claims| claims.bound.optimal);
         let result =
             VerifyResult { stamp: RESULT.stamp(), valid, epsilon, optimal, statement, claims };
-        if let Some(destination) = &self.destination {
-            let path = destination.file("result.json");
-            if path.exists() && RESULT.check(&path).is_err() {
-                return Err(Error::input(
-                    "it is the result of another command; choose another folder",
-                )
-                .within(path.display()));
-            }
-            let mut output = Output::new(&[]);
-            output.json(&path, &result)?;
-            output.commit()?;
+        if let Some(to) = to {
+            to.save(output, &result, || Ok(String::new()), cx)?;
         }
         Ok(result)
     }

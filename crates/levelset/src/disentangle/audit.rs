@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use levelset_core::{Result, Within};
 use levelset_disentangle::{Plan, TableAudit};
-use levelset_io::Output;
+use levelset_report::{AuditReport, printable};
 use serde::{Deserialize, Serialize};
 
 use super::depends::DependsFile;
 use crate::Destination;
 use crate::format::{Format, Stamp};
-use crate::job::write_wrapped;
+use crate::job::{write_files, write_wrapped};
 
 const FORMAT: Format = Format {
     name: "levelset-audit-result",
@@ -35,6 +35,13 @@ pub struct AuditResult {
     /// The audit.
     #[serde(flatten)]
     pub audit: TableAudit,
+    /// What became of other files in the destination.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// The files written. Only their names are stored, so that a folder can be moved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(serialize_with = "crate::destination::by_name")]
+    pub files: Vec<PathBuf>,
 }
 
 impl AuditJob {
@@ -43,7 +50,7 @@ impl AuditJob {
         Self { depends: depends.into(), destination: None }
     }
 
-    /// Writes `result.json`.
+    /// Writes the result and the report.
     #[must_use]
     pub fn with_destination(mut self, destination: Destination) -> Self {
         self.destination = Some(destination);
@@ -52,13 +59,16 @@ impl AuditJob {
 
     /// Reads the table and audits it.
     pub fn run(&self) -> Result<AuditResult> {
-        let audit =
-            DependsFile::read(&self.depends)?.table.audit().within(self.depends.display())?;
-        let result = AuditResult { stamp: FORMAT.stamp(), audit };
-        if let Some(destination) = &self.destination {
-            let mut output = Output::new(std::slice::from_ref(&self.depends));
-            output.json(&destination.file("result.json"), &result)?;
-            output.commit()?;
+        let to = self.destination.as_ref();
+        let output = Destination::prepare(to, [&self.depends], &[])?;
+        let table = DependsFile::read(&self.depends)?.table;
+        let audit = table.audit().within(self.depends.display())?;
+        let files = to.iter().flat_map(|to| to.files(&output)).collect();
+        let mut result = AuditResult { stamp: FORMAT.stamp(), audit, notes: Vec::new(), files };
+        if let Some(to) = to {
+            let name = self.depends.file_name().unwrap_or_default().to_string_lossy();
+            let page = || AuditReport { name: &name, table: &table, audit: &result.audit }.render();
+            result.notes = to.save(output, &result, page, &crate::context())?;
         }
         Ok(result)
     }
@@ -111,24 +121,21 @@ impl fmt::Display for AuditResult {
         let identified = factors.iter().filter(|factor| factor.identifiable).count();
         writeln!(f, "The table identifies {identified} of {} factors.\n", factors.len())?;
         for factor in factors {
-            match (factor.identifiable, factor.confounded_with.as_slice()) {
-                (true, _) => writeln!(f, "{}: identifiable", factor.name)?,
-                (false, []) => {
-                    writeln!(f, "{}: NOT IDENTIFIABLE, since no model depends on it", factor.name)?
+            let status = match (factor.identifiable, factor.confounded_with.as_slice()) {
+                (true, _) => "identifiable".to_owned(),
+                (false, []) => "NOT IDENTIFIABLE, since no model depends on it".to_owned(),
+                (false, others) => {
+                    format!("NOT IDENTIFIABLE, confounded with {}", others.join(", "))
                 }
-                (false, others) => writeln!(
-                    f,
-                    "{}: NOT IDENTIFIABLE, confounded with {}",
-                    factor.name,
-                    others.join(", ")
-                )?,
-            }
+            };
+            writeln!(f, "{}: {}", printable(&factor.name), printable(&status))?;
         }
         writeln!(f)?;
         write_plan(f, &self.audit.plan)?;
-        write!(
-            f,
-            "These counts are the least that can work. Models of s factors may fold unless there are s + 2 of them."
-        )
+        let caveat = "These counts are the least that can work. Models of s factors may fold unless there \
+                      are s + 2 of them.";
+        write_wrapped(f, "", caveat)?;
+        self.notes.iter().try_for_each(|note| write_wrapped(f, "", &format!("Note: {note}")))?;
+        write_files(f, &self.files, "the result and a report")
     }
 }

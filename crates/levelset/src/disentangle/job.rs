@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use levelset_core::{Context, Error, Event, Representation, Result, Seed};
 use levelset_disentangle::{Disentangler, DisentanglerFit};
-use levelset_io::{Dataset, Output, ReadOptions, read_dataset};
+use levelset_io::{Dataset, ReadOptions, read_dataset};
 use levelset_report::{DisentangleReport, Truth};
 use ndarray::Axis;
 
@@ -130,26 +130,18 @@ impl DisentangleJob {
 
     /// Reads, fits, audits and writes. On any error nothing is written.
     pub fn run(&self, cx: &Context) -> Result<DisentangleResult> {
+        let inputs = [&self.data, &self.predictions, &self.truth, &self.calibration];
+        let inputs = inputs.into_iter().flatten().chain([&self.depends]);
+        let mut output =
+            Destination::prepare(self.destination.as_ref(), inputs, &["factors", "model.json"])?;
         cx.step(Event::new("reading", 0, 1))?;
         let depends = DependsFile::read(&self.depends)?;
-        let (Sources { tasks, data, mut files }, data_path) = self.sources(&depends)?;
+        let (Sources { tasks, data, files }, data_path) = self.sources(&depends)?;
+        output.protect(&files)?;
         let labels = |path: &Option<PathBuf>| {
             path.as_ref().map(|path| Labels::read(path, &data, &depends.table.factors)).transpose()
         };
         let (truth, calibration) = (labels(&self.truth)?, labels(&self.calibration)?);
-        files.extend(
-            [&self.data, &self.predictions, &self.truth, &self.calibration]
-                .into_iter()
-                .flatten()
-                .cloned(),
-        );
-        files.push(self.depends.clone());
-        let mut output = Output::new(&files);
-        if let Some(to) = &self.destination {
-            [to.table("factors"), to.file("model.json"), to.file("result.json")]
-                .iter()
-                .try_for_each(|path| output.check(path))?;
-        }
 
         let mut fit =
             self.settings.fit(data.values.view(), &tasks, cx).map_err(|error| match error {
@@ -186,25 +178,24 @@ impl DisentangleJob {
         let Some(to) = &self.destination else { return Ok(result) };
 
         cx.step(Event::new("writing", 0, 1))?;
-        let mut paths = vec![to.table("factors"), to.file("model.json"), to.file("result.json")];
         write_table(
             &mut output,
-            &paths[0],
+            &to.table("factors"),
             &data.identifiers,
             fit.model.names(),
             fit.values.view(),
         )?;
-        write_factors(&mut output, &paths[1], &fit.model.without_code(), data.names.as_deref())?;
-        output.json(&paths[2], &result)?;
-        if to.report {
-            let name = data_path.file_name().unwrap_or_default().to_string_lossy();
-            paths.push(to.file("report.html"));
-            output.text(&paths[3], &report(&name, &fit, &data, truth.as_ref(), &result, cx)?)?;
-        }
-        cx.check_cancelled()?;
-        output.commit()?;
-        result.findings.notes.extend(to.stale(&["factors"], &paths));
-        result.files = paths;
+        write_factors(
+            &mut output,
+            &to.file("model.json"),
+            &fit.model.without_code(),
+            data.names.as_deref(),
+        )?;
+        result.files = to.files(&output);
+        let name = data_path.file_name().unwrap_or_default().to_string_lossy();
+        let page = || report(&name, &fit, &data, truth.as_ref(), &result, cx);
+        let notes = to.save(output, &result, page, cx)?;
+        result.findings.notes.extend(notes);
         Ok(result)
     }
 }

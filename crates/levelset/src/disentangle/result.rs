@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use levelset_core::{Result, Stop};
 use levelset_disentangle::{Disentangler, FactorFindings, Findings, Route};
+use levelset_report::printable;
 use levelset_validate::Scores;
 use serde::{Deserialize, Serialize};
 
@@ -35,8 +36,9 @@ pub struct DisentangleResult {
     /// The backend used.
     pub backend: String,
     pub(super) inputs: Inputs,
-    /// The files written. They are not stored, so that a folder can be moved.
-    #[serde(skip)]
+    /// The files written. Only their names are stored, so that a folder can be moved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(serialize_with = "crate::destination::by_name")]
     pub files: Vec<PathBuf>,
 }
 
@@ -100,7 +102,7 @@ impl DisentangleResult {
         writeln!(
             f,
             "\n{}: {status} ({method}{}{})",
-            factor.name,
+            printable(&factor.name),
             angle.unwrap_or_default(),
             unconverged.unwrap_or_default()
         )?;
@@ -113,7 +115,7 @@ impl DisentangleResult {
         writeln!(
             f,
             "  Against the truth: R² {r2:.3}. The best existing output, {}, has {best:.3}.",
-            truth.best_output[own]
+            printable(&truth.best_output[own])
         )
     }
 }

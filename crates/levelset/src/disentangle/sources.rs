@@ -50,7 +50,7 @@ pub(super) fn from_models(
 ) -> Result<Sources> {
     let mut opened: BTreeMap<PathBuf, (Model, Vec<Group>)> = BTreeMap::new();
     let mut routes_nan = true;
-    let mut from_files = Vec::new();
+    let (mut from_files, mut files) = (Vec::new(), Vec::new());
     for (index, row) in depends.table.rows.iter().enumerate() {
         let mut task = || {
             let (name, selector) = selector::split(&row.name);
@@ -70,6 +70,7 @@ pub(super) fn from_models(
             if !opened.contains_key(&path) {
                 let model = OnnxModel::open(&path)?;
                 routes_nan &= model.routes_nan();
+                files.extend(model.side_files().iter().chain([&path]).cloned());
                 let outputs = model.outputs().iter().map(Group::from).collect();
                 opened.insert(path.clone(), (Model::onnx(name, model), outputs));
             }
@@ -97,7 +98,7 @@ pub(super) fn from_models(
         };
         tasks = tasks.with(task.map_or_else(formula, Ok).within(depends.place(index))?);
     }
-    Ok(Sources { tasks, data, files: opened.into_keys().collect() })
+    Ok(Sources { tasks, data, files })
 }
 
 /// The prediction columns that a cell names: one, `a<b<c` for ordered classes, or `a|b|c`.

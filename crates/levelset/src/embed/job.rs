@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use levelset_core::{Context, Matrix, Result};
+use levelset_core::{Context, Event, Matrix, Result};
 use levelset_io::{Output, TextColumn};
 use levelset_manifold::{Embedder, Embedding, Metric};
 use levelset_validate::Preservation;
@@ -18,6 +18,15 @@ use crate::job::write_table;
 
 /// Past this many coordinates, the table of metrics is not written.
 const MOST_METRIC_COORDINATES: usize = 6;
+const FILES: [&str; 7] = [
+    "embedding",
+    "distortion",
+    "metric",
+    "pieces",
+    "model.json",
+    "model.points.npy",
+    "model.table.npy",
+];
 
 /// Embeds a data file.
 #[derive(Debug, Clone)]
@@ -88,11 +97,7 @@ impl EmbedJob {
     pub fn run(&self, cx: &Context) -> Result<EmbedResult> {
         let (settings, to) = (&self.settings, self.destination.as_ref());
         settings.check()?;
-        let mut output = Output::new(&self.source.files());
-        if let Some(to) = to {
-            let tables = [to.table("embedding"), to.file("model.json"), to.file("result.json")];
-            tables.iter().try_for_each(|path| output.check(path))?;
-        }
+        let mut output = Destination::prepare(to, &self.source.files(), &FILES)?;
         let (data, labelling) = self.source.read(cx)?;
         let preservation = Preservation::default().with_seed(settings.seed);
         let scored =
@@ -123,26 +128,16 @@ impl EmbedJob {
         };
         let Some(to) = to else { return Ok(result) };
 
-        let mut files = self.write_tables(&mut output, to, &embedding, &labelling)?;
-        files.push(to.file("result.json"));
-        files.extend(shown.is_some().then(|| to.file("report.html")));
-        let [points, table] = store::arrays_beside(&to.file("model.json"));
-        let models = [to.file("model.json"), points, table];
-        result
-            .findings
-            .notes
-            .extend(to.stale(&["embedding", "distortion", "metric", "pieces"], &files));
-        result.findings.notes.extend(crate::job::stale_notes(models, &files));
-        output.json(&to.file("result.json"), &result)?;
-        if let Some(shown) = shown {
-            output.text(
-                &to.file("report.html"),
-                &page::of_embed(&result, &embedding, shown, scores.as_ref())?,
-            )?;
-        }
-        cx.check_cancelled()?;
-        output.commit()?;
-        Ok(EmbedResult { files, ..result })
+        cx.step(Event::new("writing", 0, 1))?;
+        self.write_tables(&mut output, to, &embedding, &labelling)?;
+        result.files = to.files(&output);
+        let page = || {
+            let shown = shown.expect("it was taken for the report");
+            page::of_embed(&result, &embedding, shown, scores.as_ref())
+        };
+        let notes = to.save(output, &result, page, cx)?;
+        result.findings.notes.extend(notes);
+        Ok(result)
     }
 
     fn write_tables(
@@ -151,11 +146,11 @@ impl EmbedJob {
         to: &Destination,
         embedding: &Embedding,
         Labelling { names, identifiers, featurizer, .. }: &Labelling,
-    ) -> Result<Vec<PathBuf>> {
-        let (mut files, y) = (vec![to.table("embedding")], embedding.coordinates.view());
-        write_table(output, &files[0], identifiers, &self.settings.names(), y)?;
+    ) -> Result<()> {
+        let y = embedding.coordinates.view();
+        write_table(output, &to.table("embedding"), identifiers, &self.settings.names(), y)?;
         if let Some(metric) = &embedding.metric {
-            files.extend(write_metric(output, to, identifiers, metric, y.dim())?);
+            write_metric(output, to, identifiers, metric, y.dim())?;
         }
         let findings = &embedding.findings;
         if findings.pieces.len() + findings.placed_rows.len() + findings.left_out_rows.len() > 1 {
@@ -166,7 +161,6 @@ impl EmbedJob {
                 None => [f64::NAN, 0.0][column],
             });
             findings.placed_rows.iter().for_each(|&row| table[[row, 1]] = 0.0);
-            files.push(to.table("pieces"));
             write_table(
                 output,
                 &to.table("pieces"),
@@ -177,25 +171,25 @@ impl EmbedJob {
         }
         if let Some(model) = &embedding.model {
             let reads = store::Reads { columns: names.clone(), featurizer: featurizer.clone() };
-            files.extend(store::write(output, &to.file("model.json"), model, reads)?);
+            store::write(output, &to.file("model.json"), model, reads)?;
         }
-        Ok(files)
+        Ok(())
     }
 }
 
-/// Stages each row's distortion, and its metric if that is small. Returns the files.
+/// Stages each row's distortion, and its metric if that is small.
 pub(super) fn write_metric(
     output: &mut Output,
     to: &Destination,
     identifiers: &[TextColumn],
     metric: &Metric,
     (rows, m): (usize, usize),
-) -> Result<Vec<PathBuf>> {
-    let (mut files, stretch) = (vec![to.table("distortion")], metric.stretch());
+) -> Result<()> {
+    let stretch = metric.stretch();
     let extremes = stretch.select(Axis(1), &[0, metric.rank() - 1]);
     let table = concatenate![Axis(1), metric.distortion().insert_axis(Axis(1)), extremes];
     let names = ["distortion", "most_stretch", "least_stretch"].map(String::from);
-    write_table(output, &files[0], identifiers, &names, table.view())?;
+    write_table(output, &to.table("distortion"), identifiers, &names, table.view())?;
     if m <= MOST_METRIC_COORDINATES {
         let upper: Vec<[usize; 2]> = (0..m).flat_map(|a| (a..m).map(move |b| [a, b])).collect();
         let mut table = Matrix::zeros((rows, upper.len()));
@@ -205,8 +199,7 @@ pub(super) fn write_metric(
         });
         let names: Vec<String> =
             upper.iter().map(|[a, b]| format!("g_{}_{}", a + 1, b + 1)).collect();
-        files.push(to.table("metric"));
-        write_table(output, &files[1], identifiers, &names, table.view())?;
+        write_table(output, &to.table("metric"), identifiers, &names, table.view())?;
     }
-    Ok(files)
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use levelset_core::{Context, Error, Result};
-use levelset_io::{Output, ReadOptions, read_dataset};
+use levelset_io::{ReadOptions, read_dataset};
 use levelset_manifold::Distortion;
 use levelset_validate::Preservation;
 
@@ -65,12 +65,8 @@ impl DistortionJob {
     /// Reads, measures and writes. On any error nothing is written.
     pub fn run(&self, cx: &Context) -> Result<DistortionResult> {
         let (settings, to) = (&self.settings, self.destination.as_ref());
-        let mut output = Output::new(&[self.source.files(), vec![self.embedding.clone()]].concat());
-        if let Some(to) = to {
-            [to.table("distortion"), to.file("result.json")]
-                .iter()
-                .try_for_each(|path| output.check(path))?;
-        }
+        let inputs = [self.source.files(), vec![self.embedding.clone()]].concat();
+        let mut output = Destination::prepare(to, &inputs, &["distortion", "metric"])?;
         let (data, labelling) = self.source.read(cx)?;
         let embedding = read_dataset(
             &self.embedding,
@@ -119,19 +115,14 @@ impl DistortionJob {
             .extend(embedding.notes.iter().filter(|note| !labelling.notes.contains(note)).cloned());
         let Some(to) = to else { return Ok(result) };
 
-        let mut files =
-            write_metric(&mut output, to, &labelling.identifiers, &geometry.metric, y.dim())?;
-        files.push(to.file("result.json"));
-        files.extend(shown.is_some().then(|| to.file("report.html")));
-        result.notes.extend(to.stale(&["distortion", "metric"], &files));
-        output.json(&to.file("result.json"), &result)?;
-        if let Some(shown) = shown {
-            let page =
-                page::of_distortion(&result, &embedding, &geometry.metric, shown, scores.as_ref())?;
-            output.text(&to.file("report.html"), &page)?;
-        }
-        cx.check_cancelled()?;
-        output.commit()?;
-        Ok(DistortionResult { files, ..result })
+        write_metric(&mut output, to, &labelling.identifiers, &geometry.metric, y.dim())?;
+        result.files = to.files(&output);
+        let page = || {
+            let shown = shown.expect("it was taken for the report");
+            page::of_distortion(&result, &embedding, &geometry.metric, shown, scores.as_ref())
+        };
+        let notes = to.save(output, &result, page, cx)?;
+        result.notes.extend(notes);
+        Ok(result)
     }
 }

@@ -66,31 +66,30 @@ fn checksum(values: Points) -> String {
 }
 
 /// The arrays that a large model at `path` keeps beside it.
-pub(crate) fn arrays_beside(path: &Path) -> [PathBuf; 2] {
+fn arrays_beside(path: &Path) -> [PathBuf; 2] {
     ["points.npy", "table.npy"].map(|extension| path.with_extension(extension))
 }
 
-/// Stages the model, and returns its files.
+/// Stages the model.
 pub(crate) fn write(
     output: &mut Output,
     path: &Path,
     model: &EmbeddingModel,
     Reads { columns, featurizer }: Reads,
-) -> Result<Vec<PathBuf>> {
-    let ((outline, points, table), mut files) = (model.parts(), vec![path.to_owned()]);
+) -> Result<()> {
+    let (outline, points, table) = model.parts();
     let model = if points.nrows() * points.ncols() + table.len() <= MOST_INLINE {
         Held::Whole(model)
     } else {
-        files.extend(arrays_beside(path));
+        let files = arrays_beside(path);
         let mut beside = |path: &Path, values: Points| {
             let file = path.file_name().unwrap_or_default().into();
             output.points(path, values).map(|()| Beside { file, checksum: checksum(values) })
         };
-        let (points, table) = (beside(&files[1], points)?, beside(&files[2], table.into())?);
+        let (points, table) = (beside(&files[0], points)?, beside(&files[1], table.into())?);
         Held::Apart { outline: outline.clone(), points, table }
     };
-    output.compact_json(path, &File { stamp: FORMAT.stamp(), columns, featurizer, model })?;
-    Ok(files)
+    output.compact_json(path, &File { stamp: FORMAT.stamp(), columns, featurizer, model })
 }
 
 impl Beside {

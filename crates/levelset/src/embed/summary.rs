@@ -3,6 +3,7 @@
 use std::fmt;
 
 use levelset_manifold::{DistortionSummary, Kernel, PieceFindings, SearchRecord};
+use levelset_report::printable;
 use levelset_validate::Preserved;
 
 use super::{DistortionResult, EmbedResult};
@@ -281,9 +282,9 @@ pub(crate) fn write_summary(
 ) -> fmt::Result {
     verdict.iter().try_for_each(|line| write_wrapped(f, "", line))?;
     writeln!(f)?;
-    choices
-        .iter()
-        .try_for_each(|[name, value, origin]| writeln!(f, "  {name:<21}{value} ({origin})"))?;
+    for [name, value, origin] in choices {
+        writeln!(f, "{}", printable(&format!("  {name:<21}{value} ({origin})")))?;
+    }
     writeln!(f)?;
     remarks.iter().try_for_each(|note| write_wrapped(f, "", &format!("Note: {note}")))
 }

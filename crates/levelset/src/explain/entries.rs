@@ -38,11 +38,6 @@ fn split(text: &str) -> Vec<&str> {
     parts.map(str::trim).filter(|part| !part.is_empty()).collect()
 }
 
-/// The files that `words` name.
-pub(super) fn files(words: &[String]) -> impl Iterator<Item = PathBuf> {
-    words.iter().flat_map(|word| split(word)).map(PathBuf::from).filter(|path| path.is_file())
-}
-
 /// A family's name, or a function's as results print it: `torsion_2_0_1_5`.
 fn family(word: &str) -> Option<Family> {
     let named = FAMILIES.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
@@ -60,6 +55,7 @@ struct Builder<'a> {
     functions: Functions<'a>,
     families: Vec<Family>,
     notes: Vec<String>,
+    files: Vec<PathBuf>,
     cx: &'a Context,
 }
 
@@ -109,7 +105,7 @@ impl<'a> Builder<'a> {
         let Some(whole) = input.whole() else { return Ok(()) };
         let (names, columns): (Vec<String>, Vec<usize>) = self.other_columns().unzip();
         let source = Source::Values(whole.values.select(Axis(1), &columns));
-        self.add_opened(Opened { names, source, notes: Vec::new() })
+        self.add_opened(Opened { names, source, notes: Vec::new(), files_beside: Vec::new() })
     }
 
     /// A formula, or `name = formula`.
@@ -138,6 +134,7 @@ impl<'a> Builder<'a> {
     }
 
     fn add_file(&mut self, path: &Path) -> Result<()> {
+        self.files.push(path.to_owned());
         if is_model(path) {
             return self.add_opened(open_model(path, &[], self.input, self.cx)?);
         }
@@ -171,8 +168,10 @@ impl<'a> Builder<'a> {
     }
 
     /// Columns with gaps are left out, since tables hold much that nobody meant as a candidate.
-    fn add_opened(&mut self, Opened { names, source, notes }: Opened) -> Result<()> {
+    fn add_opened(&mut self, opened: Opened) -> Result<()> {
+        let Opened { names, source, notes, files_beside } = opened;
         self.notes.extend(notes);
+        self.files.extend(files_beside);
         let values = match source {
             Source::Exact(model) => return self.extend(|all| all.with_model(&names, model)),
             Source::Values(values) => values,
@@ -191,14 +190,15 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// The dictionary, and notes on it. Without words it has a molecule's bonds or a table's columns.
+/// The dictionary, notes on it, and the files read. Without words it has a
+/// molecule's bonds or a table's columns.
 pub(super) fn dictionary<'a>(
     words: &[String],
     input: &'a Input<'a>,
     cx: &'a Context,
-) -> Result<(Functions<'a>, Vec<String>)> {
-    let (functions, families, notes) = Default::default();
-    let mut builder = Builder { input, functions, families, notes, cx };
+) -> Result<(Functions<'a>, Vec<String>, Vec<PathBuf>)> {
+    let (functions, families, notes, files) = Default::default();
+    let mut builder = Builder { input, functions, families, notes, files, cx };
     let mut seen = std::collections::HashSet::new();
     let words = words.iter().flat_map(|word| split(word));
     words.filter(|&word| seen.insert(word)).try_for_each(|word| builder.add(word))?;
@@ -207,7 +207,7 @@ pub(super) fn dictionary<'a>(
         None if seen.is_empty() => builder.add_columns()?,
         _ => {}
     }
-    let Builder { mut functions, families, notes, .. } = builder;
+    let Builder { mut functions, families, notes, files, .. } = builder;
     // Even without a family, the molecule counts its rotors.
     if let Some(molecule) = input.molecule() {
         functions =
@@ -217,5 +217,5 @@ pub(super) fn dictionary<'a>(
             "the dictionary has no function with a value at every row; add one",
         ));
     }
-    Ok((functions, notes))
+    Ok((functions, notes, files))
 }

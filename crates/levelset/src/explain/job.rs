@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use levelset_core::{Context, Error, Matrix, Result, element};
 use levelset_explain::{Dictionary, Embedded, Explainer, Explanation, Function, plumed_input};
-use levelset_io::Output;
 use serde::{Deserialize, Serialize};
 
 use super::input::Input;
@@ -12,7 +11,7 @@ use super::models::{Opened, Source, is_model, open_model, open_table};
 use super::result::{ExplainResult, FORMAT, Inputs};
 use super::{diffusion_coordinates, entries, page};
 use crate::Destination;
-use crate::job::{stale_notes, write_table};
+use crate::job::write_table;
 use crate::molecule::TrajectoryOptions;
 
 /// What the functions' gradients must span.
@@ -159,7 +158,7 @@ impl ExplainJob {
         let input = Input::read(&self.data, &self.columns, &self.trajectory, cx)?;
         // These names stand for themselves, whichever torsions the new frames would put forward.
         let words = if input.molecule().is_some() { names } else { &self.dictionary };
-        let (dictionary, _) = entries::dictionary(words, &input, cx)?;
+        let (dictionary, ..) = entries::dictionary(words, &input, cx)?;
         let place = |name: &String| {
             let own = |own: &Function| {
                 own.name == *name && own.atoms.is_some() == input.molecule().is_some()
@@ -180,15 +179,11 @@ impl ExplainJob {
         self.settings.check()?;
         let method = self.method()?;
         let read = [&self.data].into_iter().chain(&self.embedding).chain(&self.trajectory.topology);
-        let read: Vec<PathBuf> = read.cloned().chain(entries::files(&self.dictionary)).collect();
-        let mut output = Output::new(&read);
-        if let Some(to) = &self.destination {
-            [to.table("selected"), to.file("result.json")]
-                .iter()
-                .try_for_each(|path| output.check(path))?;
-        }
+        let mut output =
+            Destination::prepare(self.destination.as_ref(), read, &["selected", "plumed.dat"])?;
         let input = Input::read(&self.data, &self.columns, &self.trajectory, cx)?;
-        let (mut dictionary, notes) = entries::dictionary(&self.dictionary, &input, cx)?;
+        let (mut dictionary, notes, files) = entries::dictionary(&self.dictionary, &input, cx)?;
+        output.protect(&files)?;
         for (name, period) in &self.periodic {
             dictionary = dictionary.with_period(name, *period)?;
         }
@@ -197,6 +192,7 @@ impl ExplainJob {
             false => open_table(path, &self.embedding_columns, &input),
         });
         let given = given.transpose()?;
+        given.iter().try_for_each(|given| output.protect(&given.files_beside))?;
         let explanation = self.explain(&input, &dictionary, given.as_ref(), cx)?;
 
         let width = explanation.embedding.as_ref().map_or(0, |embedding| embedding.ncols());
@@ -232,15 +228,12 @@ impl ExplainJob {
         };
         let Some(to) = &self.destination else { return Ok(result) };
 
-        let mut files = vec![to.table("selected")];
         let selected = &result.findings.selected;
         let names: Vec<String> = selected.iter().map(|function| function.name.clone()).collect();
-        if names.is_empty() {
-            files.clear();
-        } else {
+        if !names.is_empty() {
             write_table(
                 &mut output,
-                &files[0],
+                &to.table("selected"),
                 input.identifiers(),
                 &names,
                 explanation.values.view(),
@@ -248,19 +241,11 @@ impl ExplainJob {
         }
         if let Some(text) = plumed_input(selected) {
             output.text(&to.file("plumed.dat"), &text)?;
-            files.push(to.file("plumed.dat"));
         }
-        files.push(to.file("result.json"));
-        files.extend(to.report.then(|| to.file("report.html")));
-        result.notes.extend(to.stale(&["selected"], &files));
-        result.notes.extend(stale_notes([to.file("plumed.dat")], &files));
-        output.json(&to.file("result.json"), &result)?;
-        if to.report {
-            output
-                .text(&to.file("report.html"), &page::html(&result, &explanation, &input, cx)?)?;
-        }
-        cx.check_cancelled()?;
-        output.commit()?;
-        Ok(ExplainResult { files, ..result })
+        result.files = to.files(&output);
+        let notes =
+            to.save(output, &result, || page::html(&result, &explanation, &input, cx), cx)?;
+        result.notes.extend(notes);
+        Ok(result)
     }
 }

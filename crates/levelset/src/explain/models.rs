@@ -1,6 +1,6 @@
 //! A file of functions of the input's rows: a table of their values, or a model.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use levelset_core::batch::check_width;
@@ -25,6 +25,8 @@ pub(super) struct Opened {
     pub(super) names: Vec<String>,
     pub(super) source: Source,
     pub(super) notes: Vec<String>,
+    /// What a model read besides its own file.
+    pub(super) files_beside: Vec<PathBuf>,
 }
 
 /// Some outputs of a model that reads some of `width` columns.
@@ -88,7 +90,7 @@ pub(super) fn open_table(path: &Path, columns: &[String], input: &Input) -> Resu
     check_order(input.identifiers(), &table.identifiers, "this file").within(path.display())?;
     let names = column_names(&table, &format!("{}_", stem(path)));
     let notes = table.notes.iter().map(|note| format!("{}: {note}", path.display())).collect();
-    Ok(Opened { names, source: Source::Values(table.values), notes })
+    Ok(Opened { names, source: Source::Values(table.values), notes, files_beside: Vec::new() })
 }
 
 /// The `wanted` outputs, or all. Exact gradients are used if the model has any, and reads only features.
@@ -99,6 +101,7 @@ pub(super) fn open_model(
     cx: &Context,
 ) -> Result<Opened> {
     let (model, x) = (StoredModel::open(path)?, input.features());
+    let files_beside = model.files_beside().to_vec();
     let names: Vec<String> = match model.names() {
         names if !has_extension(path, "onnx") => names.to_vec(),
         [_] => vec![stem(path)],
@@ -129,7 +132,7 @@ pub(super) fn open_model(
             if model.embedding().is_none() && model.jacobian(first.view(), &cx.silent()).is_ok() {
                 let source =
                     Source::Exact(Arc::new(Wired { model, columns, width: x.ncols(), outputs }));
-                return Ok(Opened { names, source, notes: Vec::new() });
+                return Ok(Opened { names, source, notes: Vec::new(), files_beside });
             }
             x.select(Axis(1), &columns)
         }
@@ -143,5 +146,5 @@ pub(super) fn open_model(
         "{} gives no exact gradients here, so slopes were fitted to its values.",
         path.display()
     );
-    Ok(Opened { names, source, notes: vec![note] })
+    Ok(Opened { names, source, notes: vec![note], files_beside })
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use levelset_explain::{DimensionSource, Evidence, Reason, Selected, Verdict};
+use levelset_report::printable;
 
 use super::{ExplainResult, Method};
 use crate::job::{write_files, write_wrapped};
@@ -262,7 +263,7 @@ impl fmt::Display for ExplainResult {
         for function in &findings.selected {
             let (name, draws) = (&function.name, self.draws_of(function.frequency));
             let line = format!("  {name:width$}  {draws:>8} draws  {}", self.meaning(function));
-            writeln!(f, "{}", line.trim_end())?;
+            writeln!(f, "{}", printable(line.trim_end()))?;
         }
         writeln!(f)?;
         self.support().iter().try_for_each(|line| write_wrapped(f, "", line))?;

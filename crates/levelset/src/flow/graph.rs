@@ -1,6 +1,6 @@
 //! `levelset flow --graph`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use levelset_core::{Context, Csr, Event, Result, Vector};
 use levelset_flow::{DirectedEmbedding, DirectedFit, GraphFlow, GraphFlowFit, Loop};
@@ -8,7 +8,7 @@ use levelset_io::{EdgeList, Output, TextColumn, read_flows};
 
 use super::job::Columns;
 use super::page;
-use super::result::{FlowResult, FoundLoop, GraphFindings, output_for};
+use super::result::{FlowResult, FoundLoop, GraphFindings};
 use crate::Destination;
 use crate::job::write_table;
 
@@ -72,23 +72,27 @@ impl GraphFlowJob {
     /// Reads, analyses and writes. On any error nothing is written.
     pub fn run(&self, cx: &Context) -> Result<FlowResult> {
         self.embedding.check()?;
-        let mut output = output_for(&self.path, self.destination.as_ref())?;
+        let files = ["field", "embedding", "edge-flows"];
+        let mut output = Destination::prepare(self.destination.as_ref(), [&self.path], &files)?;
         cx.step(Event::new("reading", 0, 1))?;
         let list = read_flows(&self.path)?;
         let blame = |error: levelset_core::Error| error.within(self.path.display());
         let fit = self.decomposition.as_ref().map(|s| s.fit(list.nodes.len(), &list.edges, cx));
         let fit = fit.transpose().map_err(blame)?;
         let embedded = self.embedding.fit(&weights(&list, fit.as_ref())?, cx).map_err(blame)?;
-        let result = self.result(&list, fit.as_ref(), &embedded, cx);
+        let mut result = self.result(&list, fit.as_ref(), &embedded, cx);
         let Some(to) = &self.destination else { return Ok(result) };
 
-        let mut files = write_nodes(&mut output, to, &list, fit.as_ref(), &embedded)?;
+        write_nodes(&mut output, to, &list, fit.as_ref(), &embedded)?;
         if let Some(fit) = &fit {
             // The input is often called edges.csv.
-            files.push(write_edges(&mut output, to.table("edge-flows"), &list, fit)?);
+            write_edges(&mut output, &to.table("edge-flows"), &list, fit)?;
         }
-        let page = |result: &FlowResult| page::of_graph(result, fit.as_ref(), &embedded);
-        result.save(output, to, files, page, cx)
+        result.files = to.files(&output);
+        let notes =
+            to.save(output, &result, || page::of_graph(&result, fit.as_ref(), &embedded), cx)?;
+        result.notes.extend(notes);
+        Ok(result)
     }
 
     fn result(
@@ -133,7 +137,7 @@ fn write_nodes(
     list: &EdgeList,
     fit: Option<&GraphFlowFit>,
     embedded: &DirectedFit,
-) -> Result<Vec<PathBuf>> {
+) -> Result<()> {
     let nodes = [TextColumn::new("node", list.nodes.clone())];
     let axes: Vec<String> = (1..=embedded.coordinates.ncols()).map(|k| format!("y{k}")).collect();
     write_table(output, &to.table("embedding"), &nodes, &axes, embedded.coordinates.view())?;
@@ -144,15 +148,15 @@ fn write_nodes(
         table.add("potential", fit.parts.potential.iter().copied());
     }
     table.add("piece", embedded.pieces.labels().iter().map(|&piece| piece.into()));
-    Ok(vec![table.write(output, to.table("field"), &nodes)?, to.table("embedding")])
+    table.write(output, &to.table("field"), &nodes)
 }
 
 fn write_edges(
     output: &mut Output,
-    path: PathBuf,
+    path: &Path,
     list: &EdgeList,
     fit: &GraphFlowFit,
-) -> Result<PathBuf> {
+) -> Result<()> {
     let (mut table, parts) = (Columns::default(), &fit.parts);
     let flows = [&fit.flow, &parts.gradient, &parts.curl, &parts.harmonic];
     for (name, flow) in ["net_flow", "gradient", "curl", "harmonic"].into_iter().zip(flows) {

@@ -1,6 +1,6 @@
 //! `levelset flow`, on points.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use levelset_core::{Context, Event, Matrix, Result, View};
 use levelset_flow::{FlowAnalysis, FlowFit, FlowKind, Loop};
@@ -9,7 +9,7 @@ use ndarray::{Axis, s};
 
 use super::input::{Input, Source, Time};
 use super::page;
-use super::result::{CloudFindings, FlowResult, FoundLoop, output_for};
+use super::result::{CloudFindings, FlowResult, FoundLoop};
 use crate::Destination;
 use crate::job::write_table;
 
@@ -47,17 +47,16 @@ impl Columns {
     pub(super) fn write(
         self,
         output: &mut Output,
-        path: PathBuf,
+        path: &Path,
         identifiers: &[TextColumn],
-    ) -> Result<PathBuf> {
+    ) -> Result<()> {
         let rows = self.groups.first().map_or(0, Matrix::nrows);
         let (mut table, mut first) = (Matrix::zeros((rows, self.names.len())), 0);
         for group in self.groups {
             table.slice_mut(s![.., first..first + group.ncols()]).assign(&group);
             first += group.ncols();
         }
-        write_table(output, &path, identifiers, &self.names, table.view())?;
-        Ok(path)
+        write_table(output, path, identifiers, &self.names, table.view())
     }
 }
 
@@ -135,7 +134,9 @@ impl FlowJob {
     /// Reads, analyses and writes. On any error nothing is written.
     pub fn run(&self, cx: &Context) -> Result<FlowResult> {
         self.settings.check()?;
-        let mut output = output_for(&self.source.path, self.destination.as_ref())?;
+        let files = ["field", "harmonic", "eigenflows", "loops"];
+        let mut output =
+            Destination::prepare(self.destination.as_ref(), [&self.source.path], &files)?;
         cx.step(Event::new("reading", 0, 1))?;
         let input = self.source.read()?;
         let vectors = input.vectors.as_ref().map(|vectors| vectors.view());
@@ -146,18 +147,20 @@ impl FlowJob {
             None => self.settings.fit(input.points(), vectors, cx),
         };
         let fit = fit.map_err(|error| self.source.blame(error))?;
-        let result = self.result(&input, &fit, cx);
+        let mut result = self.result(&input, &fit, cx);
         let Some(to) = &self.destination else { return Ok(result) };
 
         cx.step(Event::new("writing", 0, 1))?;
-        let mut files = Vec::new();
         for (stem, table) in self.tables(&input, &fit, cx)? {
-            files.push(table.write(&mut output, to.table(stem), &input.identifiers)?);
+            table.write(&mut output, &to.table(stem), &input.identifiers)?;
         }
         if !result.loops.is_empty() {
-            files.push(loop_table(&result, &input).write(&mut output, to.table("loops"), &[])?);
+            loop_table(&result, &input).write(&mut output, &to.table("loops"), &[])?;
         }
-        result.save(output, to, files, |result| page::of_points(result, &input, &fit, cx), cx)
+        result.files = to.files(&output);
+        let notes = to.save(output, &result, || page::of_points(&result, &input, &fit, cx), cx)?;
+        result.notes.extend(notes);
+        Ok(result)
     }
 
     fn result(&self, input: &Input, fit: &FlowFit, cx: &Context) -> FlowResult {

@@ -6,10 +6,8 @@ use levelset_core::{Context, Result};
 use levelset_flow::{
     DirectedEmbedding, Energy, FlowAnalysis, FlowKind, GraphFlow, Helmholtzian, Smoothing, Topology,
 };
-use levelset_io::Output;
 use serde::{Deserialize, Serialize};
 
-use crate::Destination;
 use crate::format::{Format, Stamp};
 
 const FLOW: Format = Format {
@@ -17,8 +15,6 @@ const FLOW: Format = Format {
     version: 1,
     description: "the result.json of levelset flow",
 };
-
-const TABLES: [&str; 6] = ["field", "loops", "harmonic", "eigenflows", "embedding", "edge-flows"];
 
 /// Everything that a [`FlowJob`](super::FlowJob) or a [`GraphFlowJob`](super::GraphFlowJob) found and
 /// used. It displays as a summary in words.
@@ -55,8 +51,9 @@ pub struct FlowResult {
     pub notes: Vec<String>,
     /// The backend used.
     pub backend: String,
-    /// The files written. They are not stored, so that a folder can be moved.
-    #[serde(skip)]
+    /// The files written. Only their names are stored, so that a folder can be moved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(serialize_with = "crate::destination::by_name")]
     pub files: Vec<PathBuf>,
 }
 
@@ -166,36 +163,4 @@ impl FlowResult {
             files: Vec::new(),
         }
     }
-
-    /// Adds this result and its page to the staged `files`, and commits them all.
-    pub(super) fn save(
-        mut self,
-        mut output: Output,
-        to: &Destination,
-        mut files: Vec<PathBuf>,
-        page: impl FnOnce(&Self) -> Result<String>,
-        cx: &Context,
-    ) -> Result<Self> {
-        files.push(to.file("result.json"));
-        files.extend(to.report.then(|| to.file("report.html")));
-        self.notes.extend(to.stale(&TABLES, &files));
-        output.json(&to.file("result.json"), &self)?;
-        if to.report {
-            output.text(&to.file("report.html"), &page(&self)?)?;
-        }
-        cx.check_cancelled()?;
-        output.commit()?;
-        Ok(Self { files, ..self })
-    }
-}
-
-/// An output for a job on `data`, checked before the work starts.
-pub(super) fn output_for(data: &Path, to: Option<&Destination>) -> Result<Output> {
-    let output = Output::new(&[data.to_owned()]);
-    if let Some(to) = to {
-        [to.table("field"), to.file("result.json")]
-            .iter()
-            .try_for_each(|path| output.check(path))?;
-    }
-    Ok(output)
 }

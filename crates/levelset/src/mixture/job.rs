@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use levelset_cluster::{GaussianMixture, SphericalMixture};
 use levelset_core::{Context, Error, Event, Result, Seed, Stop, View, Within};
-use levelset_io::Output;
 use levelset_report::rounded_down;
 use levelset_validate::mixture::ComponentCount::{Fixed, Free};
 use levelset_validate::mixture::{MixtureClass, parameter_distance, refutation, total_variation};
@@ -121,7 +120,7 @@ impl MixtureJob {
         self
     }
 
-    fn check(&self, output: &Output) -> Result<()> {
+    fn check(&self) -> Result<()> {
         let Settings { tv, holdout, confidence, min_weight, separation, .. } = self.settings;
         let (weight, apart) = (min_weight.unwrap_or(0.5), separation.unwrap_or(0.0));
         let ranges = [
@@ -152,10 +151,7 @@ impl MixtureJob {
         if self.settings.fit.is_some() == self.settings.parameters.is_some() {
             return Err(Error::input("give either parameters or a number of components"));
         }
-        self.destination
-            .iter()
-            .flat_map(|to| [to.table("labels"), to.file("result.json")])
-            .try_for_each(|path| output.check(&path))
+        Ok(())
     }
 
     fn fit(&self, fit: &GaussianMixture, x: View, cx: &Context) -> Result<Chosen> {
@@ -238,8 +234,10 @@ impl MixtureJob {
         let settings = &self.settings;
         let inputs =
             [&settings.parameters, &settings.compare].into_iter().flatten().chain([&settings.data]);
-        let mut output = Output::new(&inputs.cloned().collect::<Vec<_>>());
-        self.check(&output)?;
+        self.check()?;
+        let files: &[&str] =
+            if settings.fit.is_some() { &["labels", "components.csv"] } else { &["labels"] };
+        let mut output = Destination::prepare(self.destination.as_ref(), inputs, files)?;
         cx.step(Event::new("reading", 0, 1))?;
         let data = read_draws(&settings.data, &settings.columns)?;
         let (x, mut notes) = (data.values.view(), data.notes.clone());
@@ -304,32 +302,19 @@ impl MixtureJob {
         result.put_in_words();
         let Some(to) = &self.destination else { return Ok(result) };
 
-        let mut files = Vec::new();
         write_labels(
             &mut output,
-            files.push_mut(to.table("labels")),
+            &to.table("labels"),
             &data.identifiers,
             &labels,
             &numbers(own.n_components),
         )?;
         if settings.fit.is_some() {
-            components::write(
-                &mut output,
-                files.push_mut(to.file("components.csv")),
-                &mixture,
-                &data,
-            )?;
+            components::write(&mut output, &to.file("components.csv"), &mixture, &data)?;
         }
-        output.json(files.push_mut(to.file("result.json")), &result)?;
-        if to.report {
-            output.text(
-                files.push_mut(to.file("report.html")),
-                &result.page(&data, &mixture, &labels, cx)?,
-            )?;
-        }
-        output.commit()?;
-        result.verdict.notes.extend(to.stale(&["labels", "components"], &files));
-        result.files = files;
+        result.files = to.files(&output);
+        let notes = to.save(output, &result, || result.page(&data, &mixture, &labels, cx), cx)?;
+        result.verdict.notes.extend(notes);
         Ok(result)
     }
 }

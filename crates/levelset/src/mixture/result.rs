@@ -58,8 +58,9 @@ pub struct MixtureResult {
     pub(super) features: Option<Vec<String>>,
     /// The backend used.
     pub backend: String,
-    /// The files written. They are not stored, so that a folder can be moved.
-    #[serde(skip)]
+    /// The files written. Only their names are stored, so that a folder can be moved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(serialize_with = "crate::destination::by_name")]
     pub files: Vec<PathBuf>,
 }
 

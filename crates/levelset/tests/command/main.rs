@@ -2,11 +2,17 @@
 
 mod bad_input;
 mod bench;
+#[cfg(unix)]
+mod browser;
+mod cases;
 mod certify;
 mod completions;
 mod disentangle;
+mod earlier;
 mod embed;
 mod explain;
+#[cfg(target_os = "linux")]
+mod faults;
 mod flow;
 mod folder;
 mod guarantees;
@@ -15,4 +21,7 @@ mod real_clusterings;
 mod real_data;
 mod real_flows;
 mod stored;
+#[cfg(unix)]
+mod text;
+mod threads;
 mod trajectories;

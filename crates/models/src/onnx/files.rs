@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use levelset_core::{Error, Result, Within};
 
@@ -37,26 +37,30 @@ fn tensors(graph: &mut proto::Graph) -> Vec<&mut proto::Tensor> {
     found
 }
 
-/// Moves weights from side files into `graph`, whose own file has `bytes`. Says if there were any.
+/// Moves weights from side files into `graph`, whose own file has `bytes`. Returns those files.
 pub fn inline_weights(
     graph: &mut proto::Graph,
     folder: Option<&Path>,
     mut bytes: u64,
-) -> Result<bool> {
-    let mut found = false;
+) -> Result<Vec<PathBuf>> {
+    let mut found = std::collections::BTreeSet::new();
     for tensor in tensors(graph).into_iter().filter(|tensor| tensor.data_location == 1) {
-        let weights = read_weights(tensor, folder, bytes)
+        let (path, weights) = read_weights(tensor, folder, bytes)
             .within(format_args!("the side file of tensor {:?}", tensor.name))?;
         bytes += weights.len() as u64;
         tensor.raw_data = weights.into();
         tensor.external_data.clear();
         tensor.data_location = 0;
-        found = true;
+        found.insert(path);
     }
-    Ok(found)
+    Ok(Vec::from_iter(found))
 }
 
-fn read_weights(tensor: &proto::Tensor, folder: Option<&Path>, bytes: u64) -> Result<Vec<u8>> {
+fn read_weights(
+    tensor: &proto::Tensor,
+    folder: Option<&Path>,
+    bytes: u64,
+) -> Result<(PathBuf, Vec<u8>)> {
     let entry = |key: &str| tensor.external_data.iter().find(|e| e.key == key).map(|e| &e.value);
     let number = |key: &str| {
         let parsed = entry(key).map(|text| text.parse::<u64>()).transpose();
@@ -96,5 +100,5 @@ fn read_weights(tensor: &proto::Tensor, folder: Option<&Path>, bytes: u64) -> Re
         file.read_exact(&mut weights)
     });
     read.map_err(|error| Error::io(&path, error))?;
-    Ok(weights)
+    Ok((path, weights))
 }

@@ -33,7 +33,7 @@ mod wiring;
 
 use std::fmt;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
 use levelset_core::{Error, Result, TrainedModel, Within};
@@ -77,6 +77,7 @@ pub struct OnnxModel {
     /// Set once the rows of a pass are known not to affect each other.
     rows_separate: AtomicBool,
     allows_non_finite: bool,
+    side_files: Vec<PathBuf>,
 }
 
 /// One floating-point output of an [`OnnxModel`].
@@ -118,6 +119,11 @@ impl OnnxModel {
         self.bytes.to_vec()
     }
 
+    /// The files beside the model that its weights were read from.
+    pub fn side_files(&self) -> &[PathBuf] {
+        &self.side_files
+    }
+
     /// The floating-point outputs, in graph order. A ZipMap counts, and labels do not.
     pub fn outputs(&self) -> &[OnnxOutput] {
         &self.outputs
@@ -141,12 +147,14 @@ impl OnnxModel {
         };
         let mut model = proto::Model::decode(bytes.clone()).map_err(|error| damaged(&error))?;
         let graph = model.graph.as_mut().ok_or_else(|| damaged(&"it has no graph"))?;
-        if files::inline_weights(graph, folder, bytes.len() as u64)? {
+        let side_files = files::inline_weights(graph, folder, bytes.len() as u64)?;
+        if !side_files.is_empty() {
             bytes = model.encode_to_vec().into();
         }
         let mut graph = model.graph.unwrap_or_default();
         subgraphs::pass_captures(&mut graph);
         Self::compile(bytes, &graph, &model.opset_import)
+            .map(|model| Self { side_files, ..model })
             .map_err(|error| Error::input(format!("{error}; {CURE}")))
     }
 
@@ -173,6 +181,7 @@ impl OnnxModel {
         let rows_separate = AtomicBool::new(batching.chunk_rows == 1);
         Ok(Self {
             allows_non_finite: false,
+            side_files: Vec::new(),
             bytes,
             program,
             feeds,

@@ -52,7 +52,7 @@ pub enum Command {
     Audit {
         /// A CSV with the header model,<factor>,... and a row of 0s and 1s per model
         table: PathBuf,
-        /// Write result.json here
+        /// Write result.json and report.html here
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
     },

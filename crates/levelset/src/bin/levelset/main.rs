@@ -9,39 +9,35 @@ mod explain;
 mod flow;
 mod mixture;
 mod progress;
+mod signals;
 mod trajectory;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::Parser;
 use levelset::{BackendKind, Context, Error, Result};
+use levelset_report::{printable, printable_lines};
 
 use args::Cli;
 use commands::Answer;
 use progress::Progress;
+use signals::Signals;
 
 const BAD_INPUT: u8 = 2;
-/// What shells report for a program that Ctrl-C stopped.
-const INTERRUPTED: u8 = 130;
 const MAX_THREADS: usize = 1024;
 
-/// The first Ctrl-C asks the work to stop, which leaves no file half written. A second insists.
-fn cancel_on_interrupt() -> Result<Arc<AtomicBool>> {
-    let flag = Arc::new(AtomicBool::new(false));
-    let seen = flag.clone();
-    let handler = move || {
-        if seen.swap(true, Ordering::Relaxed) {
-            std::process::exit(INTERRUPTED.into());
-        }
-    };
-    ctrlc::set_handler(handler).map_err(|error| Error::External(Box::new(error)))?;
-    Ok(flag)
+/// A usage error repeats an argument, which may be a file's name from a wildcard.
+fn arguments() -> Cli {
+    Cli::try_parse().unwrap_or_else(|error| {
+        let shown = std::env::args_os().map(|own| printable(&own.to_string_lossy()).into_owned());
+        Cli::try_parse_from(shown).err().unwrap_or(error).exit()
+    })
 }
 
-fn run(cli: &Cli) -> Result<Answer> {
+fn run(cli: &Cli, signals: &Signals) -> Result<Answer> {
+    signals.listen().map_err(|error| Error::External(Box::new(error)))?;
     let threads = cli.common.threads.map_or(0, usize::from);
     if threads > MAX_THREADS {
         return Err(Error::parameter("--threads", threads, format!("at most {MAX_THREADS}")));
@@ -49,7 +45,7 @@ fn run(cli: &Cli) -> Result<Answer> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
     let pool = pool.map_err(|error| Error::External(Box::new(error)))?;
     let mut cx = Context::new(BackendKind::from(cli.common.backend).backend())
-        .with_cancel_flag(cancel_on_interrupt()?);
+        .with_cancel_flag(signals.cancelled.clone());
     let progress = (!cli.common.quiet).then(|| Arc::new(Progress::new()));
     if let Some(progress) = &progress {
         cx = cx.with_observer(progress.clone());
@@ -60,8 +56,9 @@ fn run(cli: &Cli) -> Result<Answer> {
 }
 
 fn main() -> ExitCode {
-    let printed = run(&Cli::parse()).and_then(|answer| {
-        match writeln!(std::io::stdout(), "{}", answer.text) {
+    let signals = Signals::default();
+    let printed = run(&arguments(), &signals).and_then(|answer| {
+        match writeln!(std::io::stdout(), "{}", printable_lines(&answer.text)) {
             // A reader such as `head` may have seen enough.
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {
                 Err(Error::io("standard output", error))
@@ -71,9 +68,11 @@ fn main() -> ExitCode {
     });
     let (message, status) = match printed {
         Ok(rejected) => return ExitCode::from(u8::from(rejected)),
-        Err(Error::Cancelled) => ("cancelled; earlier output is as it was".to_owned(), INTERRUPTED),
+        Err(Error::Cancelled) => {
+            ("cancelled; earlier output is as it was".to_owned(), signals.status())
+        }
         Err(error) => (format!("error: {error}"), BAD_INPUT),
     };
-    let _ = writeln!(std::io::stderr(), "{message}");
+    let _ = writeln!(std::io::stderr(), "{}", printable(&message));
     ExitCode::from(status)
 }

@@ -8,7 +8,6 @@ use std::path::PathBuf;
 
 use levelset_cluster::SpectralClustering;
 use levelset_core::{Context, Error, Event, Partition, Result, Within};
-use levelset_io::Output;
 use levelset_validate::misclassification;
 use levelset_validate::network::{Network, NetworkCertified, NetworkCertifier, NetworkModel};
 
@@ -153,10 +152,11 @@ impl NetworkJob {
     /// Reads, clusters, certifies and writes. On any error nothing is written.
     pub fn run(&self, cx: &Context) -> Result<NetworkResult> {
         let budget = Budget::new(self.settings.time_limit);
-        let mut output =
-            Output::new(&self.labels.iter().chain([&self.edges]).cloned().collect::<Vec<_>>());
         self.settings.check()?;
-        check_request(self.labels.is_some(), &self.clusters, &self.destination, &output)?;
+        check_request(self.labels.is_some(), &self.clusters)?;
+        let inputs = self.labels.iter().chain([&self.edges]);
+        let files = ["labels", "better-labels", "certificate.json"];
+        let mut output = Destination::prepare(self.destination.as_ref(), inputs, &files)?;
         cx.step(Event::new("reading", 0, 1))?;
         let (network, identifiers, mut notes) = self.judge.read(&self.edges)?;
         let mut names = None;
@@ -198,35 +198,22 @@ impl NetworkJob {
         result.verdict.remarks = result.remarks();
         let Some(to) = &self.destination else { return Ok(result) };
 
-        let mut files = Vec::new();
         let tables =
             [("labels", Some(partition.labels())), ("better-labels", better_labels.as_deref())];
         for (stem, labels) in tables.into_iter().filter_map(|(stem, labels)| Some((stem, labels?)))
         {
             labels::write(
                 &mut output,
-                files.push_mut(to.table(stem)),
+                &to.table(stem),
                 &identifiers,
                 labels,
                 &result.cluster_names,
             )?;
         }
-        self.judge.write(
-            &mut output,
-            files.push_mut(to.file("certificate.json")),
-            &found.certificate,
-        )?;
-        output.json(files.push_mut(to.file("result.json")), &result)?;
-        if to.report {
-            output
-                .text(files.push_mut(to.file("report.html")), &result.page(&self.edges, &found)?)?;
-        }
-        output.commit()?;
-        result
-            .verdict
-            .notes
-            .extend(to.stale(&["labels", "better-labels", "rival-labels", "points"], &files));
-        result.files = files;
+        self.judge.write(&mut output, &to.file("certificate.json"), &found.certificate)?;
+        result.files = to.files(&output);
+        let notes = to.save(output, &result, || result.page(&self.edges, &found), cx)?;
+        result.verdict.notes.extend(notes);
         Ok(result)
     }
 }

@@ -6,11 +6,10 @@ mod stored;
 use std::path::PathBuf;
 
 use levelset_core::{Context, Event, Matrix, Result, Within};
-use levelset_io::Output;
 use levelset_validate::certificate::Certifier;
 use levelset_validate::population::PopulationTest;
 
-use super::job::{Budget, check_request};
+use super::job::{Budget, check_request, past_cancelling};
 use super::{labels, read_draws};
 use crate::Destination;
 use crate::guarantee::numbers;
@@ -65,21 +64,22 @@ impl PopulationJob {
     /// Reads, splits, fits, tests and writes. On any error nothing is written.
     pub fn run(&self, cx: &Context) -> Result<PopulationResult> {
         let (budget, k) = (Budget::new(self.search.time_limit), self.test.n_clusters);
-        let mut output = Output::new(std::slice::from_ref(&self.data));
         self.test.check().and_then(|()| self.search.check())?;
-        check_request(false, &Some(k..=k), &self.destination, &output)?;
+        check_request(false, &Some(k..=k))?;
+        let files = ["labels", "points", "centres", "certificate.json"];
+        let mut output = Destination::prepare(self.destination.as_ref(), [&self.data], &files)?;
         cx.step(Event::new("reading", 0, 1))?;
         let data = read_draws(&self.data, &self.columns)?;
         let search = self.search.clone().with_time_limit(budget.share(1));
         let found = self.test.run(data.values.view(), &search, cx).within(self.data.display())?;
-        let cx = &cx.clone().with_cancel_flag(Default::default());
+        let cx = &past_cancelling(cx, &mut output);
         let mut result = PopulationResult::new(self, &data, &found, cx);
         let Some(to) = &self.destination else { return Ok(result) };
 
-        let (mut files, certificate) = (Vec::new(), &found.certificate);
+        let certificate = &found.certificate;
         labels::write(
             &mut output,
-            files.push_mut(to.table("labels")),
+            &to.table("labels"),
             &data.identifiers,
             certificate.labels(),
             &numbers(k),
@@ -88,37 +88,17 @@ impl PopulationJob {
             Matrix::from_shape_fn((found.tested.len(), 1), |(row, _)| f64::from(found.tested[row]));
         write_table(
             &mut output,
-            files.push_mut(to.table("points")),
+            &to.table("points"),
             &data.identifiers,
             &["tested".to_owned()],
             tested.view(),
         )?;
         let names = column_names(data.names.as_deref(), data.values.ncols());
-        write_table(
-            &mut output,
-            files.push_mut(to.table("centres")),
-            &[],
-            &names,
-            certificate.centres(),
-        )?;
-        stored::write(
-            &mut output,
-            files.push_mut(to.file("certificate.json")),
-            &self.columns,
-            certificate,
-        )?;
-        output.json(files.push_mut(to.file("result.json")), &result)?;
-        if to.report {
-            output.text(
-                files.push_mut(to.file("report.html")),
-                &result.page(&self.data, &data, &found, cx)?,
-            )?;
-        }
-        output.commit()?;
-        result.verdict.notes.extend(
-            to.stale(&["labels", "better-labels", "rival-labels", "points", "centres"], &files),
-        );
-        result.files = files;
+        write_table(&mut output, &to.table("centres"), &[], &names, certificate.centres())?;
+        stored::write(&mut output, &to.file("certificate.json"), &self.columns, certificate)?;
+        result.files = to.files(&output);
+        let notes = to.save(output, &result, || result.page(&self.data, &data, &found, cx), cx)?;
+        result.verdict.notes.extend(notes);
         Ok(result)
     }
 }
