@@ -23,7 +23,7 @@ struct Trial {
 fn trials() -> impl ParallelIterator<Item = Trial> {
     let others = [
         "verify made/certificate.json @points --labels @labels",
-        "bench --rows 100 --features 3 --order 4",
+        "bench --rows 200 --features 3 --order 4",
         "example swiss-roll",
     ];
     let folders = REPORTING.into_iter().chain(others).map(|case| format!("{case} --out out"));
