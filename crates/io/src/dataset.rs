@@ -6,7 +6,7 @@ use crate::memory::Contents;
 use crate::names::select;
 use crate::precision::Precision;
 use crate::source::{self, Source};
-use crate::{arrays, parquet, sparse, text};
+use crate::{EmptyRows, arrays, parquet, sparse, text};
 
 /// The numbers of a table or an array, one observation per row.
 #[derive(Debug, Clone)]
@@ -20,6 +20,8 @@ pub struct Dataset {
     pub identifiers: Vec<TextColumn>,
     /// What was skipped, set aside or assumed, for the user.
     pub notes: Vec<String>,
+    #[doc(hidden)]
+    pub empty_rows: EmptyRows,
 }
 
 /// A [`Dataset`] whose numbers keep the precision that they were stored in.
@@ -34,6 +36,8 @@ pub struct PointTable {
     pub identifiers: Vec<TextColumn>,
     /// As [`Dataset::notes`].
     pub notes: Vec<String>,
+    #[doc(hidden)]
+    pub empty_rows: EmptyRows,
 }
 
 /// A column that is carried from the input to the output as it is.
@@ -59,6 +63,9 @@ impl TextColumn {
 pub struct ReadOptions {
     pub(crate) columns: Vec<String>,
     pub(crate) missing_allowed: bool,
+    pub(crate) skips_empty_rows: bool,
+    pub(crate) text_suffices: bool,
+    can_drop: bool,
 }
 
 impl ReadOptions {
@@ -80,6 +87,35 @@ impl ReadOptions {
     pub fn with_missing_allowed(mut self, allowed: bool) -> Self {
         self.missing_allowed = allowed;
         self
+    }
+
+    /// Skips empty rows even if values may be missing.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_empty_rows_skipped(self, skips_empty_rows: bool) -> Self {
+        Self { skips_empty_rows, ..self }
+    }
+
+    /// Accepts a table that has no column of numbers.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_text_sufficient(self) -> Self {
+        Self { text_suffices: true, ..self }
+    }
+
+    /// Names `--drop-incomplete` as a cure for a missing value.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_dropping_offered(self) -> Self {
+        Self { can_drop: true, ..self }
+    }
+
+    /// What to do about a missing value.
+    pub(crate) fn cure(&self) -> &'static str {
+        match self.can_drop {
+            true => "fill it in, or go on without such rows with --drop-incomplete",
+            false => "fill it in",
+        }
     }
 }
 
@@ -105,8 +141,8 @@ pub fn read_points(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Poin
 
 pub(crate) fn dataset(source: Source, options: &ReadOptions) -> Result<Dataset> {
     match table(source, options, Precision::Double)? {
-        PointTable { points: PointCloud::F64(values), names, identifiers, notes } => {
-            Ok(Dataset { values, names, identifiers, notes })
+        PointTable { points: PointCloud::F64(values), names, identifiers, notes, empty_rows } => {
+            Ok(Dataset { values, names, identifiers, notes, empty_rows })
         }
         _ => unreachable!("double precision was asked for"),
     }
@@ -115,8 +151,9 @@ pub(crate) fn dataset(source: Source, options: &ReadOptions) -> Result<Dataset> 
 fn table(source: Source, options: &ReadOptions, precision: Precision) -> Result<PointTable> {
     match source {
         Source::Text(bytes) => {
-            let Dataset { values, names, identifiers, notes } = text::read_dataset(bytes, options)?;
-            Ok(PointTable { points: values.into(), names, identifiers, notes })
+            let Dataset { values, names, identifiers, notes, empty_rows } =
+                text::read_dataset(bytes, options)?;
+            Ok(PointTable { points: values.into(), names, identifiers, notes, empty_rows })
         }
         Source::MatrixMarket(bytes) => {
             arrays::into_table(sparse::matrix_market::read_dense(bytes)?.into_dyn(), options)

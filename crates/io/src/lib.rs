@@ -23,7 +23,9 @@
 //! ```
 
 mod arrays;
+mod cancel;
 mod dataset;
+mod empty_rows;
 mod formula_guard;
 mod json;
 mod limits;
@@ -39,13 +41,16 @@ mod text;
 mod trajectory;
 
 pub use arrays::read_arrays;
+pub use cancel::CancelScope;
 pub use dataset::{Dataset, PointTable, ReadOptions, TextColumn, read_dataset, read_points};
+pub use empty_rows::EmptyRows;
 pub use json::read_json;
 pub use lines::read_list;
 pub use memory::{Contents, MemoryFolder, in_memory, is_file};
 pub use output::Output;
-pub use sparse::read_sparse;
+pub use sparse::{read_sparse, read_sparse_table};
 pub use text::{
-    EdgeList, LabelFile, TextRow, TextTable, read_edges, read_flows, read_labels, read_text_table,
+    EdgeList, LabelFile, TextRow, TextTable, is_missing, read_edges, read_flows, read_labels,
+    read_text_table,
 };
 pub use trajectory::{is_trajectory, read_trajectory};

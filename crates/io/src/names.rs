@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use levelset_core::{Error, Result, find_name};
 
-use crate::TextColumn;
+use crate::{ReadOptions, TextColumn};
 
 /// The positions of the `wanted` columns among `width`, which go by number if they have no `names`.
 pub(crate) fn select(
@@ -62,11 +62,15 @@ pub(crate) fn refuse_twins(names: &[String], features: HashSet<&str>) -> Result<
 }
 
 /// The note that lists the `identifiers`, or an error if they leave no `features`.
-pub(crate) fn set_aside(identifiers: &[TextColumn], features: usize) -> Result<Option<String>> {
+pub(crate) fn set_aside(
+    identifiers: &[TextColumn],
+    features: usize,
+    options: &ReadOptions,
+) -> Result<Option<String>> {
     let names = identifiers.iter().map(|column| column.name.as_str());
     let names: Vec<String> =
         names.map(|name| if name.is_empty() { "(unnamed)" } else { name }.to_owned()).collect();
-    if features == 0 {
+    if features == 0 && !options.text_suffices {
         return Err(Error::input(format!(
             "it has no column of numbers, only text or identifiers: {}; name one in `columns` if \
              it is a feature",

@@ -9,6 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use levelset_core::{Error, Result, Within};
 
+use crate::cancel::{self, Cancellable};
 use crate::limits;
 use crate::memory::{Contents, Shared, in_memory};
 
@@ -34,6 +35,11 @@ pub enum Source {
 
 /// Runs `reader` on the file at `path`. Every error names the file.
 pub fn read<T>(path: &Path, reader: impl FnOnce(Source) -> Result<T>) -> Result<T> {
+    // To a decoder, a cancelled read looks like a damaged file.
+    open(path, reader).or_else(|error| cancel::check().and(Err(error)))
+}
+
+fn open<T>(path: &Path, reader: impl FnOnce(Source) -> Result<T>) -> Result<T> {
     if let Some(contents) = in_memory(path, |contents| Some(contents.clone())) {
         let source = match contents {
             Contents::Bytes(bytes) => {
@@ -116,7 +122,7 @@ fn identify_stream(
         return Err(Error::input("it is a Parquet file inside gzip; unpack it first"));
     }
     let is_npy = start.starts_with(NPY_MAGIC);
-    let bytes = Cursor::new(start).chain(rest);
+    let bytes = Cancellable(Cursor::new(start).chain(rest));
     if is_npy && !member {
         return Ok(Source::Npy(Box::new(bytes)));
     }

@@ -7,12 +7,12 @@ use levelset_core::batch::check_width;
 use levelset_core::{
     Context, Differentiable, Error, Event, Matrix, Representation, Result, TrainedModel, Within,
 };
-use levelset_io::{Dataset, Output, ReadOptions, TextColumn, read_dataset};
+use levelset_io::{Dataset, Output, ReadOptions, read_dataset};
 use levelset_report::printable;
 use serde::Serialize;
 
 use crate::StoredModel;
-use crate::job::{has_extension, write_table};
+use crate::job::{Rows, data_options, drop_incomplete_setter, has_extension, start_reading};
 use crate::molecule::{TrajectoryOptions, is_trajectory};
 
 /// The most numbers in a Jacobian file: 8 GB.
@@ -26,6 +26,7 @@ pub struct TransformJob {
     out: PathBuf,
     jacobian: Option<PathBuf>,
     columns: Vec<String>,
+    drop_incomplete: bool,
     trajectory: TrajectoryOptions,
 }
 
@@ -35,6 +36,8 @@ pub struct TransformJob {
 pub struct TransformResult {
     /// Rows mapped.
     pub rows: usize,
+    /// The rows of the file that were dropped as incomplete.
+    pub dropped_rows: Vec<usize>,
     /// The columns written.
     pub columns: Vec<String>,
     /// Rows with an empty cell, for want of predictions.
@@ -47,46 +50,41 @@ pub struct TransformResult {
     pub notes: Vec<String>,
 }
 
-/// What a model reads of a file.
-pub(crate) struct Rows {
-    pub(crate) values: Matrix,
-    identifiers: Vec<TextColumn>,
-    notes: Vec<String>,
-}
-
 /// Frames get the features that the model was fitted on, aligned to the same mean shape.
-pub(crate) fn rows_for(
+pub(crate) fn frames_for(
     model: &StoredModel,
     data: &Path,
     columns: &[String],
     trajectory: &TrajectoryOptions,
     cx: &Context,
-) -> Result<Rows> {
-    if !is_trajectory(data) {
-        trajectory.check_unused(data)?;
-        let Dataset { values, identifiers, notes, .. } = table_for(model, data, columns)?;
-        return Ok(Rows { values, identifiers, notes });
-    }
+) -> Result<(Matrix, Vec<String>)> {
     let featurizer = model.featurizer().ok_or_else(|| {
         let fault = "it is a trajectory, but the model was not fitted on one; give a table";
         Error::input(fault).within(data.display())
     })?;
     let (frames, notes) = trajectory.frames(data, columns)?;
-    let values = featurizer.apply(&frames, cx).within(data.display())?;
-    Ok(Rows { values, identifiers: Vec::new(), notes })
+    Ok((featurizer.apply(&frames, cx).within(data.display())?, notes))
 }
 
 /// The given `columns`, or else those that the model was fitted on.
-fn table_for(model: &StoredModel, data: &Path, columns: &[String]) -> Result<Dataset> {
-    let all = ReadOptions::default().with_missing_allowed(model.takes_nan());
+pub(crate) fn table_for(
+    model: &StoredModel,
+    data: &Path,
+    columns: &[String],
+    all: ReadOptions,
+) -> Result<Dataset> {
     let only = |names: &[String]| read_dataset(data, &all.clone().with_columns(names.to_vec()));
     match model.columns() {
         _ if !columns.is_empty() => only(columns),
         None => read_dataset(data, &all),
         // A file without names can only be taken in order.
-        Some(names) => only(names).or_else(|error| match read_dataset(data, &all) {
-            Ok(data) if data.names.is_none() => Ok(data),
-            _ => Err(error),
+        Some(names) => only(names).or_else(|error| {
+            match read_dataset(data, &all.clone().with_missing_allowed(true)) {
+                Ok(table) if table.names.is_some() => Err(error),
+                Ok(table) if !table.values.iter().any(|value| value.is_nan()) => Ok(table),
+                Ok(_) => read_dataset(data, &all),
+                Err(_) => Err(error),
+            }
         }),
     }
 }
@@ -104,6 +102,7 @@ impl TransformJob {
             out: out.into(),
             jacobian: None,
             columns: Vec::new(),
+            drop_incomplete: false,
             trajectory: TrajectoryOptions::default(),
         }
     }
@@ -121,6 +120,8 @@ impl TransformJob {
         self.columns = columns;
         self
     }
+
+    drop_incomplete_setter!(drop_incomplete);
 
     /// Names a trajectory's atoms by this file. XTC and DCD need one.
     #[must_use]
@@ -144,30 +145,51 @@ impl TransformJob {
         }
     }
 
+    /// The rows that the model is given, and the reader's notes.
+    fn read(&self, model: &StoredModel, cx: &Context) -> Result<(Matrix, Rows, Vec<String>)> {
+        if is_trajectory(&self.data) {
+            let (x, notes) = frames_for(model, &self.data, &self.columns, &self.trajectory, cx)?;
+            let rows = Rows::new(&self.data, x.nrows(), false);
+            return Ok((x, rows, notes));
+        }
+        self.trajectory.check_unused(&self.data)?;
+        // A tree ensemble routes a NaN, so for it no row is incomplete.
+        let routes_nan = has_extension(&self.model, "onnx") && model.takes_nan();
+        let options = data_options(&[], self.drop_incomplete || model.takes_nan());
+        let mut data = table_for(model, &self.data, &self.columns, options)?;
+        let rows = Rows::of(&self.data, &mut data, self.drop_incomplete && !routes_nan)?;
+        data.notes.extend(rows.note());
+        Ok((rows.keep(data.values), rows, data.notes))
+    }
+
     /// Reads, maps and writes. On any error nothing is written.
     pub fn run(&self, cx: &Context) -> Result<TransformResult> {
         let inputs = [&self.model, &self.data].into_iter().chain(&self.trajectory.topology);
         let mut output = Output::new(&Vec::from_iter(inputs.cloned()));
         self.check_files(&mut output)?;
+        let _reading = start_reading(cx)?;
         let model = StoredModel::open(&self.model)?;
         output.protect(model.files_beside())?;
-        let data = rows_for(&model, &self.data, &self.columns, &self.trajectory, cx)?;
-        let x = data.values.view();
+        let (x, rows, notes) = self.read(&model, cx)?;
+        let x = x.view();
         let subject = format!("{} on {}", self.model.display(), self.data.display());
         check_width(x, model.input_dim()).within(&subject)?;
         cx.step(Event::new("mapping rows", 0, x.nrows()))?;
-        let (values, far_rows) = match model.embedding() {
+        let blame = |error| rows.explained(error, x).within(&subject);
+        let (values, mut far_rows) = match model.embedding() {
             Some(embedding) => {
                 embedding.place(x, cx).map(|placed| (placed.coordinates, placed.far_rows))
             }
             None => model.eval(x, cx).map(|values| (values, Vec::new())),
         }
-        .within(&subject)?;
-        let incomplete_rows: Vec<usize> =
+        .map_err(blame)?;
+        let mut incomplete_rows: Vec<usize> =
             (0..x.nrows()).filter(|&row| values.row(row).iter().any(|v| !v.is_finite())).collect();
-        write_table(&mut output, &self.out, &data.identifiers, model.names(), values.view())?;
+        rows.renumber(&mut incomplete_rows);
+        rows.renumber(&mut far_rows);
+        rows.write(&mut output, &self.out, model.names(), values.view())?;
         if let Some(path) = &self.jacobian {
-            let size = values.len().saturating_mul(x.ncols());
+            let size = (rows.total() * values.ncols()).saturating_mul(x.ncols());
             if size > MAX_JACOBIAN {
                 return Err(Error::parameter(
                     "the Jacobian's size",
@@ -175,16 +197,16 @@ impl TransformJob {
                     format!("at most {MAX_JACOBIAN}; use fewer rows"),
                 ));
             }
-            let (_, jacobian) = model.jacobian(x, cx).within(&subject)?;
+            let (_, jacobian) = model.jacobian(x, cx).map_err(blame)?;
             if let Some(row) =
                 jacobian.outer_iter().position(|row| row.iter().any(|v| !v.is_finite()))
             {
                 let fault = format!(
                     "the Jacobian is not finite at row {row} (counting from 0); remove that row, or check its values"
                 );
-                return Err(Error::input(fault).within(&subject));
+                return Err(blame(Error::input(fault)));
             }
-            output.npy(path, jacobian.view().into_dyn())?;
+            output.npy(path, rows.spread(jacobian.view()).view().into_dyn())?;
         }
         cx.check_cancelled()?;
         output.commit()?;
@@ -195,11 +217,12 @@ impl TransformJob {
             .collect();
         Ok(TransformResult {
             rows: x.nrows(),
+            dropped_rows: rows.dropped().to_vec(),
             columns: model.names().to_vec(),
             incomplete_rows,
             far_rows,
             files,
-            notes: data.notes,
+            notes,
         })
     }
 }

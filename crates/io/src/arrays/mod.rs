@@ -106,13 +106,15 @@ pub(crate) fn into_table<T: Real>(array: ArrayD<T>, options: &ReadOptions) -> Re
     }
     if let Some((at, value)) = first_refused(&values, options.missing_allowed) {
         let (row, column) = (at / width, at % width);
+        let cure = if value.is_nan() { options.cure() } else { "correct it or remove the row" };
         return Err(Error::input(format!(
-            "row {row}, column {} (counting from 0) is {value}; fill that value in or remove the row",
+            "row {row}, column {} (counting from 0) is {value}; {cure}",
             columns.get(column).unwrap_or(&column),
         )));
     }
     let values = Array2::from_shape_vec((rows, width), values).expect("one value per cell");
-    Ok(PointTable { points: T::cloud(values), names: None, identifiers: Vec::new(), notes })
+    let (identifiers, empty_rows) = Default::default();
+    Ok(PointTable { points: T::cloud(values), names: None, identifiers, notes, empty_rows })
 }
 
 /// In place: a shortened row never reaches the rows after it.

@@ -9,6 +9,7 @@ use zip::ZipArchive;
 use zip::result::ZipError;
 
 use super::npy::{self, Npy};
+use crate::cancel::Cancellable;
 use crate::limits;
 use crate::names::{list, quote};
 use crate::source::unreadable;
@@ -80,7 +81,7 @@ impl Archive {
         member: &Member,
         read: impl FnOnce(Npy<&mut dyn Read>) -> Result<T>,
     ) -> Result<T> {
-        let mut entry = self.zip.by_index(member.index).map_err(damaged)?;
+        let mut entry = Cancellable(self.zip.by_index(member.index).map_err(damaged)?);
         Npy::open(&mut entry as &mut dyn Read).and_then(read).within(subject(&member.name))
     }
 

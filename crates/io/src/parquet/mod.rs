@@ -104,9 +104,9 @@ impl Table {
         }
         let points = if precision == Precision::Stored && features.iter().all(|(c, _)| c.is_single)
         {
-            self.numbers::<f32>(&features, &names, options.missing_allowed)?
+            self.numbers::<f32>(&features, &names, options)?
         } else {
-            self.numbers::<f64>(&features, &names, options.missing_allowed)?
+            self.numbers::<f64>(&features, &names, options)?
         };
         // pandas stores a range as its ends. The default one only numbers the rows.
         if let [PandasIndex::Range { name, start, step }] = &index[..]
@@ -117,11 +117,17 @@ impl Table {
             let cells = (0..self.rows as i128).map(cell).collect();
             identifiers.insert(0, TextColumn::new(name.clone().unwrap_or_default(), cells));
         }
-        let mut notes = Vec::from_iter(set_aside(&identifiers, names.len())?);
+        let mut notes = Vec::from_iter(set_aside(&identifiers, names.len(), options)?);
         if !unread.is_empty() {
             notes.push(format!("skipped as empty, binary or nested: {}", list(&unread)));
         }
-        Ok(PointTable { points, names: Some(names), identifiers, notes })
+        Ok(PointTable {
+            points,
+            names: Some(names),
+            identifiers,
+            notes,
+            empty_rows: Default::default(),
+        })
     }
 
     fn check_text_cells(&self, columns: usize) -> Result<()> {
@@ -209,7 +215,7 @@ impl Table {
         &self,
         features: &[Feature],
         names: &[String],
-        missing_allowed: bool,
+        options: &ReadOptions,
     ) -> Result<PointCloud> {
         let (width, mut values, mut decoded) = (names.len(), Vec::new(), Vec::new());
         limits::reserve(&mut values, self.rows.saturating_mul(width))?;
@@ -221,6 +227,7 @@ impl Table {
                 let open = |(column, _): &Feature| Chunk::open(&*group, column.leaf);
                 let mut chunks = block.iter().map(open).collect::<Result<Vec<_>>>()?;
                 for first in (top..top + rows).step_by(BLOCK_ROWS) {
+                    crate::cancel::check()?;
                     let (count, mut left) = (BLOCK_ROWS.min(top + rows - first), left);
                     for (&(column, place), chunk) in block.iter().zip(&mut chunks) {
                         column.decode(chunk, first, count, &mut decoded)?;
@@ -240,13 +247,15 @@ impl Table {
             }
             top += rows;
         }
-        if let Some((at, value)) = first_refused(&values, missing_allowed) {
+        if let Some((at, value)) = first_refused(&values, options.missing_allowed) {
+            let (fault, cure) = match value.is_nan() {
+                true => ("missing", options.cure()),
+                false => ("infinite", "correct it or remove the row"),
+            };
             return Err(Error::input(format!(
-                "row {} (counting from 0), column {}: the value is {}; fill it in, remove the row, \
-                 or leave the column out with `columns`",
+                "row {} (counting from 0), column {}: the value is {fault}; {cure}",
                 at / width,
                 quote(&names[at % width]),
-                if value.is_nan() { "missing" } else { "infinite" }
             )));
         }
         Ok(T::cloud(

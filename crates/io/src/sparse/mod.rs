@@ -20,19 +20,26 @@ use crate::{ReadOptions, dataset, limits};
 /// # Errors
 /// If the file is damaged or past a limit, or if an entry is given twice or is not finite.
 pub fn read_sparse(path: impl AsRef<Path>) -> Result<Csr> {
-    source::read(path.as_ref(), |source| {
+    read_sparse_table(path.as_ref()).map(|read| read.0)
+}
+
+/// As [`read_sparse`], with a table's identifiers and the notes on it.
+pub fn read_sparse_table(path: &Path) -> Result<(Csr, Vec<crate::TextColumn>, Vec<String>)> {
+    let bare = |matrix| (matrix, Vec::new(), Vec::new());
+    source::read(path, |source| {
         match source {
-            Source::MatrixMarket(text) => return matrix_market::read_sparse(text),
-            Source::Memory(crate::Contents::Sparse(matrix)) => return Ok(matrix),
+            Source::MatrixMarket(text) => return matrix_market::read_sparse(text).map(bare),
+            Source::Memory(crate::Contents::Sparse(matrix)) => return Ok(bare(matrix)),
             Source::Npz(ref file, None) => {
                 let mut archive = Archive::open(file.try_clone().map_err(unreadable)?)?;
                 if let Some(entries) = scipy::read(&mut archive)? {
-                    return entries.into_csr();
+                    return entries.into_csr().map(bare);
                 }
             }
             _ => {}
         }
-        let values = dataset::dataset(source, &ReadOptions::default())?.values;
+        let crate::Dataset { values, identifiers, notes, .. } =
+            dataset::dataset(source, &ReadOptions::default())?;
         let (rows, columns) = values.dim();
         if rows != columns {
             return Err(Error::input(format!(
@@ -41,7 +48,7 @@ pub fn read_sparse(path: impl AsRef<Path>) -> Result<Csr> {
                  scipy.sparse.save_npz"
             )));
         }
-        every_entry(&values)
+        Ok((every_entry(&values)?, identifiers, notes))
     })
 }
 

@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use crate::formula_guard;
 
 /// The spellings of a missing value in pandas, R, spreadsheets, databases and statistics packages.
-const MISSING: [&str; 15] = [
+const MISSING: [&str; 21] = [
     "", "NA", "na", "N/A", "n/a", "#N/A", "#NA", "<NA>", "null", "NULL", "Null", "None", "?", ".",
-    "-",
+    "-", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -59,9 +59,18 @@ impl Cell {
     }
 }
 
+/// Whether `text` is empty, or one of the spellings of a missing value, such as `NA`.
+pub fn is_missing(text: &str) -> bool {
+    Cell::parse(text) == Cell::Missing
+}
+
 /// The name of a node or a cluster. A whole number that passed through floating point, such as `1.0`
 /// or `1e+05`, gets its plain digits back; codes such as `007`, `3E2` and `1.10` stay as they are.
+/// A no-break space is a space.
 pub fn canonical_name(text: &str) -> Cow<'_, str> {
+    if text.contains('\u{a0}') {
+        return canonical_name(&text.replace('\u{a0}', " ")).into_owned().into();
+    }
     const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
     let text = formula_guard::remove(text);
     let is_float = text.contains(['.', '+']) || (text.contains(',') && !is_grouped(&text));

@@ -1,18 +1,19 @@
 //! Lists of edges.
 
 use std::collections::HashMap;
+use std::io::Cursor;
 use std::path::Path;
 
 use levelset_core::{Error, Result};
 
-use super::cell::{Cell, canonical_name};
+use super::cell::{Cell, canonical_name, is_missing};
 use super::decimal::DecimalMarks;
 use super::layout::Layout;
 use super::records::Record;
 use super::rows::Rows;
-use crate::limits;
 use crate::names::{find_any, is_unnamed, list, look_alikes, quote};
-use crate::source::{self, Source};
+use crate::source::{self, Bytes, Source};
+use crate::{ReadOptions, limits};
 
 const SOURCES: [&str; 3] = ["source", "from", "src"];
 const TARGETS: [&str; 3] = ["target", "to", "dst"];
@@ -24,26 +25,29 @@ const FLOWS: [&str; 3] = ["flow", "weight", "weights"];
 #[non_exhaustive]
 pub struct EdgeList {
     /// The names of the nodes: by value if all are integers, otherwise by first appearance.
+    /// If an edge lacks an end, the last name is empty and stands for that.
     pub nodes: Vec<String>,
-    /// Source, target and weight for each row, in file order. Without weights, each is 1.
+    /// Source, target and weight for each row, in file order. Without weights, each is 1. A missing
+    /// one is NaN.
     pub edges: Vec<(u32, u32, f64)>,
+    /// The names of those three columns, or their positions if they have none.
+    pub columns: [String; 3],
     /// What was skipped, set aside or assumed, for the user.
     pub notes: Vec<String>,
 }
 
-/// Reads a text table with the columns `source,target[,weight]`. `docs/files.md` gives the forms.
+/// Reads a text table or an array with the columns `source,target[,weight]`. `docs/files.md` gives the forms.
 ///
 /// # Errors
-/// If the columns cannot be told, a node is missing, or a weight is not a finite number, 0 or more.
+/// If the columns cannot be told, or a weight is negative, infinite or not a number.
 pub fn read_edges(path: impl AsRef<Path>) -> Result<EdgeList> {
     open(path.as_ref(), false)
 }
 
-/// Reads what [`read_edges`] does, but a weight may be called `flow`, be negative, or be missing,
-/// which gives NaN.
+/// Reads what [`read_edges`] does, but a weight may be called `flow`, and be negative.
 ///
 /// # Errors
-/// If the columns cannot be told, a node is missing, or a flow is infinite or not a number.
+/// If the columns cannot be told, or a flow is infinite or not a number.
 pub fn read_flows(path: impl AsRef<Path>) -> Result<EdgeList> {
     open(path.as_ref(), true)
 }
@@ -52,11 +56,35 @@ fn open(path: &Path, flows: bool) -> Result<EdgeList> {
     source::read(path, |source| match source {
         Source::Text(text) => read(Rows::open(text)?, flows),
         Source::Memory(crate::Contents::Sparse(matrix)) => of_matrix(&matrix, flows),
+        array @ (Source::Npy(_) | Source::Npz(..)) => read(Rows::open(as_text(array)?)?, flows),
         _ => Err(Error::input(
-            "it is an array, a Parquet file or an archive; save the edges as CSV, with the columns \
+            "it is a matrix or a Parquet file; save the edges as CSV, with the columns \
              source,target and optionally weight",
         )),
     })
+}
+
+/// An array with an edge in each row, as the table that it stands for.
+fn as_text(array: Source) -> Result<Bytes> {
+    let options = ReadOptions::default().with_missing_allowed(true);
+    let values = crate::dataset::dataset(array, &options)?.values;
+    let (rows, width) = values.dim();
+    if !(2..=3).contains(&width) || rows == width {
+        return Err(Error::input(format!(
+            "the array is {rows} × {width}, but must have a row source,target[,weight] for each \
+             edge, and not be square; list the edges of an adjacency matrix in that way"
+        )));
+    }
+    if 2 * rows > limits::TEXT_CELLS {
+        return Err(limits::exceeded(limits::TEXT_CELLS / 2, "edges"));
+    }
+    let mut text = [SOURCES[0], TARGETS[0], WEIGHTS[0]][..width].join(",");
+    for (at, value) in values.iter().enumerate() {
+        // Quotes keep a row of NaN from being skipped.
+        let cell = if value.is_nan() { "\"\"".to_owned() } else { format!("{value:?}") };
+        text.extend([if at % width == 0 { "\n" } else { "," }, &cell]);
+    }
+    Ok(Box::new(Cursor::new(text)))
 }
 
 fn of_matrix(matrix: &levelset_core::Csr, flows: bool) -> Result<EdgeList> {
@@ -75,7 +103,9 @@ fn of_matrix(matrix: &levelset_core::Csr, flows: bool) -> Result<EdgeList> {
             "the entry ({i}, {j}) is {weight}, but a weight must be a finite number{least}"
         )));
     }
-    Ok(EdgeList { nodes: (0..n).map(|node| node.to_string()).collect(), edges, notes: Vec::new() })
+    let columns = [SOURCES[0], TARGETS[0], WEIGHTS[0]].map(String::from);
+    let nodes = (0..n).map(|node| node.to_string()).collect();
+    Ok(EdgeList { nodes, edges, columns, notes: Vec::new() })
 }
 
 /// Where the parts of an edge stand in a row.
@@ -139,17 +169,13 @@ fn read(mut rows: Rows, flows: bool) -> Result<EdgeList> {
         }
         let [source, target] = columns.ends.map(|column| {
             let name = canonical_name(record.cell(column));
-            if name.is_empty() {
-                let line = record.line;
-                return Err(Error::input(format!("line {line} lacks a node; name both ends")));
-            }
             let next = numbers.len() as u32;
             let known = numbers.get(name.as_ref()).copied();
-            Ok(known.unwrap_or_else(|| *numbers.entry(name.into_owned()).or_insert(next)))
+            known.unwrap_or_else(|| *numbers.entry(name.into_owned()).or_insert(next))
         });
         let weight =
             columns.weight.map_or(Ok(1.0), |column| weight(record, column, flows, &mut marks));
-        edges.push((source?, target?, weight?));
+        edges.push((source, target, weight?));
         Ok(())
     })?;
     if columns.doubtful && edges[1..].iter().all(|edge| edge.0.min(edge.1) > edges[0].1) {
@@ -160,9 +186,9 @@ fn read(mut rows: Rows, flows: bool) -> Result<EdgeList> {
     }
 
     let mut nodes: Vec<(String, u32)> = numbers.into_iter().collect();
-    nodes.sort_unstable_by_key(|(_, number)| *number);
-    if nodes.iter().all(|(name, _)| name.parse::<i128>().is_ok()) {
-        nodes.sort_by_cached_key(|(name, _)| name.parse::<i128>().ok());
+    nodes.sort_unstable_by_key(|(name, number)| (name.is_empty(), *number));
+    if nodes.iter().all(|(name, _)| name.is_empty() || name.parse::<i128>().is_ok()) {
+        nodes.sort_by_cached_key(|(name, _)| (name.is_empty(), name.parse::<i128>().ok()));
     }
     let mut places = vec![0; nodes.len()];
     nodes.iter().zip(0..).for_each(|((_, number), place)| places[*number as usize] = place);
@@ -175,10 +201,13 @@ fn read(mut rows: Rows, flows: bool) -> Result<EdgeList> {
     notes.extend(skipped);
     notes.extend(marks.check(rows.separator)?);
     notes.extend(look_alikes(&nodes));
-    if let Some(name) = nodes.iter().find(|name| Cell::parse(name) == Cell::Missing) {
+    if let Some(name) = nodes.iter().find(|name| !name.is_empty() && is_missing(name)) {
         notes.push(format!("read {} as the name of a node, not as a missing value", quote(name)));
     }
-    Ok(EdgeList { nodes, edges, notes })
+    let header = rows.layout.header.unwrap_or_default();
+    let name = |column: usize| header.get(column).cloned().unwrap_or_else(|| column.to_string());
+    let columns = [columns.ends[0], columns.ends[1], columns.weight.unwrap_or(2)].map(name);
+    Ok(EdgeList { nodes, edges, columns, notes })
 }
 
 fn weight(record: &Record, column: usize, flows: bool, marks: &mut DecimalMarks) -> Result<f64> {
@@ -187,10 +216,9 @@ fn weight(record: &Record, column: usize, flows: bool, marks: &mut DecimalMarks)
     marks.add(cell, text, record.line);
     let fault = match cell.value() {
         Some(value) if (flows || value >= 0.0) && value.is_finite() => return Ok(value),
-        None if flows && cell == Cell::Missing => return Ok(f64::NAN),
+        None if cell == Cell::Missing => return Ok(f64::NAN),
         Some(value) if !flows && value < 0.0 => "is negative; use a similarity that is 0 or more",
         Some(_) => "is infinite; correct it",
-        None if cell == Cell::Missing => "is missing; fill it in or remove the edge",
         None => "is not a plain number; correct it",
     };
     Err(Error::input(format!("line {}: the weight {} {fault}", record.line, quote(text))))

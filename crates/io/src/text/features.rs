@@ -38,7 +38,8 @@ pub fn read_dataset(text: Bytes, options: &ReadOptions) -> Result<Dataset> {
     let mut columns = plan(&rows.layout, options)?;
     let width = columns.iter().filter(|column| column.role == Role::Feature).count();
     let (mut values, mut count) = (Vec::new(), 0);
-    let skipped = rows.for_each(options.missing_allowed, |record| {
+    let keep_empty = options.missing_allowed && !options.skips_empty_rows;
+    let skipped = rows.for_each(keep_empty, |record| {
         limits::reserve(&mut values, width)?;
         if (count + 1) * (columns.len() - width) > limits::TEXT_CELLS {
             return Err(limits::exceeded(limits::TEXT_CELLS, "cells of text"));
@@ -46,9 +47,9 @@ pub fn read_dataset(text: Bytes, options: &ReadOptions) -> Result<Dataset> {
         for column in &mut columns {
             if column.role == Role::Feature {
                 let value = column.number(record, options.missing_allowed);
-                values.push(value.ok_or_else(|| column.refusal(record, count))?);
+                values.push(value.ok_or_else(|| column.refusal(record, count, options))?);
             } else {
-                column.keep_text(record, count, options.missing_allowed);
+                column.keep_text(record, count, options);
             }
         }
         count += 1;
@@ -88,8 +89,22 @@ pub fn read_dataset(text: Bytes, options: &ReadOptions) -> Result<Dataset> {
     let mut notes = rows.layout.notes;
     notes.extend(skipped);
     notes.extend(marks.check(rows.separator)?);
-    notes.extend(set_aside(&identifiers, names.len())?);
-    Ok(Dataset { values, names: rows.layout.header.map(|_| names), identifiers, notes })
+    notes.extend(serial_dates(&names, &values));
+    notes.extend(set_aside(&identifiers, names.len(), options)?);
+    let names = rows.layout.header.map(|_| names);
+    Ok(Dataset { values, names, identifiers, notes, empty_rows: rows.empty })
+}
+
+/// A note on a feature that is named as a date, and holds what a spreadsheet saves for 1954 to 2064.
+fn serial_dates(names: &[String], values: &Matrix) -> Option<String> {
+    let is_date = |name: &String| {
+        let name = name.to_lowercase();
+        ["date", "day", "time"].iter().any(|word| name.contains(word))
+    };
+    let is_serial = |value: &f64| value.is_nan() || (20_000.0..60_000.0).contains(value);
+    let mut columns = names.iter().zip(values.columns());
+    let (name, _) = columns.find(|(name, column)| is_date(name) && column.iter().all(is_serial))?;
+    Some(format!("read {} as numbers, though they look like a spreadsheet's dates", quote(name)))
 }
 
 /// The columns to read. Features come in the order of the result.
@@ -159,13 +174,13 @@ impl Column {
         }
     }
 
-    fn keep_text(&mut self, record: &Record, row: usize, missing_allowed: bool) {
+    fn keep_text(&mut self, record: &Record, row: usize, options: &ReadOptions) {
         let text = record.cell(self.position);
         self.cells.push(formula_guard::remove(text).into_owned());
         if self.role == Role::Open {
             self.tally.add(text);
-            if self.fault.is_none() && self.number(record, missing_allowed).is_none() {
-                self.fault = Some(self.refusal(record, row));
+            if self.fault.is_none() && self.number(record, options.missing_allowed).is_none() {
+                self.fault = Some(self.refusal(record, row, options));
             }
         }
     }
@@ -176,11 +191,13 @@ impl Column {
     }
 
     #[cold]
-    fn refusal(&self, record: &Record, row: usize) -> Error {
+    fn refusal(&self, record: &Record, row: usize, options: &ReadOptions) -> Error {
         let text = record.cell(self.position);
         let shown = quote(text);
         let kinds = || record.cells().filter(|text| !text.is_empty()).map(Cell::parse);
-        let no_numbers = kinds().count() > 1 && kinds().all(|cell| cell.value().is_none());
+        let no_numbers = kinds().count() > 1
+            && kinds().all(|cell| cell.value().is_none())
+            && record.cells().skip(self.position).any(|text| Cell::parse(text) == Cell::Word);
         let fault = match Cell::parse(text) {
             _ if no_numbers && row == 0 => format!(
                 "{shown} is not a number, nor is the rest of the line; delete the line if it holds \
@@ -190,10 +207,7 @@ impl Column {
                 "{shown} is not a number; correct it, or if this line is the header, put each of \
                  its names in quotes"
             ),
-            Cell::Missing => format!(
-                "the value is missing ({shown}); fill it in, remove the row, or leave the column \
-                 out with `columns`"
-            ),
+            Cell::Missing => format!("the value is missing ({shown}); {}", options.cure()),
             Cell::Word if is_formatted_number(text) => format!(
                 "{shown} is not a plain number; save the column without thousands separators, \
                  units or symbols, or leave it out with `columns`"

@@ -11,7 +11,7 @@ use super::rows::Rows;
 use super::separator;
 use crate::names::{find_any, is_identifier, is_unnamed, list, look_alikes, quote};
 use crate::source::{self, Bytes, Source};
-use crate::{Dataset, ReadOptions, TextColumn, formula_guard, limits};
+use crate::{Dataset, EmptyRows, ReadOptions, TextColumn, formula_guard, limits};
 
 /// In order of preference.
 const LABELS: [&str; 8] =
@@ -24,23 +24,28 @@ const NODES: [&str; 3] = ["node", "nodes", "node_id"];
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LabelFile {
-    /// The labels in file order, none missing. A whole number such as `1.0` is spelled `1`.
+    /// The labels in file order. A whole number such as `1.0` is spelled `1`, and some may be
+    /// [missing](crate::is_missing).
     pub labels: Vec<String>,
+    /// The name of their column, or its position if it has none.
+    pub column: String,
     /// The `node` column, if there is one, spelled as [`read_edges`](crate::read_edges) spells nodes.
     pub nodes: Option<Vec<String>>,
     /// The other columns that hold text or number the rows.
     pub identifiers: Vec<TextColumn>,
     /// What was skipped, set aside or assumed, for the user.
     pub notes: Vec<String>,
+    /// The rows that were skipped. In a single column, they may be missing labels.
+    pub empty_rows: EmptyRows,
 }
 
 /// Reads the `label` column of a text table, or an array of one column. `docs/files.md` gives the
 /// other forms.
 ///
 /// # Errors
-/// If the column of labels cannot be told, a label is missing, or a node is listed twice.
+/// If the column of labels cannot be told, or a node is missing or listed twice.
 pub fn read_labels(path: impl AsRef<Path>) -> Result<LabelFile> {
-    let options = ReadOptions::default();
+    let options = ReadOptions::default().with_missing_allowed(true);
     source::read(path.as_ref(), |source| match source {
         Source::Text(text) => from_text(text),
         Source::Parquet(_) => Err(Error::input("it is a Parquet file; save the labels as CSV")),
@@ -60,7 +65,8 @@ fn from_array(Dataset { values, notes, .. }: Dataset) -> Result<LabelFile> {
     }
     // Adding zero turns −0 into 0.
     let labels = values.iter().map(|value| (value + 0.0).to_string()).collect();
-    Ok(LabelFile { labels, nodes: None, identifiers: Vec::new(), notes })
+    let (identifiers, empty_rows) = Default::default();
+    Ok(LabelFile { labels, column: "0".into(), nodes: None, identifiers, notes, empty_rows })
 }
 
 /// Labels such as `T cell` look like two columns. They are one if a lone name heads them, or if
@@ -103,7 +109,7 @@ fn from_text(text: Bytes) -> Result<LabelFile> {
 
     let (mut columns, mut lines) = (vec![Vec::<String>::new(); width], Vec::new());
     let kept = is_kept.iter().filter(|&&kept| kept).count();
-    let skipped = rows.for_each(true, |record| {
+    let skipped = rows.for_each(false, |record| {
         if (lines.len() + 1) * kept > limits::TEXT_CELLS {
             return Err(limits::exceeded(limits::TEXT_CELLS, "cells of text"));
         }
@@ -114,7 +120,7 @@ fn from_text(text: Bytes) -> Result<LabelFile> {
         Ok(())
     })?;
 
-    let layout = &mut rows.layout;
+    let (layout, runs) = (&mut rows.layout, &mut rows.empty.runs);
     // Above a single column of text, a title looks like the header.
     if let ([cells], None) = (&mut columns[..], label)
         && let Some(at) = cells.iter().rposition(|cell| is_label(cell))
@@ -123,6 +129,8 @@ fn from_text(text: Bytes) -> Result<LabelFile> {
         layout.notes.push(format!("skipped what stands above the header on line {}", lines[at]));
         cells.drain(..=at);
         lines.drain(..=at);
+        runs.retain(|run| run.0 > at);
+        runs.iter_mut().for_each(|run| run.0 -= at + 1);
         label = Some(0);
     }
     if label.is_none() {
@@ -137,6 +145,7 @@ fn from_text(text: Bytes) -> Result<LabelFile> {
             layout.read_header_as_data();
             columns.iter_mut().zip(&names).for_each(|(cells, name)| cells.insert(0, name.clone()));
             lines.insert(0, layout.first_line);
+            runs.iter_mut().for_each(|run| run.0 += 1);
         }
         if layout.header.is_some() {
             let others = (0..width).filter(|&c| Some(c) != node && (width == 1 || !is_index(c)));
@@ -157,20 +166,17 @@ fn from_text(text: Bytes) -> Result<LabelFile> {
     }
 
     let label = label.unwrap_or(width - 1);
-    let mut take = |column: usize, what: &str, is_missing: fn(&str) -> bool| {
-        let cells = std::mem::take(&mut columns[column]);
-        match cells.iter().position(|cell| is_missing(cell)) {
-            None => Ok(cells.into_iter().map(respelled).collect::<Vec<_>>()),
-            Some(row) => Err(Error::input(format!(
-                "line {} (row {row}): the {what} is missing ({}); fill it in, or remove that row \
-                 here and from the data",
-                lines[row],
-                quote(&cells[row])
-            ))),
-        }
+    let column = layout.header.as_ref().map_or_else(|| label.to_string(), |_| names[label].clone());
+    let mut take = |column: usize| -> Vec<String> {
+        std::mem::take(&mut columns[column]).into_iter().map(respelled).collect()
     };
-    let labels = take(label, "label", |cell| Cell::parse(cell) == Cell::Missing)?;
-    let nodes = node.map(|column| take(column, "node", str::is_empty)).transpose()?;
+    let (labels, nodes) = (take(label), node.map(take));
+    if let Some(row) = nodes.iter().flatten().position(String::is_empty) {
+        return Err(Error::input(format!(
+            "line {} (row {row}): the node is missing; name it, or delete the line",
+            lines[row]
+        )));
+    }
     if let Some(nodes) = &nodes
         && let Some(row) = first_repeat(nodes)
     {
@@ -189,7 +195,7 @@ fn from_text(text: Bytes) -> Result<LabelFile> {
     };
     let identifiers = carried.map(identifier).collect();
     let notes = rows.layout.notes.into_iter().chain(skipped).chain(look_alikes(&labels)).collect();
-    Ok(LabelFile { labels, nodes, identifiers, notes })
+    Ok(LabelFile { labels, column, nodes, identifiers, notes, empty_rows: rows.empty })
 }
 
 fn is_label(text: &str) -> bool {

@@ -22,6 +22,7 @@ use crate::names::is_unnamed;
 use crate::source::{self, Source};
 use crate::{formula_guard, limits};
 pub(crate) use cell::Cell;
+pub use cell::is_missing;
 pub use edges::{EdgeList, read_edges, read_flows};
 pub(crate) use features::read_dataset;
 pub use labels::{LabelFile, read_labels};
@@ -67,6 +68,9 @@ pub fn read_text_table(path: impl AsRef<Path>) -> Result<TextTable> {
         source.for_each(false, |record| {
             if (rows.len() + 1) * header.len() > limits::TEXT_CELLS {
                 return Err(limits::exceeded(limits::TEXT_CELLS, "cells of text"));
+            }
+            if record.filled() == 0 {
+                return Ok(());
             }
             let cells = record.cells().take(header.len()).map(formula_guard::remove);
             rows.push(TextRow { line: record.line, cells: cells.map(String::from).collect() });

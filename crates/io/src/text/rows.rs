@@ -7,13 +7,15 @@ use levelset_core::{Error, Result};
 use super::layout::{self, Layout};
 use super::records::{Record, Records, Separator};
 use super::separator;
-use crate::limits;
 use crate::names::quote;
 use crate::source::{Bytes, unreadable};
+use crate::{EmptyRows, limits};
 
 pub struct Rows {
     pub layout: Layout,
     pub separator: Separator,
+    /// Known once the rows have been streamed.
+    pub empty: EmptyRows,
     records: Records<BufReader<Chain<Cursor<Vec<u8>>, Bytes>>>,
 }
 
@@ -37,12 +39,18 @@ impl Rows {
         let titles = usize::from(declared.is_some()).min(sample.len());
         let layout = layout::find(&sample[titles..], separator)?;
         let reader = BufReader::with_capacity(1 << 16, Cursor::new(head).chain(text));
-        Ok(Self { layout, separator, records: Records::new(reader, separator) })
+        Ok(Self {
+            layout,
+            separator,
+            empty: EmptyRows::default(),
+            records: Records::new(reader, separator),
+        })
     }
 
     /// Passes each data row to `visit`, and returns notes on what was skipped.
     ///
-    /// With `keep_empty`, a row of empty cells is passed on if data follows it or if it is quoted.
+    /// With `keep_empty`, a row of empty cells is passed on if data follows it. One that starts with
+    /// `""` was written on purpose, and always is.
     pub fn for_each(
         &mut self,
         keep_empty: bool,
@@ -51,7 +59,8 @@ impl Rows {
         let Layout { width, first_line, .. } = self.layout;
         let (mut record, mut empty_row) = (Record::default(), Record::default());
         let (mut comments, mut pending) = (Lines::default(), Lines::default());
-        let (mut inner, mut any_row) = (Lines::default(), false);
+        let (mut inner, mut visited) = (Lines::default(), 0);
+        self.empty.kept = keep_empty;
         while self.records.read(&mut record)? {
             if record.line < first_line {
                 continue;
@@ -61,7 +70,7 @@ impl Rows {
                 continue;
             }
             let filled = record.filled();
-            if filled == 0 && !(keep_empty && record.is_quoted(0)) {
+            if filled == 0 && !record.is_quoted(0) {
                 // With one column, a blank line is how a spreadsheet saves an empty cell.
                 if record.len() > 1 || width == 1 {
                     pending.add(record.line, 1);
@@ -73,14 +82,15 @@ impl Rows {
             }
             let Lines { first, count } = std::mem::take(&mut pending);
             inner.add(first, count);
+            self.empty.runs.extend((count > 0).then_some((visited, count)));
             if keep_empty {
                 empty_row.line = first;
                 (0..count).try_for_each(|_| visit(&empty_row))?;
             }
             visit(&record)?;
-            any_row = true;
+            visited += 1;
         }
-        if !any_row {
+        if visited == 0 {
             return Err(Error::input("it has a header but no rows of data"));
         }
         let inner_note = if keep_empty {

@@ -43,8 +43,6 @@ fn bad_edges_name_their_line() {
         edges("from,to,weight\n0,1,1\n1,2,-1\n"),
         "line 3: the weight \"-1\" is negative",
     );
-    assert_refused(edges("from,to,weight\n0,1,1\n1,2,\n"), "line 3: the weight \"\" is missing");
-    assert_refused(edges("from,to\n0,1\n,2\n1,3\n"), "line 3 lacks a node");
     assert_refused(edges("left,right\na,b\nb,c\n"), "line 1 may be a header or an edge");
     assert_refused(edges("a,b,c\n0,1,2\n1,2,3\n"), "put those names in its header");
     assert_refused(edges("0,1,1,0\n1,0,0,1\n"), "4 column(s)");
@@ -88,14 +86,26 @@ fn nodes_and_identifiers_come_with_the_labels() {
 fn names_that_look_alike_stay_apart_with_a_note() {
     let file = labels("label\nT cell\nt\u{a0}cell\nT cell\n").unwrap();
     assert!(file.labels[0] != file.labels[1] && file.notes[0].contains("only in case or spaces"));
+    assert_eq!(file.labels[1], "t cell");
     assert!(edges("from,to\nann,bob\nAnn,bob\n").unwrap().notes[0].contains("\"ann\" and \"Ann\""));
 }
 
 #[test]
-fn bad_labels_name_their_row() {
-    assert_refused(labels("label\na\n\nb\n"), "line 3 (row 1): the label is missing");
-    assert_refused(labels("id,label\n0,1\n1,NaN\n"), "line 3 (row 1)");
-    assert_refused(labels("NA\na\nb\n"), "line 1 (row 0)");
+fn gaps_are_left_for_the_caller_to_judge() {
+    let list = edges("from,to,weight\n2,,1\n1,2,NA\n").unwrap();
+    assert_eq!(format!("{:?}", list.edges), "[(1, 2, 1.0), (0, 1, NaN)]");
+    assert_eq!(list.nodes, ["1", "2", ""]);
+    assert_eq!(labels("id,label\n0,1\n1,NaN\n").unwrap().labels, ["1", "NaN"]);
+    assert_eq!(labels("NA\na\nb\n").unwrap().labels, ["NA", "a", "b"]);
+    for text in ["label\na\n\na\n", "a\n\na\n", "Run of May\n\nlabel\na\n\na\n"] {
+        let places =
+            levelset_io::EmptyRows::default().align(3, &labels(text).unwrap().empty_rows, 2);
+        assert_eq!(places.unwrap(), [Some(0), None, Some(1)], "{text}");
+    }
+}
+
+#[test]
+fn bad_labels_name_their_line() {
     assert_refused(labels("node,label\na,1\na,2\n"), "line 3 lists node \"a\" again");
     assert_refused(labels("a,b\n1,1\n1,1\n"), "call the one with the labels label");
     assert_refused(labels("label,LABEL\n1,2\n"), "two columns");

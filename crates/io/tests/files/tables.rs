@@ -40,6 +40,16 @@ fn identifiers_keep_their_spelling_and_fractions_are_features() {
 }
 
 #[test]
+fn a_spreadsheets_errors_are_missing_values_and_its_serial_dates_get_a_note() {
+    assert_refused(
+        read("x,y\n1,2\n#DIV/0!,3\n4,5\n"),
+        "(row 1), column \"x\": the value is missing",
+    );
+    assert!(read("Date,y\n45294,2\n45295,3\n").unwrap().notes[0].contains("spreadsheet's dates"));
+    assert!(read("Date,y\n1,45294\n2,45295\n").unwrap().notes.is_empty());
+}
+
+#[test]
 fn a_column_that_starts_empty_is_judged_by_its_later_cells() {
     let table = format!("x,late,note,index,y\n{}1,2.5,hello,0.5,4\n", "1,,,3,4\n".repeat(1500));
     let data = read_with(table, &missing_allowed()).unwrap();

@@ -4,24 +4,30 @@ use std::path::Path;
 
 use levelset_cluster::Affinity;
 use levelset_core::{Csr, Error, Result, Within};
-use levelset_io::{Dataset, EdgeList, ReadOptions, TextColumn, read_dataset, read_edges};
+use levelset_io::{Dataset, EdgeList, read_dataset, read_edges};
 use ndarray::Axis;
 
+use super::scope::{Scope, Selection};
+use crate::job::{Edges, Rows, data_options};
 use crate::molecule::is_trajectory;
 
 /// The share by which a pair's two directions may differ, having been rounded in a file.
 const SYMMETRY_TOLERANCE: f64 = 1e-9;
 
-/// A graph, with the names of its nodes as the one identifier column.
 pub(super) struct Graph {
     pub(super) affinity: Affinity,
-    pub(super) identifiers: Vec<TextColumn>,
+    pub(super) scope: Scope,
     pub(super) notes: Vec<String>,
 }
 
-/// The `columns` of a table or, if none are named, all the numeric ones but `label`.
-pub(super) fn read_features(path: &Path, columns: &[String]) -> Result<Dataset> {
-    let mut data = read_dataset(path, &ReadOptions::default().with_columns(columns.to_vec()))?;
+/// The `columns` of a table or, if none are named, all the numeric ones but `label`, in the rows that
+/// are selected.
+pub(super) fn read_features(
+    path: &Path,
+    columns: &[String],
+    selection: Selection,
+) -> Result<(Dataset, Scope)> {
+    let mut data = read_dataset(path, &data_options(columns, selection.drops()))?;
     let is_label = |name: &str| name.eq_ignore_ascii_case("label");
     // Labels among the features would certify themselves.
     if let Some(names) = data
@@ -37,17 +43,24 @@ pub(super) fn read_features(path: &Path, columns: &[String]) -> Result<Dataset> 
         data.notes.push("The column 'label' is not used as a feature.".into());
     }
     data.identifiers.retain(|column| !is_label(&column.name));
-    Ok(data)
+    let scope = selection.apply(Rows::of(path, &mut data, selection.drops())?, None)?;
+    data.values = scope.rows.keep(data.values);
+    data.notes.extend(scope.notes());
+    Ok((data, scope))
 }
 
 /// The same, for rows that are taken to be independent draws.
-pub(crate) fn read_draws(path: &Path, columns: &[String]) -> Result<Dataset> {
+pub(crate) fn read_draws(
+    path: &Path,
+    columns: &[String],
+    selection: Selection,
+) -> Result<(Dataset, Scope)> {
     if is_trajectory(path) {
         let fault = "a trajectory's frames are correlated, which this guarantee does not cover; \
                      give a table of independent rows";
         return Err(Error::input(fault).within(path.display()));
     }
-    read_features(path, columns)
+    read_features(path, columns, selection)
 }
 
 /// Fails if a pair is listed in both directions with different weights. A whole symmetric matrix
@@ -87,19 +100,30 @@ fn check_symmetry(list: &mut EdgeList) -> Result<()> {
     Ok(())
 }
 
+/// The edges that are selected.
+fn read_list(path: &Path, selection: Selection) -> Result<(EdgeList, Scope)> {
+    let Edges { mut list, rows, nodes } =
+        Edges::new(path, read_edges(path)?, true, selection.drops())?;
+    let mut scope = selection.apply(nodes, Some(rows))?;
+    list.notes.extend(scope.notes());
+    Edges::restrict(&mut list, scope.edges.as_mut().expect("it was given"), &mut scope.rows)?;
+    Ok((list, scope))
+}
+
 impl Graph {
     /// Every edge is undirected, and repeats add up.
-    pub(super) fn read(path: &Path) -> Result<Self> {
-        Self::of(read_edges(path)?).within(path.display())
+    pub(super) fn read(path: &Path, selection: Selection) -> Result<Self> {
+        let (list, scope) = read_list(path, selection)?;
+        Self::of(list, scope).within(path.display())
     }
 
     /// The same, but a pair's two directions must agree.
-    pub(super) fn read_symmetric(path: &Path) -> Result<Self> {
-        let mut list = read_edges(path)?;
-        check_symmetry(&mut list).and_then(|()| Self::of(list)).within(path.display())
+    pub(super) fn read_symmetric(path: &Path, selection: Selection) -> Result<Self> {
+        let (mut list, scope) = read_list(path, selection)?;
+        check_symmetry(&mut list).and_then(|()| Self::of(list, scope)).within(path.display())
     }
 
-    fn of(list: EdgeList) -> Result<Self> {
+    fn of(list: EdgeList, scope: Scope) -> Result<Self> {
         let mut degrees = vec![0.0; list.nodes.len()];
         list.edges.iter().for_each(|&(a, b, weight)| {
             [a, b].iter().for_each(|&node| degrees[node as usize] += weight)
@@ -111,10 +135,6 @@ impl Graph {
             )));
         }
         let affinity = Affinity::from_edges(list.nodes.len(), &list.edges)?;
-        Ok(Self {
-            affinity,
-            identifiers: vec![TextColumn::new("node", list.nodes)],
-            notes: list.notes,
-        })
+        Ok(Self { affinity, scope, notes: list.notes })
     }
 }

@@ -13,11 +13,12 @@ use levelset_validate::certificate::{Certified, Certifier};
 use super::choose::choose;
 use super::page::Picture;
 use super::result::{CertifyResult, FORMAT, Inputs, OtherClustering};
+use super::scope::Selection;
 use super::subject::{Clustering, Criterion, Labelled, Reading, Subject};
 use super::summary::statement;
-use super::{labels, verify};
+use super::verify;
 use crate::Destination;
-use crate::job::write_table;
+use crate::job::{drop_incomplete_setter, start_reading};
 use crate::molecule::TrajectoryOptions;
 
 /// Up to this many rows, the farthest rival is sought even where there is a guarantee.
@@ -32,6 +33,7 @@ pub struct CertifyJob {
     labels: Option<PathBuf>,
     clusters: Option<RangeInclusive<usize>>,
     reading: Reading,
+    drop_incomplete: bool,
     clustering: Clustering,
     settings: Certifier,
     destination: Option<Destination>,
@@ -101,6 +103,7 @@ impl CertifyJob {
             labels: None,
             clusters: None,
             reading,
+            drop_incomplete: false,
             clustering,
             settings,
             destination: None,
@@ -149,6 +152,8 @@ impl CertifyJob {
         self.reading.columns = columns;
         self
     }
+
+    drop_incomplete_setter!(drop_incomplete);
 
     /// Reads a trajectory in this way.
     #[must_use]
@@ -252,15 +257,14 @@ impl CertifyJob {
         let inputs =
             self.labels.iter().chain([&self.data]).chain(&self.reading.trajectory.topology);
         let mut output = Destination::prepare(self.destination.as_ref(), inputs, &FILES)?;
-        cx.step(Event::new("reading", 0, 1))?;
-        let subject = self.reading.read(&self.data, None, cx)?;
-        let given =
-            self.labels.as_ref().map(|path| labels::read(path, subject.rows())).transpose()?;
+        let _reading = start_reading(cx)?;
+        let selection = Selection::new(self.drop_incomplete, self.labels.as_deref());
+        let subject = self.reading.read(&self.data, None, selection, cx)?;
+        let (given, rows) = (subject.scope.given()?, &subject.scope.rows);
         let (mut names, mut notes, mut choice_of_k) = (None, subject.notes.clone(), None);
         let (how, seed) = (&self.clustering, self.settings.seed);
         let mut labelled = match (given, self.clusters.clone()) {
-            (Some((partition, own, remarks)), _) => {
-                notes.extend(remarks);
+            (Some((partition, own)), _) => {
                 subject.label(Some(partition), names.insert(own).len(), how, seed, cx)
             }
             (None, Some(range)) if range.start() < range.end() => {
@@ -275,6 +279,7 @@ impl CertifyJob {
                 subject.label(None, range.map_or(0, |range| *range.start()), how, seed, cx)
             }
         }
+        .map_err(|error| rows.renumbered(error))
         .within(self.data.display())?;
         let (found, rivals) = self.certify(&subject, &mut labelled, &budget, cx)?;
 
@@ -306,9 +311,10 @@ impl CertifyJob {
                 partition.len(),
                 k,
                 certificate.slack(),
-            ),
+            ) + &subject.scope.caveat(),
             slack: certificate.slack(),
             rows: partition.len(),
+            dropped_rows: subject.scope.dropped_rows(),
             k,
             cluster_names: names.unwrap_or_else(|| (0..k).map(|label| label.to_string()).collect()),
             sizes: partition.sizes(),
@@ -342,10 +348,9 @@ impl CertifyJob {
         let others =
             others.into_iter().filter_map(|(stem, rival)| Some((stem, &rival.as_ref()?.partition)));
         for (stem, partition) in [("labels", &partition)].into_iter().chain(others) {
-            labels::write(
+            rows.write_labels(
                 &mut output,
                 &to.table(stem),
-                &subject.identifiers,
                 partition.labels(),
                 &result.cluster_names,
             )?;
@@ -356,10 +361,9 @@ impl CertifyJob {
             let flags = Matrix::from_shape_fn((partition.len(), 2), |(row, column)| {
                 f64::from(if column == 0 { may_move(row) } else { flag(&removed, row) })
             });
-            write_table(
+            rows.write(
                 &mut output,
                 &to.table("points"),
-                &subject.identifiers,
                 &["may_move", "removed"].map(String::from),
                 flags.view(),
             )?;
@@ -369,7 +373,7 @@ impl CertifyJob {
             &to.file("certificate.json"),
             certificate,
             &self.reading,
-            subject.featurizer.as_ref(),
+            &subject,
             &result.cluster_names,
         )?;
         result.files = to.files(&output);

@@ -1,93 +1,117 @@
-//! Label files in and out.
+//! A file of labels, matched to the rows of the data.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
-use levelset_core::{Error, Matrix, Partition, Result, Within};
-use levelset_io::{LabelFile, Output, TextColumn, read_labels};
+use levelset_core::{Error, Partition, Result, Within};
+use levelset_io::{LabelFile, TextColumn, is_missing, read_labels};
 
-use crate::job::has_extension;
+use crate::job::{Rows, missing, notes_on};
 
-/// What a label file must match.
-#[derive(Clone, Copy)]
-pub(super) struct Rows<'a> {
-    pub(super) identifiers: &'a [TextColumn],
-    pub(super) count: usize,
-    pub(super) are_nodes: bool,
+/// A label for every row, dropped or not.
+pub(super) struct Labels {
+    path: PathBuf,
+    cells: Vec<Option<String>>,
+    pub(super) notes: Vec<String>,
 }
 
-/// The labels in the order of the rows: by node or a shared identifier, or else as they stand.
-fn aligned(file: LabelFile, rows: Rows) -> Result<Vec<String>> {
-    let Rows { identifiers, count: size, are_nodes: is_graph } = rows;
-    let nodes = file.nodes.as_ref().filter(|_| is_graph).map(|nodes| (&identifiers[0], nodes));
-    let shared = identifiers.iter().filter(|own| !own.name.is_empty()).find_map(|own| {
+/// The column that names the rows in both files, and the label file's cells in it.
+fn key<'a>(
+    file: &'a LabelFile,
+    rows: &'a Rows,
+    are_nodes: bool,
+) -> Option<(&'a TextColumn, &'a [String])> {
+    if are_nodes && let Some(nodes) = &file.nodes {
+        return Some((&rows.identifiers[0], nodes));
+    }
+    rows.identifiers.iter().filter(|own| !own.name.is_empty()).find_map(|own| {
         let key = file.identifiers.iter().find(|key| key.name.eq_ignore_ascii_case(&own.name))?;
-        (own.cells.iter().collect::<std::collections::HashSet<_>>().len() == size)
-            .then_some((own, &key.cells))
-    });
-    let Some((own, keys)) = nodes.or(shared) else {
-        if file.labels.len() != size {
-            let things = if is_graph { "nodes" } else { "rows" };
-            return Err(Error::input(format!(
-                "there are {} labels for {size} {things}; give one label for each",
-                file.labels.len()
-            )));
-        }
-        return Ok(file.labels);
+        let mut seen = HashSet::new();
+        rows.kept().all(|row| seen.insert(&own.cells[row])).then_some((own, &key.cells[..]))
+    })
+}
+
+/// For each row, its row in the label file: by node or a shared identifier, or else by position.
+fn places(file: &LabelFile, rows: &Rows, are_nodes: bool) -> Result<Vec<Option<usize>>> {
+    let miscounted = || {
+        let (count, size) = (file.labels.len(), rows.total());
+        let things = if are_nodes { "nodes" } else { "rows" };
+        let hint = if count == size + 1 { ", and call a header label" } else { "" };
+        Error::input(format!(
+            "there are {count} labels for {size} {things}; give one label for each{hint}"
+        ))
     };
-    let mut by_key: HashMap<&String, &String> = keys.iter().zip(&file.labels).collect();
-    let label = |key: &String| {
-        by_key.remove(key).cloned().ok_or_else(|| {
-            Error::input(format!("{} '{key}' has no label; give one label for each", own.name))
-        })
+    let Some((own, keys)) = key(file, rows, are_nodes) else {
+        let places = rows.places_in(file.labels.len(), &file.identifiers, &file.empty_rows);
+        return places.unwrap_or_else(|| Err(miscounted()));
     };
-    let labels = own.cells.iter().map(label).collect::<Result<Vec<String>>>()?;
-    match keys.iter().find(|key| by_key.contains_key(key)) {
-        Some(key) if is_graph => Err(Error::input(format!(
+    let by_key: HashMap<&String, usize> = keys.iter().zip(0..).collect();
+    let places: Vec<Option<usize>> = own.cells.iter().map(|key| by_key.get(key).copied()).collect();
+    if !rows.drops
+        && let Some(row) = places.iter().position(Option::is_none)
+    {
+        return Err(Error::input(format!(
+            "{} '{}' has no label; give one label for each, or go on without such rows with \
+             --drop-incomplete",
+            own.name, own.cells[row]
+        )));
+    }
+    let known: HashSet<&String> = own.cells.iter().collect();
+    match keys.iter().find(|key| !known.contains(key)) {
+        Some(key) if are_nodes => Err(Error::input(format!(
             "node '{key}' is isolated, since it has a label but no edge; remove it"
         ))),
         Some(key) => {
             Err(Error::input(format!("{} '{key}' is not in the data; remove it", own.name)))
         }
-        None if keys.len() > size => Err(Error::input(format!(
-            "there are {} labels for {size} rows; give one label for each",
-            keys.len()
-        ))),
-        None => Ok(labels),
+        None if keys.iter().zip(0..).any(|(key, row)| !key.is_empty() && by_key[key] != row) => {
+            Err(miscounted())
+        }
+        None => Ok(places),
     }
 }
 
-/// The clustering in `path`, its clusters' names, and the reader's notes.
-pub(super) fn read(path: &Path, rows: Rows) -> Result<(Partition, Vec<String>, Vec<String>)> {
-    let mut file = read_labels(path)?;
-    let notes = std::mem::take(&mut file.notes);
-    let (partition, names) = Partition::of(aligned(file, rows).within(path.display())?);
-    if names.len() < 2 {
-        return Err(Error::input(
-            "all the labels are the same; a clustering needs at least two clusters",
-        )
-        .within(path.display()));
-    }
-    Ok((partition, names, notes))
+/// A note on a label that only one row has, which is often a slip.
+fn lone(labels: &[String]) -> Option<String> {
+    let (partition, names) = Partition::of(labels.iter().filter(|label| !is_missing(label)));
+    let cluster = partition.sizes().iter().position(|&size| size == 1)?;
+    Some(format!("only one row has the label {:?}, so it is a cluster by itself", names[cluster]))
 }
 
-/// Stages a label file. An array holds the labels if they are numbers, and otherwise their positions.
-pub(crate) fn write(
-    output: &mut Output,
-    path: &Path,
-    identifiers: &[TextColumn],
-    labels: &[u32],
-    names: &[String],
-) -> Result<()> {
-    let (count, labels) = (labels.len(), labels.iter().map(|&label| label as usize));
-    if has_extension(path, "npy") {
-        let numbers: Option<Vec<f64>> = names.iter().map(|name| name.parse().ok()).collect();
-        let values: ndarray::Array1<f64> = labels
-            .map(|label| numbers.as_ref().map_or(label as f64, |numbers| numbers[label]))
-            .collect();
-        return output.npy(path, values.view().into_dyn());
+impl Labels {
+    /// A missing label is an error, unless `rows` drops the incomplete ones.
+    pub(super) fn read(path: &Path, rows: &Rows, are_nodes: bool) -> Result<Self> {
+        let file = read_labels(path)?;
+        let places = places(&file, rows, are_nodes).within(path.display())?;
+        let cell = |place: Option<usize>| place.map_or("", |place| &file.labels[place]);
+        if !rows.drops
+            && let Some(row) = places.iter().position(|&at| is_missing(cell(at)))
+        {
+            return Err(missing(path, places[row].unwrap_or(row), &file.column, cell(places[row])));
+        }
+        let cells = places.iter().map(|&at| (!is_missing(cell(at))).then(|| cell(at).to_owned()));
+        let notes =
+            notes_on(path, &[file.notes.clone(), Vec::from_iter(lone(&file.labels))].concat());
+        Ok(Self { path: path.to_owned(), cells: cells.collect(), notes })
     }
-    let mut columns = identifiers.to_vec();
-    columns.push(TextColumn::new("label", labels.map(|label| names[label].clone()).collect()));
-    output.csv(path, &columns, &[], Matrix::zeros((count, 0)).view())
+
+    pub(super) fn is_missing(&self, row: usize) -> bool {
+        self.cells[row].is_none()
+    }
+
+    /// The kept rows that have no label.
+    pub(super) fn gaps(&self, rows: &Rows) -> Vec<usize> {
+        rows.kept().filter(|&row| self.is_missing(row)).collect()
+    }
+
+    /// The clustering of the kept rows, which all have a label, and its clusters' names.
+    pub(super) fn partition(&self, rows: &Rows) -> Result<(Partition, Vec<String>)> {
+        let (partition, names) =
+            Partition::of(rows.kept().filter_map(|row| self.cells[row].clone()));
+        if names.len() < 2 {
+            let fault = "all the labels are the same; a clustering needs at least two clusters";
+            return Err(Error::input(fault).within(self.path.display()));
+        }
+        Ok((partition, names))
+    }
 }

@@ -13,13 +13,13 @@ mod page;
 mod parts;
 mod population;
 mod result;
+mod scope;
 mod subject;
 mod summary;
 mod verify;
 
 pub(crate) use input::read_draws;
 pub use job::CertifyJob;
-pub(crate) use labels::write as write_labels;
 pub use levelset_validate::certificate::{
     Bound, Certificate, Certified, Certifier, Claims, ClusterBound, CorrelationClustering,
     NormalizedCut, PartAnswer, PartRequest, PartitionedCertifier, PartitionedClaims, Relaxation,
@@ -36,4 +36,5 @@ pub(crate) use page::plane;
 pub use parts::statement_of_parts;
 pub use population::{PopulationJob, PopulationResult};
 pub use result::{CertifyResult, ChoiceOfK, OneK, OtherClustering, Separation};
+pub(crate) use scope::Selection;
 pub use verify::{VerifyJob, VerifyResult};

@@ -29,8 +29,11 @@ pub struct CertifyResult {
     pub statement: String,
     /// How much worse a rival may be, in units of the loss.
     pub slack: f64,
-    /// Rows, or nodes.
+    /// The rows, or nodes, that were clustered.
     pub rows: usize,
+    /// The rows of the file that were dropped as incomplete.
+    #[serde(default)]
+    pub dropped_rows: Vec<usize>,
     /// The number of clusters.
     pub k: usize,
     /// Each cluster's label.

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use levelset_cluster::{Affinity, KMeans, SpectralClustering, outliers};
 use levelset_core::{Context, Error, Matrix, Partition, Result, Seed, Stop, View, Within};
-use levelset_io::TextColumn;
 use levelset_validate::certificate::{
     CorrelationClustering, NormalizedCut, Relaxation, SumOfSquares,
 };
@@ -13,7 +12,8 @@ use ndarray::Axis;
 use serde::{Deserialize, Serialize};
 
 use super::input::{Graph, read_features};
-use super::labels::Rows;
+use super::scope::{Scope, Selection};
+use crate::job::Rows;
 use crate::molecule::{Featurizer, TrajectoryOptions, is_trajectory};
 
 /// How a file becomes a loss. A certificate records it.
@@ -48,8 +48,7 @@ pub(super) enum Loss {
 
 pub(super) struct Subject {
     pub(super) loss: Loss,
-    /// What names each row: a graph's nodes, or the data's identifier columns.
-    pub(super) identifiers: Vec<TextColumn>,
+    pub(super) scope: Scope,
     pub(super) features: Option<Vec<String>>,
     pub(super) featurizer: Option<Featurizer>,
     pub(super) notes: Vec<String>,
@@ -80,28 +79,34 @@ impl Reading {
         &self,
         path: &Path,
         stored: Option<Featurizer>,
+        selection: Selection,
         cx: &Context,
     ) -> Result<Subject> {
-        if let Some((featurizer, x, notes)) = self.read_frames(path, stored, cx)? {
+        if let Some((featurizer, x, mut notes)) = self.read_frames(path, stored, cx)? {
+            let scope = selection.apply(Rows::new(path, x.nrows(), selection.drops()), None)?;
+            let x = scope.rows.keep(x);
+            notes.extend(scope.notes());
             let (loss, features) = (self.loss(x).within(path.display())?, Some(featurizer.names()));
-            let (identifiers, featurizer) = (Vec::new(), Some(featurizer));
-            return Ok(Subject { loss, identifiers, features, featurizer, notes });
+            return Ok(Subject { loss, scope, features, featurizer: Some(featurizer), notes });
         }
         if self.criterion == Criterion::Kmeans {
-            return self.read_points(path);
+            return self.read_points(path, selection);
         }
         if self.standardize || !self.columns.is_empty() {
             return Err(Error::input(
                 "a graph has no columns to choose or standardise; leave those options out",
             ));
         }
-        self.read_graph(path)
+        self.read_graph(path, selection)
     }
 
-    fn read_graph(&self, path: &Path) -> Result<Subject> {
+    fn read_graph(&self, path: &Path, selection: Selection) -> Result<Subject> {
         let is_cut = self.criterion == Criterion::Ncut;
-        let Graph { affinity, identifiers, mut notes } =
-            if is_cut { Graph::read(path) } else { Graph::read_symmetric(path) }?;
+        let Graph { affinity, scope, mut notes } = if is_cut {
+            Graph::read(path, selection)
+        } else {
+            Graph::read_symmetric(path, selection)
+        }?;
         let loss = if is_cut {
             Loss::Graph(NormalizedCut::new(affinity).within(path.display())?)
         } else {
@@ -113,7 +118,7 @@ impl Reading {
             ));
             Loss::Correlation(loss, affinity)
         };
-        Ok(Subject { loss, identifiers, features: None, featurizer: None, notes })
+        Ok(Subject { loss, scope, features: None, featurizer: None, notes })
     }
 
     fn read_frames(
@@ -139,16 +144,10 @@ impl Reading {
         loss.map(Loss::Points)
     }
 
-    fn read_points(&self, path: &Path) -> Result<Subject> {
-        let data = read_features(path, &self.columns)?;
+    fn read_points(&self, path: &Path, selection: Selection) -> Result<Subject> {
+        let (data, scope) = read_features(path, &self.columns, selection)?;
         let loss = self.loss(data.values).within(path.display())?;
-        Ok(Subject {
-            loss,
-            identifiers: data.identifiers,
-            features: data.names,
-            featurizer: None,
-            notes: data.notes,
-        })
+        Ok(Subject { loss, scope, features: data.names, featurizer: None, notes: data.notes })
     }
 }
 
@@ -183,11 +182,6 @@ impl Subject {
             Loss::Graph(graph) => graph,
             Loss::Correlation(loss, _) => loss,
         }
-    }
-
-    pub(super) fn rows(&self) -> Rows<'_> {
-        let are_nodes = !matches!(self.loss, Loss::Points(_));
-        Rows { identifiers: &self.identifiers, count: self.relaxation().size(), are_nodes }
     }
 
     /// The `given` labels, or else ours for `k` clusters, with the rows that `how` removes.

@@ -3,19 +3,20 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Context, Error, Event, Partition, Result};
+use levelset_core::{Context, Error, Partition, Result};
 use levelset_io::Output;
 use levelset_validate::certificate::{Certificate, Claims};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::labels::{self, Rows};
-use super::subject::Reading;
+use super::labels::Labels;
+use super::scope::{LeftOut, Scope, Selection};
+use super::subject::{Reading, Subject};
 use super::summary::statement;
 use super::{network, population};
 use crate::Destination;
 use crate::format::{Format, Stamp};
-use crate::job::write_wrapped;
+use crate::job::{start_reading, write_wrapped};
 use crate::molecule::{Featurizer, is_trajectory};
 
 const FORMAT: Format = Format {
@@ -39,6 +40,8 @@ struct File {
     /// What made the points, if the data is a trajectory.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     featurizer: Option<Featurizer>,
+    #[serde(default, skip_serializing_if = "LeftOut::is_empty")]
+    complete_rows_only: LeftOut,
     /// For the reader: the claims number the clusters in this order.
     cluster_names: Vec<String>,
     #[serde(flatten)]
@@ -51,7 +54,7 @@ pub(super) fn write(
     path: &Path,
     certificate: Certificate,
     reading: &Reading,
-    featurizer: Option<&Featurizer>,
+    subject: &Subject,
     names: &[String],
 ) -> Result<()> {
     output.compact_json(
@@ -59,7 +62,8 @@ pub(super) fn write(
         &File {
             stamp: FORMAT.stamp(),
             reading: reading.clone(),
-            featurizer: featurizer.cloned(),
+            featurizer: subject.featurizer.clone(),
+            complete_rows_only: subject.scope.left_out.clone(),
             cluster_names: names.to_vec(),
             certificate,
         },
@@ -73,6 +77,7 @@ pub struct VerifyJob {
     pub(super) data: PathBuf,
     labels: Option<PathBuf>,
     pub(super) columns: Vec<String>,
+    drop_incomplete: bool,
     topology: Option<PathBuf>,
     destination: Option<Destination>,
 }
@@ -93,13 +98,22 @@ pub struct VerifyResult {
     pub statement: String,
     /// All that was proved of a clustering. A population's certificate has only `epsilon`.
     pub claims: Option<Claims>,
+    /// The rows of the file that nothing was proved of, since they are incomplete.
+    #[serde(default)]
+    pub dropped_rows: Vec<usize>,
+    /// What the readers set aside or assumed.
+    #[serde(default)]
+    pub notes: Vec<String>,
 }
 
 /// What a certificate of any kind was found to prove.
+#[derive(Default)]
 pub(super) struct Proved {
     pub(super) epsilon: Option<f64>,
     pub(super) statement: String,
     pub(super) claims: Option<Claims>,
+    pub(super) dropped_rows: Vec<usize>,
+    pub(super) notes: Vec<String>,
 }
 
 /// Data that opens but cannot be read as the certificate says is not what it is about.
@@ -122,6 +136,7 @@ impl VerifyJob {
             data: data.into(),
             labels: None,
             columns: Vec::new(),
+            drop_incomplete: false,
             topology: None,
             destination: None,
         }
@@ -138,6 +153,14 @@ impl VerifyJob {
     #[must_use]
     pub fn with_columns(mut self, columns: Vec<String>) -> Self {
         self.columns = columns;
+        self
+    }
+
+    /// Drops the data's incomplete rows even if the certificate lists none, as when it was made from a
+    /// file without them. The rows that a certificate does list are dropped in any case.
+    #[must_use]
+    pub fn with_drop_incomplete(mut self, drop_incomplete: bool) -> Self {
+        self.drop_incomplete = drop_incomplete;
         self
     }
 
@@ -161,22 +184,39 @@ impl VerifyJob {
             .map_err(|error| Error::Rejected(error.to_string()))
     }
 
-    /// A sentence on whose clustering was `certified`. It is rejected if the label file has another.
-    pub(super) fn compare_labels(&self, certified: &[u32], rows: Rows) -> Result<String> {
+    pub(super) fn selection<'a>(&self, left_out: &'a LeftOut) -> Selection<'a> {
+        Selection::claimed(self.drop_incomplete, left_out)
+    }
+
+    /// Adds to `proved` which rows and whose clustering were `certified`, and returns the names of the
+    /// label file's clusters. It is rejected if that file has another clustering.
+    pub(super) fn conclude(
+        &self,
+        proved: &mut Proved,
+        certified: &[u32],
+        scope: &Scope,
+    ) -> Result<Vec<String>> {
+        proved.statement += &scope.caveat();
+        proved.dropped_rows = scope.dropped_rows();
         let Some(path) = &self.labels else {
-            return Ok(
-                " The clustering is the certificate's own; --labels compares it with a label file."
-                    .to_owned(),
-            );
+            proved.statement += &scope.unconfirmed().unwrap_or_default();
+            proved.statement +=
+                " The clustering is the certificate's own; --labels compares it with a label file.";
+            return Ok(Vec::new());
         };
-        if labels::read(path, rows)?.0 != Partition::of(certified).0 {
+        let labels = Labels::read(path, &scope.rows, scope.edges.is_some())?;
+        let given =
+            scope.agrees_with(&labels).then(|| labels.partition(&scope.rows)).transpose()?;
+        let Some((_, names)) = given.filter(|given| given.0 == Partition::of(certified).0) else {
             return Err(other_labels(path));
-        }
-        Ok(format!(" The clustering is the one in {}.", path.display()))
+        };
+        proved.statement += &format!(" The clustering is the one in {}.", path.display());
+        proved.notes.extend(labels.notes);
+        Ok(names)
     }
 
     fn proved(&self, cx: &Context) -> Result<Proved> {
-        cx.step(Event::new("reading", 0, 1))?;
+        let _reading = start_reading(cx)?;
         let path = &self.certificate;
         match FORMAT.check(path) {
             Ok(()) => self.proved_of_loss(cx),
@@ -191,7 +231,9 @@ impl VerifyJob {
     }
 
     fn proved_of_loss(&self, cx: &Context) -> Result<Proved> {
-        let File { mut reading, featurizer, certificate, cluster_names, .. } = self.open()?;
+        let File {
+            mut reading, featurizer, certificate, cluster_names, complete_rows_only, ..
+        } = self.open()?;
         if !self.columns.is_empty() {
             reading.columns.clone_from(&self.columns);
         }
@@ -200,23 +242,14 @@ impl VerifyJob {
             return Err(Error::Rejected(format!("it is about {kind}, which the data is not")));
         }
         reading.trajectory.topology.clone_from(&self.topology);
-        let subject = reading.read(&self.data, featurizer, cx).map_err(unreadable)?;
+        let selection = self.selection(&complete_rows_only);
+        let subject = reading.read(&self.data, featurizer, selection, cx).map_err(unreadable)?;
         let claims = certificate.verify(subject.relaxation(), cx)?;
         let (certified, numbers) = Partition::of(certificate.labels());
         if cluster_names.len() != certified.n_clusters()
             || Partition::of(&cluster_names).1.len() != cluster_names.len()
         {
             return Err(Error::Rejected("its cluster names are not one for each cluster".into()));
-        }
-        let whose = self.compare_labels(certificate.labels(), subject.rows())?;
-        // Names matter only to claims about single clusters.
-        if let Some(path) = self.labels.as_ref().filter(|_| !claims.clusters.is_empty()) {
-            let swapped = |(name, own): (&String, &&u32)| {
-                cluster_names.contains(name) && *name != cluster_names[**own as usize]
-            };
-            if labels::read(path, subject.rows())?.1.iter().zip(&numbers).any(swapped) {
-                return Err(other_labels(path));
-            }
         }
         let (rows, k, slack) = (certified.len(), certified.n_clusters(), certificate.slack());
         let mut sentence = statement(&claims.bound, &reading, rows, k, slack);
@@ -233,11 +266,25 @@ impl VerifyJob {
         if let Some(featurizer) = &subject.featurizer {
             sentence += &format!(" The points are {featurizer}, as computed in double precision.");
         }
-        Ok(Proved {
+        // Names matter only to claims about single clusters.
+        let names_matter = !claims.clusters.is_empty();
+        let mut proved = Proved {
             epsilon: claims.bound.epsilon,
-            statement: sentence + &whose,
+            statement: sentence,
             claims: Some(claims),
-        })
+            notes: subject.notes,
+            ..Proved::default()
+        };
+        let names = self.conclude(&mut proved, certificate.labels(), &subject.scope)?;
+        let swapped = |(name, own): (&String, &&u32)| {
+            cluster_names.contains(name) && *name != cluster_names[**own as usize]
+        };
+        match &self.labels {
+            Some(path) if names_matter && names.iter().zip(&numbers).any(swapped) => {
+                Err(other_labels(path))
+            }
+            _ => Ok(proved),
+        }
     }
 
     /// Proves the claims again. A certificate that fails is a result, not an error.
@@ -254,17 +301,27 @@ impl VerifyJob {
             let fault = "it is the result of another command; choose another folder";
             return Err(Error::input(fault).within(path.display()));
         }
-        let (valid, Proved { epsilon, statement, claims }) = match self.proved(cx) {
+        let (valid, Proved { epsilon, statement, claims, dropped_rows, notes }) = match self
+            .proved(cx)
+        {
             Ok(proved) => (true, proved),
             Err(Error::Rejected(reason)) => {
                 let statement = format!("{} is rejected: {reason}.", self.certificate.display());
-                (false, Proved { epsilon: None, statement, claims: None })
+                (false, Proved { statement, ..Proved::default() })
             }
             Err(error) => return Err(error),
         };
         let optimal = claims.as_ref().is_some_and(|claims| claims.bound.optimal);
-        let result =
-            VerifyResult { stamp: RESULT.stamp(), valid, epsilon, optimal, statement, claims };
+        let result = VerifyResult {
+            stamp: RESULT.stamp(),
+            valid,
+            epsilon,
+            optimal,
+            statement,
+            claims,
+            dropped_rows,
+            notes,
+        };
         if let Some(to) = to {
             to.save(output, &result, || Ok(String::new()), cx)?;
         }
@@ -282,6 +339,7 @@ impl VerifyResult {
 impl fmt::Display for VerifyResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write_wrapped(f, "", &self.statement)?;
+        self.notes.iter().try_for_each(|note| write_wrapped(f, "", &format!("Note: {note}")))?;
         match &self.claims {
             _ if !self.valid => write!(f, "NOT VALID."),
             _ if self.epsilon.is_some() => {

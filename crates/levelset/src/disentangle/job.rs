@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use levelset_core::{Context, Error, Event, Representation, Result, Seed};
 use levelset_disentangle::{Disentangler, DisentanglerFit};
-use levelset_io::{Dataset, ReadOptions, read_dataset};
+use levelset_io::Dataset;
 use levelset_report::{DisentangleReport, Truth};
 use ndarray::Axis;
 
@@ -13,7 +13,7 @@ use super::labels::Labels;
 use super::result::{DisentangleResult, FORMAT, Inputs};
 use super::sources::{Sources, from_models, from_predictions};
 use crate::Destination;
-use crate::job::write_table;
+use crate::job::{Rows, data_options, drop_incomplete_setter, side_options, start_reading};
 use crate::stored::write_factors;
 
 const PLOTTED_ROWS: usize = 1000;
@@ -25,6 +25,7 @@ pub struct DisentangleJob {
     predictions: Option<PathBuf>,
     depends: PathBuf,
     columns: Vec<String>,
+    drop_incomplete: bool,
     truth: Option<PathBuf>,
     calibration: Option<PathBuf>,
     settings: Disentangler,
@@ -39,6 +40,7 @@ impl DisentangleJob {
             predictions: None,
             depends: depends.into(),
             columns: Vec::new(),
+            drop_incomplete: false,
             truth: None,
             calibration: None,
             settings: Disentangler::default(),
@@ -66,6 +68,8 @@ impl DisentangleJob {
         self.columns = columns;
         self
     }
+
+    drop_incomplete_setter!(drop_incomplete);
 
     /// Scores the result against the true factors in this file. The fit never sees them.
     #[must_use]
@@ -95,37 +99,23 @@ impl DisentangleJob {
         self
     }
 
-    /// The tasks and their data, and the file that the data came from.
-    fn sources(&self, depends: &DependsFile) -> Result<(Sources, &PathBuf)> {
-        let mut options = ReadOptions::default();
-        if !self.columns.is_empty() {
-            options = options.with_columns(self.columns.clone());
-        }
-        let Some(predictions) = &self.predictions else {
-            let data = self
-                .data
-                .as_ref()
-                .ok_or_else(|| Error::input("give a data file, or a table of predictions"))?;
-            return Ok((from_models(depends, data, options)?, data));
+    /// The tasks and their data, and the rows of the file that the data came from.
+    fn sources(&self, depends: &DependsFile) -> Result<(Sources, Rows)> {
+        let options = data_options(&self.columns, self.drop_incomplete);
+        let (path, mut sources) = match (&self.predictions, &self.data) {
+            (Some(path), _) => (path, from_predictions(depends, path, options)?),
+            (None, Some(path)) => (path, from_models(depends, path, options)?),
+            (None, None) => {
+                return Err(Error::input("give a data file, or a table of predictions"));
+            }
         };
-        let mut sources = from_predictions(depends, predictions, options)?;
-        if let Some(path) = self.data.as_ref().filter(|&data| data != predictions) {
-            let data = read_dataset(path, &ReadOptions::default().with_missing_allowed(true))?;
-            let rows = (data.values.nrows(), sources.data.values.nrows());
-            if rows.0 != rows.1 {
-                let fault = format!(
-                    "there are {} rows, but {} has {}; give one row of predictions for each",
-                    rows.1,
-                    path.display(),
-                    rows.0
-                );
-                return Err(Error::input(fault).within(predictions.display()));
-            }
-            if sources.data.identifiers.is_empty() {
-                sources.data.identifiers = data.identifiers;
-            }
+        let mut rows = Rows::of(path, &mut sources.data, self.drop_incomplete)?;
+        if let Some(data) = self.data.as_ref().filter(|&data| data != path) {
+            let mut data = rows.read_beside(data, &side_options(&[]).with_text_sufficient())?;
+            data.identifiers.retain(|new| rows.identifiers.iter().all(|own| own.name != new.name));
+            rows.identifiers.append(&mut data.identifiers);
         }
-        Ok((sources, predictions))
+        Ok((sources, rows))
     }
 
     /// Reads, fits, audits and writes. On any error nothing is written.
@@ -134,21 +124,27 @@ impl DisentangleJob {
         let inputs = inputs.into_iter().flatten().chain([&self.depends]);
         let mut output =
             Destination::prepare(self.destination.as_ref(), inputs, &["factors", "model.json"])?;
-        cx.step(Event::new("reading", 0, 1))?;
+        let _reading = start_reading(cx)?;
         let depends = DependsFile::read(&self.depends)?;
-        let (Sources { tasks, data, files }, data_path) = self.sources(&depends)?;
+        let (Sources { tasks, mut data, files }, mut rows) = self.sources(&depends)?;
         output.protect(&files)?;
         let labels = |path: &Option<PathBuf>| {
-            path.as_ref().map(|path| Labels::read(path, &data, &depends.table.factors)).transpose()
+            path.as_ref().map(|path| Labels::read(path, &rows, &depends.table.factors)).transpose()
         };
         let (truth, calibration) = (labels(&self.truth)?, labels(&self.calibration)?);
+        // Only a few rows are meant to have a label for calibration, so its gaps drop nothing.
+        if let Some(truth) = truth.as_ref().filter(|_| self.drop_incomplete) {
+            rows.drop_rows(truth.gaps.iter().copied())?;
+        }
+        let [truth, calibration] = [truth, calibration].map(|own| own.map(|own| own.kept(&rows)));
+        data.values = rows.keep(data.values);
+        data.notes.extend(truth.iter().flat_map(|truth| truth.notes.clone()).chain(rows.note()));
 
+        let files = format!("{} with {}", rows.path().display(), self.depends.display());
         let mut fit =
             self.settings.fit(data.values.view(), &tasks, cx).map_err(|error| match error {
                 Error::Parameter { .. } => error,
-                _ => {
-                    error.within(format!("{} with {}", data_path.display(), self.depends.display()))
-                }
+                _ => rows.explained(error, data.values.view()).within(&files),
             })?;
         if let Some(labels) = &calibration {
             labels.calibrate(&mut fit, &self.settings, cx)?;
@@ -159,6 +155,7 @@ impl DisentangleJob {
         let mut result = DisentangleResult {
             stamp: FORMAT.stamp(),
             findings: fit.findings.clone(),
+            dropped_rows: rows.dropped().to_vec(),
             truth: truth
                 .as_ref()
                 .map(|truth| truth.score(&fit, &data, &self.settings, cx))
@@ -175,16 +172,11 @@ impl DisentangleJob {
             },
             files: Vec::new(),
         };
+        rows.renumber(&mut result.findings.incomplete_rows);
         let Some(to) = &self.destination else { return Ok(result) };
 
         cx.step(Event::new("writing", 0, 1))?;
-        write_table(
-            &mut output,
-            &to.table("factors"),
-            &data.identifiers,
-            fit.model.names(),
-            fit.values.view(),
-        )?;
+        rows.write(&mut output, &to.table("factors"), fit.model.names(), fit.values.view())?;
         write_factors(
             &mut output,
             &to.file("model.json"),
@@ -192,7 +184,7 @@ impl DisentangleJob {
             data.names.as_deref(),
         )?;
         result.files = to.files(&output);
-        let name = data_path.file_name().unwrap_or_default().to_string_lossy();
+        let name = rows.path().file_name().unwrap_or_default().to_string_lossy();
         let page = || report(&name, &fit, &data, truth.as_ref(), &result, cx);
         let notes = to.save(output, &result, page, cx)?;
         result.findings.notes.extend(notes);
@@ -220,7 +212,7 @@ fn report(
     });
     DisentangleReport {
         data: name,
-        findings: &fit.findings,
+        findings: &result.findings,
         factors: factors.view(),
         outputs: outputs.view(),
         truth,

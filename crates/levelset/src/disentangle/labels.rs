@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use levelset_core::{Context, Error, Matrix, Result, Within, find_name};
 use levelset_disentangle::{Disentangler, DisentanglerFit, FactorFindings};
-use levelset_io::{Dataset, ReadOptions, read_dataset};
+use levelset_io::{Dataset, read_dataset};
 use levelset_validate::Scoring;
 use ndarray::{ArrayView1, Axis};
 
 use super::TruthScores;
+use crate::job::{Rows, notes_on, side_options};
 
 /// Rows on which the existing outputs are scored, at most.
 const OUTPUT_ROWS: usize = 20_000;
@@ -20,13 +21,15 @@ pub(super) struct Labels {
     path: PathBuf,
     pub(super) names: Vec<String>,
     pub(super) values: Matrix,
-    /// What was left unused.
+    /// The rows for which the file lists only some of its factors, or none.
+    pub(super) gaps: Vec<usize>,
+    /// What was skipped or left unused.
     pub(super) notes: Vec<String>,
 }
 
-/// The data's row for each row of `labels`: by a shared identifier, a `row` column, or position.
-fn rows_of(labels: &Dataset, data: &Dataset) -> Result<Vec<usize>> {
-    let (count, rows) = (labels.values.nrows(), data.values.nrows());
+/// The data's row for each row of `labels`, if a shared identifier or a `row` column tells.
+fn rows_of(labels: &Dataset, data: &Rows) -> Result<Option<Vec<usize>>> {
+    let rows = data.total();
     let unknown = |cell: &String, what: &str| {
         Error::input(format!("'{cell}' is not {what}; correct it or remove its row"))
     };
@@ -37,12 +40,12 @@ fn rows_of(labels: &Dataset, data: &Dataset) -> Result<Vec<usize>> {
             continue;
         };
         let index: HashMap<&String, usize> = own.cells.iter().zip(0..).collect();
-        if index.len() == rows {
+        if data.kept().all(|row| index[&own.cells[row]] == row) {
             let what = format!("in the data's column '{}'", own.name);
             return key
                 .cells
                 .iter()
-                .map(|cell| index.get(cell).copied().ok_or_else(|| unknown(cell, &what)))
+                .map(|cell| index.get(cell).copied().ok_or_else(|| unknown(cell, &what)).map(Some))
                 .collect();
         }
     }
@@ -57,15 +60,25 @@ fn rows_of(labels: &Dataset, data: &Dataset) -> Result<Vec<usize>> {
                 .map(|row| row as usize)
                 .ok_or_else(|| unknown(cell, &what))
         };
-        return key.cells.iter().map(row).collect();
+        return key.cells.iter().map(row).collect::<Result<_>>().map(Some);
     }
-    if count != rows {
-        return Err(Error::input(format!(
-            "there are {count} rows, but the data has {rows}; add a column 'row' that counts the data's rows from 0, \
-             or give one row for each"
-        )));
+    Ok(None)
+}
+
+/// Each row of `labels` with its row of the data: as [`rows_of`] tells, or else by position.
+fn pairs(labels: &Dataset, data: &Rows) -> Result<Vec<(Option<usize>, usize)>> {
+    if let Some(rows) = rows_of(labels, data)? {
+        return Ok((0..).map(Some).zip(rows).collect());
     }
-    Ok((0..rows).collect())
+    let count = labels.values.nrows();
+    let places = data.places_in(count, &labels.identifiers, &labels.empty_rows).ok_or_else(|| {
+        Error::input(format!(
+            "there are {count} rows, but the data has {}; add a column 'row' that counts the data's rows from 0, \
+             or give one row for each",
+            data.total()
+        ))
+    })??;
+    Ok(places.into_iter().zip(0..).collect())
 }
 
 /// The period of an angle's labels: as declared, or 2π or 360 if they span one of those.
@@ -98,8 +111,8 @@ fn period_of(
 }
 
 impl Labels {
-    pub(super) fn read(path: &Path, data: &Dataset, factors: &[String]) -> Result<Self> {
-        let labels = read_dataset(path, &ReadOptions::default().with_missing_allowed(true))?;
+    pub(super) fn read(path: &Path, data: &Rows, factors: &[String]) -> Result<Self> {
+        let labels = read_dataset(path, &side_options(&[]))?;
         let aligned = || {
             let own = match &labels.names {
                 Some(names) => names.clone(),
@@ -116,8 +129,10 @@ impl Labels {
                     factors.join(", ")
                 )));
             }
-            let mut values = Matrix::from_elem((data.values.nrows(), found.len()), f64::NAN);
-            for (label, row) in labels.values.rows().into_iter().zip(rows_of(&labels, data)?) {
+            let mut values = Matrix::from_elem((data.total(), found.len()), f64::NAN);
+            let pairs = pairs(&labels, data)?;
+            for &(own, row) in &pairs {
+                let Some(label) = own.map(|own| labels.values.row(own)) else { continue };
                 for (target, (name, column)) in values.row_mut(row).iter_mut().zip(&found) {
                     if (*target - label[*column]).abs() > 0.0 {
                         return Err(Error::input(format!(
@@ -139,14 +154,22 @@ impl Labels {
                     unused.join(", ")
                 )
             });
+            let wanted: Vec<usize> = (0..found.len()).filter(|&at| labelled(found[at].1)).collect();
+            let has_gap = |&row: &usize| wanted.iter().any(|&at| values[[row, at]].is_nan());
             Ok(Self {
-                notes: note.into_iter().collect(),
+                gaps: pairs.into_iter().map(|pair| pair.1).filter(has_gap).collect(),
+                notes: notes_on(path, &labels.notes).into_iter().chain(note).collect(),
                 path: path.to_owned(),
                 names: found.into_iter().map(|(name, _)| name).collect(),
                 values,
             })
         };
         aligned().within(path.display())
+    }
+
+    /// Those of the rows that were not dropped.
+    pub(super) fn kept(self, rows: &Rows) -> Self {
+        Self { values: rows.keep(self.values), ..self }
     }
 
     /// Calibrates each factor that has labels.

@@ -29,6 +29,9 @@ pub struct DisentangleResult {
     /// How far to trust each factor.
     #[serde(flatten)]
     pub findings: Findings,
+    /// The rows of the file that were dropped as incomplete.
+    #[serde(default)]
+    pub dropped_rows: Vec<usize>,
     /// The scores against the true factors, if those were given.
     pub truth: Option<TruthScores>,
     /// The settings used.

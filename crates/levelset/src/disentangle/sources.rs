@@ -85,7 +85,9 @@ pub(super) fn from_models(
         from_files.push(task().within(depends.place(index))?);
     }
 
-    let data = read_dataset(data, &options.with_missing_allowed(routes_nan && !opened.is_empty()))?;
+    let takes_nan = routes_nan && !opened.is_empty();
+    let data =
+        read_dataset(data, &if takes_nan { options.with_missing_allowed(true) } else { options })?;
     let columns = column_names(data.names.as_deref(), data.values.ncols());
     let mut tasks = Tasks::new(&depends.table.factors);
     for (index, (row, task)) in depends.table.rows.iter().zip(from_files).enumerate() {

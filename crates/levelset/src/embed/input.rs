@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Context, Error, Event, Result};
-use levelset_io::{PointTable, ReadOptions, TextColumn, read_points, read_sparse};
+use levelset_core::{Context, Csr, Error, Result};
+use levelset_io::{PointTable, read_points, read_sparse_table};
 use levelset_manifold::Data;
 use serde::{Deserialize, Serialize};
 
+use crate::job::{Rows, data_options};
 use crate::molecule::{Featurizer, TrajectoryOptions};
 
 /// Where the data is, and how to read it.
@@ -14,6 +15,7 @@ use crate::molecule::{Featurizer, TrajectoryOptions};
 pub(super) struct Source {
     pub(super) path: PathBuf,
     pub(super) columns: Vec<String>,
+    pub(super) drop_incomplete: bool,
     pub(super) precomputed: bool,
     pub(super) trajectory: TrajectoryOptions,
     /// Columns of the data, or files with its rows, to colour the report by.
@@ -34,7 +36,7 @@ pub(super) struct Inputs {
 #[derive(Default)]
 pub(super) struct Labelling {
     pub(super) names: Option<Vec<String>>,
-    pub(super) identifiers: Vec<TextColumn>,
+    pub(super) rows: Rows,
     pub(super) notes: Vec<String>,
     /// What made the rows, if they are a trajectory's frames.
     pub(super) featurizer: Option<Featurizer>,
@@ -48,17 +50,19 @@ impl Source {
         colours.map(Path::to_owned).chain(own).collect()
     }
 
+    /// Every row of the data. [`Labelling::keep`] then drops those that are incomplete.
     pub(super) fn read(&self, cx: &Context) -> Result<(Data, Labelling)> {
-        cx.step(Event::new("reading", 0, 1))?;
+        let rows = |count| Rows::new(&self.path, count, self.drop_incomplete);
         if let Some((featurizer, x, notes)) =
             self.trajectory.features(&self.path, &self.columns, cx)?
         {
             if self.precomputed {
                 let fault = "a trajectory is not a matrix of distances; leave out --metric";
-                return Err(self.blame(Error::input(fault)));
+                return Err(Error::input(fault).within(self.path.display()));
             }
             let (names, featurizer) = (Some(featurizer.names()), Some(featurizer));
-            return Ok((x.into(), Labelling { names, notes, featurizer, ..Labelling::default() }));
+            let rows = rows(x.nrows());
+            return Ok((x.into(), Labelling { names, rows, notes, featurizer }));
         }
         if self.precomputed {
             if !self.columns.is_empty() {
@@ -66,18 +70,24 @@ impl Source {
                     "a matrix of distances has no columns to pick; leave out --columns",
                 ));
             }
-            return Ok((Data::Distances(read_sparse(&self.path)?), Labelling::default()));
+            let (distances, identifiers, notes) = read_sparse_table(&self.path)?;
+            let rows = rows(distances.shape().0).with_table(identifiers, Default::default());
+            return Ok((
+                Data::Distances(distances),
+                Labelling { rows, notes, ..Labelling::default() },
+            ));
         }
-        let options = ReadOptions::default().with_columns(self.columns.clone());
-        let PointTable { points, names, identifiers, mut notes, .. } =
-            read_points(&self.path, &options)?;
+        let PointTable { points, names, identifiers, mut notes, empty_rows, .. } =
+            read_points(&self.path, &data_options(&self.columns, self.drop_incomplete))?;
         let view = points.view();
         if view.nrows() == view.ncols()
             && (0..view.nrows()).all(|i| view.gather(&[i])[[0, i]] == 0.0)
         {
             notes.push("The data is square with a zero diagonal, and was read as points. If it holds distances, add --metric precomputed.".into());
         }
-        Ok((points.into(), Labelling { names, identifiers, notes, featurizer: None }))
+        let mut rows = rows(view.nrows()).with_table(identifiers, empty_rows);
+        rows.drop_incomplete(view, names.as_deref())?;
+        Ok((points.into(), Labelling { names, rows, notes, featurizer: None }))
     }
 
     pub(super) fn inputs(&self, labelling: &Labelling) -> Inputs {
@@ -90,12 +100,32 @@ impl Source {
             trajectory,
         }
     }
+}
 
-    /// Names the file in an error about its contents.
-    pub(super) fn blame(&self, error: Error) -> Error {
-        match error {
-            Error::Parameter { .. } => error,
-            _ => error.within(self.path.display()),
+impl Labelling {
+    /// `data` without the dropped rows, which are noted.
+    pub(super) fn keep(&mut self, data: Data) -> Result<Data> {
+        let rows = &self.rows;
+        self.notes.extend(rows.note());
+        Ok(match data {
+            Data::Points(points) => rows.keep_points(points).into(),
+            // The fit refuses a matrix that is not square.
+            Data::Distances(all) if !rows.dropped().is_empty() && all.shape().1 == rows.total() => {
+                let kept: Vec<usize> = rows.kept().collect();
+                Data::Distances(Csr::from_rows(kept.len(), kept.len(), |i, entries| {
+                    let own = all.entries(kept[i]).filter(|entry| rows.is_kept(entry.0));
+                    entries.extend(own.map(|(j, distance)| (rows.among_kept(j) as u32, distance)));
+                })?)
+            }
+            data => data,
+        })
+    }
+
+    /// Names the files, and their rows, in an error about their contents.
+    pub(super) fn blame(&self, error: Error, files: impl std::fmt::Display) -> Error {
+        match self.rows.renumbered(error) {
+            error @ Error::Parameter { .. } => error,
+            error => error.within(files),
         }
     }
 }

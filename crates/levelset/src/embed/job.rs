@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use levelset_core::{Context, Event, Matrix, Result};
-use levelset_io::{Output, TextColumn};
+use levelset_io::Output;
 use levelset_manifold::{Embedder, Embedding, Metric};
 use levelset_validate::Preservation;
 use ndarray::{Axis, concatenate};
@@ -14,7 +14,7 @@ use super::result::{EMBED, EmbedResult};
 use super::sample::{Scored, Shown};
 use super::{page, store};
 use crate::Destination;
-use crate::job::write_table;
+use crate::job::{Rows, start_reading};
 
 /// Past this many coordinates, the table of metrics is not written.
 const MOST_METRIC_COORDINATES: usize = 6;
@@ -45,6 +45,8 @@ macro_rules! file_setters {
             self.source.columns = columns;
             self
         }
+
+        crate::job::drop_incomplete_setter!(source.drop_incomplete);
 
         /// Reads the data as a square matrix of distances, sparse or dense.
         #[must_use]
@@ -98,7 +100,9 @@ impl EmbedJob {
         let (settings, to) = (&self.settings, self.destination.as_ref());
         settings.check()?;
         let mut output = Destination::prepare(to, &self.source.files(), &FILES)?;
-        let (data, labelling) = self.source.read(cx)?;
+        let _reading = start_reading(cx)?;
+        let (data, mut labelling) = self.source.read(cx)?;
+        let data = labelling.keep(data)?;
         let preservation = Preservation::default().with_seed(settings.seed);
         let scored =
             settings.geometry.then(|| Scored::take(&data, settings.distance, preservation));
@@ -107,16 +111,21 @@ impl EmbedJob {
             .map(|_| Shown::take(&self.source, &data, &labelling, settings.seed))
             .transpose()?;
 
-        let embedding = settings.fit(data, cx).map_err(|error| self.source.blame(error))?;
+        let embedding = settings
+            .fit(data, cx)
+            .map_err(|error| labelling.blame(error, self.source.path.display()))?;
         let scores = scored
             .map(|scored| scored.score(embedding.coordinates.view(), cx))
             .transpose()?
             .flatten();
         let mut findings = embedding.findings.clone();
         findings.notes.splice(0..0, labelling.notes.iter().cloned());
+        labelling.rows.renumber(&mut findings.placed_rows);
+        labelling.rows.renumber(&mut findings.left_out_rows);
         let mut result = EmbedResult {
             stamp: EMBED.stamp(),
             rows: embedding.coordinates.nrows(),
+            dropped_rows: labelling.rows.dropped().to_vec(),
             distortion: findings.local_distortion.as_ref().map(|local| local.mean),
             preserved: scores.as_ref().map(|scores| scores.preserved.clone()),
             eigenvalues: findings.pieces[0].eigenvalues.clone(),
@@ -145,12 +154,12 @@ impl EmbedJob {
         output: &mut Output,
         to: &Destination,
         embedding: &Embedding,
-        Labelling { names, identifiers, featurizer, .. }: &Labelling,
+        Labelling { names, rows, featurizer, .. }: &Labelling,
     ) -> Result<()> {
         let y = embedding.coordinates.view();
-        write_table(output, &to.table("embedding"), identifiers, &self.settings.names(), y)?;
+        rows.write(output, &to.table("embedding"), &self.settings.names(), y)?;
         if let Some(metric) = &embedding.metric {
-            write_metric(output, to, identifiers, metric, y.dim())?;
+            write_metric(output, to, rows, metric, y.dim())?;
         }
         let findings = &embedding.findings;
         if findings.pieces.len() + findings.placed_rows.len() + findings.left_out_rows.len() > 1 {
@@ -161,10 +170,9 @@ impl EmbedJob {
                 None => [f64::NAN, 0.0][column],
             });
             findings.placed_rows.iter().for_each(|&row| table[[row, 1]] = 0.0);
-            write_table(
+            rows.write(
                 output,
                 &to.table("pieces"),
-                identifiers,
                 &["piece", "fitted"].map(String::from),
                 table.view(),
             )?;
@@ -181,25 +189,25 @@ impl EmbedJob {
 pub(super) fn write_metric(
     output: &mut Output,
     to: &Destination,
-    identifiers: &[TextColumn],
+    rows: &Rows,
     metric: &Metric,
-    (rows, m): (usize, usize),
+    (count, m): (usize, usize),
 ) -> Result<()> {
     let stretch = metric.stretch();
     let extremes = stretch.select(Axis(1), &[0, metric.rank() - 1]);
     let table = concatenate![Axis(1), metric.distortion().insert_axis(Axis(1)), extremes];
     let names = ["distortion", "most_stretch", "least_stretch"].map(String::from);
-    write_table(output, &to.table("distortion"), identifiers, &names, table.view())?;
+    rows.write(output, &to.table("distortion"), &names, table.view())?;
     if m <= MOST_METRIC_COORDINATES {
         let upper: Vec<[usize; 2]> = (0..m).flat_map(|a| (a..m).map(move |b| [a, b])).collect();
-        let mut table = Matrix::zeros((rows, upper.len()));
+        let mut table = Matrix::zeros((count, upper.len()));
         table.axis_iter_mut(Axis(0)).into_par_iter().enumerate().for_each(|(row, mut out)| {
             let metric = metric.at(row);
             out.iter_mut().zip(&upper).for_each(|(out, &at)| *out = metric[at]);
         });
         let names: Vec<String> =
             upper.iter().map(|[a, b]| format!("g_{}_{}", a + 1, b + 1)).collect();
-        write_table(output, &to.table("metric"), identifiers, &names, table.view())?;
+        rows.write(output, &to.table("metric"), &names, table.view())?;
     }
     Ok(())
 }

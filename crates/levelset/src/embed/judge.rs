@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use levelset_core::{Context, Error, Result};
-use levelset_io::{ReadOptions, read_dataset};
+use levelset_core::{Context, Result};
 use levelset_manifold::Distortion;
 use levelset_validate::Preservation;
 
@@ -13,7 +12,7 @@ use super::page;
 use super::result::{DISTORTION, DistortionResult};
 use super::sample::{Scored, Shown};
 use crate::Destination;
-use crate::job::check_order;
+use crate::job::{side_options, start_reading};
 
 /// Judges anyone's embedding of a data file.
 #[derive(Debug, Clone)]
@@ -67,21 +66,16 @@ impl DistortionJob {
         let (settings, to) = (&self.settings, self.destination.as_ref());
         let inputs = [self.source.files(), vec![self.embedding.clone()]].concat();
         let mut output = Destination::prepare(to, &inputs, &["distortion", "metric"])?;
-        let (data, labelling) = self.source.read(cx)?;
-        let embedding = read_dataset(
-            &self.embedding,
-            &ReadOptions::default().with_columns(self.embedding_columns.clone()),
-        )?;
-        let blame = |error: Error| match error {
-            Error::Parameter { .. } => error,
-            _ => error.within(format!(
-                "{} with {}",
-                self.source.path.display(),
-                self.embedding.display()
-            )),
-        };
-        check_order(&labelling.identifiers, &embedding.identifiers, "the embedding")
-            .map_err(blame)?;
+        let _reading = start_reading(cx)?;
+        let (data, mut labelling) = self.source.read(cx)?;
+        let (rows, columns) = (&mut labelling.rows, &self.embedding_columns);
+        let mut embedding = rows.read_beside(&self.embedding, &side_options(columns))?;
+        let names = embedding.names.as_deref().unwrap_or(columns);
+        rows.require_all(&self.embedding, embedding.values.view(), names)?;
+        embedding.values = rows.keep(embedding.values);
+        let data = labelling.keep(data)?;
+        let files = format!("{} with {}", self.source.path.display(), self.embedding.display());
+        let blame = |error| labelling.blame(error, &files);
         let scored = Scored::take(&data, settings.distance, self.preservation.clone());
         let shown = to
             .filter(|to| to.report)
@@ -94,6 +88,7 @@ impl DistortionJob {
         let mut result = DistortionResult {
             stamp: DISTORTION.stamp(),
             rows: y.nrows(),
+            dropped_rows: labelling.rows.dropped().to_vec(),
             n_components: y.ncols(),
             distortion: geometry.distortion.mean,
             preserved: scores.as_ref().map(|scores| scores.preserved.clone()),
@@ -103,19 +98,16 @@ impl DistortionJob {
             search: geometry.search,
             repeated_rows: geometry.repeated_rows,
             parted_rows: geometry.parted_rows,
-            notes: labelling.notes.clone(),
+            notes: [&labelling.notes[..], &embedding.notes].concat(),
             settings: settings.clone(),
             backend: cx.backend().name().to_owned(),
             inputs: self.source.inputs(&labelling),
             embedding: self.embedding.display().to_string(),
             files: Vec::new(),
         };
-        result
-            .notes
-            .extend(embedding.notes.iter().filter(|note| !labelling.notes.contains(note)).cloned());
         let Some(to) = to else { return Ok(result) };
 
-        write_metric(&mut output, to, &labelling.identifiers, &geometry.metric, y.dim())?;
+        write_metric(&mut output, to, &labelling.rows, &geometry.metric, y.dim())?;
         result.files = to.files(&output);
         let page = || {
             let shown = shown.expect("it was taken for the report");

@@ -34,7 +34,7 @@ fn scatter(
     scores: Option<&Scores>,
     own: Option<Colouring>,
 ) -> Cloud {
-    let Shown { rows, asked: mut colours, columns, .. } = shown;
+    let Shown { rows, in_file, asked: mut colours, columns, .. } = shown;
     let numbers = |name: &str, value: &dyn Fn(usize) -> f64| Colouring {
         name: name.into(),
         values: ColourValues::Numbers(rows.iter().map(|&row| value(row)).collect()),
@@ -51,7 +51,8 @@ fn scatter(
             }));
         }
     }
-    colours.push(numbers("row number", &|row| row as f64));
+    let row_numbers = ColourValues::Numbers(in_file.iter().map(|&row| row as f64).collect());
+    colours.push(Colouring { name: "row number".into(), values: row_numbers });
     colours.extend(own.into_iter().chain(columns));
 
     // Rows without coordinates cannot be drawn.
@@ -72,6 +73,7 @@ fn scatter(
         let ellipse = |at: usize| (at, metric.dual(rows[at]) / metric.scale().powi(2));
         spread_out(coordinates.view()).into_iter().map(ellipse).collect()
     });
+    let rows = drawn.iter().map(|&at| in_file[at]).collect();
     Cloud { axes, coordinates, rows, colours, ellipses }
 }
 
@@ -159,7 +161,9 @@ pub(super) fn of_embed(
     let (findings, settings, metric) =
         (&result.findings, &result.settings, embedding.metric.as_ref());
     let part = |row: usize| match embedding.pieces[row] {
-        Some(_) if findings.placed_rows.binary_search(&row).is_ok() => "placed, not fitted".into(),
+        Some(_) if embedding.findings.placed_rows.binary_search(&row).is_ok() => {
+            "placed, not fitted".into()
+        }
         piece => piece.map_or_else(String::new, |piece| format!("component {piece}")),
     };
     let pieces = (findings.pieces.len() + findings.placed_rows.len() > 1).then(|| Colouring {

@@ -30,8 +30,11 @@ pub(super) const DISTORTION: Format = Format {
 pub struct EmbedResult {
     #[serde(flatten)]
     pub(super) stamp: Stamp,
-    /// Rows of the data.
+    /// The rows used.
     pub rows: usize,
+    /// The rows of the file that were dropped as incomplete.
+    #[serde(default)]
+    pub dropped_rows: Vec<usize>,
     /// The mean local distortion, unless geometry was turned off.
     pub distortion: Option<f64>,
     /// Trustworthiness and continuity. They need geometry, and distances between all rows.
@@ -66,8 +69,11 @@ impl EmbedResult {
 pub struct DistortionResult {
     #[serde(flatten)]
     pub(super) stamp: Stamp,
-    /// Rows of the data.
+    /// The rows used.
     pub rows: usize,
+    /// The rows of the file that were dropped as incomplete.
+    #[serde(default)]
+    pub dropped_rows: Vec<usize>,
     /// Columns of the embedding.
     pub n_components: usize,
     /// The mean local distortion.

@@ -5,13 +5,14 @@ use std::path::Path;
 use levelset_core::batch::first_non_finite;
 use levelset_core::{Context, Error, Matrix, PointCloud, Points, Result, Seed, View, find_name};
 use levelset_graph::{Distance, unit_rows};
-use levelset_io::{ReadOptions, TextColumn, read_dataset, read_text_table};
+use levelset_io::TextColumn;
 use levelset_manifold::Data;
 use levelset_report::{ColourValues, Colouring};
 use levelset_validate::{Preservation, Preserved};
 use ndarray::Axis;
 
 use super::input::{Labelling, Source};
+use crate::job::{Rows, side_options};
 
 /// The most rows that a report draws, and the most of the data's columns that it offers as colours.
 const SHOWN_ROWS: usize = 20_000;
@@ -79,6 +80,8 @@ impl Scored {
 /// The rows that a report draws, with the user's own values for them.
 pub(super) struct Shown {
     pub(super) rows: Vec<usize>,
+    /// Their numbers in the file.
+    pub(super) in_file: Vec<usize>,
     /// Those that the user asked for.
     pub(super) asked: Vec<Colouring>,
     pub(super) columns: Vec<Colouring>,
@@ -94,22 +97,21 @@ impl Shown {
     ) -> Result<Self> {
         let mut rows = seed.random().distinct(data.nrows(), SHOWN_ROWS);
         rows.sort_unstable();
-        let mut shown = Self { rows, asked: Vec::new(), columns: Vec::new(), notes: Vec::new() };
+        let in_file: Vec<usize> = rows.iter().map(|&row| labelling.rows.in_file(row)).collect();
+        let (asked, columns, notes) = Default::default();
+        let mut shown = Self { rows, in_file: in_file.clone(), asked, columns, notes };
         // Columns that are not features can still be colours.
-        let everything = ReadOptions::default().with_missing_allowed(true);
         let whole = (!source.columns.is_empty())
-            .then(|| read_dataset(&source.path, &everything).ok())
+            .then(|| labelling.rows.read_beside(&source.path, &side_options(&[])).ok())
             .flatten();
-        let whole = whole.filter(|whole| whole.values.nrows() == data.nrows());
-        let (points, names, texts) = match (&whole, data) {
-            (Some(whole), _) => {
-                (Some(whole.values.view().into()), &whole.names, &whole.identifiers)
-            }
+        let (points, places, names) = match (&whole, data) {
+            (Some(whole), _) => (Some(whole.values.view().into()), in_file.clone(), &whole.names),
             (None, Data::Points(cloud)) => {
-                (Some(cloud.view()), &labelling.names, &labelling.identifiers)
+                (Some(cloud.view()), shown.rows.clone(), &labelling.names)
             }
-            _ => (None, &None, &labelling.identifiers),
+            _ => (None, Vec::new(), &None),
         };
+        let texts = whole.as_ref().map_or(&labelling.rows.identifiers, |whole| &whole.identifiers);
         let width = points.map_or(0, |points: Points| points.ncols());
         let names =
             names.clone().unwrap_or_else(|| (0..width).map(|column| column.to_string()).collect());
@@ -125,17 +127,13 @@ impl Shown {
                 values: ColourValues::Numbers(rows.iter().map(value).collect()),
             }
         };
-        let text = |rows: &[usize], column: &TextColumn| Colouring {
-            name: if column.name.is_empty() { "index".into() } else { column.name.clone() },
-            values: ColourValues::Text(rows.iter().map(|&row| column.cells[row].clone()).collect()),
-        };
         let text_names: Vec<String> = texts.iter().map(|column| column.name.clone()).collect();
         for wanted in &source.colours {
             match (find_name(&names, wanted), find_name(&text_names, wanted)) {
-                (Some(column), _) => shown.asked.push(numbers(&shown.rows, column)),
-                (_, Some(column)) => shown.asked.push(text(&shown.rows, &texts[column])),
+                (Some(column), _) => shown.asked.push(numbers(&places, column)),
+                (_, Some(column)) => shown.asked.push(text(&in_file, &texts[column])),
                 _ if Path::new(wanted).is_file() => {
-                    shown.asked.extend(from_file(Path::new(wanted), data.nrows(), &shown.rows)?)
+                    shown.asked.extend(from_file(Path::new(wanted), &labelling.rows, &in_file)?)
                 }
                 _ => {
                     return Err(Error::parameter(
@@ -148,10 +146,8 @@ impl Shown {
         }
         shown
             .columns
-            .extend(texts.iter().take(SHOWN_COLUMNS / 4).map(|column| text(&shown.rows, column)));
-        shown
-            .columns
-            .extend((0..width.min(SHOWN_COLUMNS)).map(|column| numbers(&shown.rows, column)));
+            .extend(texts.iter().take(SHOWN_COLUMNS / 4).map(|column| text(&in_file, column)));
+        shown.columns.extend((0..width.min(SHOWN_COLUMNS)).map(|column| numbers(&places, column)));
         shown.columns.retain(|own| shown.asked.iter().all(|asked| asked.name != own.name));
         if width > SHOWN_COLUMNS {
             shown.notes.push(format!("The colour menu has the first {SHOWN_COLUMNS} of {width} columns; --color NAME adds any other."));
@@ -160,26 +156,33 @@ impl Shown {
     }
 }
 
-/// Each column of a table that has the data's rows.
-fn from_file(path: &Path, total: usize, rows: &[usize]) -> Result<Vec<Colouring>> {
-    let table = read_text_table(path)?;
-    if table.rows.len() != total {
-        let fault =
-            format!("it has {} rows below its header, but the data has {total}", table.rows.len());
-        return Err(Error::input(fault).within(path.display()));
+fn text(rows: &[usize], column: &TextColumn) -> Colouring {
+    Colouring {
+        name: if column.name.is_empty() { "index".into() } else { column.name.clone() },
+        values: ColourValues::Text(rows.iter().map(|&row| column.cells[row].clone()).collect()),
     }
-    let colouring = |(column, name): (usize, &String)| {
-        let cells =
-            || rows.iter().map(|&row| table.rows[row].cells.get(column).map_or("", String::as_str));
-        let number = |cell: &str| {
-            if cell.is_empty() { Some(f64::NAN) } else { cell.replace(',', ".").parse().ok() }
-        };
-        let numbers: Option<Vec<f64>> = cells().map(number).collect();
-        let values = numbers.map_or_else(
-            || ColourValues::Text(cells().map(str::to_owned).collect()),
-            ColourValues::Numbers,
-        );
-        Colouring { name: name.clone(), values }
+}
+
+/// Each column of a table that has the data's rows, but an index. A gap in one is only a dot without
+/// a colour.
+fn from_file(path: &Path, data: &Rows, rows: &[usize]) -> Result<Vec<Colouring>> {
+    let table = data.read_beside(path, &side_options(&[]).with_text_sufficient())?;
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let numbers = table.values.columns().into_iter().enumerate().map(|(at, column)| Colouring {
+        name: table
+            .names
+            .as_ref()
+            .map_or_else(|| format!("{stem} {at}"), |names| names[at].clone()),
+        values: ColourValues::Numbers(rows.iter().map(|&row| column[row]).collect()),
+    });
+    // Names that no two rows share make poor colours, so they come last.
+    let repeats = |column: &&TextColumn| {
+        let mut seen = std::collections::HashSet::new();
+        !rows.iter().all(|&row| seen.insert(&column.cells[row]))
     };
-    Ok(table.header.iter().enumerate().take(SHOWN_COLUMNS).map(colouring).collect())
+    let named = table.identifiers.iter().filter(|column| !column.name.is_empty());
+    let (groups, names): (Vec<_>, Vec<_>) = named.partition(repeats);
+    let [groups, names] =
+        [groups, names].map(|own| own.into_iter().map(|column| text(rows, column)));
+    Ok(groups.chain(numbers).chain(names).take(SHOWN_COLUMNS).collect())
 }

@@ -10,8 +10,8 @@ use levelset_models::Formula;
 use ndarray::Axis;
 
 use super::input::{Input, column_names};
-use super::models::{Opened, Source, is_model, open_model, open_table};
-use crate::job::has_extension;
+use super::models::{Opened, Source, gaps, is_model, open_model, open_table};
+use crate::job::{has_extension, incomplete, missing};
 
 const FAMILIES: [(&str, Family); 6] = [
     ("bonds", Family::Bonds),
@@ -56,6 +56,8 @@ struct Builder<'a> {
     families: Vec<Family>,
     notes: Vec<String>,
     files: Vec<PathBuf>,
+    /// The rows at which a function lacks a value.
+    gaps: Vec<usize>,
     cx: &'a Context,
 }
 
@@ -123,8 +125,21 @@ impl<'a> Builder<'a> {
     fn add_formula(&mut self, name: &str, text: &str) -> Result<()> {
         match (Formula::parse(text, &self.input.names), self.input.whole()) {
             (Err(_), Some(whole)) => {
-                let formula = Formula::parse(text, &column_names(whole, "x"))?;
+                let names = column_names(whole, "x");
+                let formula = Formula::parse(text, &names)?;
                 let values = formula.eval(whole.values.view(), &self.cx.silent())?;
+                // A value outside the formula's domain is another fault, which the fit names.
+                for row in incomplete(values.view().into()) {
+                    let lacks = |&column: &usize| whole.values[[row, column]].is_nan();
+                    let mut columns = (0..names.len()).filter(lacks);
+                    match columns.find(|&column| text.contains(&names[column])) {
+                        Some(_) if self.input.rows.drops => self.gaps.push(row),
+                        Some(column) => {
+                            return Err(missing(self.input.path, row, &names[column], ""));
+                        }
+                        None => {}
+                    }
+                }
                 self.extend(|functions| functions.with_values(&[name], values))
             }
             (formula, _) => {
@@ -176,11 +191,14 @@ impl<'a> Builder<'a> {
             Source::Exact(model) => return self.extend(|all| all.with_model(&names, model)),
             Source::Values(values) => values,
         };
+        self.gaps.extend(gaps(values.view()));
         let mut kept = Vec::new();
         for (column, name) in names.iter().enumerate() {
             match values.column(column).iter().position(|value| !value.is_finite()) {
                 Some(row) => self.notes.push(format!(
-                    "'{name}' is not in the dictionary, since it has no value at row {row} (counting from 0)."
+                    "'{name}' is not in the dictionary, since it has no value at row {row} (counting from 0); \
+                     --drop-incomplete goes on without such rows instead.",
+                    row = self.input.rows.in_file(row)
                 )),
                 None => kept.push(column),
             }
@@ -190,15 +208,9 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// The dictionary, notes on it, and the files read. Without words it has a
-/// molecule's bonds or a table's columns.
-pub(super) fn dictionary<'a>(
-    words: &[String],
-    input: &'a Input<'a>,
-    cx: &'a Context,
-) -> Result<(Functions<'a>, Vec<String>, Vec<PathBuf>)> {
-    let (functions, families, notes, files) = Default::default();
-    let mut builder = Builder { input, functions, families, notes, files, cx };
+fn build<'a>(words: &[String], input: &'a Input<'a>, cx: &'a Context) -> Result<Builder<'a>> {
+    let (functions, families, notes, files, gaps) = Default::default();
+    let mut builder = Builder { input, functions, families, notes, files, gaps, cx };
     let mut seen = std::collections::HashSet::new();
     let words = words.iter().flat_map(|word| split(word));
     words.filter(|&word| seen.insert(word)).try_for_each(|word| builder.add(word))?;
@@ -207,7 +219,22 @@ pub(super) fn dictionary<'a>(
         None if seen.is_empty() => builder.add_columns()?,
         _ => {}
     }
-    let Builder { mut functions, families, notes, files, .. } = builder;
+    Ok(builder)
+}
+
+/// The kept rows of the input at which a function of the dictionary lacks a value.
+pub(super) fn dictionary_gaps(words: &[String], input: &Input, cx: &Context) -> Result<Vec<usize>> {
+    Ok(build(words, input, cx)?.gaps)
+}
+
+/// The dictionary, notes on it, and the files read. Without words it has a
+/// molecule's bonds or a table's columns.
+pub(super) fn dictionary<'a>(
+    words: &[String],
+    input: &'a Input<'a>,
+    cx: &'a Context,
+) -> Result<(Functions<'a>, Vec<String>, Vec<PathBuf>)> {
+    let Builder { mut functions, families, notes, files, .. } = build(words, input, cx)?;
     // Even without a family, the molecule counts its rotors.
     if let Some(molecule) = input.molecule() {
         functions =

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use levelset_core::{Context, Event, Result, View};
-use levelset_io::{Dataset, ReadOptions, TextColumn, is_file, read_dataset};
+use levelset_core::{Context, Result, View, Within};
+use levelset_io::{Dataset, is_file, read_dataset};
 
-use crate::molecule::{Molecule, TrajectoryOptions};
+use crate::job::{Rows, data_options, side_options};
+use crate::molecule::{Molecule, TrajectoryOptions, is_trajectory};
 
 pub(super) struct Input<'a> {
     pub(super) path: &'a Path,
@@ -13,10 +14,12 @@ pub(super) struct Input<'a> {
     /// One for each feature.
     pub(super) names: Vec<String>,
     pub(super) notes: Vec<String>,
-    rows: Rows,
+    pub(super) rows: Rows,
+    /// Of the rows that are kept.
+    contents: Contents,
 }
 
-enum Rows {
+enum Contents {
     /// The features and, if those were picked, all the file's numeric columns.
     Table(Dataset, Option<Dataset>),
     Frames(Molecule),
@@ -29,63 +32,66 @@ pub(super) fn column_names(table: &Dataset, stem: &str) -> Vec<String> {
 }
 
 impl<'a> Input<'a> {
+    /// With `drops`, the incomplete rows are dropped, and so are the `gaps` that other files have.
     pub(super) fn read(
         path: &'a Path,
         columns: &'a [String],
         options: &'a TrajectoryOptions,
+        (drops, gaps): (bool, &[usize]),
         cx: &Context,
     ) -> Result<Self> {
-        cx.step(Event::new("reading", 0, 1))?;
-        let (names, notes, rows) = match options.read(path, columns, cx)? {
-            Some((molecule, notes)) => {
-                (molecule.featurizer().names(), notes, Rows::Frames(molecule))
-            }
-            None => {
-                let table =
-                    read_dataset(path, &ReadOptions::default().with_columns(columns.to_vec()))?;
-                // The other columns only add to the dictionary, so a fault in one is no reason to stop.
-                let whole = (!columns.is_empty() && is_file(path)).then(|| {
-                    read_dataset(path, &ReadOptions::default().with_missing_allowed(true))
-                });
-                let mut notes = table.notes.clone();
-                if let Some(Err(error)) = &whole {
-                    notes.push(format!("The other columns could not be read: {error}."));
-                }
-                let whole = whole.and_then(Result::ok);
-                let whole = whole.filter(|whole| whole.values.nrows() == table.values.nrows());
-                let names = match table.names.is_none() && !columns.is_empty() {
-                    true => {
-                        columns.iter().map(|position| format!("x{}", position.trim())).collect()
-                    }
-                    false => column_names(&table, "x"),
-                };
-                (names, notes, Rows::Table(table, whole))
-            }
+        if is_trajectory(path) {
+            let (mut frames, mut notes) = options.frames(path, columns)?;
+            let mut rows = Rows::new(path, frames.positions.nrows(), drops);
+            rows.drop_rows(gaps.iter().copied())?;
+            frames.positions = rows.keep(frames.positions);
+            frames.cells = frames.cells.map(|cells| rows.keep(cells));
+            let molecule = Molecule::new(&frames, &options.featurization, cx);
+            let molecule =
+                molecule.map_err(|error| rows.renumbered(error)).within(path.display())?;
+            notes.extend(molecule.notes().iter().cloned().chain(rows.note()));
+            let (names, contents) = (molecule.featurizer().names(), Contents::Frames(molecule));
+            return Ok(Self { path, options, names, notes, rows, contents });
+        }
+        options.check_unused(path)?;
+        let mut table = read_dataset(path, &data_options(columns, drops))?;
+        let mut rows = Rows::of(path, &mut table, drops)?;
+        rows.drop_rows(gaps.iter().copied())?;
+        let mut notes: Vec<String> = table.notes.drain(..).chain(rows.note()).collect();
+        // The other columns only add to the dictionary, so a fault in one is no reason to stop.
+        let whole = (!columns.is_empty() && is_file(path))
+            .then(|| rows.read_beside(path, &side_options(&[])));
+        if let Some(Err(error)) = &whole {
+            notes.push(format!("The other columns could not be read: {error}."));
+        }
+        let mut whole = whole.and_then(Result::ok);
+        for table in whole.iter_mut().chain([&mut table]) {
+            table.values = rows.keep(std::mem::take(&mut table.values));
+        }
+        let names = match table.names.is_none() && !columns.is_empty() {
+            true => columns.iter().map(|position| format!("x{}", position.trim())).collect(),
+            false => column_names(&table, "x"),
         };
-        Ok(Self { path, options, names, notes, rows })
+        Ok(Self { path, options, names, notes, rows, contents: Contents::Table(table, whole) })
     }
 
     pub(super) fn features(&self) -> View<'_> {
-        match &self.rows {
-            Rows::Table(table, _) => table.values.view(),
-            Rows::Frames(molecule) => molecule.features(),
+        match &self.contents {
+            Contents::Table(table, _) => table.values.view(),
+            Contents::Frames(molecule) => molecule.features(),
         }
     }
 
     pub(super) fn molecule(&self) -> Option<&Molecule> {
-        if let Rows::Frames(molecule) = &self.rows { Some(molecule) } else { None }
+        if let Contents::Frames(molecule) = &self.contents { Some(molecule) } else { None }
     }
 
     /// All the file's numeric columns, if only some are features.
     pub(super) fn whole(&self) -> Option<&Dataset> {
-        if let Rows::Table(_, whole) = &self.rows { whole.as_ref() } else { None }
-    }
-
-    pub(super) fn identifiers(&self) -> &[TextColumn] {
-        if let Rows::Table(table, _) = &self.rows { &table.identifiers } else { &[] }
+        if let Contents::Table(_, whole) = &self.contents { whole.as_ref() } else { None }
     }
 
     pub(super) fn has_header(&self) -> bool {
-        !matches!(&self.rows, Rows::Table(table, _) if table.names.is_none())
+        !matches!(&self.contents, Contents::Table(table, _) if table.names.is_none())
     }
 }

@@ -7,11 +7,11 @@ use levelset_explain::{Dictionary, Embedded, Explainer, Explanation, Function, p
 use serde::{Deserialize, Serialize};
 
 use super::input::Input;
-use super::models::{Opened, Source, is_model, open_model, open_table};
+use super::models::{Opened, Source, gaps, is_model, open_model, open_table};
 use super::result::{ExplainResult, FORMAT, Inputs};
 use super::{diffusion_coordinates, entries, page};
 use crate::Destination;
-use crate::job::write_table;
+use crate::job::{drop_incomplete_setter, start_reading};
 use crate::molecule::TrajectoryOptions;
 
 /// What the functions' gradients must span.
@@ -30,6 +30,7 @@ pub enum Method {
 pub struct ExplainJob {
     data: PathBuf,
     columns: Vec<String>,
+    drop_incomplete: bool,
     trajectory: TrajectoryOptions,
     method: Option<Method>,
     dictionary: Vec<String>,
@@ -46,6 +47,7 @@ impl ExplainJob {
         Self {
             data: data.into(),
             columns: Vec::new(),
+            drop_incomplete: false,
             trajectory: TrajectoryOptions::default(),
             method: None,
             dictionary: Vec::new(),
@@ -62,6 +64,8 @@ impl ExplainJob {
     pub fn with_columns(self, columns: Vec<String>) -> Self {
         Self { columns, ..self }
     }
+
+    drop_incomplete_setter!(drop_incomplete);
 
     /// Reads a trajectory in this way.
     #[must_use]
@@ -125,6 +129,41 @@ impl ExplainJob {
         }
     }
 
+    fn embedding(&self, input: &Input, cx: &Context) -> Result<Option<Opened>> {
+        let given = self.embedding.as_ref().map(|path| match is_model(path) {
+            true => open_model(path, &self.embedding_columns, input, cx),
+            false => open_table(path, &self.embedding_columns, input),
+        });
+        given.transpose()
+    }
+
+    /// The data, without the rows that are dropped for a gap in it, its dictionary or its `embedding`.
+    fn read(&self, cx: &Context) -> Result<Input<'_>> {
+        let read = |gaps: &[usize]| {
+            Input::read(
+                &self.data,
+                &self.columns,
+                &self.trajectory,
+                (self.drop_incomplete, gaps),
+                cx,
+            )
+        };
+        let input = read(&[])?;
+        if !self.drop_incomplete {
+            return Ok(input);
+        }
+        let mut rows = entries::dictionary_gaps(&self.dictionary, &input, cx)?;
+        if let Some(Opened { source: Source::Values(values), .. }) = self.embedding(&input, cx)? {
+            rows.extend(gaps(values.view()));
+        }
+        if rows.is_empty() {
+            return Ok(input);
+        }
+        input.rows.renumber(&mut rows);
+        drop(input);
+        read(&rows)
+    }
+
     fn explain(
         &self,
         input: &Input,
@@ -146,16 +185,17 @@ impl ExplainJob {
             Method::Tslasso => settings.tslasso(x, dictionary, cx),
             Method::ManifoldLasso => settings.manifold_lasso(x, embedded, dictionary, cx),
         };
-        found.map_err(|error| match error {
-            Error::Parameter { .. } => error,
-            _ => error.within(self.data.display()),
+        found.map_err(|error| match input.rows.renumbered(error) {
+            error @ Error::Parameter { .. } => error,
+            error => error.within(self.data.display()),
         })
     }
 
     /// The values, at every row of the data, of the dictionary's functions with these `names`. It gives
     /// an explanation's variables for new rows. For a trajectory they must be functions of atoms.
     pub fn values(&self, names: &[String], cx: &Context) -> Result<Matrix> {
-        let input = Input::read(&self.data, &self.columns, &self.trajectory, cx)?;
+        let _reading = start_reading(cx)?;
+        let input = self.read(cx)?;
         // These names stand for themselves, whichever torsions the new frames would put forward.
         let words = if input.molecule().is_some() { names } else { &self.dictionary };
         let (dictionary, ..) = entries::dictionary(words, &input, cx)?;
@@ -171,7 +211,8 @@ impl ExplainJob {
         };
         let which: Vec<usize> = names.iter().map(place).collect::<Result<_>>()?;
         let x = input.features();
-        dictionary.values(x, &Vec::from_iter(0..x.nrows()), &which, cx)
+        let values = dictionary.values(x, &Vec::from_iter(0..x.nrows()), &which, cx)?;
+        Ok(input.rows.spread(values.view()).into_owned())
     }
 
     /// Reads, explains and writes. On any error nothing is written.
@@ -181,18 +222,14 @@ impl ExplainJob {
         let read = [&self.data].into_iter().chain(&self.embedding).chain(&self.trajectory.topology);
         let mut output =
             Destination::prepare(self.destination.as_ref(), read, &["selected", "plumed.dat"])?;
-        let input = Input::read(&self.data, &self.columns, &self.trajectory, cx)?;
+        let _reading = start_reading(cx)?;
+        let input = self.read(cx)?;
         let (mut dictionary, notes, files) = entries::dictionary(&self.dictionary, &input, cx)?;
         output.protect(&files)?;
         for (name, period) in &self.periodic {
             dictionary = dictionary.with_period(name, *period)?;
         }
-        let given = self.embedding.as_ref().map(|path| match is_model(path) {
-            true => open_model(path, &self.embedding_columns, &input, cx),
-            false => open_table(path, &self.embedding_columns, &input),
-        });
-        let given = given.transpose()?;
-        given.iter().try_for_each(|given| output.protect(&given.files_beside))?;
+        let given = self.embedding(&input, cx)?;
         let explanation = self.explain(&input, &dictionary, given.as_ref(), cx)?;
 
         let width = explanation.embedding.as_ref().map_or(0, |embedding| embedding.ncols());
@@ -209,6 +246,7 @@ impl ExplainJob {
             stamp: FORMAT.stamp(),
             method,
             rows: input.features().nrows(),
+            dropped_rows: input.rows.dropped().to_vec(),
             findings: explanation.findings.clone(),
             torsions: molecule.map_or_else(Vec::new, |molecule| molecule.torsions()),
             elements: elements.collect(),
@@ -231,10 +269,9 @@ impl ExplainJob {
         let selected = &result.findings.selected;
         let names: Vec<String> = selected.iter().map(|function| function.name.clone()).collect();
         if !names.is_empty() {
-            write_table(
+            input.rows.write(
                 &mut output,
                 &to.table("selected"),
-                input.identifiers(),
                 &names,
                 explanation.values.view(),
             )?;

@@ -8,13 +8,12 @@ use levelset_core::{
     Context, Differentiable, Error, Matrix, Representation, Result, TrainedModel, View, Within,
     find_name,
 };
-use levelset_io::{ReadOptions, read_dataset};
 use ndarray::{Array3, Axis, s};
 
 use super::input::{Input, column_names};
 use crate::StoredModel;
-use crate::job::{check_order, has_extension};
-use crate::transform::rows_for;
+use crate::job::{Rows, has_extension, incomplete, side_options};
+use crate::transform::{frames_for, table_for};
 
 pub(super) enum Source {
     Exact(Arc<dyn Differentiable>),
@@ -27,6 +26,13 @@ pub(super) struct Opened {
     pub(super) notes: Vec<String>,
     /// What a model read besides its own file.
     pub(super) files_beside: Vec<PathBuf>,
+}
+
+/// The rows in which `values` has a gap. A column with no value at all is left out instead.
+pub(super) fn gaps(values: View) -> Vec<usize> {
+    let is_used = |&column: &usize| values.column(column).iter().any(|value| !value.is_nan());
+    let used: Vec<usize> = (0..values.ncols()).filter(is_used).collect();
+    incomplete(values.select(Axis(1), &used).view().into())
 }
 
 /// Some outputs of a model that reads some of `width` columns.
@@ -79,18 +85,14 @@ pub(super) fn stem(path: &Path) -> String {
 
 /// Reads `columns` of a table, or all its numeric ones.
 pub(super) fn open_table(path: &Path, columns: &[String], input: &Input) -> Result<Opened> {
-    let options = ReadOptions::default().with_columns(columns.to_vec()).with_missing_allowed(true);
-    let table = read_dataset(path, &options)?;
-    let (own, wanted) = (table.values.nrows(), input.features().nrows());
-    if own != wanted {
-        let data = input.path.display();
-        let fault = format!("it has {own} rows, but {data} has {wanted}; give one row for each");
-        return Err(Error::input(fault).within(path.display()));
-    }
-    check_order(input.identifiers(), &table.identifiers, "this file").within(path.display())?;
+    let table = input.rows.read_beside(path, &side_options(columns))?;
     let names = column_names(&table, &format!("{}_", stem(path)));
-    let notes = table.notes.iter().map(|note| format!("{}: {note}", path.display())).collect();
-    Ok(Opened { names, source: Source::Values(table.values), notes, files_beside: Vec::new() })
+    Ok(Opened {
+        files_beside: Vec::new(),
+        names,
+        source: Source::Values(input.rows.keep(table.values)),
+        notes: table.notes,
+    })
 }
 
 /// The `wanted` outputs, or all. Exact gradients are used if the model has any, and reads only features.
@@ -137,11 +139,24 @@ pub(super) fn open_model(
             x.select(Axis(1), &columns)
         }
         None if input.molecule().is_some() && model.featurizer().is_none() => x.to_owned(),
-        None => rows_for(&model, input.path, &[], input.options, cx)?.values,
+        None if input.molecule().is_some() => {
+            input.rows.keep(frames_for(&model, input.path, &[], input.options, cx)?.0)
+        }
+        None => {
+            let table = table_for(&model, input.path, &[], side_options(&[]))?;
+            input.rows.keep(input.rows.matched(table).within(&subject)?.values)
+        }
     };
     check_width(rows.view(), model.input_dim()).within(&subject)?;
-    let source =
-        Source::Values(model.eval(rows.view(), cx).within(&subject)?.select(Axis(1), &outputs));
+    // With gaps in what it reads, a model has no values; such rows are then dropped.
+    let gaps = if input.rows.drops { incomplete(rows.view().into()) } else { Vec::new() };
+    let mut complete = Rows::new(input.path, rows.nrows(), true);
+    complete.drop_rows(gaps)?;
+    let rows = complete.keep(rows);
+    let values = model.eval(rows.view(), cx).map_err(|error| {
+        input.rows.renumbered(complete.explained(error, rows.view())).within(&subject)
+    })?;
+    let source = Source::Values(complete.spread(values.view()).select(Axis(1), &outputs));
     let note = format!(
         "{} gives no exact gradients here, so slopes were fitted to its values.",
         path.display()

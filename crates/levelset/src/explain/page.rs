@@ -223,6 +223,8 @@ pub(super) fn html(
         }
         Ok(cloud) => cloud,
     };
+    let mut scatter = scatter.unwrap_or_default();
+    input.rows.renumber(&mut scatter.rows);
     let molecule = input.molecule().filter(|_| result.elements.len() <= MOST_ATOMS);
     let row = |function: &Selected| {
         let lost = format!("{:.0}%", 100.0 * function.contribution.max(0.0));
@@ -235,7 +237,7 @@ pub(super) fn html(
         selected: findings.selected.iter().map(row).collect(),
         support: result.support(),
         structure: molecule.map(|molecule| structure(molecule, &findings.selected)),
-        scatter: scatter.unwrap_or_default(),
+        scatter,
         total_rows: result.rows,
         curves: curves.filter(|curve| curve.series.iter().any(|line| !line.1.is_empty())).collect(),
         tables: tables(result),

@@ -24,8 +24,11 @@ pub struct ExplainResult {
     pub(super) stamp: Stamp,
     /// The method used.
     pub method: Method,
-    /// Rows of the data, or frames.
+    /// The rows, or frames, used.
     pub rows: usize,
+    /// The rows of the file that were dropped as incomplete.
+    #[serde(default)]
+    pub dropped_rows: Vec<usize>,
     /// What was chosen and measured.
     #[serde(flatten)]
     pub findings: Findings,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Context, Csr, Event, Result, Vector};
+use levelset_core::{Context, Csr, Result, Vector};
 use levelset_flow::{DirectedEmbedding, DirectedFit, GraphFlow, GraphFlowFit, Loop};
 use levelset_io::{EdgeList, Output, TextColumn, read_flows};
 
@@ -10,12 +10,13 @@ use super::job::Columns;
 use super::page;
 use super::result::{FlowResult, FoundLoop, GraphFindings};
 use crate::Destination;
-use crate::job::write_table;
+use crate::job::{Edges, Rows, drop_incomplete_setter, start_reading};
 
 /// Embeds a file of directed edges, and splits their net flow into its parts.
 #[derive(Debug, Clone)]
 pub struct GraphFlowJob {
     path: PathBuf,
+    drop_incomplete: bool,
     embedding: DirectedEmbedding,
     decomposition: Option<GraphFlow>,
     destination: Option<Destination>,
@@ -42,11 +43,14 @@ impl GraphFlowJob {
     pub fn new(edges: impl Into<PathBuf>) -> Self {
         Self {
             path: edges.into(),
+            drop_incomplete: false,
             embedding: DirectedEmbedding::default(),
             decomposition: Some(GraphFlow::default()),
             destination: None,
         }
     }
+
+    drop_incomplete_setter!(drop_incomplete);
 
     /// Embeds with these settings.
     #[must_use]
@@ -74,23 +78,34 @@ impl GraphFlowJob {
         self.embedding.check()?;
         let files = ["field", "embedding", "edge-flows"];
         let mut output = Destination::prepare(self.destination.as_ref(), [&self.path], &files)?;
-        cx.step(Event::new("reading", 0, 1))?;
-        let list = read_flows(&self.path)?;
-        let blame = |error: levelset_core::Error| error.within(self.path.display());
+        let _reading = start_reading(cx)?;
+        let Edges { mut list, mut rows, mut nodes } =
+            Edges::new(&self.path, read_flows(&self.path)?, false, self.drop_incomplete)?;
+        if self.destination.is_some() && self.decomposition.is_some() {
+            rows.identifiers = ends(&list);
+        }
+        Edges::restrict(&mut list, &mut rows, &mut nodes)?;
+        let blame = |error| rows.renumbered(error).within(self.path.display());
         let fit = self.decomposition.as_ref().map(|s| s.fit(list.nodes.len(), &list.edges, cx));
         let fit = fit.transpose().map_err(blame)?;
         let embedded = self.embedding.fit(&weights(&list, fit.as_ref())?, cx).map_err(blame)?;
         let mut result = self.result(&list, fit.as_ref(), &embedded, cx);
+        result.dropped_rows = rows.dropped().to_vec();
+        result.loops.iter_mut().for_each(|path| nodes.renumber(&mut path.rows));
         let Some(to) = &self.destination else { return Ok(result) };
 
-        write_nodes(&mut output, to, &list, fit.as_ref(), &embedded)?;
+        write_nodes(&mut output, to, &nodes, fit.as_ref(), &embedded)?;
         if let Some(fit) = &fit {
             // The input is often called edges.csv.
-            write_edges(&mut output, &to.table("edge-flows"), &list, fit)?;
+            write_edges(&mut output, &to.table("edge-flows"), &list, &rows, fit)?;
         }
         result.files = to.files(&output);
-        let notes =
-            to.save(output, &result, || page::of_graph(&result, fit.as_ref(), &embedded), cx)?;
+        let notes = to.save(
+            output,
+            &result,
+            || page::of_graph(&result, fit.as_ref(), &embedded, &nodes),
+            cx,
+        )?;
         result.notes.extend(notes);
         Ok(result)
     }
@@ -134,13 +149,12 @@ impl GraphFlowJob {
 fn write_nodes(
     output: &mut Output,
     to: &Destination,
-    list: &EdgeList,
+    nodes: &Rows,
     fit: Option<&GraphFlowFit>,
     embedded: &DirectedFit,
 ) -> Result<()> {
-    let nodes = [TextColumn::new("node", list.nodes.clone())];
     let axes: Vec<String> = (1..=embedded.coordinates.ncols()).map(|k| format!("y{k}")).collect();
-    write_table(output, &to.table("embedding"), &nodes, &axes, embedded.coordinates.view())?;
+    nodes.write(output, &to.table("embedding"), &axes, embedded.coordinates.view())?;
     let mut table = Columns::default();
     table.add_vectors("field", &axes, embedded.field.clone());
     table.add("density", embedded.density.iter().copied());
@@ -148,13 +162,14 @@ fn write_nodes(
         table.add("potential", fit.parts.potential.iter().copied());
     }
     table.add("piece", embedded.pieces.labels().iter().map(|&piece| piece.into()));
-    table.write(output, &to.table("field"), &nodes)
+    table.write(output, &to.table("field"), nodes)
 }
 
 fn write_edges(
     output: &mut Output,
     path: &Path,
     list: &EdgeList,
+    rows: &Rows,
     fit: &GraphFlowFit,
 ) -> Result<()> {
     let (mut table, parts) = (Columns::default(), &fit.parts);
@@ -162,11 +177,12 @@ fn write_edges(
     for (name, flow) in ["net_flow", "gradient", "curl", "harmonic"].into_iter().zip(flows) {
         table.add(name, list.edges.iter().map(|edge| along(fit, flow, edge.0, edge.1)));
     }
-    let name = |node: u32| list.nodes[node as usize].clone();
+    table.write(output, path, rows)
+}
+
+/// The names of each edge's ends. A missing one is empty.
+fn ends(list: &EdgeList) -> Vec<TextColumn> {
+    let name = |node: u32| list.nodes.get(node as usize).cloned().unwrap_or_default();
     let (sources, targets) = list.edges.iter().map(|edge| (name(edge.0), name(edge.1))).unzip();
-    table.write(
-        output,
-        path,
-        &[TextColumn::new("source", sources), TextColumn::new("target", targets)],
-    )
+    vec![TextColumn::new("source", sources), TextColumn::new("target", targets)]
 }

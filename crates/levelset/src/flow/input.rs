@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use levelset_core::batch::first_non_finite;
-use levelset_core::{Error, Matrix, Partition, Points, Result, find_name};
+use levelset_core::{Error, Matrix, Partition, Points, Result, Within, find_name};
 use levelset_flow::{Globe, track_velocities};
-use levelset_io::{Dataset, ReadOptions, TextColumn, read_dataset};
+use levelset_io::{Dataset, TextColumn, is_missing, read_dataset};
 use ndarray::Axis;
 
 use super::times::days;
+use crate::job::{Rows, data_options, missing, side_options};
 
 const TIMES: [&str; 7] = ["timestamp", "datetime", "time", "t", "step", "frame", "date"];
 const LONGITUDES: [&str; 4] = ["lon", "longitude", "long", "lng"];
@@ -24,6 +24,7 @@ pub(super) struct Source {
     pub(super) track: Option<String>,
     pub(super) time: Time,
     pub(super) lon_lat: bool,
+    pub(super) drop_incomplete: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -44,7 +45,7 @@ pub(super) struct Input {
     pub(super) vectors: Option<Matrix>,
     pub(super) tracks: Option<Partition>,
     pub(super) time: Option<String>,
-    pub(super) identifiers: Vec<TextColumn>,
+    pub(super) rows: Rows,
     pub(super) notes: Vec<String>,
 }
 
@@ -66,12 +67,58 @@ impl Input {
 struct Table {
     values: Matrix,
     names: Vec<String>,
-    identifiers: Vec<TextColumn>,
+    rows: Rows,
 }
 
-enum Column<'a> {
+/// The track or the time of each row.
+enum Column {
     Numbers(Vec<f64>),
-    Text(&'a TextColumn),
+    Text(Vec<String>),
+}
+
+impl Column {
+    /// Drops the rows that have no value in it, or else fails at the first.
+    fn require(&self, name: &str, rows: &mut Rows) -> Result<()> {
+        let is_gap = |&row: &usize| match self {
+            Self::Numbers(values) => values[row].is_nan(),
+            Self::Text(cells) => is_missing(&cells[row]),
+        };
+        let gaps: Vec<usize> = (0..rows.total()).filter(is_gap).collect();
+        match (self, gaps.first()) {
+            (_, None) => Ok(()),
+            _ if rows.drops => rows.drop_rows(gaps),
+            (Self::Text(cells), Some(&row)) => Err(missing(rows.path(), row, name, &cells[row])),
+            (Self::Numbers(_), Some(&row)) => Err(missing(rows.path(), row, name, "")),
+        }
+    }
+
+    fn into_text(self) -> Vec<String> {
+        let cell = |value: f64| if value.is_nan() { String::new() } else { value.to_string() };
+        match self {
+            Self::Numbers(values) => values.into_iter().map(cell).collect(),
+            Self::Text(cells) => cells,
+        }
+    }
+
+    /// The times of the kept rows.
+    fn into_times(self, name: &str, rows: &Rows, notes: &mut Vec<String>) -> Result<Vec<f64>> {
+        let cells = match self {
+            Self::Numbers(values) => return Ok(rows.keep_cells(values)),
+            Self::Text(cells) => rows.keep_cells(cells),
+        };
+        // Whole numbers under a name such as `index` are read as text.
+        cells.iter().map(|cell| cell.parse()).collect::<Result<_, _>>().or_else(|_| {
+            notes.push("the times are dates, so velocities are per day".into());
+            days(&TextColumn::new(name, cells))
+        })
+    }
+}
+
+/// Each kept row's place in its track. A dropped row leaves a longer step.
+fn steps(tracks: &[String], rows: &Rows) -> Vec<f64> {
+    let mut lengths = std::collections::HashMap::new();
+    let step = |track| *lengths.entry(track).and_modify(|length| *length += 1.0).or_insert(0.0);
+    rows.keep_cells(tracks.iter().map(step).collect())
 }
 
 impl Table {
@@ -80,8 +127,8 @@ impl Table {
     }
 
     fn text(&self, name: &str) -> Option<&TextColumn> {
-        let names: Vec<String> = self.identifiers.iter().map(|own| own.name.clone()).collect();
-        find_name(&names, name.trim()).map(|at| &self.identifiers[at])
+        let names: Vec<String> = self.rows.identifiers.iter().map(|own| own.name.clone()).collect();
+        find_name(&names, name.trim()).map(|at| &self.rows.identifiers[at])
     }
 
     fn lon_lat(&self) -> Option<Vec<usize>> {
@@ -109,34 +156,33 @@ impl Source {
         Err(Error::input(fault))
     }
 
-    /// Missing values are allowed only if the file cannot be read without, as blank rows are then kept.
+    /// Gaps are judged once each column has its role, since a vector may have them.
     fn table(&self, columns: Vec<String>, notes: &mut Vec<String>) -> Result<Table> {
-        let options = ReadOptions::default().with_columns(columns.clone());
-        let data = read_dataset(&self.path, &options).or_else(|error| {
-            let lenient = options.with_missing_allowed(true);
-            if self.vector.is_empty() { Err(error) } else { read_dataset(&self.path, &lenient) }
-        })?;
-        let Dataset { values, names, identifiers, notes: own, .. } = data;
+        let options = data_options(&columns, true).with_empty_rows_skipped(!self.drop_incomplete);
+        let Dataset { values, names, identifiers, notes: own, empty_rows, .. } =
+            read_dataset(&self.path, &options)?;
         notes.extend(own);
         let numbered = || (0..values.ncols()).map(|k| k.to_string()).collect();
         let names = names.unwrap_or_else(|| if columns.is_empty() { numbered() } else { columns });
-        Ok(Table { values, names, identifiers })
+        let rows = Rows::new(&self.path, values.nrows(), self.drop_incomplete);
+        Ok(Table { values, names, rows: rows.with_table(identifiers, empty_rows) })
     }
 
     /// A column that may not be among those read.
-    fn column<'a>(&self, table: &'a Table, name: &str) -> Result<Column<'a>> {
+    fn column(&self, table: &Table, name: &str) -> Result<Column> {
         if let Some(text) = table.text(name) {
-            return Ok(Column::Text(text));
+            return Ok(Column::Text(text.cells.clone()));
         }
-        Ok(Column::Numbers(match table.find(name) {
-            Some(at) => table.values.column(at).to_vec(),
-            None => self.table(vec![name.into()], &mut Vec::new())?.values.into_iter().collect(),
-        }))
+        if let Some(at) = table.find(name) {
+            return Ok(Column::Numbers(table.values.column(at).to_vec()));
+        }
+        let own = table.rows.read_beside(&self.path, &side_options(&[name.into()]))?;
+        Ok(Column::Numbers(own.values.into_iter().collect()))
     }
 
-    /// The name of the column of times, and its values.
-    fn times(&self, table: &Table, notes: &mut Vec<String>) -> Result<Option<(String, Vec<f64>)>> {
-        let (name, column) = match &self.time {
+    /// The column of times, with its name.
+    fn times(&self, table: &Table, notes: &mut Vec<String>) -> Result<Option<(String, Column)>> {
+        Ok(Some(match &self.time {
             Time::RowOrder => return Ok(None),
             Time::Column(name) => (name.clone(), self.column(table, name)?),
             Time::Found => {
@@ -150,34 +196,7 @@ impl Source {
                 notes.push(format!("ordered each track by the column '{}'", found.0));
                 found
             }
-        };
-        let times = match column {
-            Column::Numbers(values) => values,
-            // Whole numbers under a name such as `index` are read as text.
-            Column::Text(text) => match text.cells.iter().map(|cell| cell.parse()).collect() {
-                Ok(values) => values,
-                Err(_) => {
-                    notes.push("the times are dates, so velocities are per day".into());
-                    days(text).map_err(|error| self.blame(error))?
-                }
-            },
-        };
-        Ok(Some((name, times)))
-    }
-
-    fn tracks(&self, table: &Table, name: &str) -> Result<TextColumn> {
-        let tracks = match self.column(table, name)? {
-            Column::Text(text) => text.clone(),
-            Column::Numbers(values) => {
-                TextColumn::new(name, values.iter().map(f64::to_string).collect())
-            }
-        };
-        match tracks.cells.iter().position(String::is_empty) {
-            None => Ok(tracks),
-            Some(row) => Err(self.blame(Error::input(format!(
-                "row {row} (counting from 0) has no track in column '{name}'; fill it in or remove the row"
-            )))),
-        }
+        }))
     }
 
     /// The places in `table` of the positions and of the vectors.
@@ -224,7 +243,7 @@ impl Source {
 
     pub(super) fn read(&self) -> Result<Input> {
         self.check()?;
-        let (mut notes, blame) = (Vec::new(), |error| self.blame(error));
+        let mut notes = Vec::new();
         let mut columns =
             if self.position.is_empty() { &self.columns } else { &self.position }.clone();
         if !columns.is_empty() {
@@ -232,55 +251,68 @@ impl Source {
             columns.extend(self.vector.iter().filter(|name| !listed.contains(name)).cloned());
         }
         let table = self.table(columns, &mut notes)?;
-        let tracks = self.track.as_ref().map(|name| self.tracks(&table, name)).transpose()?;
+        let tracks =
+            self.track.as_ref().map(|name| Ok::<_, Error>((name, self.column(&table, name)?)));
+        let tracks = tracks.transpose()?;
         let times = if tracks.is_some() { self.times(&table, &mut notes)? } else { None };
-        let (time, times) = times.unzip();
-        let [position, vector] = self.roles(&table, time.as_ref()).map_err(blame)?;
+        let time = times.as_ref().map(|times| times.0.clone());
+        let [position, vector] = self.roles(&table, time.as_ref()).within(self.path.display())?;
         if !self.lon_lat && table.lon_lat().is_some() {
             notes.push("longitude and latitude were taken as plain numbers; --lon-lat puts them on the Earth".into());
         }
 
         let names: Vec<String> = position.iter().map(|&k| table.names[k].clone()).collect();
         let positions = table.values.select(Axis(1), &position).as_standard_layout().into_owned();
-        if let Some((row, k)) = first_non_finite(positions.view()) {
-            return Err(blame(Error::input(format!(
-                "row {row} (counting from 0), column '{}': the position is missing; fill it in or \
-                 remove the row, as only vectors may be missing",
-                names[k]
-            ))));
-        }
-        let globe =
-            self.lon_lat.then(|| Globe::new(positions.view())).transpose().map_err(blame)?;
-        let Table { values, identifiers, .. } = table;
-        let mut input = Input {
-            positions,
-            names,
-            globe,
-            vectors: None,
-            tracks: None,
-            time,
-            identifiers,
-            notes,
-        };
-        if let Some(tracks) = tracks {
-            input.follow(tracks, times.as_deref()).map_err(blame)?;
-        } else if !vector.is_empty() {
-            let given = values.select(Axis(1), &vector);
-            let lifted = input.globe.as_ref().map(|globe| globe.lift(given.view())).transpose()?;
-            input.vectors = Some(lifted.unwrap_or(given));
-        }
-        Ok(input)
-    }
+        let given = (!vector.is_empty()).then(|| table.values.select(Axis(1), &vector));
+        let mut rows = table.rows;
+        rows.require_all(&self.path, positions.view(), &names)?;
+        given
+            .iter()
+            .try_for_each(|given| rows.drop_incomplete(given.view().into(), Some(&self.vector)))?;
+        tracks.iter().try_for_each(|(name, column)| column.require(name, &mut rows))?;
+        times.iter().try_for_each(|(name, column)| column.require(name, &mut rows))?;
+        notes.extend(rows.note());
 
-    /// Names the file in an error about its contents.
-    pub(super) fn blame(&self, error: Error) -> Error {
-        error.within(self.path.display())
+        let (positions, (globe, vectors)) = (rows.keep(positions), (None, None));
+        let mut input = Input { positions, names, globe, vectors, tracks: None, time, rows, notes };
+        let tracks = tracks.map(|(name, column)| TextColumn::new(name, column.into_text()));
+        match input.fill(self.lon_lat, given, tracks, times) {
+            Ok(()) => Ok(input),
+            Err(error) => Err(input.blame(error)),
+        }
     }
 }
 
 impl Input {
+    /// Names the file, and its rows, in an error about its contents.
+    pub(super) fn blame(&self, error: Error) -> Error {
+        self.rows.renumbered(error).within(self.rows.path().display())
+    }
+
+    /// Adds the globe and the field. The columns given have every row.
+    fn fill(
+        &mut self,
+        lon_lat: bool,
+        vectors: Option<Matrix>,
+        tracks: Option<TextColumn>,
+        times: Option<(String, Column)>,
+    ) -> Result<()> {
+        self.globe = lon_lat.then(|| Globe::new(self.positions.view())).transpose()?;
+        if let Some(given) = vectors.map(|vectors| self.rows.keep(vectors)) {
+            let lifted = self.globe.as_ref().map(|globe| globe.lift(given.view())).transpose()?;
+            self.vectors = Some(lifted.unwrap_or(given));
+        }
+        let Some(tracks) = tracks else { return Ok(()) };
+        let times = match times {
+            Some((name, column)) => Some(column.into_times(&name, &self.rows, &mut self.notes)?),
+            None => self.rows.dropped().first().map(|_| steps(&tracks.cells, &self.rows)),
+        };
+        self.follow(tracks, times.as_deref())
+    }
+
     fn follow(&mut self, column: TextColumn, times: Option<&[f64]>) -> Result<()> {
-        let (tracks, _) = Partition::of(&column.cells);
+        let (tracks, _) =
+            Partition::of(self.rows.kept().map(|row| column.cells[row].replace('\u{a0}', " ")));
         let velocities = track_velocities(self.points(), &tracks, times)?;
         let alone = velocities.column(0).iter().filter(|value| value.is_nan()).count();
         if alone == tracks.len() {
@@ -296,8 +328,8 @@ impl Input {
             ));
         }
         (self.vectors, self.tracks) = (Some(velocities), Some(tracks));
-        if self.identifiers.iter().all(|own| own.name != column.name) {
-            self.identifiers.push(column);
+        if self.rows.identifiers.iter().all(|own| !own.name.eq_ignore_ascii_case(&column.name)) {
+            self.rows.identifiers.push(column);
         }
         Ok(())
     }

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use levelset_core::{Context, Event, Matrix, Result, View};
 use levelset_flow::{FlowAnalysis, FlowFit, FlowKind, Loop};
-use levelset_io::{Output, TextColumn};
+use levelset_io::Output;
 use ndarray::{Axis, s};
 
 use super::input::{Input, Source, Time};
 use super::page;
 use super::result::{CloudFindings, FlowResult, FoundLoop};
 use crate::Destination;
-use crate::job::write_table;
+use crate::job::{Rows, drop_incomplete_setter, start_reading};
 
 /// The loops whose harmonic flows are written.
 const MOST_FLOWS: usize = 20;
@@ -44,19 +44,14 @@ impl Columns {
         self.groups.push(vectors);
     }
 
-    pub(super) fn write(
-        self,
-        output: &mut Output,
-        path: &Path,
-        identifiers: &[TextColumn],
-    ) -> Result<()> {
-        let rows = self.groups.first().map_or(0, Matrix::nrows);
-        let (mut table, mut first) = (Matrix::zeros((rows, self.names.len())), 0);
+    pub(super) fn write(self, output: &mut Output, path: &Path, rows: &Rows) -> Result<()> {
+        let count = self.groups.first().map_or(0, Matrix::nrows);
+        let (mut table, mut first) = (Matrix::zeros((count, self.names.len())), 0);
         for group in self.groups {
             table.slice_mut(s![.., first..first + group.ncols()]).assign(&group);
             first += group.ncols();
         }
-        write_table(output, path, identifiers, &self.names, table.view())
+        rows.write(output, path, &self.names, table.view())
     }
 }
 
@@ -110,6 +105,8 @@ impl FlowJob {
         self
     }
 
+    drop_incomplete_setter!(source.drop_incomplete);
+
     /// Also writes the eigenflows, as vectors at every row.
     #[must_use]
     pub fn with_eigenflows(mut self, eigenflows: bool) -> Self {
@@ -137,7 +134,7 @@ impl FlowJob {
         let files = ["field", "harmonic", "eigenflows", "loops"];
         let mut output =
             Destination::prepare(self.destination.as_ref(), [&self.source.path], &files)?;
-        cx.step(Event::new("reading", 0, 1))?;
+        let _reading = start_reading(cx)?;
         let input = self.source.read()?;
         let vectors = input.vectors.as_ref().map(|vectors| vectors.view());
         let fit = match vectors.zip(input.tracks.as_ref()) {
@@ -146,16 +143,16 @@ impl FlowJob {
             }
             None => self.settings.fit(input.points(), vectors, cx),
         };
-        let fit = fit.map_err(|error| self.source.blame(error))?;
+        let fit = fit.map_err(|error| input.blame(error))?;
         let mut result = self.result(&input, &fit, cx);
         let Some(to) = &self.destination else { return Ok(result) };
 
         cx.step(Event::new("writing", 0, 1))?;
         for (stem, table) in self.tables(&input, &fit, cx)? {
-            table.write(&mut output, &to.table(stem), &input.identifiers)?;
+            table.write(&mut output, &to.table(stem), &input.rows)?;
         }
         if !result.loops.is_empty() {
-            loop_table(&result, &input).write(&mut output, &to.table("loops"), &[])?;
+            loop_table(&result, &input).write(&mut output, &to.table("loops"), &Rows::default())?;
         }
         result.files = to.files(&output);
         let notes = to.save(output, &result, || page::of_points(&result, &input, &fit, cx), cx)?;
@@ -167,12 +164,13 @@ impl FlowJob {
         let (source, field, operator) = (&self.source, fit.field.as_ref(), &fit.helmholtzian);
         let (rows, notes) = (input.positions.nrows(), input.notes.clone());
         let mut result = FlowResult::new(&source.path, rows, Some(operator), notes, cx);
+        result.dropped_rows = input.rows.dropped().to_vec();
         let found = |(k, path): (usize, &Loop)| {
             let rows: Vec<usize> = path.nodes.iter().map(|&node| fit.landmarks[node]).collect();
             FoundLoop {
                 length: input.globe.as_ref().map_or(path.length, |globe| globe.perimeter(&rows)),
                 circulation: field.map(|field| field.circulations[k]),
-                rows,
+                rows: rows.into_iter().map(|row| input.rows.in_file(row)).collect(),
                 nodes: Vec::new(),
             }
         };
@@ -222,7 +220,10 @@ impl FlowJob {
             field.add("potential", parts.potential.iter().copied());
         }
         let (nearest, pieces) = (fit.nearest.iter(), fit.helmholtzian.pieces().labels());
-        field.add("landmark", nearest.clone().map(|&k| fit.landmarks[k as usize] as f64));
+        field.add(
+            "landmark",
+            nearest.clone().map(|&k| input.rows.in_file(fit.landmarks[k as usize]) as f64),
+        );
         field.add("piece", nearest.map(|&k| pieces[k as usize].into()));
         let mut tables = vec![("field", field)];
 
@@ -255,7 +256,7 @@ fn loop_table(result: &FlowResult, input: &Input) -> Columns {
     table.add("loop", numbers);
     table.add("row", rows.iter().map(|&row| row as f64));
     for (name, column) in input.names.iter().zip(input.positions.columns()) {
-        table.add(name, rows.iter().map(|&row| column[row]));
+        table.add(name, rows.iter().map(|&row| column[input.rows.among_kept(row)]));
     }
     table
 }

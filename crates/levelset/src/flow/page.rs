@@ -207,7 +207,7 @@ pub(super) fn of_points(
     let parts = fit.field.as_ref().map(|field| scene.parts(field)).transpose()?;
     let sections = vec![
         ("The field and its parts", parts.unwrap_or_default()),
-        ("Loops", scene.loops(&result.loops, cx)?),
+        ("Loops", scene.loops(&result.kept_loops(&input.rows), cx)?),
         ("The smoothest flows", scene.eigenflows(cx)?),
     ];
     let mut curves = Vec::from_iter(result.points.as_ref().map(betti_curve));
@@ -219,6 +219,7 @@ pub(super) fn of_graph(
     result: &FlowResult,
     fit: Option<&GraphFlowFit>,
     embedded: &DirectedFit,
+    nodes: &crate::job::Rows,
 ) -> Result<String> {
     let pieces = embedded.pieces.labels();
     let largest: Vec<usize> = (0..pieces.len()).filter(|&node| pieces[node] == 0).collect();
@@ -245,8 +246,8 @@ pub(super) fn of_graph(
         let caption = "The net flow runs from purple towards yellow.";
         pictures.push(coloured("Potential", caption, &fit.parts.potential));
     }
-    let shown =
-        result.loops.iter().zip(1..=LOOP_PICTURES).filter(|(path, _)| pieces[path.rows[0]] == 0);
+    let found = result.kept_loops(nodes);
+    let shown = found.iter().zip(1..=LOOP_PICTURES).filter(|(path, _)| pieces[path.rows[0]] == 0);
     let loops: Vec<_> = shown.map(|(path, number)| (number, plane.path(&path.rows))).collect();
     if !loops.is_empty() {
         let caption = "The shortest loops that no triangles fill.";

@@ -25,8 +25,11 @@ pub struct FlowResult {
     stamp: Stamp,
     /// The file that was read.
     pub data: String,
-    /// Its rows.
+    /// The rows of it that were used.
     pub rows: usize,
+    /// The rows of the file that were dropped as incomplete.
+    #[serde(default)]
+    pub dropped_rows: Vec<usize>,
     /// The number of independent loops, unless a graph was only embedded.
     pub betti_1: Option<usize>,
     /// The loops, shortest first, and at most 100.
@@ -70,6 +73,16 @@ pub struct FoundLoop {
     /// The names of those nodes, for a graph.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub nodes: Vec<String>,
+}
+
+impl FlowResult {
+    /// The loops, with their rows counted among the kept ones.
+    pub(super) fn kept_loops(&self, rows: &crate::job::Rows) -> Vec<FoundLoop> {
+        let mut loops = self.loops.clone();
+        let places = loops.iter_mut().flat_map(|path| &mut path.rows);
+        places.for_each(|row| *row = rows.among_kept(*row));
+        loops
+    }
 }
 
 /// What was chosen and measured on a point cloud.
@@ -148,6 +161,7 @@ impl FlowResult {
             stamp: FLOW.stamp(),
             data: data.display().to_string(),
             rows,
+            dropped_rows: Vec::new(),
             betti_1: operator.map(Helmholtzian::betti_1),
             loops: Vec::new(),
             shortest: false,

@@ -12,11 +12,15 @@ use ndarray::{Axis, s};
 use serde::{Deserialize, Serialize};
 
 use crate::certify::plane;
-use crate::job::{column_names, write_wrapped};
+use crate::job::{Rows, column_names, write_wrapped};
 
 const PLOTTED_ROWS: usize = 5000;
 /// The rows that are searched for a sign of dependence.
 const INSPECTED_ROWS: usize = 5000;
+
+/// What a claim about a law or a population means, once rows are dropped.
+pub(crate) const COMPLETE_CASES: &str = "The law or population meant is that of the complete rows. It \
+    differs from that of all rows, unless values are missing completely at random.";
 
 /// A guarantee in words.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -67,6 +71,7 @@ impl Verdict {
 /// A sample of the rows of `x`, with the colours that `colours` give each row by name.
 pub(crate) fn scatter(
     x: View,
+    in_file: &Rows,
     axes: Vec<String>,
     colours: &[(&str, &dyn Fn(usize) -> String)],
 ) -> Cloud {
@@ -77,18 +82,21 @@ pub(crate) fn scatter(
         values: ColourValues::Text(rows.iter().map(|&row| of(row)).collect()),
     };
     let colours = colours.iter().map(colouring).collect();
-    Cloud { axes, coordinates: x.select(Axis(0), &rows), rows, colours, ellipses: Vec::new() }
+    let coordinates = x.select(Axis(0), &rows);
+    in_file.renumber(&mut rows);
+    Cloud { axes, coordinates, rows, colours, ellipses: Vec::new() }
 }
 
 /// As [`scatter`], for points. Beyond two columns, the plane that parts the `centres` comes first.
 pub(crate) fn point_scatter(
     x: View,
+    rows: &Rows,
     names: Option<&[String]>,
     centres: View,
     colours: &[(&str, &dyn Fn(usize) -> String)],
     cx: &Context,
 ) -> Result<Cloud> {
-    let mut cloud = scatter(x, column_names(names, x.ncols()), colours);
+    let mut cloud = scatter(x, rows, column_names(names, x.ncols()), colours);
     if x.ncols() > 2 {
         let middle = centres.sum_axis(Axis(0)) / centres.nrows() as f64;
         let places: Matrix =

@@ -7,7 +7,7 @@ use levelset_core::{Error, Matrix, Result, Within};
 use levelset_io::{Dataset, Output, ReadOptions, read_dataset};
 use ndarray::Axis;
 
-use crate::job::column_names;
+use crate::job::{column_names, notes_on};
 
 const PREFIX: &str = "mean_";
 
@@ -19,7 +19,7 @@ pub(super) fn read(
     notes: &mut Vec<String>,
 ) -> Result<SphericalMixture> {
     let table = read_dataset(path, &ReadOptions::default())?;
-    notes.extend(table.notes.iter().map(|note| format!("{}: {note}", path.display())));
+    notes.extend(notes_on(path, &table.notes));
     let names = table.names.as_deref().unwrap_or_default();
     let mut mixture = || {
         let find = |name: &str| names.iter().position(|own| own.eq_ignore_ascii_case(name));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use levelset_cluster::{GaussianMixture, SphericalMixture};
-use levelset_core::{Context, Error, Event, Result, Seed, Stop, View, Within};
+use levelset_core::{Context, Error, Result, Seed, Stop, View, Within};
 use levelset_report::rounded_down;
 use levelset_validate::mixture::ComponentCount::{Fixed, Free};
 use levelset_validate::mixture::{MixtureClass, parameter_distance, refutation, total_variation};
@@ -13,8 +13,9 @@ use rayon::prelude::*;
 use super::components;
 use super::result::{Comparison, Component, CurvePoint, FORMAT, MixtureResult, Settings};
 use crate::Destination;
-use crate::certify::{read_draws, write_labels};
-use crate::guarantee::{Verdict, dependence, numbers};
+use crate::certify::{Selection, read_draws};
+use crate::guarantee::{COMPLETE_CASES, Verdict, dependence, numbers};
+use crate::job::{drop_incomplete_setter, start_reading};
 
 /// Fewer rows than this could refute almost nothing, so they are fitted instead.
 const LEAST_HELD_OUT: usize = 100;
@@ -112,6 +113,8 @@ impl MixtureJob {
         self.settings.columns = columns;
         self
     }
+
+    drop_incomplete_setter!(settings.drop_incomplete);
 
     /// Writes the labels, the components, the result and the report.
     #[must_use]
@@ -238,8 +241,9 @@ impl MixtureJob {
         let files: &[&str] =
             if settings.fit.is_some() { &["labels", "components.csv"] } else { &["labels"] };
         let mut output = Destination::prepare(self.destination.as_ref(), inputs, files)?;
-        cx.step(Event::new("reading", 0, 1))?;
-        let data = read_draws(&settings.data, &settings.columns)?;
+        let _reading = start_reading(cx)?;
+        let selection = Selection::new(settings.drop_incomplete, None);
+        let (data, scope) = read_draws(&settings.data, &settings.columns, selection)?;
         let (x, mut notes) = (data.values.view(), data.notes.clone());
         let mut read = |path: &Option<PathBuf>| {
             path.as_ref().map(|path| components::read(path, &data, &mut notes)).transpose()
@@ -254,6 +258,7 @@ impl MixtureJob {
             },
             (None, fit) => self
                 .fit(fit.as_ref().expect("a fit or parameters were given"), x, cx)
+                .map_err(|error| scope.rows.renumbered(error))
                 .within(settings.data.display())?,
         };
         notes.extend(dependence(x, data.names.as_deref()));
@@ -285,6 +290,7 @@ impl MixtureJob {
             held_out_rows: unseen.len(),
             comparison: other.map(compare).transpose()?,
             rows: x.nrows(),
+            dropped_rows: scope.rows.dropped().to_vec(),
             components,
             log_likelihood: logs
                 .iter()
@@ -300,12 +306,16 @@ impl MixtureJob {
         };
         self.bound(&mut result, own, cx)?;
         result.put_in_words();
+        result.verdict.statement += &scope.caveat();
+        result
+            .verdict
+            .assumptions
+            .extend(result.dropped_rows.first().map(|_| COMPLETE_CASES.into()));
         let Some(to) = &self.destination else { return Ok(result) };
 
-        write_labels(
+        scope.rows.write_labels(
             &mut output,
             &to.table("labels"),
-            &data.identifiers,
             &labels,
             &numbers(own.n_components),
         )?;
@@ -313,7 +323,12 @@ impl MixtureJob {
             components::write(&mut output, &to.file("components.csv"), &mixture, &data)?;
         }
         result.files = to.files(&output);
-        let notes = to.save(output, &result, || result.page(&data, &mixture, &labels, cx), cx)?;
+        let notes = to.save(
+            output,
+            &result,
+            || result.page(&data, &scope.rows, &mixture, &labels, cx),
+            cx,
+        )?;
         result.verdict.notes.extend(notes);
         Ok(result)
     }

@@ -51,6 +51,7 @@ impl MixtureResult {
     pub(super) fn page(
         &self,
         data: &Dataset,
+        rows: &crate::job::Rows,
         mixture: &SphericalMixture,
         labels: &[u32],
         cx: &Context,
@@ -58,6 +59,7 @@ impl MixtureResult {
         let component = |row: usize| labels[row].to_string();
         let scatter = point_scatter(
             data.values.view(),
+            rows,
             data.names.as_deref(),
             mixture.means(),
             &[("component", &component)],

@@ -44,8 +44,11 @@ pub struct MixtureResult {
     pub held_out_rows: usize,
     /// The distances to another mixture, if one was given.
     pub comparison: Option<Comparison>,
-    /// All the rows.
+    /// The rows, fitted and held out.
     pub rows: usize,
+    /// The rows of the file that were dropped as incomplete.
+    #[serde(default)]
+    pub dropped_rows: Vec<usize>,
     /// The mixture.
     pub components: Vec<Component>,
     /// The mean over all the rows.
@@ -69,6 +72,8 @@ pub(super) struct Settings {
     #[serde(serialize_with = "lossy")]
     pub(super) data: PathBuf,
     pub(super) columns: Vec<String>,
+    #[serde(default)]
+    pub(super) drop_incomplete: bool,
     pub(super) tv: f64,
     pub(super) fit: Option<GaussianMixture>,
     #[serde(serialize_with = "optional_lossy")]

@@ -295,6 +295,7 @@ def distortion(
     intrinsic_dim: int | None = None,
     columns: Names = None,
     seed: int = 0,
+    drop_incomplete: bool = False,
     **options: Unpack[Options],
 ) -> Result:
     """Judges anyone's `embedding` of X: its `distortion`, `trustworthiness` and `continuity`."""
@@ -306,6 +307,7 @@ def distortion(
         options,
         data=read("X", X),
         embedding=inputs.table("embedding", embedding),
+        drop_incomplete=drop_incomplete,
         columns=names(columns),
         precomputed=metric == "precomputed",
         settings={"distance": distance, "intrinsic_dim": intrinsic_dim, "seed": seed},

@@ -109,6 +109,7 @@ def explain(
     screen: bool | None = None,
     refine: bool | None = None,
     seed: int = 0,
+    drop_incomplete: bool = False,
     **options: Unpack[Options],
 ) -> Result:
     """Says which few functions of the `dictionary` parametrise the data, or its `embedding`.
@@ -137,6 +138,7 @@ def explain(
         periodic=periods(periodic),
         embedding=inputs.table("embedding", embedding),
         embedding_columns=names(embedding_columns),
+        drop_incomplete=drop_incomplete,
         settings={
             "intrinsic_dim": intrinsic_dim,
             "n_functions": n_functions,

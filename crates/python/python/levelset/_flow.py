@@ -9,6 +9,7 @@ import scipy.sparse
 
 from ._inputs import (
     Data,
+    Floats,
     Inputs,
     Names,
     Points,
@@ -16,6 +17,7 @@ from ._inputs import (
     doubles,
     flat,
     is_frame,
+    is_missing,
     is_path,
     names,
 )
@@ -31,6 +33,15 @@ def _is_names(given: Any) -> bool:
         isinstance(own, str) for own in given
     )
     return given is None or isinstance(given, str) or listed
+
+
+def _numbered(tracks: Data) -> Floats:
+    """A number for each row's track, and NaN where it has none."""
+    cells = np.asarray(tracks, object)
+    known = np.array([not is_missing(cell) for cell in cells.flat]).reshape(cells.shape)
+    numbers = np.full(cells.shape, np.nan)
+    numbers[known] = np.unique(cells[known], return_inverse=True)[1]
+    return numbers
 
 
 def _joined(X: Data, roles: dict[str, Any]) -> tuple[Points, dict[str, Any]]:
@@ -50,7 +61,7 @@ def _joined(X: Data, roles: dict[str, Any]) -> tuple[Points, dict[str, Any]]:
         ):
             continue
         if role == "track":
-            given = np.unique(np.asarray(given), return_inverse=True)[1]
+            given = _numbered(given)
         values = flat(doubles(given, role))
         if len(values) != len(parts[0]) or (role != "vector" and values.shape[1] != 1):
             raise ValueError(
@@ -85,6 +96,7 @@ def flow(
     regularize: bool | None = None,
     embed_only: bool = False,
     seed: int = 0,
+    drop_incomplete: bool = False,
     **options: Unpack[Options],
 ) -> Result:
     """Finds the loops of the data, and splits a field on it into gradient, curl and harmonic parts.
@@ -115,6 +127,7 @@ def flow(
             inputs,
             options,
             data=inputs.graph("X", X, directed=True),
+            drop_incomplete=drop_incomplete,
             embedding={**on_edges, "seed": seed},
             decomposition=None if embed_only else shared,
         )
@@ -135,6 +148,7 @@ def flow(
         track=roles["track"],
         time=roles["time"],
         lon_lat=lon_lat,
+        drop_incomplete=drop_incomplete,
         eigenflows=eigenflows,
         settings={**on_points, **shared},
     )

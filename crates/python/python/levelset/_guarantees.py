@@ -78,6 +78,7 @@ def certify(
     tolerance: float | None = None,
     max_iterations: int | None = None,
     seed: int = 0,
+    drop_incomplete: bool = False,
     **options: Unpack[Options],
 ) -> Result:
     """Proves that every clustering as good as this one lies within `epsilon` of it.
@@ -86,6 +87,7 @@ def certify(
     from. X holds points, or with `graph` a symmetric matrix of weights or a frame of edges. A sparse
     matrix is taken for a graph. A rival's loss may be higher by `slack`, plus `slack_share` of the
     loss. `memory_limit` is in gigabytes. The result's `epsilon` is None if there is no guarantee.
+    With `drop_incomplete`, the claim is about the rows that lack neither a value nor a label.
 
     With `population`, the claim is about the law behind the rows, which must lie within `radius` of
     `centre`, and it holds with the given `confidence`.
@@ -133,6 +135,7 @@ def certify(
             inputs,
             options,
             data=data,
+            drop_incomplete=drop_incomplete,
             settings=limits | search,
             **arguments,
         )
@@ -142,6 +145,7 @@ def certify(
         "labels": inputs.labels("labels", labels),
         "n_clusters": span(n_clusters),
         "regularize": regularize,
+        "drop_incomplete": drop_incomplete,
     }
     if criterion in ("block-model", "preference-frame"):
         refuse("a graph", columns=columns, **of_points, **of_frames)
@@ -173,6 +177,7 @@ def verify(
     *,
     graph: bool | None = None,
     columns: Names = None,
+    drop_incomplete: bool = False,
     **options: Unpack[Options],
 ) -> Result:
     """Proves a certificate's claims again from the data, trusting no number in it.
@@ -203,6 +208,7 @@ def verify(
         inputs,
         options,
         certificate=path,
+        drop_incomplete=drop_incomplete,
         data=data,
         labels=labels,
         columns=names(columns),
@@ -224,6 +230,7 @@ def mixture(
     max_iterations: int | None = None,
     columns: Names = None,
     seed: int = 0,
+    drop_incomplete: bool = False,
     **options: Unpack[Options],
 ) -> Result:
     """Bounds how far the parameters of any mixture of spherical Gaussians that fits as well can be.
@@ -239,6 +246,7 @@ def mixture(
         options,
         data=inputs.table("X", X),
         tv=tv,
+        drop_incomplete=drop_incomplete,
         n_components=n_components,
         parameters=inputs.table("parameters", parameters),
         compare=inputs.table("compare", compare),

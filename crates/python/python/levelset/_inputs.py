@@ -107,6 +107,14 @@ def is_frame(data: object) -> bool:
     return isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 
 
+def is_missing(cell: object) -> bool:
+    """Whether it is None, a NaN or pandas' NA."""
+    absent = getattr(sys.modules.get("pandas"), "NA", None)
+    return (
+        cell is None or cell is absent or (isinstance(cell, float) and math.isnan(cell))
+    )
+
+
 def names(given: Names) -> list[str] | None:
     if given is None:
         return None
@@ -224,9 +232,8 @@ class Inputs:
             )
         if array.dtype.kind in "biuf":
             return self.table(name, array)
-        cells = [
-            label if isinstance(label, (str, int)) else None for label in array.tolist()
-        ]
+        given = ("" if is_missing(label) else label for label in array.tolist())
+        cells = [label if isinstance(label, (str, int)) else None for label in given]
         if None in cells:
             row = cells.index(None)
             raise ValueError(

@@ -93,13 +93,19 @@ class Result:
         labels = np.array(identifiers[-1][1])
         distinct, places = np.unique(labels, return_inverse=True)
         whole = all(
-            own.lstrip("-").isdecimal() and str(int(own)) == own for own in distinct
+            own.lstrip("-").isdecimal() and str(int(own)) == own
+            for own in distinct
+            if own
         )
-        return distinct.astype(np.int64)[places] if whole else labels
+        if not whole:
+            return labels
+        if "" in distinct:
+            return np.array([float(own or "nan") for own in distinct])[places]
+        return distinct.astype(np.int64)[places]
 
     @property
     def labels(self) -> NDArray[Any]:
-        """Each row's cluster."""
+        """Each row's cluster. A dropped row has NaN, or among names an empty one."""
         if "labels" not in self.tables:
             raise AttributeError("labels")
         return self.to_array("labels")

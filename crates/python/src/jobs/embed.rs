@@ -27,6 +27,7 @@ impl Request for Embed {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Distortion {
+    drop_incomplete: bool,
     data: PathBuf,
     embedding: PathBuf,
     columns: Vec<String>,
@@ -38,6 +39,7 @@ pub struct Distortion {
 impl Request for Distortion {
     fn run(self, to: Destination, cx: &Context) -> Result<String> {
         let job = DistortionJob::new(self.data, self.embedding)
+            .with_drop_incomplete(self.drop_incomplete)
             .with_columns(self.columns)
             .with_precomputed(self.precomputed)
             .with_preservation(self.preservation);

@@ -19,6 +19,7 @@ use crate::runner::Runner;
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Explain {
+    drop_incomplete: bool,
     data: PathBuf,
     columns: Vec<String>,
     trajectory: TrajectoryOptions,
@@ -35,6 +36,7 @@ impl Explain {
         let periodic = |job: ExplainJob, (name, period)| job.with_periodic(name, period);
         (self.periodic.into_iter().fold(ExplainJob::new(self.data), periodic))
             .with_columns(self.columns)
+            .with_drop_incomplete(self.drop_incomplete)
             .with_trajectory(self.trajectory)
             .given(self.method, ExplainJob::with_method)
             .with_dictionary(self.dictionary)

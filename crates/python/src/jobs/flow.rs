@@ -11,6 +11,7 @@ use super::{Given, Request, summary};
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct OnPoints {
+    drop_incomplete: bool,
     data: PathBuf,
     position: Vec<String>,
     vector: Vec<String>,
@@ -24,6 +25,7 @@ pub struct OnPoints {
 impl Request for OnPoints {
     fn run(self, to: Destination, cx: &Context) -> Result<String> {
         let job = FlowJob::new(self.data)
+            .with_drop_incomplete(self.drop_incomplete)
             .with_position(self.position)
             .with_vector(self.vector)
             .given(self.track, FlowJob::with_track)
@@ -37,6 +39,7 @@ impl Request for OnPoints {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct OnEdges {
+    drop_incomplete: bool,
     data: PathBuf,
     embedding: DirectedEmbedding,
     decomposition: Option<GraphFlow>,
@@ -44,7 +47,9 @@ pub struct OnEdges {
 
 impl Request for OnEdges {
     fn run(self, to: Destination, cx: &Context) -> Result<String> {
-        let job = GraphFlowJob::new(self.data).with_embedding(self.embedding);
+        let job = GraphFlowJob::new(self.data)
+            .with_drop_incomplete(self.drop_incomplete)
+            .with_embedding(self.embedding);
         job.with_decomposition(self.decomposition).with_destination(to).run(cx).map(summary)
     }
 }

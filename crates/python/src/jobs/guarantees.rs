@@ -16,6 +16,7 @@ use super::{Given, Request, summary};
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Certify {
+    drop_incomplete: bool,
     data: PathBuf,
     labels: Option<PathBuf>,
     n_clusters: Option<[usize; 2]>,
@@ -36,6 +37,7 @@ pub struct Certify {
 impl Request for Certify {
     fn run(self, to: Destination, cx: &Context) -> Result<String> {
         let job = CertifyJob::new(self.data)
+            .with_drop_incomplete(self.drop_incomplete)
             .given(self.labels, CertifyJob::with_labels)
             .given(self.n_clusters, |job, [least, most]| job.with_clusters(least..=most))
             .with_columns(self.columns)
@@ -54,6 +56,7 @@ impl Request for Certify {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Verify {
+    drop_incomplete: bool,
     certificate: PathBuf,
     data: PathBuf,
     labels: Option<PathBuf>,
@@ -62,8 +65,9 @@ pub struct Verify {
 
 impl Request for Verify {
     fn run(self, to: Destination, cx: &Context) -> Result<String> {
-        let job =
-            VerifyJob::new(self.certificate, self.data).given(self.labels, VerifyJob::with_labels);
+        let job = VerifyJob::new(self.certificate, self.data)
+            .with_drop_incomplete(self.drop_incomplete)
+            .given(self.labels, VerifyJob::with_labels);
         job.with_columns(self.columns).with_destination(to).run(cx).map(summary)
     }
 }
@@ -71,6 +75,7 @@ impl Request for Verify {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Network {
+    drop_incomplete: bool,
     data: PathBuf,
     labels: Option<PathBuf>,
     n_clusters: Option<[usize; 2]>,
@@ -88,6 +93,7 @@ impl Request for Network {
             NetworkModel::BlockModel
         };
         let job = NetworkJob::new(self.data, model)
+            .with_drop_incomplete(self.drop_incomplete)
             .given(self.labels, NetworkJob::with_labels)
             .given(self.n_clusters, |job, [least, most]| job.with_clusters(least..=most))
             .with_degree_correction(self.degree_correction)
@@ -99,6 +105,7 @@ impl Request for Network {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Population {
+    drop_incomplete: bool,
     data: PathBuf,
     columns: Option<Vec<String>>,
     n_clusters: usize,
@@ -116,8 +123,9 @@ impl Request for Population {
             .given(self.confidence, PopulationTest::with_confidence)
             .given(self.fit_share, PopulationTest::with_fit_share)
             .with_seed(self.settings.seed);
-        let job =
-            PopulationJob::new(self.data, test).given(self.columns, PopulationJob::with_columns);
+        let job = PopulationJob::new(self.data, test)
+            .with_drop_incomplete(self.drop_incomplete)
+            .given(self.columns, PopulationJob::with_columns);
         job.with_settings(self.settings).with_destination(to).run(cx).map(summary)
     }
 }
@@ -125,6 +133,7 @@ impl Request for Population {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Mixture {
+    drop_incomplete: bool,
     data: PathBuf,
     columns: Vec<String>,
     tv: f64,
@@ -149,6 +158,7 @@ impl Request for Mixture {
                 .with_seed(self.seed)
         };
         let job = MixtureJob::new(&self.data, self.tv)
+            .with_drop_incomplete(self.drop_incomplete)
             .given(self.n_components.map(fit), MixtureJob::with_fit)
             .given(self.parameters, MixtureJob::with_parameters)
             .given(self.compare, MixtureJob::with_comparison)

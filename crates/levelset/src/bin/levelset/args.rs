@@ -36,6 +36,9 @@ pub struct Common {
     /// Read only these columns of the data, in this order
     #[arg(long, global = true, value_delimiter = ',', value_name = "A,B,C")]
     pub columns: Vec<String>,
+    /// Go on without the rows that lack a value; they get empty cells in the output
+    #[arg(long, global = true)]
+    pub drop_incomplete: bool,
     /// The format of tables in an output folder
     #[arg(long, global = true, ignore_case = true, default_value = "csv")]
     pub format: Format,

@@ -208,6 +208,7 @@ impl Certify {
             .given(self.labels.as_ref(), NetworkJob::with_labels)
             .given(self.k.clone(), NetworkJob::with_clusters)
             .given(self.out.as_ref(), |job, out| job.with_destination(destination(out, common)))
+            .with_drop_incomplete(common.drop_incomplete)
             .with_degree_correction(!self.no_degree_correction)
             .with_regularize(self.regularize)
             .with_settings(settings))
@@ -227,6 +228,7 @@ impl Certify {
         Ok(PopulationJob::new(&self.data, test)
             .given(self.out.as_ref(), |job, out| job.with_destination(destination(out, common)))
             .with_columns(common.columns.clone())
+            .with_drop_incomplete(common.drop_incomplete)
             .with_settings(self.settings(common)))
     }
 
@@ -257,6 +259,7 @@ impl Certify {
             .with_standardize(self.standardize)
             .with_trajectory(self.trajectory.options())
             .with_columns(common.columns.clone())
+            .with_drop_incomplete(common.drop_incomplete)
             .with_regularize(self.regularize)
             .with_outliers_removed(self.remove_outliers, self.p_min)
             .with_inliers_removed(self.remove_inliers)

@@ -75,6 +75,7 @@ fn disentangle(args: &Disentangle, common: &Common) -> DisentangleJob {
         .given(args.calibrate.as_ref(), DisentangleJob::with_calibration)
         .given(args.out.as_ref(), |job, out| job.with_destination(destination(out, common)))
         .with_columns(common.columns.clone())
+        .with_drop_incomplete(common.drop_incomplete)
         .with_settings(settings(args, common))
 }
 
@@ -120,7 +121,10 @@ pub fn run(command: &Command, common: &Common, cx: &Context) -> Result<Answer> {
             let job =
                 job.given(out.as_ref(), |job, out| job.with_destination(destination(out, common)));
             let job = job.given(topology.as_ref(), VerifyJob::with_topology);
-            let result = job.with_columns(common.columns.clone()).run(cx)?;
+            let result = job
+                .with_columns(common.columns.clone())
+                .with_drop_incomplete(common.drop_incomplete)
+                .run(cx)?;
             Ok(Answer { rejected: !result.valid, ..shown(&result, common)? })
         }
         Command::Flow(args) => shown(&args.run(common, cx)?, common),
@@ -133,7 +137,12 @@ pub fn run(command: &Command, common: &Common, cx: &Context) -> Result<Answer> {
             let job = TransformJob::new(model, data, out)
                 .given(topology.as_ref(), TransformJob::with_topology)
                 .given(jacobian.as_ref(), TransformJob::with_jacobian);
-            shown(&job.with_columns(common.columns.clone()).run(cx)?, common)
+            shown(
+                &job.with_columns(common.columns.clone())
+                    .with_drop_incomplete(common.drop_incomplete)
+                    .run(cx)?,
+                common,
+            )
         }
         Command::Bench { rows, features, order, out } => {
             let job = BenchJob::default()

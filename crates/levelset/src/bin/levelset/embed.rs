@@ -155,6 +155,7 @@ impl Embed {
     pub fn job(&self, common: &Common) -> EmbedJob {
         EmbedJob::new(&self.data)
             .with_columns(common.columns.clone())
+            .with_drop_incomplete(common.drop_incomplete)
             .with_trajectory(self.trajectory.options())
             .with_precomputed(self.about.metric == Metric::Precomputed)
             .with_colors(self.about.color.clone())
@@ -198,6 +199,7 @@ impl Distortion {
             Preservation::default().given(self.n_neighbors, Preservation::with_n_neighbors);
         DistortionJob::new(&self.data, &self.embedding)
             .with_columns(common.columns.clone())
+            .with_drop_incomplete(common.drop_incomplete)
             .with_trajectory(self.trajectory.options())
             .with_embedding_columns(self.embedding_columns.clone())
             .with_precomputed(about.metric == Metric::Precomputed)

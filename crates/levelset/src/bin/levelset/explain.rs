@@ -88,6 +88,7 @@ impl Explain {
         let job = ExplainJob::new(&self.input);
         (self.periodic.iter().fold(job, |job, (name, period)| job.with_periodic(name, *period)))
             .with_columns(common.columns.clone())
+            .with_drop_incomplete(common.drop_incomplete)
             .with_trajectory(self.trajectory.options())
             .with_dictionary(self.dictionary.clone())
             .given(self.method.map(Into::into), ExplainJob::with_method)

@@ -103,6 +103,7 @@ impl Flow {
         let time = (args.no_time || args.time.is_some()).then(|| args.time.clone());
         FlowJob::new(&self.data)
             .with_columns(common.columns.clone())
+            .with_drop_incomplete(common.drop_incomplete)
             .with_position(args.position.clone())
             .with_vector(args.vector.clone())
             .given(args.track.as_ref(), FlowJob::with_track)
@@ -123,6 +124,7 @@ impl Flow {
             .given(self.smoothing, GraphFlow::with_smoothing)
             .given(self.max_triangles, GraphFlow::with_max_triangles);
         GraphFlowJob::new(&self.data)
+            .with_drop_incomplete(common.drop_incomplete)
             .with_embedding(embedding.with_seed(seed))
             .with_decomposition((!args.embed_only).then_some(decomposition.with_seed(seed)))
             .given(self.out.as_ref(), |job, out| job.with_destination(destination(out, common)))

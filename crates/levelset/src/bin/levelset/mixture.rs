@@ -69,6 +69,7 @@ impl Mixture {
             .given(self.confidence, MixtureJob::with_confidence)
             .given(self.out.as_ref(), |job, out| job.with_destination(destination(out, common)))
             .with_columns(common.columns.clone())
+            .with_drop_incomplete(common.drop_incomplete)
             .with_seed(seed)
     }
 }

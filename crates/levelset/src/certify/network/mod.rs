@@ -7,16 +7,17 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use levelset_cluster::SpectralClustering;
-use levelset_core::{Context, Error, Event, Partition, Result, Within};
+use levelset_core::{Context, Error, Partition, Result, Within};
 use levelset_validate::misclassification;
 use levelset_validate::network::{Network, NetworkCertified, NetworkCertifier, NetworkModel};
 
 use super::choose::rank;
 use super::job::{Budget, check_request};
-use super::labels::Rows;
-use super::{ChoiceOfK, OneK, OtherClustering, labels};
+use super::scope::Selection;
+use super::{ChoiceOfK, OneK, OtherClustering};
 use crate::Destination;
 use crate::guarantee::numbers;
+use crate::job::{drop_incomplete_setter, start_reading};
 pub use result::NetworkResult;
 use stored::Judge;
 pub(super) use stored::{FORMAT, proved};
@@ -30,6 +31,7 @@ pub struct NetworkJob {
     labels: Option<PathBuf>,
     clusters: Option<RangeInclusive<usize>>,
     regularize: bool,
+    drop_incomplete: bool,
     settings: NetworkCertifier,
     destination: Option<Destination>,
 }
@@ -54,6 +56,7 @@ impl NetworkJob {
             labels: None,
             clusters: None,
             regularize: false,
+            drop_incomplete: false,
             settings: NetworkCertifier::default(),
             destination: None,
         }
@@ -86,6 +89,8 @@ impl NetworkJob {
         self.regularize = regularize;
         self
     }
+
+    drop_incomplete_setter!(drop_incomplete);
 
     /// Searches with these settings. The time limit covers the whole job.
     #[must_use]
@@ -157,22 +162,17 @@ impl NetworkJob {
         let inputs = self.labels.iter().chain([&self.edges]);
         let files = ["labels", "better-labels", "certificate.json"];
         let mut output = Destination::prepare(self.destination.as_ref(), inputs, &files)?;
-        cx.step(Event::new("reading", 0, 1))?;
-        let (network, identifiers, mut notes) = self.judge.read(&self.edges)?;
+        let _reading = start_reading(cx)?;
+        let selection = Selection::new(self.drop_incomplete, self.labels.as_deref());
+        let (network, scope, notes) = self.judge.read(&self.edges, selection)?;
         let mut names = None;
         let (found, choice_of_k) = match (&self.labels, self.clusters.clone()) {
             (None, Some(range)) => {
                 self.choose(&network, range, &budget, cx).within(self.edges.display())?
             }
             (path, _) => {
-                let path = path.as_ref().expect("labels or clusters were given");
-                let rows = Rows {
-                    identifiers: &identifiers,
-                    count: network.graph().len(),
-                    are_nodes: true,
-                };
-                let (partition, own, remarks) = labels::read(path, rows)?;
-                notes.extend(remarks);
+                let given = path.as_ref().zip(scope.given()?);
+                let (path, (partition, own)) = given.expect("labels or clusters were given");
                 names = Some(own);
                 let settings = self.settings.clone().with_time_limit(budget.share(1));
                 (settings.certify(&network, &partition, cx).within(path.display())?, None)
@@ -195,6 +195,8 @@ impl NetworkJob {
         let shares = shares(&network, partition.labels(), names.len());
         let mut result = NetworkResult::new(self, &found, names, partition.sizes(), shares, cx);
         (result.choice_of_k, result.better, result.verdict.notes) = (choice_of_k, better, notes);
+        result.dropped_rows = scope.dropped_rows();
+        result.verdict.statement += &scope.caveat();
         result.verdict.remarks = result.remarks();
         let Some(to) = &self.destination else { return Ok(result) };
 
@@ -202,17 +204,12 @@ impl NetworkJob {
             [("labels", Some(partition.labels())), ("better-labels", better_labels.as_deref())];
         for (stem, labels) in tables.into_iter().filter_map(|(stem, labels)| Some((stem, labels?)))
         {
-            labels::write(
-                &mut output,
-                &to.table(stem),
-                &identifiers,
-                labels,
-                &result.cluster_names,
-            )?;
+            scope.rows.write_labels(&mut output, &to.table(stem), labels, &result.cluster_names)?;
         }
-        self.judge.write(&mut output, &to.file("certificate.json"), &found.certificate)?;
+        self.judge.write(&mut output, &to.file("certificate.json"), &found.certificate, &scope)?;
         result.files = to.files(&output);
-        let notes = to.save(output, &result, || result.page(&self.edges, &found), cx)?;
+        let notes =
+            to.save(output, &result, || result.page(&self.edges, &found, &scope.rows), cx)?;
         result.verdict.notes.extend(notes);
         Ok(result)
     }

@@ -38,6 +38,9 @@ pub struct NetworkResult {
     pub slack: f64,
     /// The nodes.
     pub rows: usize,
+    /// The rows of the file that were dropped as incomplete.
+    #[serde(default)]
+    pub dropped_rows: Vec<usize>,
     /// The number of clusters.
     pub k: usize,
     /// Each cluster's label.
@@ -106,6 +109,7 @@ impl NetworkResult {
             },
             slack: certificate.slack(),
             rows: certificate.labels().len(),
+            dropped_rows: Vec::new(),
             k: sizes.len(),
             cluster_names,
             sizes,
@@ -176,7 +180,12 @@ impl NetworkResult {
         bound.epsilon.map(|epsilon| format!("ε = {}{optimal}", rounded_up(epsilon)))
     }
 
-    pub(super) fn page(&self, data: &Path, found: &NetworkCertified) -> Result<String> {
+    pub(super) fn page(
+        &self,
+        data: &Path,
+        found: &NetworkCertified,
+        nodes: &crate::job::Rows,
+    ) -> Result<String> {
         let cluster =
             |node: usize| self.cluster_names[found.certificate.labels()[node] as usize].clone();
         // With degree correction the first eigenvector is constant, so it goes last.
@@ -233,7 +242,7 @@ impl NetworkResult {
                 self.inputs.judge.name()
             ),
             total_rows: self.rows,
-            scatter: scatter(coordinates.view(), axes, &[("cluster", &cluster)]),
+            scatter: scatter(coordinates.view(), nodes, axes, &[("cluster", &cluster)]),
             curves,
             tables: vec![
                 GuaranteeTable::new(

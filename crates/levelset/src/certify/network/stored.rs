@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use levelset_core::{Context, Result, Within};
-use levelset_io::{Output, TextColumn};
+use levelset_io::Output;
 use levelset_report::{rounded_down, rounded_up};
 use levelset_validate::certificate::Bound;
 use levelset_validate::network::{Network, NetworkCertificate, NetworkModel};
 use serde::{Deserialize, Serialize};
 
 use crate::certify::input::Graph;
-use crate::certify::labels::Rows;
+use crate::certify::scope::{LeftOut, Scope, Selection};
 use crate::certify::verify::{Proved, VerifyJob, unreadable};
 use crate::format::{Format, Stamp};
 
@@ -33,16 +33,22 @@ struct File<C> {
     stamp: Stamp,
     #[serde(flatten)]
     judge: Judge,
+    #[serde(default, skip_serializing_if = "LeftOut::is_empty")]
+    complete_rows_only: LeftOut,
     #[serde(flatten)]
     certificate: C,
 }
 
 impl Judge {
-    /// The network, the names of its nodes, and the reader's notes.
-    pub(super) fn read(self, path: &Path) -> Result<(Network, Vec<TextColumn>, Vec<String>)> {
-        let Graph { affinity, identifiers, notes } = Graph::read_symmetric(path)?;
+    /// The network, its nodes, and the reader's notes.
+    pub(super) fn read(
+        self,
+        path: &Path,
+        selection: Selection,
+    ) -> Result<(Network, Scope, Vec<String>)> {
+        let Graph { affinity, scope, notes } = Graph::read_symmetric(path, selection)?;
         let of = if self.degree_corrected { Network::degree_corrected } else { Network::plain };
-        Ok((of(affinity, self.criterion).within(path.display())?, identifiers, notes))
+        Ok((of(affinity, self.criterion).within(path.display())?, scope, notes))
     }
 
     /// Stages a `certificate.json`.
@@ -51,8 +57,10 @@ impl Judge {
         output: &mut Output,
         path: &Path,
         certificate: &NetworkCertificate,
+        scope: &Scope,
     ) -> Result<()> {
-        output.compact_json(path, &File { stamp: FORMAT.stamp(), judge: self, certificate })
+        let (stamp, complete_rows_only) = (FORMAT.stamp(), scope.left_out.clone());
+        output.compact_json(path, &File { stamp, judge: self, complete_rows_only, certificate })
     }
 
     /// Such as "degree-corrected block model".
@@ -98,13 +106,15 @@ impl Judge {
 
 /// Checks the certificate of `job`, which has this [`FORMAT`].
 pub(in crate::certify) fn proved(job: &VerifyJob, cx: &Context) -> Result<Proved> {
-    let File::<NetworkCertificate> { judge, certificate, .. } = job.open()?;
-    let (network, identifiers, _) = judge.read(&job.data).map_err(unreadable)?;
+    let File::<NetworkCertificate> { judge, certificate, complete_rows_only, .. } = job.open()?;
+    let (network, scope, notes) =
+        judge.read(&job.data, job.selection(&complete_rows_only)).map_err(unreadable)?;
     let claims = certificate.verify(&network, cx)?;
     let statement = judge.statement(&claims.bound, &certificate).unwrap_or_else(|| {
         format!("It claims nothing of other clusterings and their {}s.", judge.name())
     });
-    let rows = Rows { identifiers: &identifiers, count: network.graph().len(), are_nodes: true };
-    let statement = statement + &job.compare_labels(certificate.labels(), rows)?;
-    Ok(Proved { epsilon: claims.bound.epsilon, statement, claims: Some(claims) })
+    let (epsilon, claims) = (claims.bound.epsilon, Some(claims));
+    let mut proved = Proved { epsilon, statement, claims, notes, ..Proved::default() };
+    job.conclude(&mut proved, certificate.labels(), &scope)?;
+    Ok(proved)
 }

@@ -5,16 +5,15 @@ mod stored;
 
 use std::path::PathBuf;
 
-use levelset_core::{Context, Event, Matrix, Result, Within};
+use levelset_core::{Context, Matrix, Result, Within};
 use levelset_validate::certificate::Certifier;
 use levelset_validate::population::PopulationTest;
 
 use super::job::{Budget, check_request, past_cancelling};
-use super::{labels, read_draws};
+use super::{Selection, read_draws};
 use crate::Destination;
 use crate::guarantee::numbers;
-use crate::job::column_names;
-use crate::job::write_table;
+use crate::job::{column_names, drop_incomplete_setter, start_reading, write_table};
 pub use result::PopulationResult;
 pub(super) use stored::{FORMAT, proved};
 
@@ -23,6 +22,7 @@ pub(super) use stored::{FORMAT, proved};
 pub struct PopulationJob {
     data: PathBuf,
     columns: Vec<String>,
+    drop_incomplete: bool,
     test: PopulationTest,
     search: Certifier,
     destination: Option<Destination>,
@@ -34,6 +34,7 @@ impl PopulationJob {
         Self {
             data: data.into(),
             columns: Vec::new(),
+            drop_incomplete: false,
             test,
             search: Certifier::default(),
             destination: None,
@@ -46,6 +47,8 @@ impl PopulationJob {
         self.columns = columns;
         self
     }
+
+    drop_incomplete_setter!(drop_incomplete);
 
     /// Certifies the tested rows with these settings. The slack is in units of the mean loss.
     #[must_use]
@@ -68,36 +71,44 @@ impl PopulationJob {
         check_request(false, &Some(k..=k))?;
         let files = ["labels", "points", "centres", "certificate.json"];
         let mut output = Destination::prepare(self.destination.as_ref(), [&self.data], &files)?;
-        cx.step(Event::new("reading", 0, 1))?;
-        let data = read_draws(&self.data, &self.columns)?;
+        let _reading = start_reading(cx)?;
+        let selection = Selection::new(self.drop_incomplete, None);
+        let (data, scope) = read_draws(&self.data, &self.columns, selection)?;
         let search = self.search.clone().with_time_limit(budget.share(1));
-        let found = self.test.run(data.values.view(), &search, cx).within(self.data.display())?;
+        let found = self.test.run(data.values.view(), &search, cx);
+        let found =
+            found.map_err(|error| scope.rows.renumbered(error)).within(self.data.display())?;
         let cx = &past_cancelling(cx, &mut output);
-        let mut result = PopulationResult::new(self, &data, &found, cx);
+        let mut result = PopulationResult::new(self, &data, &scope, &found, cx);
         let Some(to) = &self.destination else { return Ok(result) };
 
         let certificate = &found.certificate;
-        labels::write(
+        scope.rows.write_labels(
             &mut output,
             &to.table("labels"),
-            &data.identifiers,
             certificate.labels(),
             &numbers(k),
         )?;
         let tested =
             Matrix::from_shape_fn((found.tested.len(), 1), |(row, _)| f64::from(found.tested[row]));
-        write_table(
+        scope.rows.write(
             &mut output,
             &to.table("points"),
-            &data.identifiers,
             &["tested".to_owned()],
             tested.view(),
         )?;
         let names = column_names(data.names.as_deref(), data.values.ncols());
         write_table(&mut output, &to.table("centres"), &[], &names, certificate.centres())?;
-        stored::write(&mut output, &to.file("certificate.json"), &self.columns, certificate)?;
+        stored::write(
+            &mut output,
+            &to.file("certificate.json"),
+            &self.columns,
+            certificate,
+            &scope,
+        )?;
         result.files = to.files(&output);
-        let notes = to.save(output, &result, || result.page(&self.data, &data, &found, cx), cx)?;
+        let notes =
+            to.save(output, &result, || result.page(&self.data, &data, &scope, &found, cx), cx)?;
         result.verdict.notes.extend(notes);
         Ok(result)
     }

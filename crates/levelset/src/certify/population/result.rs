@@ -11,6 +11,7 @@ use levelset_validate::population::{PopulationClaims, PopulationTest, Population
 use serde::{Deserialize, Serialize};
 
 use super::{PopulationJob, stored};
+use crate::certify::scope::Scope;
 use crate::format::{Format, Stamp};
 use crate::guarantee::{Verdict, dependence, point_scatter};
 use crate::job::write_files;
@@ -39,6 +40,9 @@ pub struct PopulationResult {
     pub slack: f64,
     /// All the rows, fitted and tested.
     pub rows: usize,
+    /// The rows of the file that were dropped as incomplete.
+    #[serde(default)]
+    pub dropped_rows: Vec<usize>,
     /// The number of centres.
     pub k: usize,
     /// The rows nearest to each centre.
@@ -67,6 +71,7 @@ impl PopulationResult {
     pub(super) fn new(
         job: &PopulationJob,
         data: &Dataset,
+        scope: &Scope,
         found: &PopulationTested,
         cx: &Context,
     ) -> Self {
@@ -110,14 +115,15 @@ impl PopulationResult {
             claims: claims.clone(),
             optimal: false,
             verdict: Verdict {
-                statement: statement.or(found.reason.clone()).unwrap_or_default(),
+                statement: statement.or(found.reason.clone()).unwrap_or_default() + &scope.caveat(),
                 reason: found.reason.clone(),
-                assumptions: stored::assumptions(test),
+                assumptions: stored::assumptions(test, scope),
                 remarks,
                 notes: data.notes.iter().chain(&found.notes).cloned().chain(dependence).collect(),
             },
             slack: certificate.slack(),
             rows,
+            dropped_rows: scope.dropped_rows(),
             k: test.n_clusters,
             sizes,
             uniform_deviation: psi,
@@ -152,6 +158,7 @@ impl PopulationResult {
         &self,
         path: &Path,
         data: &Dataset,
+        scope: &Scope,
         found: &PopulationTested,
         cx: &Context,
     ) -> Result<String> {
@@ -160,6 +167,7 @@ impl PopulationResult {
         let (x, centres) = (data.values.view(), found.certificate.centres());
         let scatter = point_scatter(
             x,
+            &scope.rows,
             data.names.as_deref(),
             centres,
             &[("cluster", &cluster), ("part", &part)],

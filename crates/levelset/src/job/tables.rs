@@ -1,10 +1,9 @@
-//! What every job on files shares: its tables, and its summary.
+//! The names, order and format of the tables that jobs read and write.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use levelset_core::{Error, Result, View};
 use levelset_io::{Output, TextColumn};
-use levelset_report::printable;
 
 /// The columns' own names. Without a header they are x0, x1 and so on.
 pub(crate) fn column_names(names: Option<&[String]>, count: usize) -> Vec<String> {
@@ -17,7 +16,7 @@ pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
 }
 
 /// Fails if a column that names the rows in both files has the same names in another order.
-pub(crate) fn check_order(data: &[TextColumn], other: &[TextColumn], called: &str) -> Result<()> {
+pub(super) fn check_order(data: &[TextColumn], other: &[TextColumn]) -> Result<()> {
     let sorted = |column: &TextColumn| {
         let mut cells = column.cells.clone();
         cells.sort_unstable();
@@ -29,7 +28,7 @@ pub(crate) fn check_order(data: &[TextColumn], other: &[TextColumn], called: &st
                 && sorted(ours) == sorted(theirs)
             {
                 return Err(Error::input(format!(
-                    "row {row} (counting from 0) is '{}' in the data and '{}' in {called}; put the rows in the same order",
+                    "row {row} (counting from 0) is '{}' in the data and '{}' here; put the rows in the same order",
                     ours.cells[row], theirs.cells[row]
                 )));
             }
@@ -51,38 +50,4 @@ pub(crate) fn write_table(
     } else {
         output.csv(path, identifiers, names, values)
     }
-}
-
-/// Writes a paragraph of a summary, in lines that fit a terminal. No name in it can start a line.
-pub(crate) fn write_wrapped(
-    f: &mut std::fmt::Formatter<'_>,
-    indent: &str,
-    text: &str,
-) -> std::fmt::Result {
-    let options = textwrap::Options::new(100).initial_indent(indent).subsequent_indent(indent);
-    writeln!(
-        f,
-        "{}",
-        textwrap::fill(
-            &printable(text),
-            options.word_splitter(textwrap::WordSplitter::NoHyphenation).break_words(false)
-        )
-    )
-}
-
-/// Ends a summary with the files written or, if none were, with what `--out` would save. `{:#}` leaves
-/// this out.
-pub(crate) fn write_files(
-    f: &mut std::fmt::Formatter<'_>,
-    files: &[PathBuf],
-    would_save: &str,
-) -> std::fmt::Result {
-    if f.alternate() {
-        return Ok(());
-    }
-    if files.is_empty() {
-        return write!(f, "Nothing was written: --out DIR saves {would_save}.");
-    }
-    let names: Vec<String> = files.iter().map(|path| path.display().to_string()).collect();
-    write!(f, "Wrote {}.", printable(&names.join(", ")))
 }

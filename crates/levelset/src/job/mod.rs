@@ -1,0 +1,21 @@
+//! What every job on files shares.
+
+mod edges;
+mod rows;
+mod summary;
+mod tables;
+
+use levelset_core::{Context, Event, Result};
+use levelset_io::CancelScope;
+
+pub(crate) use edges::Edges;
+pub(crate) use rows::{
+    Rows, data_options, drop_incomplete_setter, incomplete, missing, notes_on, side_options,
+};
+pub(crate) use summary::{write_files, write_wrapped};
+pub(crate) use tables::{column_names, has_extension, write_table};
+
+/// Reports that a job is reading. Until the result is dropped, cancelling stops a read too.
+pub(crate) fn start_reading(cx: &Context) -> Result<CancelScope> {
+    cx.step(Event::new("reading", 0, 1)).map(|()| CancelScope::enter(cx))
+}

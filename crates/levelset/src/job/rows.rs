@@ -1,0 +1,388 @@
+//! The rows that a job runs on, and their places in the file.
+//!
+//! A job reads its files whole, drops the rows that have a gap in any of them, and computes on the
+//! rest. Whatever it writes or says is then put back in the file's numbering.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use levelset_core::{Error, Matrix, PointCloud, Points, Result, View, Within, with_points};
+use levelset_io::{Dataset, EmptyRows, Output, ReadOptions, TextColumn, read_dataset};
+use ndarray::{Array, Array2, ArrayView, Axis, CowArray, RemoveAxis};
+use rayon::prelude::*;
+
+use super::tables::{check_order, has_extension, write_table};
+
+/// The dropped rows that a note lists.
+const LISTED: usize = 5;
+
+/// A job's setter for [`Rows`], and the field that holds the choice.
+macro_rules! drop_incomplete_setter {
+    ($($field:ident).+) => {
+        /// Goes on without the rows that lack a value, in the data or in a file matched to it. They
+        /// keep their places in the tables written, with empty cells.
+        #[must_use]
+        pub fn with_drop_incomplete(mut self, drop_incomplete: bool) -> Self {
+            self.$($field).+ = drop_incomplete;
+            self
+        }
+    };
+}
+pub(crate) use drop_incomplete_setter;
+
+/// How a job reads the `columns` of its data.
+pub(crate) fn data_options(columns: &[String], drop_incomplete: bool) -> ReadOptions {
+    let options = ReadOptions::default().with_columns(columns.to_vec());
+    options.with_dropping_offered().with_missing_allowed(drop_incomplete)
+}
+
+/// How it reads those of a table that goes with the data.
+pub(crate) fn side_options(columns: &[String]) -> ReadOptions {
+    data_options(columns, true).with_empty_rows_skipped(true)
+}
+
+/// The notes on a file that is not the data, each with the file's name.
+pub(crate) fn notes_on(path: &Path, notes: &[String]) -> Vec<String> {
+    notes.iter().map(|note| format!("{}: {note}", path.display())).collect()
+}
+
+/// The rows that have a NaN.
+pub(crate) fn incomplete(x: Points) -> Vec<usize> {
+    with_points!(x, x => {
+        let rows = x.axis_iter(Axis(0)).into_par_iter();
+        rows.positions(|row| row.iter().any(|value| value.is_nan())).collect()
+    })
+}
+
+/// All the rows of a data file, and which of them are dropped.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Rows {
+    path: PathBuf,
+    total: usize,
+    /// With a cell for every row, dropped or not.
+    pub(crate) identifiers: Vec<TextColumn>,
+    empty: EmptyRows,
+    /// A gap drops its row, where otherwise it is an error.
+    pub(crate) drops: bool,
+    /// Ascending.
+    dropped: Vec<usize>,
+}
+
+impl Rows {
+    pub(crate) fn new(path: &Path, total: usize, drops: bool) -> Self {
+        Self { path: path.to_owned(), total, drops, ..Self::default() }
+    }
+
+    #[must_use]
+    pub(crate) fn with_table(self, identifiers: Vec<TextColumn>, empty: EmptyRows) -> Self {
+        Self { identifiers, empty, ..self }
+    }
+
+    /// The rows of `data`, whose identifiers it takes. If it `drops` any, the incomplete ones go.
+    pub(crate) fn of(path: &Path, data: &mut Dataset, drops: bool) -> Result<Self> {
+        let mut rows = Self::new(path, data.values.nrows(), drops)
+            .with_table(std::mem::take(&mut data.identifiers), data.empty_rows.clone());
+        rows.drop_incomplete(data.values.view().into(), data.names.as_deref())?;
+        Ok(rows)
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn total(&self) -> usize {
+        self.total
+    }
+
+    pub(crate) fn dropped(&self) -> &[usize] {
+        &self.dropped
+    }
+
+    pub(crate) fn is_kept(&self, row: usize) -> bool {
+        self.dropped.binary_search(&row).is_err()
+    }
+
+    /// The file's numbers for the rows that are kept.
+    pub(crate) fn kept(&self) -> impl Iterator<Item = usize> {
+        (0..self.total).filter(|&row| self.is_kept(row))
+    }
+
+    /// Drops these rows too. It fails if none is left.
+    pub(crate) fn drop_rows(&mut self, rows: impl IntoIterator<Item = usize>) -> Result<()> {
+        self.dropped.extend(rows);
+        self.dropped.sort_unstable();
+        self.dropped.dedup();
+        if self.dropped.len() < self.total {
+            return Ok(());
+        }
+        let fault = "every row lacks a value, here or in a file that goes with it; leave out the \
+                     columns that are mostly empty, with --columns";
+        Err(Error::input(fault).within(self.path.display()))
+    }
+
+    /// Drops the rows in which `x` has a NaN, if any are to be dropped.
+    pub(crate) fn drop_incomplete(&mut self, x: Points, names: Option<&[String]>) -> Result<()> {
+        let gaps = if self.drops { incomplete(x) } else { Vec::new() };
+        let is_empty = |&at: &usize| with_points!(x, x => x.column(at).iter().all(|v| v.is_nan()));
+        if gaps.len() == self.total
+            && let Some(at) = (0..x.ncols()).find(is_empty)
+        {
+            let name = names.map_or_else(|| at.to_string(), |names| names[at].clone());
+            let fault =
+                format!("column {name:?} has no values; delete it, or leave it out with --columns");
+            return Err(Error::input(fault).within(self.path.display()));
+        }
+        self.drop_rows(gaps)
+    }
+
+    /// Drops the rows in which `values`, read from `path`, has a NaN, or else fails at the first.
+    /// Columns without `names` go by position.
+    pub(crate) fn require_all(
+        &mut self,
+        path: &Path,
+        values: View,
+        names: &[String],
+    ) -> Result<()> {
+        let gaps = incomplete(values.into());
+        let Some(&row) = gaps.first().filter(|_| !self.drops) else { return self.drop_rows(gaps) };
+        let column = values.row(row).iter().take_while(|value| !value.is_nan()).count();
+        Err(missing(path, row, names.get(column).unwrap_or(&column.to_string()), ""))
+    }
+
+    /// For each row, its row in another file of `count` rows in the same order.
+    pub(crate) fn places_in(
+        &self,
+        count: usize,
+        identifiers: &[TextColumn],
+        empty: &EmptyRows,
+    ) -> Option<Result<Vec<Option<usize>>>> {
+        let places = self.empty.align(self.total, empty, count)?;
+        let theirs: Vec<TextColumn> = identifiers.iter().map(|own| placed(own, &places)).collect();
+        Some(check_order(&self.identifiers, &theirs).map(|()| places))
+    }
+
+    /// `table` with one row for each of these, dropped or not.
+    pub(crate) fn matched(&self, mut table: Dataset) -> Result<Dataset> {
+        let count = table.values.nrows();
+        let places = self.places_in(count, &table.identifiers, &table.empty_rows);
+        let places = places.ok_or_else(|| {
+            let (data, total) = (self.path.display(), self.total);
+            Error::input(format!(
+                "it has {count} rows, but {data} has {total}; give one row for each"
+            ))
+        })??;
+        if !places.iter().copied().eq((0..count).map(Some)) {
+            let value = |(row, column): (usize, usize)| {
+                places[row].map_or(f64::NAN, |row| table.values[[row, column]])
+            };
+            table.values = Matrix::from_shape_fn((self.total, table.values.ncols()), value);
+            table.identifiers.iter_mut().for_each(|own| *own = placed(own, &places));
+        }
+        Ok(table)
+    }
+
+    /// The table in `path`, [`matched`](Self::matched). Its notes name it.
+    pub(crate) fn read_beside(&self, path: &Path, options: &ReadOptions) -> Result<Dataset> {
+        let mut table = self.matched(read_dataset(path, options)?).within(path.display())?;
+        table.notes = notes_on(path, &table.notes);
+        Ok(table)
+    }
+
+    /// `x` without the dropped rows. It is not copied.
+    pub(crate) fn keep<T: Copy>(&self, x: Array2<T>) -> Array2<T> {
+        if self.dropped.is_empty() {
+            return x;
+        }
+        let shape = (self.total - self.dropped.len(), x.ncols());
+        let x = if x.is_standard_layout() { x } else { x.as_standard_layout().into_owned() };
+        let (mut values, offset) = x.into_raw_vec_and_offset();
+        for (place, row) in self.kept().enumerate() {
+            let start = offset.unwrap_or(0) + row * shape.1;
+            values.copy_within(start..start + shape.1, place * shape.1);
+        }
+        values.truncate(shape.0 * shape.1);
+        Array2::from_shape_vec(shape, values).expect("one value per cell")
+    }
+
+    pub(crate) fn keep_points(&self, points: PointCloud) -> PointCloud {
+        match points {
+            PointCloud::F32(x) => self.keep(x).into(),
+            PointCloud::F64(x) => self.keep(x).into(),
+            other => other.view().select(&Vec::from_iter(self.kept())),
+        }
+    }
+
+    pub(crate) fn keep_cells<T>(&self, mut cells: Vec<T>) -> Vec<T> {
+        let mut kept = (0..).map(|row| self.is_kept(row));
+        cells.retain(|_| kept.next() == Some(true));
+        cells
+    }
+
+    /// The file's number for the kept row at `place`.
+    pub(crate) fn in_file(&self, place: usize) -> usize {
+        // `dropped[k] - k` rows are kept above the k-th dropped one.
+        let (mut low, mut high) = (0, self.dropped.len());
+        while low < high {
+            let k = low.midpoint(high);
+            if self.dropped[k] - k <= place { low = k + 1 } else { high = k }
+        }
+        place + low
+    }
+
+    /// The inverse of [`in_file`](Self::in_file).
+    pub(crate) fn among_kept(&self, row: usize) -> usize {
+        row - self.dropped.partition_point(|&dropped| dropped < row)
+    }
+
+    pub(crate) fn renumber(&self, places: &mut [usize]) {
+        places.iter_mut().for_each(|place| *place = self.in_file(*place));
+    }
+
+    /// The error of a method that saw only the kept rows, with the file's numbers for the rows that
+    /// it names.
+    pub(crate) fn renumbered(&self, mut error: Error) -> Error {
+        if let Some(text) = message(&mut error) {
+            for (span, place) in named_rows(text).into_iter().rev() {
+                text.replace_range(span, &self.in_file(place).to_string());
+            }
+        }
+        error
+    }
+
+    /// The same, for a model that was given `x` with its NaNs. If the row named has one, it gives the cure.
+    pub(crate) fn explained(&self, mut error: Error, x: View) -> Error {
+        if let Some(text) = message(&mut error)
+            && let Some(&(_, row)) = named_rows(text).first().filter(|named| named.1 < x.nrows())
+            && let Some(column) = x.row(row).iter().position(|value| value.is_nan())
+        {
+            *text += &format!(
+                ". The value in its column {column} is missing, and --drop-incomplete goes on without such rows"
+            );
+        }
+        self.renumbered(error)
+    }
+
+    /// Says how many rows were dropped, if any were.
+    pub(crate) fn note(&self) -> Option<String> {
+        let (count, total) = (self.dropped.len(), self.total);
+        let listed: Vec<String> = self.dropped.iter().take(LISTED).map(usize::to_string).collect();
+        let more = if count > LISTED { ", …" } else { "" };
+        (count > 0).then(|| {
+            format!(
+                "Dropped {count} of the {total} rows as incomplete (counting from 0): {}{more}.",
+                listed.join(", ")
+            )
+        })
+    }
+
+    /// The `values` of the kept rows, with NaN for the others.
+    pub(crate) fn spread<'a, D: RemoveAxis>(
+        &self,
+        values: ArrayView<'a, f64, D>,
+    ) -> CowArray<'a, f64, D> {
+        if self.dropped.is_empty() {
+            return values.into();
+        }
+        let mut shape = values.raw_dim();
+        shape[0] = self.total;
+        let mut all = Array::from_elem(shape, f64::NAN);
+        for (row, own) in self.kept().zip(values.outer_iter()) {
+            all.index_axis_mut(Axis(0), row).assign(&own);
+        }
+        all.into()
+    }
+
+    /// Stages the `values` of the kept rows, as a table with every row.
+    pub(crate) fn write(
+        &self,
+        output: &mut Output,
+        path: &Path,
+        names: &[String],
+        values: View,
+    ) -> Result<()> {
+        write_table(output, path, &self.identifiers, names, self.spread(values).view())
+    }
+
+    /// The same for labels. An array holds their `names` if those are numbers, and otherwise the labels.
+    pub(crate) fn write_labels(
+        &self,
+        output: &mut Output,
+        path: &Path,
+        labels: &[u32],
+        names: &[String],
+    ) -> Result<()> {
+        let label = |row| self.is_kept(row).then(|| labels[self.among_kept(row)] as usize);
+        let labels = (0..self.total).map(label);
+        if has_extension(path, "npy") {
+            let numbers: Option<Vec<f64>> = names.iter().map(|name| name.parse().ok()).collect();
+            let value = |label: usize| numbers.as_ref().map_or(label as f64, |all| all[label]);
+            let values = ndarray::Array1::from_iter(labels.map(|own| own.map_or(f64::NAN, value)));
+            return output.npy(path, values.view().into_dyn());
+        }
+        let cells = labels.map(|own| own.map_or_else(String::new, |label| names[label].clone()));
+        let mut columns = self.identifiers.clone();
+        columns.push(TextColumn::new("label", cells.collect()));
+        output.csv(path, &columns, &[], Matrix::zeros((self.total, 0)).view())
+    }
+}
+
+fn message(error: &mut Error) -> Option<&mut String> {
+    match error {
+        Error::Within { source, .. } => message(source),
+        Error::Input(text) | Error::Numerical(text) | Error::Rejected(text) => Some(text),
+        Error::Parameter { name, .. } => Some(name),
+        _ => None,
+    }
+}
+
+/// The row numbers in a message, and where they stand. Methods write "row 7", "frame 7" or "rows 7 and 9".
+fn named_rows(text: &str) -> Vec<(Range<usize>, usize)> {
+    let words: Vec<&str> = text.split(' ').collect();
+    let (mut start, mut named) = (0, Vec::new());
+    for (at, word) in words.iter().enumerate() {
+        let digits = word.trim_end_matches([',', ';', ':', '.', ')']);
+        let follows =
+            matches!(words[..at], [.., "row" | "rows" | "frame"] | [.., "rows", _, "and"]);
+        named.extend(
+            digits.parse().ok().filter(|_| follows).map(|row| (start..start + digits.len(), row)),
+        );
+        start += word.len() + 1;
+    }
+    named
+}
+
+/// The error for a gap, which the file spells as `cell`.
+pub(crate) fn missing(path: &Path, row: usize, column: &str, cell: &str) -> Error {
+    let spelled = if cell.is_empty() { String::new() } else { format!(" ({cell:?})") };
+    Error::input(format!(
+        "row {row} (counting from 0), column {column:?}: the value is missing{spelled}; fill it in, \
+         or go on without such rows with --drop-incomplete"
+    ))
+    .within(path.display())
+}
+
+fn placed(column: &TextColumn, places: &[Option<usize>]) -> TextColumn {
+    let cell =
+        |place: &Option<usize>| place.map_or_else(String::new, |at| column.cells[at].clone());
+    TextColumn::new(&column.name, places.iter().map(cell).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kept_rows_get_their_numbers_in_the_file_back() {
+        let mut rows = Rows::new(Path::new("data.csv"), 8, true);
+        rows.drop_rows([4, 0, 3, 7]).unwrap();
+        assert_eq!([0, 1, 2, 3].map(|place| rows.in_file(place)), [1, 2, 5, 6]);
+        assert_eq!([1, 2, 5, 6].map(|row| rows.among_kept(row)), [0, 1, 2, 3]);
+        let x = Matrix::from_shape_fn((8, 2), |(row, _)| row as f64);
+        assert_eq!(rows.keep(x).column(1).to_vec(), [1.0, 2.0, 5.0, 6.0]);
+        let error = Error::input("rows 0 and 2 of 3 clash at row 3, column 1").within("row 1");
+        assert_eq!(
+            rows.renumbered(error).to_string(),
+            "row 1: rows 1 and 5 of 3 clash at row 6, column 1"
+        );
+    }
+}
