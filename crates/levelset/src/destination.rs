@@ -152,3 +152,8 @@ impl Destination {
 pub(crate) fn by_name<S: Serializer>(files: &[PathBuf], to: S) -> Result<S::Ok, S::Error> {
     to.collect_seq(files.iter().filter_map(|path| path.file_name()).map(Path::new))
 }
+
+/// How a report names an input. It leaves out the folders, since reports get passed on.
+pub(crate) fn file_name(path: impl AsRef<Path>) -> String {
+    path.as_ref().file_name().unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -58,7 +58,8 @@ def test_a_notebook_shows_the_report_in_a_frame_of_its_own(blobs, tmp_path):
         "iframe",
         (tmp_path / "report.html").read_text(),
     )
-    assert Tags(levelset.audit({"m": "<b>"})._repr_html_()).found == [("pre", {})]
+    bare = levelset.certify(blobs[0], labels, report=False)
+    assert Tags(bare._repr_html_()).found == [("pre", {})]
 
 
 def test_other_threads_run_progress_shows_and_ctrl_c_stops(roll, monkeypatch):

@@ -4,6 +4,7 @@ use levelset_core::Result;
 use levelset_validate::certificate::{Claims, SlackPoint, TierResult};
 use serde::Serialize;
 
+use crate::colouring::DISTINCT;
 use crate::page::render;
 use crate::scatter::{Frame, tick};
 
@@ -20,6 +21,8 @@ pub struct CertifyReport<'a> {
     pub statement: &'a str,
     /// What else a reader should know.
     pub remarks: &'a [String],
+    /// What was skipped, repaired or assumed.
+    pub notes: &'a [String],
     /// Rows of the data.
     pub rows: usize,
     /// Each cluster.
@@ -35,6 +38,8 @@ pub struct CertifyReport<'a> {
     pub dots: &'a [Dot],
     /// What their two coordinates are.
     pub axes: [&'a str; 2],
+    /// The rows have more than two coordinates.
+    pub projected: bool,
     /// The separation statistics.
     pub separation: Vec<Histogram>,
 }
@@ -112,6 +117,7 @@ impl Histogram {
 struct Content<'a> {
     #[serde(flatten)]
     report: &'a CertifyReport<'a>,
+    colours: &'static [&'static str],
     frame: Frame,
     plotted: usize,
     cluster_paths: Vec<String>,
@@ -134,6 +140,7 @@ impl CertifyReport<'_> {
             "certify.html",
             Content {
                 report: self,
+                colours: &DISTINCT,
                 frame,
                 plotted: self.dots.len(),
                 cluster_paths,

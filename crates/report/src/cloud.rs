@@ -198,23 +198,12 @@ impl Cloud {
         let ellipses = "Each ellipse is the image of an equal small circle in the data: it is long \
                         where the picture stretches them.";
         let remarks = [
-            (
-                total_rows > count,
-                format!("A sample of {} of the {} rows.", grouped(count), grouped(total_rows)),
-            ),
-            (hidden > 0, format!("Rows without coordinates are not drawn ({}).", grouped(hidden))),
+            (total_rows > count, format!("A sample of {count} of the {total_rows} rows.")),
+            (hidden > 0, format!("Rows without coordinates are not drawn ({hidden}).")),
             (width > AXES, format!("The first {AXES} of the {width} coordinates.")),
             (has_ellipses, ellipses.to_owned()),
         ];
         remarks.into_iter().filter_map(|(applies, remark)| applies.then_some(remark)).collect()
-    }
-}
-
-/// With commas between the thousands.
-fn grouped(count: usize) -> String {
-    match count / 1000 {
-        0 => count.to_string(),
-        thousands => format!("{},{:03}", grouped(thousands), count % 1000),
     }
 }
 

@@ -58,7 +58,7 @@ pub(crate) struct Packed {
     palette: &'static [&'static str],
     #[serde(serialize_with = "base64")]
     pub codes: Vec<u16>,
-    /// The categories, the most frequent first.
+    /// The categories in order or, if they outnumber the colours, the most frequent first.
     labels: Vec<String>,
     /// Quantiles of the distinct numbers, so that outliers cost the rest no precision.
     knots: Vec<f64>,
@@ -124,7 +124,12 @@ fn categories(values: &[String]) -> Packed {
         *counts.entry(value).or_default() += 1;
     }
     let mut names: Vec<&str> = counts.keys().copied().collect();
-    names.sort_by_key(|name| Reverse(counts[name]));
+    if names.len() > DISTINCT.len() {
+        names.sort_by_key(|name| Reverse(counts[name]));
+    } else {
+        // Cluster 2 has the same colour on every page, and comes before cluster 10.
+        names.sort_by_key(|name| name.parse::<i64>().ok());
+    }
     let code_of: BTreeMap<&str, u16> = names.iter().copied().zip(0..MISSING).collect();
     let codes = values.iter().map(|value| code_of.get(value.as_str()).copied().unwrap_or(MISSING));
     let label = |name: &&str| match name.char_indices().nth(LABEL_CHARS) {
@@ -171,10 +176,12 @@ mod tests {
     }
 
     #[test]
-    fn categories_go_by_frequency_and_angles_wrap() {
-        let packed = categories(&["b", "", "a", "b"].map(str::to_owned));
-        assert_eq!(packed.codes, [0, MISSING, 1, 0]);
-        assert_eq!(packed.labels, ["b", "a"]);
+    fn few_categories_go_in_order_many_by_frequency_and_angles_wrap() {
+        let packed = categories(&["10", "", "2", "10"].map(str::to_owned));
+        assert_eq!(packed.codes, [1, MISSING, 0, 1]);
+        assert_eq!(packed.labels, ["2", "10"]);
+        let many = Vec::from_iter((0..30).chain([7]).map(|label| label.to_string()));
+        assert_eq!(categories(&many).labels[0], "7");
         let values = ColourValues::Angles(vec![1.5 * std::f64::consts::PI]);
         assert_eq!(Colouring { name: String::new(), values }.pack().knots, [-90.0]);
     }

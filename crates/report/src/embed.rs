@@ -119,9 +119,7 @@ mod tests {
         report.scatter.colours = vec![Colouring { name: "a".into(), values }; 60];
         report.scatter.coordinates[[5, 1]] = f64::NAN;
         let page = report.render().unwrap();
-        assert!(
-            page.contains("A sample of 20,000 of the 1,000,000 rows. Rows without coordinates")
-        );
+        assert!(page.contains("A sample of 20000 of the 1000000 rows. Rows without coordinates"));
         assert!(page.len() < 4_500_000, "{} bytes", page.len());
     }
 

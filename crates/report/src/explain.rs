@@ -28,7 +28,9 @@ pub struct Bars {
 /// What the page of `explain` shows. Empty parts are left out.
 #[derive(Debug, Clone, Default)]
 pub struct ExplainReport {
-    /// The line below the heading.
+    /// The heading.
+    pub title: String,
+    /// The line below it.
     pub subtitle: String,
     /// The answer in a sentence.
     pub headline: String,
@@ -54,6 +56,7 @@ pub struct ExplainReport {
 
 #[derive(Serialize)]
 struct Content<'a> {
+    title: &'a str,
     subtitle: &'a str,
     headline: &'a str,
     selected: &'a [[String; 4]],
@@ -76,6 +79,7 @@ impl ExplainReport {
         let Self { subtitle, headline, selected, support, tables, notes, settings, .. } = self;
         let plot = self.scatter.plot(self.total_rows)?;
         let content = Content {
+            title: &self.title,
             subtitle,
             headline,
             selected,

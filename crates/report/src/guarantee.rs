@@ -19,8 +19,12 @@ pub struct GuaranteeReport {
     pub badge: Option<String>,
     /// What is proved, or why nothing is.
     pub statement: String,
+    /// What a symbol in the statement means.
+    pub legend: Option<String>,
     /// What else a reader should know.
     pub remarks: Vec<String>,
+    /// What was skipped, repaired or assumed.
+    pub notes: Vec<String>,
     /// What the statement takes for granted.
     pub assumptions: Vec<String>,
     /// The rows of the input. If the scatter has fewer, the page calls it a sample.

@@ -17,6 +17,7 @@ const MAX_RATIO: f64 = 1e6;
 pub(super) struct Picture {
     dots: Vec<Dot>,
     axes: [&'static str; 2],
+    projected: bool,
     /// The two ratios of [`Separation`], for the sampled points.
     ratios: Option<[Vec<f64>; 2]>,
 }
@@ -145,7 +146,8 @@ impl Picture {
             movable: movable.binary_search(row).is_ok(),
             removed: removed.binary_search(row).is_ok(),
         };
-        Ok(Self { dots: rows.iter().enumerate().map(dot).collect(), axes, ratios })
+        let projected = matches!(&subject.loss, Loss::Points(own) if own.features().ncols() > 2);
+        Ok(Self { dots: rows.iter().enumerate().map(dot).collect(), axes, projected, ratios })
     }
 
     pub(super) fn separation(&self) -> Option<Separation> {
@@ -171,7 +173,8 @@ impl Picture {
             data,
             claims: &result.claims,
             statement: &result.statement,
-            remarks: &[result.remarks(), result.notes.clone()].concat(),
+            remarks: &result.remarks(),
+            notes: &result.notes,
             rows: result.rows,
             clusters: result.cluster_names.iter().enumerate().map(cluster).collect(),
             tiers: &result.tiers,
@@ -187,6 +190,7 @@ impl Picture {
                 .collect(),
             dots: &self.dots,
             axes: self.axes,
+            projected: self.projected,
             separation: self
                 .ratios
                 .iter()

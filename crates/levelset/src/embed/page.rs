@@ -8,6 +8,7 @@ use ndarray::Axis;
 
 use super::sample::{Scores, Shown};
 use super::{DistortionResult, EmbedResult};
+use crate::destination::file_name;
 
 const ELLIPSES: usize = 150;
 
@@ -176,8 +177,8 @@ pub(super) fn of_embed(
         dimensions(&findings.dimension_curve),
     ];
     let report = EmbedReport {
-        title: format!("Embedding by {}", settings.method),
-        subtitle: result.inputs.data.clone(),
+        title: format!("Embedding of {}", file_name(&result.inputs.data)),
+        subtitle: format!("{} rows, by {}.", result.rows, settings.method),
         verdict: result.verdict(),
         notes: [result.remarks(), shown.notes.clone()].concat(),
         settings: result.choices(),
@@ -205,8 +206,8 @@ pub(super) fn of_distortion(
     let numbered =
         || (1..=result.n_components).map(|number| format!("coordinate {number}")).collect();
     let report = EmbedReport {
-        title: "Distortion of an embedding".into(),
-        subtitle: format!("{} against {}", result.embedding, result.inputs.data),
+        title: format!("Distortion of {}", file_name(&result.embedding)),
+        subtitle: format!("{} rows, against {}.", result.rows, file_name(&result.inputs.data)),
         verdict: result.verdict(),
         notes: [result.remarks(), shown.notes.clone()].concat(),
         settings: result.choices(),

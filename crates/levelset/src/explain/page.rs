@@ -12,6 +12,7 @@ use ndarray::Axis;
 use super::ExplainResult;
 use super::coordinates::sample;
 use super::input::Input;
+use crate::destination::file_name;
 use crate::molecule::Molecule;
 
 const SHOWN_ROWS: usize = 5000;
@@ -232,7 +233,12 @@ pub(super) fn html(
     };
     let curves = [path(findings), spectrum(findings)].into_iter();
     let report = ExplainReport {
-        subtitle: result.inputs.data.clone(),
+        title: format!("Explanation of {}", file_name(&result.inputs.data)),
+        subtitle: format!(
+            "{} {}.",
+            result.rows,
+            if result.inputs.trajectory.is_some() { "frames" } else { "rows" }
+        ),
         headline: result.headline(),
         selected: findings.selected.iter().map(row).collect(),
         support: result.support(),

@@ -9,6 +9,7 @@ use super::input::Input;
 use super::summary::{listed, percent};
 use super::view::{Plane, arrow_rows, dotted_rows};
 use super::{CloudFindings, FlowResult, FoundLoop};
+use crate::destination::file_name;
 use crate::embed::page::curve;
 use crate::embed::summary::short;
 
@@ -86,8 +87,11 @@ fn report(
         }
     };
     FlowReport {
-        title: if result.graph.is_some() { "A directed graph" } else { "Flows and loops" }.into(),
-        subtitle: format!("{}, {} rows", result.data, result.rows),
+        title: format!("Flow in {}", file_name(&result.data)),
+        subtitle: match &result.graph {
+            Some(graph) => format!("{} nodes and {} directed edges.", graph.nodes, result.rows),
+            None => format!("{} points.", result.rows),
+        },
         verdict: result.verdict(),
         sections: sections.into_iter().map(|(title, pictures)| (title.into(), pictures)).collect(),
         loops: result.loops.iter().take(LOOP_ROWS).map(row).collect(),

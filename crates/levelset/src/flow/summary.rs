@@ -131,7 +131,7 @@ impl GraphFindings {
             "Every edge is returned with equal weight, so the field is zero.".into()
         } else {
             format!(
-                "{} of the weight is not returned, and gives a field that points along the heavier direction.",
+                "{} of the weight is not returned by an opposite edge, and gives a field that points along the heavier direction.",
                 percent(self.asymmetry)
             )
         };

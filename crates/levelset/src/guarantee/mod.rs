@@ -61,7 +61,8 @@ impl Verdict {
             title: format!("{kind} for {}", data.file_name().unwrap_or_default().to_string_lossy()),
             badge,
             statement: self.statement.clone(),
-            remarks: [&self.remarks[..], &self.notes[..]].concat(),
+            remarks: self.remarks.clone(),
+            notes: self.notes.clone(),
             assumptions: self.assumptions.clone(),
             ..GuaranteeReport::default()
         }

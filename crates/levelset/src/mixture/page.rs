@@ -113,6 +113,11 @@ impl MixtureResult {
                     self.components.iter().enumerate().map(row),
                 ),
             ],
+            legend: Some(
+                "d_param is the largest difference between matched components: that of their weights, \
+                 plus that of their means and of their sigmas, both relative to sigma."
+                    .into(),
+            ),
             ..self.verdict.report("Mixture", &self.settings.data, self.badge())
         }
         .render()

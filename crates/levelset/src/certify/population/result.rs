@@ -97,7 +97,7 @@ impl PopulationResult {
         }));
         remarks.extend(claims.sample.is_some().then(|| {
             format!(
-                "For information only: the talk's route by uniform convergence has Ψ = {}, and would need \
+                "For information only: a proof by uniform convergence has Ψ = {}, and would need \
                  stability up to a mean loss of {}.",
                 rounded_up(psi),
                 rounded_up(claims.loss + certificate.slack() + 2.0 * psi)
