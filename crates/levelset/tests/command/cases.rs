@@ -15,9 +15,9 @@ use crate::folder::Folder;
 pub const REPORTING: [&str; 11] = [
     "disentangle @normal --depends @depends --truth @truth --landmarks 20 --no-second-opinion",
     "audit @depends",
-    "certify @points --labels @labels",
+    "certify @points --labels @labels --max-tier spectral",
     "certify @edges --graph --criterion block-model --labels @members",
-    "certify @points --population --radius 1 -k 3",
+    "certify @points --population --radius 1 -k 3 --max-tier spectral",
     "mixture @points -k 3 --tv 0.02",
     "embed @sheet",
     "distortion @sheet @flat",

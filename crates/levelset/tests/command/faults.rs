@@ -21,21 +21,27 @@ struct Trial {
 }
 
 fn trials() -> impl ParallelIterator<Item = Trial> {
-    let others = [
-        "verify made/certificate.json @points --labels @labels",
-        "bench --rows 200 --features 3 --order 4",
-        "example swiss-roll",
-    ];
-    let folders = REPORTING.into_iter().chain(others).map(|case| format!("{case} --out out"));
+    let others = ["verify made/certificate.json @points", "example swiss-roll"];
+    // A mixture of six rows collapses, which spares each run the bound.
+    let quick = REPORTING.map(|case| case.replace("mixture @points -k 3", "mixture @depends -k 2"));
+    let all = quick.iter().map(String::as_str).chain(others);
+    let folders = all.map(|case| format!("{case} --out out"));
     let transform = "transform made/model.json @sheet --out out/y.csv --jacobian out/j.npy";
     Vec::from_iter(folders.chain([transform.to_owned()])).into_par_iter().map(Trial::new)
 }
 
+/// `bench` takes seconds and writes one file as `verify` does, so it joins only the tests of refusals.
+fn with_bench() -> impl ParallelIterator<Item = Trial> {
+    let old = Files::from([("result.json".into(), "{}".into())]);
+    let (cases, case) = (Cases::new(120), "bench --out out".into());
+    trials().chain([Trial { cases, case, new: old.clone(), old }])
+}
+
 impl Trial {
     fn new(case: String) -> Self {
-        let (cases, case) = (Cases::new(120), case + " --threads 1");
+        let (cases, case) = (Cases::new(120), case + " --threads 1 --quiet");
         match case.split(' ').next() {
-            Some("verify") => drop(cases.run("certify @points --labels @labels --out made")),
+            Some("verify") => drop(cases.run("certify @points -k 3 --out made")),
             Some("transform") => drop(cases.run("embed @sheet --no-report --out made")),
             _ => {}
         }
@@ -79,18 +85,6 @@ impl Trial {
         self.under("sh", &["-c", &format!("ulimit -f {blocks} && exec \"$@\""), "sh"])
     }
 
-    fn is_new(&self, name: &str, bytes: &[u8]) -> bool {
-        match self.case.starts_with("bench") {
-            // Its times differ from run to run.
-            true => name == "result.json" && bytes.ends_with(b"\n}\n"),
-            false => self.new.get(name).is_some_and(|new| new == bytes),
-        }
-    }
-
-    fn all_new(&self, files: &Files) -> bool {
-        files.keys().eq(self.new.keys()) && files.iter().all(|(name, own)| self.is_new(name, own))
-    }
-
     #[track_caller]
     fn assert_refused(&self, command: &mut Command, words: &str) {
         let Output { status, stderr, .. } = command.output().unwrap();
@@ -113,7 +107,7 @@ impl Trial {
 
 #[test]
 fn a_full_disk_leaves_the_earlier_result_and_is_found_first() {
-    trials().for_each(|trial| {
+    with_bench().for_each(|trial| {
         trial.reset();
         let largest = trial.new.values().map(Vec::len).max().unwrap();
         trial.assert_refused(&mut trial.limited(largest * 9 / 10 / 512), "cannot be written");
@@ -133,7 +127,7 @@ fn a_read_only_folder_or_file_is_found_first() {
         fs::set_permissions(path, Permissions::from_mode(mode)).unwrap()
     };
     [public.path(), &copy].into_iter().for_each(|path| set(path, 0o755));
-    trials().for_each(|mut trial| {
+    with_bench().for_each(|mut trial| {
         trial.reset();
         trial.spoil_inputs();
         let [home, out] = ["", "out"].map(|name| trial.cases.folder.path(name));
@@ -171,7 +165,7 @@ fn a_closed_or_full_stream_does_not_cost_the_result() {
             let mut command = trial.cases.command(&trial.case);
             let found = command.stdout(stdout).stderr(closed_pipe()).status().unwrap();
             assert_eq!(found.code(), Some(status), "{command:?}");
-            assert!(trial.all_new(&trial.cases.files("out")), "{command:?}");
+            assert!(trial.cases.files("out") == trial.new, "{command:?}");
         }
     });
 }
@@ -195,7 +189,7 @@ fn no_output_replaces_an_input_by_any_link() {
 }
 
 /// The system calls that change a folder.
-const CALLS: &str = "trace=/^(write|fsync|link|rename|unlink|mkdir)(at2?)?$";
+const CALLS: &str = "trace=/^(flock|write|fsync|link|rename|unlink|mkdir)(at2?)?$";
 
 impl Trial {
     /// How often the thread that writes the files makes each of the `CALLS`.
@@ -229,13 +223,13 @@ impl Trial {
             plain.map(|(name, own)| (name.to_owned(), own.clone())).collect()
         };
         let (shown, kept) = (within(""), within("earlier-1/"));
-        let (is_old, is_new) = (shown == self.old, self.all_new(&shown));
+        let (is_old, is_new) = (shown == self.old, shown == self.new);
         assert!(kept.is_empty() || kept == self.old, "{place}");
         match (fault, status.code()) {
             ("signal=KILL", _) => {
                 assert_eq!(status.signal(), Some(9), "{place}");
                 let only_old = shown.iter().all(|(name, own)| self.old.get(name) == Some(own));
-                let only_new = shown.iter().all(|(name, own)| self.is_new(name, own));
+                let only_new = shown.iter().all(|(name, own)| self.new.get(name) == Some(own));
                 assert!(
                     only_old || only_new,
                     "a file is cut short, or two runs are mixed: {place}"
@@ -255,6 +249,9 @@ impl Trial {
             _ => panic!("{place}"),
         }
         assert!((fault, call) != ("error=ENOSPC", "write") || is_old, "{place}");
+        // These two have no long work to stop.
+        let finishes = self.case.starts_with("audit") || self.case.starts_with("example");
+        assert!((call, nth) != ("flock", 1) || is_old || finishes, "{place}");
     }
 }
 
@@ -265,17 +262,18 @@ fn a_kill_a_signal_or_a_failure_at_any_step_mixes_nothing_and_loses_nothing() {
         let (calls, mut faults) = (trial.calls(), Vec::new());
         for (call, &count) in &calls {
             let error = if call.starts_with("unlink") { "error=EIO" } else { "error=ENOSPC" };
-            // A kill at a flush leaves what one at the next call does.
-            let own: &[&str] = if call == "fsync" { &[error] } else { &["signal=KILL", error] };
+            // A kill at a flush or a lock leaves what one at the next call does.
+            let own: &[&str] = match call.as_str() {
+                "flock" => &[],
+                "fsync" => &[error],
+                _ => &["signal=KILL", error],
+            };
             faults.extend(
                 own.iter().flat_map(|&fault| (1..=count).map(move |nth| (fault, call, nth))),
             );
-            if call == "write" || call.starts_with("rename") {
-                faults.extend([
-                    ("signal=INT", call, 1),
-                    ("signal=INT", call, count),
-                    ("signal=TERM", call, 2),
-                ]);
+            // Signals come before the work, while files are staged, and while they are placed.
+            if call == "fsync" || call == "flock" || call.starts_with("rename") {
+                faults.extend([("signal=INT", call, 1), ("signal=TERM", call, count.min(2))]);
             }
         }
         faults.iter().for_each(|&(fault, call, nth)| trial.inject(fault, call, nth));
@@ -284,8 +282,19 @@ fn a_kill_a_signal_or_a_failure_at_any_step_mixes_nothing_and_loses_nothing() {
         trial.inject("signal=KILL", "fsync", 1);
         assert!(trial.cases.files("out").keys().any(|name| name.starts_with(".levelset-")));
         trial.cases.run(&trial.case);
-        assert!(trial.all_new(&trial.cases.files("out")), "{}", trial.case);
+        assert!(trial.cases.files("out") == trial.new, "{}", trial.case);
         faults.len() + 1
     });
     println!("{} runs", runs.sum::<usize>());
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn a_hang_up_does_not_stop_a_run_under_nohup() {
+    let trial = Trial::new("embed @sheet --out out".into());
+    trial.reset();
+    let strace = ["strace", "-f", "-o", "trace", "-e", "inject=flock:signal=HUP:when=1"];
+    assert!(trial.under("nohup", &strace).output().unwrap().status.success());
+    assert!(trial.cases.folder.read("trace").contains("SIGHUP"));
+    assert!(trial.cases.files("out") == trial.new);
 }

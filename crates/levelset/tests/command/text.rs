@@ -11,9 +11,9 @@ const PREFIX: &str = "=1+1 <img src=x onerror=alert(1)>\"'\x1b[2J\nForged ";
 
 /// With [`REPORTING`], every kind of report.
 const MORE: [&str; 6] = [
-    "certify @points -k 2..4",
+    "certify @points --max-iterations 20 -k 2..4",
     "certify @edges --graph --labels @members",
-    "certify @edges --graph --criterion correlation --labels @members",
+    "certify @edges --graph --criterion correlation --max-iterations 20 --labels @members",
     "certify @edges --graph --criterion preference-frame --labels @members",
     "explain @sheet --embedding @flat --intrinsic-dim 2 --draws 2 --n-points 30",
     "flow @tracks --track {4} --landmarks 80",

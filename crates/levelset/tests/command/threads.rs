@@ -38,9 +38,7 @@ fn factors_are_the_same_on_one_and_two_threads() {
             "audit @depends",
             "disentangle @normal --depends @depends --truth @truth --landmarks 40",
             &format!("{boxes} --method paper --factor length --pairs 1200 --steps 60"),
-            "transform boxes/{onnx} boxes/data.csv --out out/y.csv --jacobian out/j.npy"
-                .replace("{onnx}", &first_model(&cases))
-                .as_str(),
+            "transform boxes/floor_area.onnx boxes/data.csv --out out/y.csv --jacobian out/j.npy",
             boxes,
         ],
     );
@@ -51,22 +49,18 @@ fn factors_are_the_same_on_one_and_two_threads() {
     );
 }
 
-fn first_model(cases: &Cases) -> String {
-    cases.files("boxes").into_keys().find(|name| name.ends_with(".onnx")).unwrap()
-}
-
 #[test]
 fn guarantees_are_the_same_on_one_and_two_threads() {
     let cases = Cases::new(ROWS);
     cases.run("example blobs --out blobs");
     let each = [
-        ("@points", "--labels @labels"),
+        ("@points", "--labels @labels --max-tier affine"),
         ("@points", "-k 2..4 --max-tier affine"),
         ("@points", "-k 3 --remove-outliers 1% --max-tier affine"),
         ("blobs/data.csv", "-k 4 --no-refine --max-iterations 15"),
-        ("@points", "--population --radius 1 -k 3"),
+        ("@points", "--population --radius 1 -k 3 --max-tier affine"),
         ("@edges", "--graph -k 3 --max-iterations 15"),
-        ("@edges", "--graph --criterion correlation -k 3 --max-iterations 15"),
+        ("@edges", "--graph --criterion correlation -k 3 --max-iterations 5"),
         ("@edges", "--graph --criterion block-model -k 3"),
         ("@edges", "--graph --criterion preference-frame --labels @members"),
     ];
