@@ -34,6 +34,7 @@ fn trials() -> impl ParallelIterator<Item = Trial> {
 fn with_bench() -> impl ParallelIterator<Item = Trial> {
     let old = Files::from([("result.json".into(), "{}".into())]);
     let (cases, case) = (Cases::new(120), "bench --out out".into());
+    fs::create_dir(cases.folder.path("out")).unwrap();
     trials().chain([Trial { cases, case, new: old.clone(), old }])
 }
 

@@ -51,12 +51,13 @@ fn factors_are_the_same_on_one_and_two_threads() {
 
 #[test]
 fn guarantees_are_the_same_on_one_and_two_threads() {
-    let cases = Cases::new(ROWS);
+    // Clustering sums blocks of 4096 rows, and the order of a sum shows only with three or more.
+    let cases = Cases::new(4 * ROWS);
     cases.run("example blobs --out blobs");
     let each = [
         ("@points", "--labels @labels --max-tier affine"),
         ("@points", "-k 2..4 --max-tier affine"),
-        ("@points", "-k 3 --remove-outliers 1% --max-tier affine"),
+        ("blobs/data.csv", "-k 4 --remove-outliers 1% --max-tier affine"),
         ("blobs/data.csv", "-k 4 --no-refine --max-iterations 15"),
         ("@points", "--population --radius 1 -k 3 --max-tier affine"),
         ("@edges", "--graph -k 3 --max-iterations 15"),
@@ -77,7 +78,7 @@ fn guarantees_are_the_same_on_one_and_two_threads() {
 fn embeddings_are_the_same_on_one_and_two_threads() {
     let cases = Cases::new(ROWS);
     let methods = [
-        "diffusion --relax 5",
+        "diffusion --relax 3 --n-neighbors 30",
         "diffusion --search approximate --no-geometry",
         "isomap --landmarks 200 --no-geometry",
         "lle --no-geometry",
