@@ -106,11 +106,11 @@ fn a_commit_that_fails_midway_is_undone() {
     let at = |name: &str| folder.path().join(name);
     fs::write(at("earlier"), "old").unwrap();
     let mut output = Output::new(&[]);
-    for name in ["earlier", "fresh", "lost/last"] {
+    for name in ["earlier", "fresh", "lost/third", "last"] {
         output.text(&at(name), "new").unwrap();
     }
     fs::remove_dir_all(at("lost")).unwrap();
-    assert_refused(output.commit(), "last");
+    assert_refused(output.commit(), "third");
     assert_eq!(listing(folder.path()), ["earlier"]);
     assert_eq!(fs::read_to_string(at("earlier")).unwrap(), "old");
 }

@@ -105,11 +105,10 @@ fn an_earlier_output_or_a_side_file_that_is_read_is_not_replaced() {
     for (name, bytes) in crate::cases::files_in(&sample("v1/embed/beside")) {
         folder.write(&name, bytes);
     }
-    fs::copy(sample("v1/embed/rows.csv"), folder.path("rows.csv")).unwrap();
-    refused("transform model.json rows.csv --out model.table.npy", "model.table.npy");
+    refused("transform model.json normal.csv --out model.table.npy", "model.table.npy");
     link("model.points.npy", "side/selected.csv");
     for role in ["embedding", "dictionary"] {
-        refused(&format!("explain rows.csv --{role} model.json --out side"), "side/selected.csv");
+        refused(&format!("explain normal.csv --{role} model.json --out side"), "side/selected.csv");
     }
 
     folder.write("topology.xyz", "1\n\nO 0 0 0\n");
