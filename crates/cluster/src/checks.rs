@@ -2,6 +2,9 @@
 
 use levelset_core::{Error, Partition, Result};
 
+/// A search holds something for every start.
+const MOST_STARTS: usize = 100_000;
+
 /// Fails unless `partition` has one label for each of `count` `items`.
 pub(crate) fn check_labels(partition: &Partition, count: usize, items: &str) -> Result<()> {
     if partition.len() == count {
@@ -18,4 +21,12 @@ pub(crate) fn check_at_least(name: &str, value: usize, least: usize) -> Result<(
         return Ok(());
     }
     Err(Error::parameter(name, value, format!("at least {least}")))
+}
+
+pub(crate) fn check_n_init(n_init: usize) -> Result<()> {
+    check_at_least("n_init", n_init, 1)?;
+    if n_init > MOST_STARTS {
+        return Err(Error::parameter("n_init", n_init, format!("at most {MOST_STARTS}")));
+    }
+    Ok(())
 }

@@ -10,7 +10,7 @@ use ndarray::s;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::checks::check_at_least;
+use crate::checks::{check_at_least, check_n_init};
 use crate::cut::{links, polish};
 use crate::kmeans::{Centroids, MAX_PASSES, N_INIT, Restarts, by_first_appearance, least_but};
 use crate::points::Points;
@@ -20,6 +20,8 @@ use crate::{Affinity, normalized_cut};
 pub(crate) const EXTRA_VECTORS: usize = 2;
 /// Multiply-adds for those vectors.
 const EXTRA_WORK: usize = 2_000_000_000;
+/// Nodes times clusters. The eigensolver holds several blocks of that many numbers.
+const MOST_ENTRIES: usize = 500_000_000;
 const EIGEN_ITERATIONS: usize = 1000;
 const LEAST_EIGEN_ITERATIONS: usize = 20;
 /// The vectors only start a discrete search, which needs few of their digits.
@@ -91,9 +93,14 @@ impl SpectralClustering {
     pub fn fit(&self, graph: &Affinity, cx: &Context) -> Result<SpectralFit> {
         let k = self.n_clusters;
         check_at_least("the number of clusters", k, 2)?;
-        check_at_least("n_init", self.n_init, 1)?;
+        check_n_init(self.n_init)?;
         if k > graph.len() {
             let expected = format!("at most {}, the number of nodes", graph.len());
+            return Err(Error::parameter("the number of clusters", k, expected));
+        }
+        let most = MOST_ENTRIES / graph.len();
+        if k > most {
+            let expected = format!("at most {most} for {} nodes, to fit in memory", graph.len());
             return Err(Error::parameter("the number of clusters", k, expected));
         }
         let (labels, stop) = if self.regularize {

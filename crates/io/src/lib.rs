@@ -33,6 +33,7 @@ mod lines;
 mod memory;
 mod names;
 mod output;
+mod panics;
 mod parquet;
 mod precision;
 mod source;

@@ -1,13 +1,17 @@
-//! The sizes past which input is refused. `docs/files.md` lists them.
+//! The sizes past which input is refused. `docs/limits.md` lists them.
 
 use std::collections::TryReserveError;
 
 use levelset_core::{Error, Result};
 
+/// The fuzzers have lower limits, so that any large allocation is one that a limit missed.
+#[allow(unexpected_cfgs)]
+const FUZZING: bool = cfg!(fuzzing);
+
 /// Numbers in one table or array, and in all arrays of an archive together.
-pub const VALUES: usize = 2_000_000_000;
+pub const VALUES: usize = if FUZZING { 500_000 } else { 2_000_000_000 };
 /// Stored entries of a sparse matrix, and the length of either side.
-pub const SPARSE_ENTRIES: usize = 200_000_000;
+pub const SPARSE_ENTRIES: usize = if FUZZING { 10_000 } else { 200_000_000 };
 /// Atoms in one frame of a trajectory.
 pub const ATOMS: usize = 10_000_000;
 /// Columns of a text or Parquet table.
@@ -17,8 +21,10 @@ pub const ROW_BYTES: usize = 32 << 20;
 /// Blank lines and comments above a text table.
 pub const PREAMBLE_LINES: usize = 100_000;
 /// Cells kept as text.
-pub const TEXT_CELLS: usize = 100_000_000;
-/// Bytes that a gzip file unpacks to.
+pub const TEXT_CELLS: usize = if FUZZING { 100_000 } else { 100_000_000 };
+/// Bytes in one text column of a Parquet table.
+pub const COLUMN_TEXT_BYTES: u64 = 4 << 30;
+/// Bytes that a gzip or Parquet file unpacks to.
 pub const UNPACKED_BYTES: u64 = 32 << 30;
 /// Bytes in a JSON file.
 pub const JSON_BYTES: u64 = 1 << 30;

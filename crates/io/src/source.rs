@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -77,12 +76,6 @@ pub fn unreadable(error: io::Error) -> Error {
 
 pub fn damaged(reason: impl std::fmt::Display) -> Error {
     Error::input(format!("the file is damaged ({reason}); copy or save it again"))
-}
-
-/// Runs a decoder that asserts what only an undamaged file guarantees.
-pub fn without_panic<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(decode))
-        .unwrap_or_else(|_| Err(damaged("its parts contradict each other")))
 }
 
 /// The extension in lower case, or the one before `.gz`.

@@ -257,6 +257,9 @@ impl Embedder {
             );
             return Err(Error::parameter("--n-neighbors", k, expected));
         }
+        if self.method.local().is_some() {
+            local::check_neighbors(self.n_neighbors.unwrap_or(least))?;
+        }
         for (name, length) in [("--radius", self.radius), ("--bandwidth", self.bandwidth)] {
             if let Some(length) = length.filter(|length| !(1e-100..=1e100).contains(length)) {
                 return Err(Error::parameter(name, length, "positive, from 1e-100 to 1e100"));

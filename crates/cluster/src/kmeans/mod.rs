@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use levelset_core::{Context, Error, Matrix, Partition, Result, Seed, Stop, View};
 use serde::{Deserialize, Serialize};
 
-use crate::checks::check_at_least;
+use crate::checks::{check_at_least, check_n_init};
 use crate::points::Points;
 use crate::squares::centres_and_loss;
 pub use centroids::Centroids;
@@ -75,7 +75,7 @@ impl KMeans {
     pub fn fit(&self, x: View, cx: &Context) -> Result<KMeansFit> {
         let k = self.n_clusters;
         check_at_least("the number of clusters", k, 2)?;
-        check_at_least("n_init", self.n_init, 1)?;
+        check_n_init(self.n_init)?;
         check_at_least("max_iterations", self.max_iterations, 1)?;
         let points = Points::centred(x)?;
         check_distinct_rows(x, k)?;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::merge::merged;
 use super::{SphericalMixture, check_components};
 use crate::KMeans;
-use crate::checks::check_at_least;
+use crate::checks::{check_at_least, check_n_init};
 use crate::kmeans::{Restarts, check_distinct_rows};
 use crate::points::{CHUNK_ROWS, Points};
 
@@ -236,7 +236,7 @@ impl GaussianMixture {
     pub fn fit(&self, x: View, cx: &Context) -> Result<GaussianMixtureFit> {
         let k = self.n_components;
         check_components(k)?;
-        check_at_least("n_init", self.n_init, 1)?;
+        check_n_init(self.n_init)?;
         check_at_least("max_iterations", self.max_iterations, 1)?;
         if !(0.0..f64::INFINITY).contains(&self.tolerance) {
             return Err(Error::parameter(

@@ -3,11 +3,13 @@
 use chrono::DateTime;
 use levelset_core::{Error, Result};
 use parquet::basic::{Compression, ConvertedType, LogicalType, TimeUnit, Type};
-use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
+use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
 use parquet::data_type::DataType;
 use parquet::file::reader::RowGroupReader;
 use parquet::schema::types::ColumnDescriptor;
 
+use super::pages::CheckedPages;
+use crate::limits;
 use crate::source::damaged;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -172,8 +174,13 @@ impl Chunk {
                 "it is compressed with Brotli or LZO; save it with Snappy, Zstandard, gzip or LZ4",
             ));
         }
-        let defined = column.column_descr().max_def_level();
-        Ok(Self { reader: group.get_column_reader(leaf).map_err(damaged)?, defined })
+        limits::check_count::<f32>(column.num_values() as usize)?;
+        let pages = CheckedPages {
+            pages: group.get_column_page_reader(leaf).map_err(damaged)?,
+            values_left: column.num_values() as u64,
+        };
+        let reader = get_column_reader(column.column_descr_ptr(), Box::new(pages));
+        Ok(Self { reader, defined: column.column_descr().max_def_level() })
     }
 
     /// Gives `visit` each value of the next `rows` rows, after its row among them and its place in

@@ -1,6 +1,7 @@
 //! Parquet tables.
 
 mod leaf;
+mod pages;
 
 use std::fs::File;
 
@@ -10,8 +11,9 @@ use parquet::file::reader::{FileReader, RowGroupReader, SerializedFileReader};
 use serde::Deserialize;
 
 use crate::names::{is_identifier, is_unnamed, list, quote, refuse_twins, select, set_aside};
+use crate::panics::without_panic;
 use crate::precision::{Precision, Real, first_refused};
-use crate::source::{damaged, without_panic};
+use crate::source::damaged;
 use crate::{PointTable, ReadOptions, TextColumn, limits};
 use leaf::{Chunk, Kind, Value};
 
@@ -59,6 +61,11 @@ impl Table {
             return Err(Error::input("the table has no rows; save it again"));
         }
         limits::check_count::<f32>(rows)?;
+        let chunks = reader.metadata().row_groups().iter().flat_map(|group| group.columns());
+        let sizes = chunks.map(|chunk| chunk.uncompressed_size().unsigned_abs());
+        if sizes.fold(0, u64::saturating_add) > limits::UNPACKED_BYTES {
+            return Err(limits::exceeded(limits::UNPACKED_BYTES >> 30, "GiB when unpacked"));
+        }
         Ok(Self { reader, rows })
     }
 
@@ -197,13 +204,20 @@ impl Table {
     }
 
     fn cells(&self, column: &Column) -> Result<Vec<String>> {
-        let mut cells = Vec::new();
+        let (mut cells, mut bytes) = (Vec::new(), 0);
         for group in self.groups() {
             let (group, rows) = group?;
             let mut chunk = Chunk::open(&*group, column.leaf)?;
             for first in (0..rows).step_by(BLOCK_ROWS) {
                 chunk.read(BLOCK_ROWS.min(rows - first), |_, _, value| {
-                    cells.push(column.kind.text(value));
+                    // A dictionary can repeat one long text in every row.
+                    let cell = column.kind.text(value);
+                    bytes += cell.len() as u64;
+                    if bytes > limits::COLUMN_TEXT_BYTES {
+                        let limit = limits::COLUMN_TEXT_BYTES >> 30;
+                        return Err(limits::exceeded(limit, "GiB of text in one column"));
+                    }
+                    cells.push(cell);
                     Ok(())
                 })?;
             }

@@ -9,7 +9,8 @@ use molly::{Frame, Header, Magic, XTCReader};
 
 use super::frames::{ANGSTROM_PER_NM, Frames};
 use crate::limits;
-use crate::source::{damaged, unreadable, without_panic};
+use crate::panics::without_panic;
+use crate::source::{damaged, unreadable};
 
 /// Frames of up to this many atoms are not compressed.
 const PLAIN_ATOMS: u64 = 9;

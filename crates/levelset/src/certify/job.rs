@@ -25,6 +25,8 @@ use crate::molecule::TrajectoryOptions;
 const RIVAL_ROWS: usize = 5000;
 const MAX_CLUSTERS: usize = 65_535;
 const FILES: [&str; 5] = ["labels", "better-labels", "rival-labels", "points", "certificate.json"];
+/// Each K of a range is clustered and certified.
+const MOST_COMPARED: usize = 100;
 
 /// Clusters a file or takes its labels, and certifies them. `docs/certify.md` describes the files.
 #[derive(Debug, Clone)]
@@ -77,6 +79,10 @@ pub(super) fn check_request(
                 found,
                 format!("from 2 to {MAX_CLUSTERS}, or an ascending range of those"),
             ))
+        }
+        Some(range) if !has_labels && range.clone().count() > MOST_COMPARED => {
+            let expected = format!("at most {MOST_COMPARED}; give a shorter range");
+            Err(Error::parameter("the length of the range of K", range.clone().count(), expected))
         }
         clusters if clusters.is_some() == has_labels => {
             Err(Error::input("give either labels or a number of clusters"))

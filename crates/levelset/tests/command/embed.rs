@@ -218,7 +218,7 @@ fn the_cells_embed_with_every_method() {
 fn version_1_models_and_results_open_whole() {
     let (rows, cx) = (matrix(&sample("v1/embed/rows.csv")), levelset::context());
     let methods = ["diffusion", "laplacian", "isomap", "lle", "ltsa", "hessian", "umap"];
-    for name in methods.into_iter().chain(["landmarks", "relaxed", "beside"]) {
+    for name in methods.into_iter().chain(["landmarks", "relaxed", "beside", "single"]) {
         let file = |file: &str| sample(&format!("v1/embed/{name}/{file}"));
         let placed = StoredModel::open(file("model.json")).unwrap().eval(rows.view(), &cx).unwrap();
         // UMAP places rows in single precision, which processors round differently.

@@ -15,10 +15,13 @@ mod explain;
 mod faults;
 mod flow;
 mod folder;
+mod formats;
 mod forms;
 mod guarantees;
 mod incomplete;
 mod inputs;
+#[cfg(target_os = "linux")]
+mod limits;
 mod long_reads;
 mod peer_reports;
 mod real_clusterings;

@@ -1,10 +1,13 @@
 //! Files that releases wrote. They are never regenerated: every later release must open them.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use levelset::certify::{CertifyResult, VerifyJob, VerifyResult};
 use levelset::disentangle::{AuditResult, DisentangleResult};
-use levelset::{StoredModel, TrainedModel};
+use levelset::io::{Contents, MemoryFolder};
+use levelset::models::Closure;
+use levelset::{StoredModel, TrainedModel, TransformJob};
 use serde_json::Value;
 
 use crate::folder::{Folder, matrix};
@@ -46,17 +49,33 @@ fn version_1_models_and_results_open_whole() {
     assert_whole(&sample("v1/audit.json"), &AuditResult::open(sample("v1/audit.json")).unwrap());
 }
 
+/// The one model of `v1/networks` that is code, which its file only names.
+fn own_code() -> Arc<Closure> {
+    Arc::new(Closure::new(3, 1, |x, y| y[0] = x[1] - x[2]))
+}
+
 #[test]
-fn a_later_version_asks_for_an_upgrade() {
-    let folder = Folder::with_formulas();
-    folder.write(
-        "model.json",
-        r#"{"format": "levelset-model", "format_version": 999, "levelset": "9.0.0", "model": 1}"#,
-    );
-    folder.refuses(
-        "transform model.json data.csv --out new.csv",
-        &["model.json", "version 999", "upgrade"],
-    );
+fn a_version_1_model_of_networks_and_code_opens_with_that_code() {
+    let (path, cx) = (sample("v1/networks/model.json"), levelset::context());
+    let rows = matrix(&sample("v1/models/rows.csv"));
+    let folder = MemoryFolder::default().with("own", Contents::Model(own_code()));
+    let values = folder.enter(|| StoredModel::open(&path)).0.unwrap().eval(rows.view(), &cx);
+    let misses = values.unwrap() - matrix(&sample("v1/networks/expected.csv"));
+    assert!(misses.iter().all(|miss| miss.abs() < 1e-8));
+    assert!(StoredModel::open(&path).unwrap().eval(rows.view(), &cx).is_err());
+}
+
+#[test]
+fn version_1_models_of_distances_and_angles_place_frames_as_they_did() {
+    let folder = Folder::new();
+    for features in ["distances", "angles"] {
+        let file = |name: &str| sample(&format!("v1/trajectory/{features}/{name}"));
+        TransformJob::new(file("model.json"), file("../frames.xyz"), folder.path("placed.csv"))
+            .run(&levelset::context())
+            .unwrap();
+        let misses = folder.matrix("placed.csv") - matrix(&file("expected.csv"));
+        assert!(misses.iter().all(|miss| miss.abs() < 1e-6), "{features}");
+    }
 }
 
 #[test]

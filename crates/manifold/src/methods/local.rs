@@ -14,6 +14,9 @@ use serde::{Deserialize, Serialize};
 use super::{Fit, Piece, Query, SolverRecord, Training};
 use barycentre::Barycentre;
 
+/// A neighbourhood's form is a square matrix of this order, which LLE factorises.
+const MOST_NEIGHBORS: usize = 2000;
+
 /// What a neighbourhood's form penalises.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -33,6 +36,17 @@ pub(crate) fn least_neighbors(kind: Kind, n_components: usize) -> usize {
         Kind::Ltsa => n_components.saturating_add(2),
         Kind::Hessian => n_components.saturating_mul(n_components.saturating_add(3)) / 2 + 1,
     }
+}
+
+/// Fails if neighbourhoods of `count` rows are too large.
+pub(crate) fn check_neighbors(count: usize) -> Result<()> {
+    if count <= MOST_NEIGHBORS {
+        return Ok(());
+    }
+    Err(Error::input(format!(
+        "neighbourhoods of {count} rows are past the limit of {MOST_NEIGHBORS} for LLE, LTSA and \
+         Hessian eigenmaps; lower --n-neighbors, --radius or --n-components"
+    )))
 }
 
 /// Places a new row at the mix of its neighbours' coordinates that best rebuilds its point.
@@ -63,6 +77,7 @@ pub(crate) fn fit(
         )
     })?;
     let (n, dim) = (points.nrows(), piece.n_components);
+    (0..n).try_for_each(|row| check_neighbors(piece.neighbors.row(row).0.len()))?;
     let (patches, mut notes) = patches::of(piece.neighbors, kind, least_neighbors(kind, dim))?;
     let matrix = forms::sum(points, &patches, kind, dim, regularization, cx)?;
 
@@ -137,6 +152,7 @@ impl LocalMap {
         let shape = (queries.len(), training.coordinates.ncols());
         finite(fill_rows(shape, "placing rows", cx, Barycentre::default, |mix, q, placed| {
             let Query { point, indices, .. } = queries[q];
+            let indices = &indices[..indices.len().min(MOST_NEIGHBORS)];
             // Without weights, the nearest row stands in.
             let weights = mix.weights(point, training.points, indices, self.regularization);
             for (&j, weight) in indices.iter().zip(weights.unwrap_or(&[1.0])) {

@@ -26,7 +26,7 @@ fn write(tensor: &Tensor, mut target: ViewMut) -> Result<bool> {
     with_real!(tensor.kind(), {
         let values = &tensor.values::<T>()?[..target.len()];
         let source = ArrayView2::from_shape(target.dim(), values).expect("the sizes agree");
-        target.zip_mut_with(&source, |target, value| *target = value.widen());
+        target.zip_mut_with(&source, |target, value| *target = value.as_f64());
         Ok(values.iter().fold(true, |all, value| all & value.is_finite()))
     })
 }

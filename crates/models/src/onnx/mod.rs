@@ -44,6 +44,13 @@ use batching::{Batching, Feed};
 use program::Program;
 use wiring::Wiring;
 
+/// A limit of 2^`bits`. The fuzzers have lower ones, so that a model that is slow or large under them
+/// is one that a limit missed.
+#[allow(unexpected_cfgs)]
+const fn limit(bits: u32) -> usize {
+    1 << if cfg!(fuzzing) { bits - 10 } else { bits }
+}
+
 const CURE: &str = "export the model another way, or compute its outputs elsewhere and pass them \
                     as a prediction table (`levelset disentangle --predictions FILE`)";
 

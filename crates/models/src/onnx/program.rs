@@ -137,6 +137,8 @@ impl Program {
     }
 
     pub fn run(&self, run: &Run, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
+        // An empty body takes time too.
+        run.reserve_nodes(self.steps.len().max(1))?;
         let mut values = self.constants.clone();
         values.iter_mut().zip(inputs).for_each(|(value, input)| *value = Some(input.clone()));
         for step in &self.steps {

@@ -23,11 +23,11 @@ pub trait Element: Copy + Default + PartialOrd + 'static {
     fn wrap(values: Vec<Self>) -> Data;
     fn peek(data: &Data) -> Option<&[Self]>;
     fn of(value: f64) -> Self;
-    fn widen(self) -> f64;
+    fn as_f64(self) -> f64;
 }
 
 macro_rules! element {
-    ($type:ty, $variant:ident, $of:expr, $widen:expr) => {
+    ($type:ty, $variant:ident, $of:expr, $as_f64:expr) => {
         impl Element for $type {
             fn wrap(values: Vec<Self>) -> Data {
                 Data::$variant(values)
@@ -40,8 +40,8 @@ macro_rules! element {
                 $of(value)
             }
             #[inline(always)]
-            fn widen(self) -> f64 {
-                $widen(self)
+            fn as_f64(self) -> f64 {
+                $as_f64(self)
             }
         }
     };

@@ -126,7 +126,7 @@ impl Run<'_> {
 
     pub fn cast(&self, x: &Tensor, kind: Kind) -> Result<Tensor> {
         fn from<A: Element>(run: &Run, x: &Tensor, kind: Kind) -> Result<Tensor> {
-            with_any!(kind, map(run, x, |value: A| T::of(value.widen())))
+            with_any!(kind, map(run, x, |value: A| T::of(value.as_f64())))
         }
         let original = x.kind();
         if original == kind {

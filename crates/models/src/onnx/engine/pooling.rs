@@ -11,7 +11,7 @@ use super::tensor::Tensor;
 use super::window::Window;
 
 /// Values that pooling may read for one image.
-const MAX_READS: usize = 1 << 30;
+const MAX_READS: usize = crate::onnx::limit(30);
 
 /// Combines each `taps` consecutive runs of `inner` values into one run.
 fn pool_axis<T: Real>(

@@ -8,7 +8,9 @@ use super::element::Element;
 use super::tensor::{Tensor, element_count};
 
 /// Elements that a rehearsal may create in all. A real pass is held to it by its number of rows.
-const MAX_CREATED: usize = 1 << 29;
+const MAX_CREATED: usize = crate::onnx::limit(29);
+/// Nodes evaluated in one pass, with those of a `Scan` counted at every step. It bounds the depth.
+const MAX_NODES: usize = crate::onnx::limit(22);
 
 /// Maps the gradient of a result to that of one operand.
 type Pullback = Box<dyn Fn(&Run, &Tensor) -> Result<Tensor>>;
@@ -24,6 +26,7 @@ pub struct Run<'a> {
     reversing: Cell<bool>,
     created: Cell<usize>,
     skipped: Cell<usize>,
+    nodes: Cell<usize>,
 }
 
 impl<'a> Run<'a> {
@@ -39,6 +42,7 @@ impl<'a> Run<'a> {
             reversing: Cell::new(false),
             created: Cell::new(0),
             skipped: Cell::new(0),
+            nodes: Cell::new(0),
         }
     }
 
@@ -58,6 +62,22 @@ impl<'a> Run<'a> {
 
     pub fn check_cancelled(&self) -> Result<()> {
         self.cx.map_or(Ok(()), Context::check_cancelled)
+    }
+
+    pub fn evaluated_nodes(&self) -> usize {
+        self.nodes.get()
+    }
+
+    /// Fails unless the pass may evaluate `count` more nodes.
+    pub fn foresee_nodes(&self, count: usize) -> Result<()> {
+        let fits = self.nodes.get().saturating_add(count) <= MAX_NODES;
+        ensure!(fits, "the model evaluates more than the limit of 2^22 nodes in one pass");
+        Ok(())
+    }
+
+    /// Counts nodes that are about to be evaluated against the limit.
+    pub fn reserve_nodes(&self, count: usize) -> Result<()> {
+        self.foresee_nodes(count).map(|()| self.nodes.set(self.nodes.get() + count))
     }
 
     /// Counts a tensor that is about to be made against the limits, and returns its elements.

@@ -5,7 +5,7 @@ use levelset_core::Result;
 use super::element::{Data, Element, Kind};
 
 const MAX_RANK: usize = 16;
-const MAX_ELEMENTS: usize = 1 << 27;
+const MAX_ELEMENTS: usize = crate::onnx::limit(27);
 
 /// A row-major array. Clones share their values.
 #[derive(Clone)]
@@ -120,7 +120,7 @@ impl Tensor {
     }
 
     pub fn to_f64(&self) -> Result<Vec<f64>> {
-        Ok(with_any!(self.kind(), self.values::<T>()?.iter().map(|value| value.widen()).collect()))
+        Ok(with_any!(self.kind(), self.values::<T>()?.iter().map(|value| value.as_f64()).collect()))
     }
 
     /// The only value.

@@ -9,7 +9,7 @@ use super::layout::Layout;
 use super::movement::add_to;
 use super::tensor::element_count;
 
-const MAX_SPANS: usize = 1 << 22;
+const MAX_SPANS: usize = crate::onnx::limit(22);
 
 /// Output `o` and tap `t` read the input at `o·stride + t·dilation − pad_before`.
 #[derive(Clone, Copy)]

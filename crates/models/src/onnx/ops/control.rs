@@ -10,7 +10,7 @@ use crate::onnx::proto::Node;
 use crate::onnx::subgraphs;
 use crate::onnx::wiring::Wiring;
 
-const MAX_STEPS: usize = 1 << 17;
+const MAX_STEPS: usize = crate::onnx::limit(17);
 
 pub fn find(name: &str) -> Option<Operator> {
     Some(Prepared(match name {
@@ -72,7 +72,11 @@ fn scan(node: &Node, opset: i64) -> Result<Kernel> {
                 let at = Tensor::scalar(if reversed { -1 - step as i64 } else { step as i64 });
                 inputs[states + index] = super::indexing::gather(c.run, whole, axis, &at)?;
             }
+            let before = c.run.evaluated_nodes();
             let outputs = program.run(c.run, &inputs)?;
+            if step == 0 {
+                c.run.foresee_nodes((c.run.evaluated_nodes() - before) * (steps - 1))?;
+            }
             inputs[..states].clone_from_slice(&outputs[..states]);
             for (slices, slice) in gathered.iter_mut().zip(&outputs[states..]) {
                 slices.push(slice.clone());

@@ -27,7 +27,7 @@ pub fn transform(run: &Run, scores: &Tensor, name: &str) -> Result<Tensor> {
         }
         "PROBIT" => {
             let root = (2.0 * PI).sqrt();
-            curve!(run, scores, [root], |p| T::of(probit(p.widen())), |_, y| root
+            curve!(run, scores, [root], |p| T::of(probit(p.as_f64())), |_, y| root
                 * (0.5 * y * y).exp())
         }
         other => Err(unknown("post_transform", other)),
