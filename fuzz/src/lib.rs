@@ -1,0 +1,80 @@
+//! What the fuzz targets share. Every input is an ordinary file, so the `levelset` command repeats a
+//! finding. `docs/limits.md` gives the method.
+
+mod enumeration;
+mod mutate;
+pub mod targets;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use levelset::io::{Contents, MemoryFolder};
+
+pub use mutate::run as run_mutator;
+
+/// Declares the target whose `seeds`, `mutate` and `check` are in that module of [`targets`].
+#[macro_export]
+macro_rules! target {
+    ($name:ident) => {
+        use $crate::targets::$name::{check, mutate, seeds};
+
+        libfuzzer_sys::fuzz_target!(
+            init: $crate::start(stringify!($name), seeds),
+            |file: &[u8]| check(file)
+        );
+        libfuzzer_sys::fuzz_mutator!(|buffer: &mut [u8], size: usize, most: usize, seed: u32| {
+            $crate::run_mutator(mutate, buffer, size, most, seed)
+        });
+    };
+}
+
+/// Keeps all work on this thread, and fills the target's corpus if it is empty.
+pub fn start(target: &str, seeds: fn() -> Vec<Vec<u8>>) {
+    rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap();
+    let corpus = repository("fuzz/corpus").join(target);
+    std::fs::create_dir_all(&corpus).unwrap();
+    if corpus.read_dir().unwrap().next().is_none() {
+        for (index, seed) in seeds().iter().enumerate() {
+            std::fs::write(corpus.join(format!("seed-{index}")), seed).unwrap();
+        }
+    }
+}
+
+fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+/// The files beneath a folder of the repository whose names end in one of `endings`.
+fn fixtures(folder: &str, endings: &[&str]) -> Vec<PathBuf> {
+    let (mut found, mut waiting) = (Vec::new(), vec![repository(folder)]);
+    while let Some(path) = waiting.pop() {
+        if path.is_dir() {
+            waiting.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+        } else if endings.iter().any(|ending| path.to_str().unwrap().ends_with(ending)) {
+            found.push(path);
+        }
+    }
+    found.sort();
+    found
+}
+
+fn read(path: impl AsRef<Path>) -> Vec<u8> {
+    std::fs::read(path).unwrap()
+}
+
+/// Runs `work` where each of `names` is a file that holds `bytes`.
+fn in_memory<T>(names: &[&str], bytes: &[u8], work: impl FnOnce() -> T) -> T {
+    let contents = Contents::Bytes(Arc::new(bytes.to_vec()));
+    let add = |folder: MemoryFolder, name: &&str| folder.with(*name, contents.clone());
+    names.iter().fold(MemoryFolder::default(), add).enter(work).0
+}
+
+/// Runs `work` on a file that holds `bytes`. Archives and Parquet are read only from a disk.
+fn with_file<T>(bytes: &[u8], work: impl FnOnce(&Path) -> T) -> T {
+    if !bytes.starts_with(b"PK") && !bytes.starts_with(b"PAR1") {
+        return in_memory(&["input"], bytes, || work(Path::new("input")));
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    work(file.path())
+}
