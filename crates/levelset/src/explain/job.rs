@@ -230,6 +230,7 @@ impl ExplainJob {
             dictionary = dictionary.with_period(name, *period)?;
         }
         let given = self.embedding(&input, cx)?;
+        given.iter().try_for_each(|given| output.protect(&given.files_beside))?;
         let explanation = self.explain(&input, &dictionary, given.as_ref(), cx)?;
 
         let width = explanation.embedding.as_ref().map_or(0, |embedding| embedding.ncols());
