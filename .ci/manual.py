@@ -75,6 +75,8 @@ def unknown_names(line: str) -> Iterator[str]:
     for before, word in zip(["", *words], words):
         if before == "--bin":
             known = any(ROOT.glob(f"benches/src/bin/{word}*"))
+        elif before == "--test":
+            known = any(ROOT.glob(f"crates/*/tests/{word}"))
         elif before == "-p":
             package = f'name = "{word}"'
             manifests = [*ROOT.glob("crates/*/Cargo.toml"), ROOT / "benches/Cargo.toml"]
