@@ -12,7 +12,8 @@ pub struct EmptyRows {
 }
 
 impl EmptyRows {
-    fn count(&self) -> usize {
+    /// How many there are.
+    pub fn count(&self) -> usize {
         self.runs.iter().map(|run| run.1).sum()
     }
 

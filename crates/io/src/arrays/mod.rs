@@ -13,7 +13,7 @@ use ndarray::{Array2, ArrayD};
 use crate::names::{quote, select};
 use crate::precision::{Precision, Real, first_refused};
 use crate::source::{self, Source};
-use crate::{PointTable, ReadOptions, limits, sparse};
+use crate::{PointTable, ReadOptions, TextColumn, limits, sparse};
 use npy::Npy;
 pub(crate) use npz::{Archive, Member};
 
@@ -43,11 +43,20 @@ pub fn read_arrays(path: impl AsRef<Path>) -> Result<Vec<(String, ArrayD<f64>)>>
 }
 
 pub(crate) fn npy_table(
-    bytes: impl Read,
+    mut bytes: impl Read,
     options: &ReadOptions,
     precision: Precision,
 ) -> Result<PointTable> {
-    read_table(Npy::open(bytes)?, options, precision)
+    match npy::read_plain_header(&mut bytes)? {
+        Some(header) if options.text_suffices && npy::is_text(&header) => {
+            let cells = npy::read_text(header, bytes)?;
+            let points = Array2::<f64>::zeros((cells.len(), 0)).into();
+            let (identifiers, (notes, empty_rows)) =
+                (vec![TextColumn::new("column_0", cells)], Default::default());
+            Ok(PointTable { points, names: None, identifiers, notes, empty_rows })
+        }
+        header => read_table(Npy::after(header, bytes)?, options, precision),
+    }
 }
 
 pub(crate) fn npz_table(

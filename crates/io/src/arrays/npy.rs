@@ -4,7 +4,7 @@ use std::io::Read;
 
 use levelset_core::{Error, Result};
 use ndarray::ArrayD;
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use npyz::{DType, Endianness, NpyFile, NpyHeader, Order, TypeChar};
 
 use crate::limits;
 use crate::precision::Real;
@@ -12,9 +12,16 @@ use crate::source::{NPY_MAGIC, unreadable};
 
 /// Numbers that are decoded at a time, few enough to stay in the cache.
 const CHUNK: usize = 1 << 15;
+/// The longest text that an array of names may declare.
+const MOST_CHARACTERS: u64 = 10_000;
 
 /// The header, or `None` if the array holds no real numbers: text, dates, objects or records.
 pub fn read_header(reader: &mut impl Read) -> Result<Option<NpyHeader>> {
+    Ok(read_plain_header(reader)?.filter(is_real))
+}
+
+/// The header, or `None` if the array holds records.
+pub fn read_plain_header(reader: &mut impl Read) -> Result<Option<NpyHeader>> {
     let mut bytes = Vec::new();
     let mut take = |count: usize| {
         let mut part = vec![0; count];
@@ -42,12 +49,32 @@ pub fn read_header(reader: &mut impl Read) -> Result<Option<NpyHeader>> {
     limits::check_count::<f32>(size as usize)
         .map_err(|_| limits::exceeded(2 * limits::VALUES, "numbers in its declared shape"))?;
 
-    let header = NpyHeader::from_reader(&bytes[..]).map_err(|_| damaged_header())?;
-    let real = matches!(header.dtype(), DType::Plain(kind) if matches!(
+    NpyHeader::from_reader(&bytes[..]).map(Some).map_err(|_| damaged_header())
+}
+
+fn is_real(header: &NpyHeader) -> bool {
+    matches!(header.dtype(), DType::Plain(kind) if matches!(
         kind.type_char(),
         TypeChar::Bool | TypeChar::Int | TypeChar::Uint | TypeChar::Float
-    ));
-    Ok(real.then_some(header))
+    ))
+}
+
+/// Whether it heads a vector of short texts.
+pub fn is_text(header: &NpyHeader) -> bool {
+    let DType::Plain(kind) = header.dtype() else { return false };
+    matches!(kind.type_char(), TypeChar::UnicodeStr | TypeChar::ByteStr)
+        && (1..=MOST_CHARACTERS).contains(&kind.size_field())
+        && matches!(header.shape(), [rows] if *rows > 0)
+}
+
+/// The cells of an array that [`is_text`].
+pub fn read_text(header: NpyHeader, reader: impl Read) -> Result<Vec<String>> {
+    if header.len() > limits::TEXT_CELLS as u64 {
+        return Err(limits::exceeded(limits::TEXT_CELLS, "cells of text"));
+    }
+    let cells =
+        NpyFile::with_header(header, reader).data::<String>().map_err(|_| damaged_header())?;
+    cells.map(|cell| cell.map_err(unreadable)).collect()
 }
 
 fn damaged_header() -> Error {
@@ -68,8 +95,13 @@ pub struct Npy<R> {
 
 impl<R: Read> Npy<R> {
     pub fn open(mut reader: R) -> Result<Self> {
-        let header = read_header(&mut reader)?;
-        let Some((DType::Plain(kind), header)) = header.map(|header| (header.dtype(), header))
+        Self::after(read_plain_header(&mut reader)?, reader)
+    }
+
+    /// The array that follows `header` in `reader`.
+    pub fn after(header: Option<NpyHeader>, reader: R) -> Result<Self> {
+        let Some((DType::Plain(kind), header)) =
+            header.filter(is_real).map(|header| (header.dtype(), header))
         else {
             return Err(Error::input(
                 "the array holds text, dates, objects, records or complex numbers; save an array \

@@ -3,7 +3,7 @@
 mod earlier;
 mod hidden;
 mod swap;
-mod table;
+pub(crate) mod table;
 
 use std::fs;
 use std::io::{self, BufWriter, ErrorKind, Write};

@@ -10,6 +10,9 @@ const MISSING: [&str; 21] = [
     "-", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!",
 ];
 
+/// Below this, floating point holds every whole number.
+pub const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Cell {
     /// A number, which may be infinite.
@@ -71,7 +74,6 @@ pub fn canonical_name(text: &str) -> Cow<'_, str> {
     if text.contains('\u{a0}') {
         return canonical_name(&text.replace('\u{a0}', " ")).into_owned().into();
     }
-    const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
     let text = formula_guard::remove(text);
     let is_float = text.contains(['.', '+']) || (text.contains(',') && !is_grouped(&text));
     match is_float.then(|| Cell::parse(&text).value()).flatten() {

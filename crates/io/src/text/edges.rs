@@ -1,7 +1,6 @@
 //! Lists of edges.
 
 use std::collections::HashMap;
-use std::io::Cursor;
 use std::path::Path;
 
 use levelset_core::{Error, Result};
@@ -11,9 +10,10 @@ use super::decimal::DecimalMarks;
 use super::layout::Layout;
 use super::records::Record;
 use super::rows::Rows;
+use crate::arrays::Archive;
 use crate::names::{find_any, is_unnamed, list, look_alikes, quote};
-use crate::source::{self, Bytes, Source};
-use crate::{ReadOptions, limits};
+use crate::source::{self, Source};
+use crate::{Dataset, ReadOptions, limits};
 
 const SOURCES: [&str; 3] = ["source", "from", "src"];
 const TARGETS: [&str; 3] = ["target", "to", "dst"];
@@ -36,7 +36,7 @@ pub struct EdgeList {
     pub notes: Vec<String>,
 }
 
-/// Reads a text table or an array with the columns `source,target[,weight]`. `docs/files.md` gives the forms.
+/// Reads a table or an array with the columns `source,target[,weight]`. `docs/files.md` gives the forms.
 ///
 /// # Errors
 /// If the columns cannot be told, or a weight is negative, infinite or not a number.
@@ -56,35 +56,36 @@ fn open(path: &Path, flows: bool) -> Result<EdgeList> {
     source::read(path, |source| match source {
         Source::Text(text) => read(Rows::open(text)?, flows),
         Source::Memory(crate::Contents::Sparse(matrix)) => of_matrix(&matrix, flows),
-        array @ (Source::Npy(_) | Source::Npz(..)) => read(Rows::open(as_text(array)?)?, flows),
-        _ => Err(Error::input(
-            "it is a matrix or a Parquet file; save the edges as CSV, with the columns \
-             source,target and optionally weight",
+        other if is_matrix(&other)? => Err(Error::input(
+            "it is a matrix; save the edges as CSV, with the columns source,target and optionally \
+             weight",
         )),
+        other => read(stored(other)?, flows),
     })
 }
 
-/// An array with an edge in each row, as the table that it stands for.
-fn as_text(array: Source) -> Result<Bytes> {
-    let options = ReadOptions::default().with_missing_allowed(true);
-    let values = crate::dataset::dataset(array, &options)?.values;
+/// Whether it is a sparse matrix, which may be too large to be read as an array.
+fn is_matrix(source: &Source) -> Result<bool> {
+    let Source::Npz(file, None) = source else {
+        return Ok(matches!(source, Source::MatrixMarket(_)));
+    };
+    let mut archive = Archive::open(file.try_clone().map_err(source::unreadable)?)?;
+    Ok(archive.word("format")?.is_some())
+}
+
+/// A Parquet table, or an array with an edge in each row.
+fn stored(source: Source) -> Result<Rows> {
+    let options = ReadOptions::default().with_missing_allowed(true).with_text_sufficient();
+    let Dataset { values, names, identifiers, .. } = crate::dataset::dataset(source, &options)?;
     let (rows, width) = values.dim();
-    if !(2..=3).contains(&width) || rows == width {
+    if names.is_none() && (!(2..=3).contains(&width) || rows == width) {
         return Err(Error::input(format!(
             "the array is {rows} × {width}, but must have a row source,target[,weight] for each \
              edge, and not be square; list the edges of an adjacency matrix in that way"
         )));
     }
-    if 2 * rows > limits::TEXT_CELLS {
-        return Err(limits::exceeded(limits::TEXT_CELLS / 2, "edges"));
-    }
-    let mut text = [SOURCES[0], TARGETS[0], WEIGHTS[0]][..width].join(",");
-    for (at, value) in values.iter().enumerate() {
-        // Quotes keep a row of NaN from being skipped.
-        let cell = if value.is_nan() { "\"\"".to_owned() } else { format!("{value:?}") };
-        text.extend([if at % width == 0 { "\n" } else { "," }, &cell]);
-    }
-    Ok(Box::new(Cursor::new(text)))
+    let usual = || [SOURCES[0], TARGETS[0], WEIGHTS[0]].map(String::from)[..width].to_vec();
+    super::as_text(&identifiers, &names.unwrap_or_else(usual), values.view())
 }
 
 fn of_matrix(matrix: &levelset_core::Csr, flows: bool) -> Result<EdgeList> {

@@ -10,7 +10,7 @@ use super::records::{Record, Separator};
 use super::rows::Rows;
 use super::separator;
 use crate::names::{find_any, is_identifier, is_unnamed, list, look_alikes, quote};
-use crate::source::{self, Bytes, Source};
+use crate::source::{self, Source};
 use crate::{Dataset, EmptyRows, ReadOptions, TextColumn, formula_guard, limits};
 
 /// In order of preference.
@@ -39,21 +39,42 @@ pub struct LabelFile {
     pub empty_rows: EmptyRows,
 }
 
-/// Reads the `label` column of a text table, or an array of one column. `docs/files.md` gives the
+/// Reads the `label` column of a table, or an array of one column. `docs/files.md` gives the
 /// other forms.
 ///
 /// # Errors
 /// If the column of labels cannot be told, or a node is missing or listed twice.
 pub fn read_labels(path: impl AsRef<Path>) -> Result<LabelFile> {
-    let options = ReadOptions::default().with_missing_allowed(true);
+    let options = ReadOptions::default().with_missing_allowed(true).with_text_sufficient();
     source::read(path.as_ref(), |source| match source {
-        Source::Text(text) => from_text(text),
-        Source::Parquet(_) => Err(Error::input("it is a Parquet file; save the labels as CSV")),
+        Source::Text(text) => from_rows(Rows::open_with(text, label_separator)?),
+        table @ Source::Parquet(_) => from_parquet(crate::dataset::dataset(table, &options)?),
         array => from_array(crate::dataset::dataset(array, &options)?),
     })
 }
 
-fn from_array(Dataset { values, notes, .. }: Dataset) -> Result<LabelFile> {
+/// The file may hold the data too, whose features are left aside.
+fn from_parquet(Dataset { values, names, identifiers, .. }: Dataset) -> Result<LabelFile> {
+    let names = names.unwrap_or_default();
+    let is_wanted = |&at: &usize| {
+        names.len() <= 2
+            || LABELS.iter().chain(&NODES).any(|own| own.eq_ignore_ascii_case(&names[at]))
+    };
+    let wanted: Vec<usize> = (0..names.len()).filter(is_wanted).collect();
+    let names: Vec<String> = wanted.iter().map(|&at| names[at].clone()).collect();
+    if identifiers.is_empty() && names.is_empty() {
+        return Err(Error::input(
+            "no column is called label; give that name to the one with the labels",
+        ));
+    }
+    from_rows(super::as_text(
+        &identifiers,
+        &names,
+        values.select(ndarray::Axis(1), &wanted).view(),
+    )?)
+}
+
+fn from_array(Dataset { values, notes, mut identifiers, .. }: Dataset) -> Result<LabelFile> {
     if values.nrows() > 1 && values.ncols() > 1 {
         return Err(Error::input(format!(
             "the array has {} columns; save one label per row, as a one-dimensional array",
@@ -64,8 +85,9 @@ fn from_array(Dataset { values, notes, .. }: Dataset) -> Result<LabelFile> {
         return Err(limits::exceeded(limits::TEXT_CELLS, "labels"));
     }
     // Adding zero turns −0 into 0.
-    let labels = values.iter().map(|value| (value + 0.0).to_string()).collect();
-    let (identifiers, empty_rows) = Default::default();
+    let numbers = || values.iter().map(|value| (value + 0.0).to_string()).collect();
+    let (labels, empty_rows) =
+        (identifiers.pop().map_or_else(numbers, |text| text.cells), EmptyRows::default());
     Ok(LabelFile { labels, column: "0".into(), nodes: None, identifiers, notes, empty_rows })
 }
 
@@ -95,8 +117,7 @@ fn label_separator(head: &[u8]) -> Separator {
     if is_even && (0..width).any(|c| is_header(c) || is_index(c)) { detected } else { ONE_COLUMN }
 }
 
-fn from_text(text: Bytes) -> Result<LabelFile> {
-    let mut rows = Rows::open_with(text, label_separator)?;
+fn from_rows(mut rows: Rows) -> Result<LabelFile> {
     let (header, width) = (rows.layout.header.clone(), rows.layout.width);
     let names = header.clone().unwrap_or_else(|| vec![String::new(); width]);
     let (mut node, mut label) = (find_any(&names, &NODES)?, find_any(&names, &LABELS)?);

@@ -63,6 +63,11 @@ impl Body {
         Self { length, width, numeric_columns, quotes_numbers }
     }
 
+    /// Whether `row` names every column but an index, which is the only one of numbers.
+    fn heads_index(&self, row: &Record) -> bool {
+        self.numeric_columns == [0] && row.cell(0).is_empty() && row.filled() == self.width
+    }
+
     fn kind(&self, row: &Record) -> Kind {
         let (mut numbers, mut words) = (0, 0);
         for &column in &self.numeric_columns {
@@ -122,6 +127,9 @@ pub fn find(sample: &[Record], separator: Separator) -> Result<Layout> {
             Some((rows[0].line, names))
         }
         (Some(row), _) => Some((row.line, header_names(row))),
+        (None, Some(first)) if first > 0 && body.heads_index(rows[first - 1]) => {
+            Some((rows[first - 1].line, names_of(rows[first - 1])))
+        }
         (None, Some(first)) if names_are_numbers(&rows[first..])? => {
             notes.push(format!("read the numbers on line {} as column names", rows[first].line));
             Some((rows[first].line, names_of(rows[first])))
@@ -306,6 +314,9 @@ fn names_are_numbers(rows: &[&Record]) -> Result<bool> {
     }
     let whole = |values: &[f64]| values.iter().all(|value| value.fract() == 0.0);
     let stands_out = whole(&names) && !later_numbers().any(|row| whole(&row));
+    if counts && stands_out && names.len() >= 4 && later.len() >= 10 {
+        return Ok(true);
+    }
     if in_order(&names) && (counts || has_corner) && stands_out {
         return Err(Error::input(format!(
             "line {} ({}) may be data or column names that are numbers; put each name in quotes, \

@@ -14,13 +14,14 @@ mod records;
 mod rows;
 mod separator;
 
+use std::io::Cursor;
 use std::path::Path;
 
-use levelset_core::{Error, Result};
+use levelset_core::{Error, Result, View};
 
 use crate::names::is_unnamed;
 use crate::source::{self, Source};
-use crate::{formula_guard, limits};
+use crate::{TextColumn, formula_guard, limits, output};
 pub(crate) use cell::Cell;
 pub use cell::is_missing;
 pub use edges::{EdgeList, read_edges, read_flows};
@@ -78,6 +79,21 @@ pub fn read_text_table(path: impl AsRef<Path>) -> Result<TextTable> {
         })?;
         Ok(without_index(TextTable { header, rows }))
     })
+}
+
+/// Columns of an array or a Parquet file, as the text table that they stand for.
+fn as_text(identifiers: &[TextColumn], names: &[String], values: View) -> Result<Rows> {
+    if values.nrows().saturating_mul(identifiers.len() + names.len()) > limits::TEXT_CELLS {
+        return Err(limits::exceeded(limits::TEXT_CELLS, "cells of text"));
+    }
+    if values.iter().any(|value| value.abs() >= cell::EXACT) {
+        return Err(Error::input(
+            "it has a number too large to be told from its neighbours; save it as CSV",
+        ));
+    }
+    let mut text = b"sep=,\n".to_vec();
+    output::table::write(&mut text, identifiers, names, values).map_err(source::unreadable)?;
+    Rows::open(Box::new(Cursor::new(text)))
 }
 
 /// Unnamed text stays: in a table saved from pandas with the models as its index, it is the models.

@@ -137,8 +137,10 @@ fn spaces_win(spaces: &Fit, best: &Fit, other: Separator) -> bool {
     match spaces.even_rows.cmp(&best.even_rows) {
         Ordering::Less => false,
         Ordering::Equal => {
+            // The spaces in `town 1,town 2` set a number free, but most cells would still be words.
+            let frees_numbers = !best.has_numbers && spaces.share_of_numbers > 0.5;
             more_numbers
-                && (spaces.share_of_numbers == 1.0 || !best.has_numbers || !best.outside_numbers)
+                && (spaces.share_of_numbers == 1.0 || frees_numbers || !best.outside_numbers)
         }
         // Tabs count as spaces too, and unlike spaces they keep empty cells.
         Ordering::Greater => more_numbers || (as_many && other != Separator::Byte(b'\t')),

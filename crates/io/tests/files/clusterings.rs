@@ -83,6 +83,24 @@ fn nodes_and_identifiers_come_with_the_labels() {
 }
 
 #[test]
+fn names_with_spaces_and_an_index_leave_the_columns_as_they_are() {
+    assert_eq!(edges("bus 1,bus 2\nbus 2,bus 3\n").unwrap().nodes, ["bus 1", "bus 2", "bus 3"]);
+    assert_eq!(labels(",0\n0,oak\n1,elm\n2,oak\n").unwrap().labels, ["oak", "elm", "oak"]);
+}
+
+#[test]
+fn labels_and_edges_may_be_stored_as_text_arrays_or_parquet() {
+    assert_eq!(read_labels(fixture("words.npy")).unwrap().labels, ["T cell", "ß", "T cell"]);
+    let file = read_labels(fixture("graph.parquet")).unwrap();
+    assert_eq!(file.labels, ["7", "", "7"]);
+    let list = read_edges(fixture("graph.parquet")).unwrap();
+    assert_eq!(list.nodes, ["a, b", "=c", "d"]);
+    assert_eq!(list.edges, [(0, 1, 1.5), (1, 2, 2.0), (2, 0, 0.25)]);
+    assert_refused(read_edges(fixture("counting.npy")), "a row source,target[,weight]");
+    assert_refused(read_edges(fixture("csr.npz")), "it is a matrix");
+}
+
+#[test]
 fn names_that_look_alike_stay_apart_with_a_note() {
     let file = labels("label\nT cell\nt\u{a0}cell\nT cell\n").unwrap();
     assert!(file.labels[0] != file.labels[1] && file.notes[0].contains("only in case or spaces"));

@@ -83,6 +83,8 @@ fn numbers_can_be_names() {
         let data = read(table).unwrap();
         assert_eq!((data.values.nrows(), data.names.unwrap()), (2, strings(names)));
     }
+    let falling = read(format!("0,1,2,3\n{}", "5.1,3.5,1.4,0.2\n".repeat(10))).unwrap();
+    assert_eq!(falling.values.nrows(), 10);
     assert_eq!(read("0,1,2,3\n4,5,6,7\n").unwrap().values.nrows(), 2);
 }
 

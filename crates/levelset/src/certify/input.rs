@@ -8,7 +8,7 @@ use levelset_io::{Dataset, EdgeList, read_dataset, read_edges};
 use ndarray::Axis;
 
 use super::scope::{Scope, Selection};
-use crate::job::{Edges, Rows, data_options};
+use crate::job::{Edges, Rows, data_options, side_options};
 use crate::molecule::is_trajectory;
 
 /// The share by which a pair's two directions may differ, having been rounded in a file.
@@ -27,8 +27,14 @@ pub(super) fn read_features(
     columns: &[String],
     selection: Selection,
 ) -> Result<(Dataset, Scope)> {
-    let mut data = read_dataset(path, &data_options(columns, selection.drops()))?;
     let is_label = |name: &str| name.eq_ignore_ascii_case("label");
+    let drops = selection.drops();
+    // A gap among the labels is no fault of the features.
+    let mut data = read_dataset(path, &data_options(columns, drops)).or_else(|error| {
+        let gappy = (!drops && columns.is_empty()).then(|| read_dataset(path, &side_options(&[])));
+        let has_labels = |data: &Dataset| data.names.iter().flatten().any(|name| is_label(name));
+        gappy.and_then(Result::ok).filter(has_labels).ok_or(error)
+    })?;
     // Labels among the features would certify themselves.
     if let Some(names) = data
         .names
@@ -43,7 +49,9 @@ pub(super) fn read_features(
         data.notes.push("The column 'label' is not used as a feature.".into());
     }
     data.identifiers.retain(|column| !is_label(&column.name));
-    let scope = selection.apply(Rows::of(path, &mut data, selection.drops())?, None)?;
+    let mut rows = Rows::of(path, &mut data, drops)?;
+    rows.require_all(path, data.values.view(), data.names.as_deref().unwrap_or_default())?;
+    let scope = selection.apply(rows, None)?;
     data.values = scope.rows.keep(data.values);
     data.notes.extend(scope.notes());
     Ok((data, scope))

@@ -36,7 +36,11 @@ fn places(file: &LabelFile, rows: &Rows, are_nodes: bool) -> Result<Vec<Option<u
     let miscounted = || {
         let (count, size) = (file.labels.len(), rows.total());
         let things = if are_nodes { "nodes" } else { "rows" };
-        let hint = if count == size + 1 { ", and call a header label" } else { "" };
+        let hint = if count == size + 1 {
+            ", and if the first line is a header, make it: label"
+        } else {
+            ""
+        };
         Error::input(format!(
             "there are {count} labels for {size} {things}; give one label for each{hint}"
         ))

@@ -12,7 +12,7 @@ use levelset_validate::{Preservation, Preserved};
 use ndarray::Axis;
 
 use super::input::{Labelling, Source};
-use crate::job::{Rows, side_options};
+use crate::job::{Rows, positions, side_options, text_name};
 
 /// The most rows that a report draws, and the most of the data's columns that it offers as colours.
 const SHOWN_ROWS: usize = 20_000;
@@ -113,8 +113,9 @@ impl Shown {
         };
         let texts = whole.as_ref().map_or(&labelling.rows.identifiers, |whole| &whole.identifiers);
         let width = points.map_or(0, |points: Points| points.ncols());
-        let names =
-            names.clone().unwrap_or_else(|| (0..width).map(|column| column.to_string()).collect());
+        let names = names
+            .clone()
+            .unwrap_or_else(|| positions(texts, width).map(|at| at.to_string()).collect());
         let numbers = |rows: &[usize], column: usize| {
             let value = |&row: &usize| {
                 points.map_or(
@@ -129,7 +130,11 @@ impl Shown {
         };
         let text_names: Vec<String> = texts.iter().map(|column| column.name.clone()).collect();
         for wanted in &source.colours {
-            match (find_name(&names, wanted), find_name(&text_names, wanted)) {
+            match (
+                find_name(&names, wanted),
+                find_name(&text_names, wanted)
+                    .or_else(|| find_name(&text_names, &text_name(wanted))),
+            ) {
                 (Some(column), _) => shown.asked.push(numbers(&places, column)),
                 (_, Some(column)) => shown.asked.push(text(&in_file, &texts[column])),
                 _ if Path::new(wanted).is_file() => {
@@ -167,7 +172,7 @@ fn text(rows: &[usize], column: &TextColumn) -> Colouring {
 /// a colour.
 fn from_file(path: &Path, data: &Rows, rows: &[usize]) -> Result<Vec<Colouring>> {
     let table = data.read_beside(path, &side_options(&[]).with_text_sufficient())?;
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let stem = path.file_prefix().unwrap_or_default().to_string_lossy();
     let numbers = table.values.columns().into_iter().enumerate().map(|(at, column)| Colouring {
         name: table
             .names

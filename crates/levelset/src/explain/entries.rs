@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use levelset_core::{Context, Error, Result, TrainedModel, Within, find_name};
 use levelset_explain::{Family, Functions};
-use levelset_io::{is_file, read_list, read_text_table};
+use levelset_io::{is_file, read_dataset, read_list, read_text_table};
 use levelset_models::Formula;
 use ndarray::Axis;
 
 use super::input::{Input, column_names};
 use super::models::{Opened, Source, gaps, is_model, open_model, open_table};
-use crate::job::{has_extension, incomplete, missing};
+use crate::job::{has_extension, incomplete, missing, side_options};
 
 const FAMILIES: [(&str, Family); 6] = [
     ("bonds", Family::Bonds),
@@ -169,6 +169,12 @@ impl<'a> Builder<'a> {
             });
         }
         if !has_extension(path, "txt") {
+            let table = read_dataset(path, &side_options(&[]).with_text_sufficient());
+            if table.is_ok_and(|table| table.values.is_empty()) {
+                let fault =
+                    "it has no numbers; if it lists formulas, give it the header name,formula";
+                return Err(Error::input(fault).within(path.display()));
+            }
             return Err(fault);
         }
         let lines = read_list(path)?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use levelset_core::{Context, Result, View, Within};
 use levelset_io::{Dataset, is_file, read_dataset};
 
-use crate::job::{Rows, data_options, side_options};
+use crate::job::{Rows, data_options, positions, side_options};
 use crate::molecule::{Molecule, TrajectoryOptions, is_trajectory};
 
 pub(super) struct Input<'a> {
@@ -37,7 +37,8 @@ impl<'a> Input<'a> {
         path: &'a Path,
         columns: &'a [String],
         options: &'a TrajectoryOptions,
-        (drops, gaps): (bool, &[usize]),
+        drops: bool,
+        gaps: &[usize],
         cx: &Context,
     ) -> Result<Self> {
         if is_trajectory(path) {
@@ -65,6 +66,11 @@ impl<'a> Input<'a> {
             notes.push(format!("The other columns could not be read: {error}."));
         }
         let mut whole = whole.and_then(Result::ok);
+        // The features were picked by their positions in the file, so the others go by theirs.
+        if let Some(whole) = whole.as_mut().filter(|whole| whole.names.is_none()) {
+            let places = positions(&whole.identifiers, whole.values.ncols());
+            whole.names = Some(places.map(|at| format!("x{at}")).collect());
+        }
         for table in whole.iter_mut().chain([&mut table]) {
             table.values = rows.keep(std::mem::take(&mut table.values));
         }

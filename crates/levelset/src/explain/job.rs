@@ -140,13 +140,7 @@ impl ExplainJob {
     /// The data, without the rows that are dropped for a gap in it, its dictionary or its `embedding`.
     fn read(&self, cx: &Context) -> Result<Input<'_>> {
         let read = |gaps: &[usize]| {
-            Input::read(
-                &self.data,
-                &self.columns,
-                &self.trajectory,
-                (self.drop_incomplete, gaps),
-                cx,
-            )
+            Input::read(&self.data, &self.columns, &self.trajectory, self.drop_incomplete, gaps, cx)
         };
         let input = read(&[])?;
         if !self.drop_incomplete {

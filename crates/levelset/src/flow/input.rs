@@ -8,7 +8,7 @@ use levelset_io::{Dataset, TextColumn, is_missing, read_dataset};
 use ndarray::Axis;
 
 use super::times::days;
-use crate::job::{Rows, data_options, missing, side_options};
+use crate::job::{Rows, data_options, missing, positions, side_options, text_name};
 
 const TIMES: [&str; 7] = ["timestamp", "datetime", "time", "t", "step", "frame", "date"];
 const LONGITUDES: [&str; 4] = ["lon", "longitude", "long", "lng"];
@@ -128,7 +128,9 @@ impl Table {
 
     fn text(&self, name: &str) -> Option<&TextColumn> {
         let names: Vec<String> = self.rows.identifiers.iter().map(|own| own.name.clone()).collect();
-        find_name(&names, name.trim()).map(|at| &self.rows.identifiers[at])
+        find_name(&names, name.trim())
+            .or_else(|| find_name(&names, &text_name(name.trim())))
+            .map(|at| &self.rows.identifiers[at])
     }
 
     fn lon_lat(&self) -> Option<Vec<usize>> {
@@ -162,7 +164,7 @@ impl Source {
         let Dataset { values, names, identifiers, notes: own, empty_rows, .. } =
             read_dataset(&self.path, &options)?;
         notes.extend(own);
-        let numbered = || (0..values.ncols()).map(|k| k.to_string()).collect();
+        let numbered = || positions(&identifiers, values.ncols()).map(|k| k.to_string()).collect();
         let names = names.unwrap_or_else(|| if columns.is_empty() { numbered() } else { columns });
         let rows = Rows::new(&self.path, values.nrows(), self.drop_incomplete);
         Ok(Table { values, names, rows: rows.with_table(identifiers, empty_rows) })
@@ -328,7 +330,7 @@ impl Input {
             ));
         }
         (self.vectors, self.tracks) = (Some(velocities), Some(tracks));
-        if self.rows.identifiers.iter().all(|own| !own.name.eq_ignore_ascii_case(&column.name)) {
+        if self.rows.identifiers.iter().all(|own| own.cells != column.cells) {
             self.rows.identifiers.push(column);
         }
         Ok(())

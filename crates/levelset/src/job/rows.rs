@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use levelset_core::{Error, Matrix, PointCloud, Points, Result, View, Within, with_points};
 use levelset_io::{Dataset, EmptyRows, Output, ReadOptions, TextColumn, read_dataset};
-use ndarray::{Array, Array2, ArrayView, Axis, CowArray, RemoveAxis};
+use ndarray::{Array, Array2, ArrayView, Axis, CowArray, RemoveAxis, s};
 use rayon::prelude::*;
 
 use super::tables::{check_order, has_extension, write_table};
@@ -163,6 +163,15 @@ impl Rows {
 
     /// `table` with one row for each of these, dropped or not.
     pub(crate) fn matched(&self, mut table: Dataset) -> Result<Dataset> {
+        // Saved without an index, pandas' names for two or three columns look like a row of data.
+        let (count, width) = table.values.dim();
+        let counts = || table.values.row(0).iter().zip(0..).all(|(&name, k)| name == f64::from(k));
+        let is_bare = table.names.is_none() && table.identifiers.is_empty();
+        let is_dense = [&self.empty, &table.empty_rows].iter().all(|own| own.count() == 0);
+        if is_bare && is_dense && count == self.total + 1 && width > 1 && counts() {
+            table.values = table.values.slice(s![1.., ..]).to_owned();
+            table.notes = vec!["read 0, 1, … in its first row as the names of its columns".into()];
+        }
         let count = table.values.nrows();
         let places = self.places_in(count, &table.identifiers, &table.empty_rows);
         let places = places.ok_or_else(|| {

@@ -1,5 +1,5 @@
 //! Every input of every command, saved in each ordinary way. It must give the clean file's result, to
-//! the last digit, unless it is listed as refused, with its cause.
+//! the last digit, unless it is listed as ambiguous, with the cause that must be named.
 
 use std::io::{Cursor, Write};
 
@@ -97,16 +97,17 @@ const ADDED: [(&str, &str); 5] = [
 ];
 
 /// These mean nothing without the names of their columns, so they are tried as text only.
-const NAMED: [&str; 6] = ["depends", "outputs", "few", "components", "formulas", "members"];
+const NAMED: [&str; 5] = ["depends", "few", "components", "formulas", "members"];
 
-/// An input, a form of it that is truly ambiguous, and the cause that the message must name.
-const REFUSED: &[(&str, &str, &str)] = &[
+/// An input, a form of it that is truly ambiguous, and the cause that an error or a note must name.
+const AMBIGUOUS: &[(&str, &str, &str)] = &[
     ("depends", "no header", "header"),
-    ("outputs", "no header", "header"),
     ("depends", "identifier", "a column that is no factor"),
-    ("outputs", "identifier", "a column that is no factor"),
     ("few", "no header", "use the names p, q, r"),
     ("components", "no header", "weight and sigma"),
+    ("formulas", "no header", "name,formula"),
+    ("colours", "decimal commas", "a decimal comma or pairs"),
+    ("predictions", "empty rows", "1 empty row(s) as missing values"),
 ];
 
 fn changed(table: &Table, change: impl Fn(&str) -> String) -> Table {
@@ -228,20 +229,22 @@ fn faults(
             command = command.replace(&format!("{{{name}}}"), &at.to_string());
         }
         let added = ADDED.iter().find(|own| own.0 == form.name).map(|own| own.1);
-        let refused = REFUSED.iter().find(|own| (own.0, own.1) == (input, form.name));
+        let ambiguous = AMBIGUOUS.iter().find(|own| (own.0, own.1) == (input, form.name));
         let is_carried = |found: &Outcome, table: &str, name: &str| {
             let lines = &found.tables[table];
             let expected = ["1", "2", "703", "site 1"];
             lines[0][0] == name && expected.contains(&lines[2][0].as_str())
         };
-        match (run(&folder, &command), refused) {
+        match (run(&folder, &command), ambiguous) {
             (Err(message), Some((.., cause)))
                 if message.contains(cause) && message.contains(&file) =>
             {
                 None
             }
             (Err(message), _) => Some(message),
-            (Ok(_), Some(_)) => Some("it was not refused".into()),
+            (Ok(found), Some((.., cause))) => {
+                (!found.result["notes"].to_string().contains(cause)).then(|| "no message".into())
+            }
             (Ok(found), None) => match table.zip(added) {
                 Some((table, name)) if !is_carried(&found, table, name) => {
                     Some("the column was lost".into())
@@ -308,16 +311,33 @@ pairs! {
 fn the_manual_counts_what_is_tried() {
     let (text, arrays, pairs) = (TEXT.len(), ARRAYS.len(), INPUTS.len());
     let numeric = INPUTS.iter().filter(|input| !NAMED.contains(input)).count();
-    let refused = REFUSED.iter().map(|own| INPUTS.iter().filter(|&&input| input == own.0).count());
-    let (runs, refused) = (pairs * text + numeric * arrays, refused.sum::<usize>());
+    let ambiguous =
+        AMBIGUOUS.iter().map(|own| INPUTS.iter().filter(|&&input| input == own.0).count());
+    let (runs, ambiguous) = (pairs * text + numeric * arrays, ambiguous.sum::<usize>());
     let manual =
         Vec::from_iter(include_str!("../../../../docs/files.md").split_whitespace()).join(" ");
     for words in [
         format!("{text} forms of text on each of {pairs} pairs"),
         format!("{arrays} forms of array on the {numeric}"),
-        format!("Of the {runs} runs, {} give", runs - refused),
-        format!("The other {refused} are refused"),
+        format!("Of the {runs} runs, {} give", runs - ambiguous),
+        format!("The other {ambiguous} are ambiguous"),
     ] {
         assert!(manual.contains(&words), "docs/files.md should say: {words}");
     }
+}
+
+#[test]
+fn pandas_numbers_for_names_are_a_header_if_the_rows_then_match() {
+    let mut tables = tables(false);
+    let clean = run(&DISTORTION.prepare(&tables), DISTORTION.0).unwrap();
+    tables.get_mut("flat").unwrap().header = vec!["0".into(), "1".into()];
+    let found = run(&DISTORTION.prepare(&tables), DISTORTION.0).unwrap();
+    assert_eq!(difference(&clean, &found, None), None);
+}
+
+#[test]
+fn verify_passes_on_what_the_reader_skipped() {
+    let folder = VERIFY.prepare(&tables(false));
+    folder.write("points.csv", format!("Survey of May\n\n{}", folder.read("points.csv")));
+    assert!(folder.run(&words(VERIFY.command())).contains("Note: skipped 1 line(s) above"));
 }

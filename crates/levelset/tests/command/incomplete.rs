@@ -239,7 +239,7 @@ fn errors_and_reports_count_rows_as_the_file_does() {
     let mut all = with_gaps(with_ids(), "sheet", "x1");
     let folder = EMBED.prepare(&all);
     let shown = Vec::from_iter((0..ROWS - 2).map(in_file));
-    assert!(dropping(&folder, EMBED).report.contains(&json!(shown).to_string()));
+    assert!(dropping(&folder, EMBED).report.contains(&format!("{shown:?}")));
     all.get_mut("sheet").unwrap().rows[40][1..].fill("0".into());
     folder.write("sheet.csv", all["sheet"].text(","));
     folder.refuses("embed sheet.csv --metric cosine --drop-incomplete", &["row 40 ", "all zeros"]);
@@ -272,4 +272,14 @@ fn a_row_of_empty_cells_keeps_its_label_from_sliding_up() {
     let (skipped, dropped) = (run(&folder, CERTIFY.0).unwrap(), dropping(&folder, CERTIFY));
     assert_eq!([&skipped.result["optimal"], &dropped.result["optimal"]], [true, true]);
     assert_eq!(dropped.tables["labels.csv"][5..8], [["type 1"], [""], ["type 0"]]);
+}
+
+#[test]
+fn a_gap_in_a_label_column_of_the_data_matters_only_if_it_is_the_labels() {
+    let folder = Folder::new();
+    folder.write("both.csv", "x,label\n0,1\n1,\n2,1\n90,2\n92,2\n");
+    assert_eq!(folder.json("certify both.csv -k 2")["sizes"], json!([3, 2]));
+    let command = "certify both.csv --labels both.csv";
+    folder.refuses(command, &["both.csv", "row 1", "\"label\"", "--drop-incomplete"]);
+    assert_eq!(folder.json(&format!("{command} --drop-incomplete"))["sizes"], json!([2, 2]));
 }
