@@ -13,7 +13,7 @@ use super::rows::Rows;
 use crate::arrays::Archive;
 use crate::names::{find_any, is_unnamed, list, look_alikes, quote};
 use crate::source::{self, Source};
-use crate::{Dataset, ReadOptions, limits};
+use crate::{Dataset, EmptyRows, ReadOptions, limits};
 
 const SOURCES: [&str; 3] = ["source", "from", "src"];
 const TARGETS: [&str; 3] = ["target", "to", "dst"];
@@ -34,6 +34,8 @@ pub struct EdgeList {
     pub columns: [String; 3],
     /// What was skipped, set aside or assumed, for the user.
     pub notes: Vec<String>,
+    /// The rows that were skipped.
+    pub empty_rows: EmptyRows,
 }
 
 /// Reads a table or an array with the columns `source,target[,weight]`. `docs/files.md` gives the forms.
@@ -106,7 +108,7 @@ fn of_matrix(matrix: &levelset_core::Csr, flows: bool) -> Result<EdgeList> {
     }
     let columns = [SOURCES[0], TARGETS[0], WEIGHTS[0]].map(String::from);
     let nodes = (0..n).map(|node| node.to_string()).collect();
-    Ok(EdgeList { nodes, edges, columns, notes: Vec::new() })
+    Ok(EdgeList { nodes, edges, columns, notes: Vec::new(), empty_rows: EmptyRows::default() })
 }
 
 /// Where the parts of an edge stand in a row.
@@ -208,7 +210,7 @@ fn read(mut rows: Rows, flows: bool) -> Result<EdgeList> {
     let header = rows.layout.header.unwrap_or_default();
     let name = |column: usize| header.get(column).cloned().unwrap_or_else(|| column.to_string());
     let columns = [columns.ends[0], columns.ends[1], columns.weight.unwrap_or(2)].map(name);
-    Ok(EdgeList { nodes, edges, columns, notes })
+    Ok(EdgeList { nodes, edges, columns, notes, empty_rows: rows.empty })
 }
 
 fn weight(record: &Record, column: usize, flows: bool, marks: &mut DecimalMarks) -> Result<f64> {

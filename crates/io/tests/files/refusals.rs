@@ -8,7 +8,7 @@ use crate::{assert_refused, gzip, missing_allowed, read, read_with, with_file};
 fn a_faulty_cell_is_named_by_line_row_and_column() {
     for (cell, fault) in [
         ("oops", "\"oops\" is not a number"),
-        ("#DIV/0!", "\"#DIV/0!\" is not a number"),
+        ("#DIV/0!", "the value is missing"),
         ("", "the value is missing"),
         ("NaN", "the value is missing"),
         ("-inf", "\"-inf\" is infinite"),

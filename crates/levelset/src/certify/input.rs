@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use levelset_cluster::Affinity;
-use levelset_core::{Csr, Error, Result, Within};
+use levelset_core::{Csr, Error, Result, Within, find_name};
 use levelset_io::{Dataset, EdgeList, read_dataset, read_edges};
 use ndarray::Axis;
 
@@ -53,6 +53,17 @@ pub(super) fn read_features(
     rows.require_all(path, data.values.view(), data.names.as_deref().unwrap_or_default())?;
     let scope = selection.apply(rows, None)?;
     data.values = scope.rows.keep(data.values);
+    if let Some(labels) = scope.labels.as_ref().filter(|_| columns.is_empty())
+        && let Some(at) = find_name(data.names.as_deref().unwrap_or_default(), &labels.column)
+        && labels.are(data.values.column(at), &scope.rows)
+    {
+        let fault = format!(
+            "its column '{}' holds the labels, which as a feature would certify themselves; name \
+             the features with --columns",
+            labels.column
+        );
+        return Err(Error::input(fault).within(path.display()));
+    }
     data.notes.extend(scope.notes());
     Ok((data, scope))
 }

@@ -5,12 +5,15 @@ use std::path::{Path, PathBuf};
 
 use levelset_core::{Error, Partition, Result, Within};
 use levelset_io::{LabelFile, TextColumn, is_missing, read_labels};
+use ndarray::ArrayView1;
 
 use crate::job::{Rows, missing, notes_on};
 
 /// A label for every row, dropped or not.
 pub(super) struct Labels {
     path: PathBuf,
+    /// The name of their column.
+    pub(super) column: String,
     cells: Vec<Option<String>>,
     pub(super) notes: Vec<String>,
 }
@@ -26,8 +29,7 @@ fn key<'a>(
     }
     rows.identifiers.iter().filter(|own| !own.name.is_empty()).find_map(|own| {
         let key = file.identifiers.iter().find(|key| key.name.eq_ignore_ascii_case(&own.name))?;
-        let mut seen = HashSet::new();
-        rows.kept().all(|row| seen.insert(&own.cells[row])).then_some((own, &key.cells[..]))
+        rows.index(own).map(|_| (own, &key.cells[..]))
     })
 }
 
@@ -49,7 +51,8 @@ fn places(file: &LabelFile, rows: &Rows, are_nodes: bool) -> Result<Vec<Option<u
         let places = rows.places_in(file.labels.len(), &file.identifiers, &file.empty_rows);
         return places.unwrap_or_else(|| Err(miscounted()));
     };
-    let by_key: HashMap<&String, usize> = keys.iter().zip(0..).collect();
+    let by_key: HashMap<&String, usize> =
+        keys.iter().zip(0..).filter(|(key, _)| !key.is_empty()).collect();
     let places: Vec<Option<usize>> = own.cells.iter().map(|key| by_key.get(key).copied()).collect();
     if !rows.drops
         && let Some(row) = places.iter().position(Option::is_none)
@@ -96,11 +99,22 @@ impl Labels {
         let cells = places.iter().map(|&at| (!is_missing(cell(at))).then(|| cell(at).to_owned()));
         let notes =
             notes_on(path, &[file.notes.clone(), Vec::from_iter(lone(&file.labels))].concat());
-        Ok(Self { path: path.to_owned(), cells: cells.collect(), notes })
+        Ok(Self {
+            path: path.to_owned(),
+            column: file.column.clone(),
+            cells: cells.collect(),
+            notes,
+        })
     }
 
     pub(super) fn is_missing(&self, row: usize) -> bool {
         self.cells[row].is_none()
+    }
+
+    /// Whether the labels of the kept rows are these very numbers.
+    pub(super) fn are(&self, values: ArrayView1<f64>, rows: &Rows) -> bool {
+        let number = |row: usize| self.cells[row].as_ref()?.parse::<f64>().ok();
+        rows.kept().map(number).eq(values.iter().copied().map(Some))
     }
 
     /// The kept rows that have no label.

@@ -41,7 +41,7 @@ pub(crate) struct Scope {
     /// The rows of the file, if `rows` are a graph's nodes.
     pub(super) edges: Option<Rows>,
     pub(super) left_out: LeftOut,
-    labels: Option<Labels>,
+    pub(super) labels: Option<Labels>,
 }
 
 impl<'a> Selection<'a> {
@@ -98,14 +98,17 @@ impl Scope {
 
     /// What a statement must end with: nothing, or a space and a sentence.
     pub(crate) fn caveat(&self) -> String {
-        let rows = self.edges.as_ref().unwrap_or(&self.rows);
-        let (total, dropped) = (rows.total(), rows.dropped().len());
-        let things = if self.edges.is_some() { "edges" } else { "rows" };
-        match dropped {
-            0 => String::new(),
-            _ => format!(
-                " This is about the {} complete {things} only, and not the other {dropped}.",
-                total - dropped
+        let counts = |rows: &Rows| (rows.total() - rows.dropped().len(), rows.dropped().len());
+        match (counts(&self.rows), self.edges.as_ref().map(counts)) {
+            ((_, 0), None | Some((_, 0))) => String::new(),
+            ((kept, dropped), None) => {
+                format!(
+                    " This is about the {kept} complete rows only, and not the other {dropped}."
+                )
+            }
+            ((nodes, lost), Some((kept, dropped))) => format!(
+                " This is about the complete part of the graph only, {kept} edges among {nodes} \
+                 nodes, and not the other {dropped} edge(s) or {lost} node(s)."
             ),
         }
     }
@@ -113,18 +116,6 @@ impl Scope {
     /// The given clustering of the kept rows, and its clusters' names.
     pub(super) fn given(&self) -> Result<Option<(Partition, Vec<String>)>> {
         self.labels.as_ref().map(|labels| labels.partition(&self.rows)).transpose()
-    }
-
-    /// A sentence on the rows whose lack of a label the data cannot show, if there are any.
-    pub(super) fn unconfirmed(&self) -> Option<String> {
-        let count = self.left_out.missing_labels.len();
-        let things = if self.edges.is_some() { "node(s)" } else { "row(s)" };
-        (count > 0).then(|| {
-            format!(
-                " It leaves out {count} {things} that the data has in full, as having no label, which \
-                 only --labels can confirm."
-            )
-        })
     }
 
     /// Whether exactly the rows that are said to lack a label do so, apart from those dropped anyway.

@@ -111,7 +111,8 @@ impl CertifyResult {
             let own =
                 statement(kept, &self.inputs.reading, self.rows - self.removed, self.k, self.slack);
             remarks.push(format!(
-                "That is for all the rows. With {} removed, and for the rest alone: {own}",
+                "That is for all the {}rows. With {} removed, and for the rest alone: {own}",
+                if self.dropped_rows.is_empty() { "" } else { "complete " },
                 self.removed
             ));
         }

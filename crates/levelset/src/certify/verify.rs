@@ -184,8 +184,14 @@ impl VerifyJob {
             .map_err(|error| Error::Rejected(error.to_string()))
     }
 
-    pub(super) fn selection<'a>(&self, left_out: &'a LeftOut) -> Selection<'a> {
-        Selection::claimed(self.drop_incomplete, left_out)
+    /// The data cannot show that a row had no label, so without the labels any row could be left out.
+    pub(super) fn selection<'a>(&self, left_out: &'a LeftOut) -> Result<Selection<'a>> {
+        if left_out.has_unlabelled() && self.labels.is_none() {
+            let fault = "it leaves out rows or nodes as having no label, which the data cannot show; \
+                         give the label file with --labels";
+            return Err(Error::Rejected(fault.into()));
+        }
+        Ok(Selection::claimed(self.drop_incomplete, left_out))
     }
 
     /// Adds to `proved` which rows and whose clustering were `certified`, and returns the names of the
@@ -199,7 +205,6 @@ impl VerifyJob {
         proved.statement += &scope.caveat();
         proved.dropped_rows = scope.dropped_rows();
         let Some(path) = &self.labels else {
-            proved.statement += &scope.unconfirmed().unwrap_or_default();
             proved.statement +=
                 " The clustering is the certificate's own; --labels compares it with a label file.";
             return Ok(Vec::new());
@@ -242,7 +247,7 @@ impl VerifyJob {
             return Err(Error::Rejected(format!("it is about {kind}, which the data is not")));
         }
         reading.trajectory.topology.clone_from(&self.topology);
-        let selection = self.selection(&complete_rows_only);
+        let selection = self.selection(&complete_rows_only)?;
         let subject = reading.read(&self.data, featurizer, selection, cx).map_err(unreadable)?;
         let claims = certificate.verify(subject.relaxation(), cx)?;
         let (certified, numbers) = Partition::of(certificate.labels());

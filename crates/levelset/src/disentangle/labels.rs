@@ -1,6 +1,5 @@
 //! Known values of the factors: a whole table to score against, or a few rows to calibrate with.
 
-use std::collections::HashMap;
 use std::f64::consts::TAU;
 use std::path::{Path, PathBuf};
 
@@ -39,8 +38,7 @@ fn rows_of(labels: &Dataset, data: &Rows) -> Result<Option<Vec<usize>>> {
         else {
             continue;
         };
-        let index: HashMap<&String, usize> = own.cells.iter().zip(0..).collect();
-        if data.kept().all(|row| index[&own.cells[row]] == row) {
+        if let Some(index) = data.index(own) {
             let what = format!("in the data's column '{}'", own.name);
             return key
                 .cells
@@ -119,7 +117,7 @@ impl Labels {
                 None if labels.values.ncols() == factors.len() => factors.to_vec(),
                 None => Vec::new(),
             };
-            let found: Vec<(String, usize)> = factors
+            let mut found: Vec<(String, usize)> = factors
                 .iter()
                 .filter_map(|name| Some((name.clone(), find_name(&own, name)?)))
                 .collect();
@@ -128,6 +126,11 @@ impl Labels {
                     "no column is named after a factor; use the names {}",
                     factors.join(", ")
                 )));
+            }
+            let labelled = |column: usize| labels.values.column(column).iter().any(|v| !v.is_nan());
+            // An empty column would leave no row on which everything is known.
+            if found.iter().any(|own| labelled(own.1)) {
+                found.retain(|own| labelled(own.1));
             }
             let mut values = Matrix::from_elem((data.total(), found.len()), f64::NAN);
             let pairs = pairs(&labels, data)?;
@@ -142,7 +145,6 @@ impl Labels {
                     *target = target.max(label[*column]);
                 }
             }
-            let labelled = |column: usize| labels.values.column(column).iter().any(|v| !v.is_nan());
             let used =
                 |column: usize| found.iter().any(|(_, own)| *own == column) && labelled(column);
             let unused = own.iter().enumerate().filter(|&(column, _)| !used(column));

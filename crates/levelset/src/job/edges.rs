@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use levelset_core::Result;
-use levelset_io::{EdgeList, TextColumn};
+use levelset_io::{EdgeList, EmptyRows, TextColumn};
 
 use super::rows::{Rows, missing};
 
@@ -27,6 +27,14 @@ impl Edges {
     ) -> Result<Self> {
         list.nodes.pop_if(|name| name.is_empty());
         let count = list.nodes.len();
+        // An empty row is then an edge that lacks both ends, as in a table it is a row of gaps.
+        let (filled, empty) = (list.edges.len(), list.empty_rows.count());
+        if drops && empty > 0 {
+            let places = EmptyRows::default().align(filled + empty, &list.empty_rows, filled);
+            let none = (count as u32, count as u32, f64::NAN);
+            let edge = |place: Option<usize>| place.map_or(none, |row| list.edges[row]);
+            list.edges = places.into_iter().flatten().map(edge).collect();
+        }
         let gap = |&(source, target, weight): &(u32, u32, f64)| {
             let [source, target] = [source, target].map(|node| node as usize == count);
             let gaps = [source, target, weight.is_nan() && (needs_weights || drops)];

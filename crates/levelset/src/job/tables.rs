@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use levelset_core::{Error, Result, View};
+use levelset_core::{Result, View};
 use levelset_io::{Output, TextColumn};
 
 /// The columns' own names. Without a header they are x0, x1 and so on.
@@ -13,28 +13,6 @@ pub(crate) fn column_names(names: Option<&[String]>, count: usize) -> Vec<String
 
 pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
-}
-
-/// Fails if a column that names the rows in both files has the same names in another order.
-pub(super) fn check_order(data: &[TextColumn], other: &[TextColumn]) -> Result<()> {
-    let sorted = |column: &TextColumn| {
-        let mut cells = column.cells.clone();
-        cells.sort_unstable();
-        cells
-    };
-    for ours in data {
-        for theirs in other.iter().filter(|theirs| theirs.name == ours.name) {
-            if let Some(row) = ours.cells.iter().zip(&theirs.cells).position(|(a, b)| a != b)
-                && sorted(ours) == sorted(theirs)
-            {
-                return Err(Error::input(format!(
-                    "row {row} (counting from 0) is '{}' in the data and '{}' here; put the rows in the same order",
-                    ours.cells[row], theirs.cells[row]
-                )));
-            }
-        }
-    }
-    Ok(())
 }
 
 /// Stages `values` as `.npy` or CSV, by the extension of `path`.

@@ -164,7 +164,7 @@ fn labels_may_have_rows_with_points_and_a_misspelt_column_is_noted() {
     let result = folder.json(&format!("{MAIN} --calibrate labels.csv"));
     assert!(result["factors"][0]["calibration"]["r2"].as_f64().unwrap() > 0.95);
     assert!(result["factors"][0]["verdict"].as_str().unwrap().contains("error is 0.000000"));
-    assert!(result["notes"][0].as_str().unwrap().ends_with("not used: qq."));
+    assert!(result["notes"].to_string().contains("not used: qq."));
 }
 
 #[test]

@@ -168,7 +168,7 @@ fn bad_input_is_refused_before_anything_is_written() {
         ("embed data.csv --color nothing", &["--color", "nothing"]),
         ("embed data.csv --color short.csv", &["short.csv", "150", "200"]),
         ("embed data.csv --metric precomputed", &["data.csv", "200"]),
-        ("distortion data.csv short.csv", &["short.csv", "200 rows", "150"]),
+        ("distortion data.csv short.csv", &["short.csv", "150 rows", "200"]),
     ] {
         folder.refuses(&format!("{arguments} --out out"), words);
         assert!(!folder.path("out").exists(), "{arguments}");

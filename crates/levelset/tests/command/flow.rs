@@ -81,7 +81,7 @@ fn a_missing_vector_is_filled_in_and_a_missing_position_is_refused() {
     assert!(field[[300, 0]].hypot(field[[300, 1]] - 1.2) < 0.15, "{}", field.row(300));
     assert_eq!(folder.matrix("out/eigenflows.csv").dim(), (301, 16));
     folder.write("gap.csv", ring + "1.2,,0,1\n");
-    folder.refuses("flow gap.csv --vector u,v", &["gap.csv", "row 300", "'y'"]);
+    folder.refuses("flow gap.csv --vector u,v", &["gap.csv", "row 300", "\"y\""]);
 }
 
 #[test]

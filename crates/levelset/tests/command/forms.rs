@@ -341,3 +341,17 @@ fn verify_passes_on_what_the_reader_skipped() {
     folder.write("points.csv", format!("Survey of May\n\n{}", folder.read("points.csv")));
     assert!(folder.run(&words(VERIFY.command())).contains("Note: skipped 1 line(s) above"));
 }
+
+#[test]
+fn a_table_in_another_order_is_refused_if_an_identifier_shows_it() {
+    let attempt = |[ours, theirs]: [&str; 2], cell: &dyn Fn(usize) -> usize| {
+        let mut all = tables(false);
+        all.insert("sheet", all["sheet"].clone().with_column(ours, |row| row.to_string()));
+        all.insert("flat", all["flat"].clone().with_column(theirs, |row| cell(row).to_string()));
+        run(&DISTORTION.prepare(&all), DISTORTION.0).err()
+    };
+    assert!(attempt(["id", "ID"], &|row| ROWS - 1 - row).unwrap().contains("same order"));
+    assert!(attempt(["id", "id"], &|row| ROWS - row).unwrap().contains("same order"));
+    // One was saved by pandas, and the other by R.
+    assert_eq!(attempt(["", ""], &|row| row + 1), None);
+}

@@ -193,16 +193,18 @@ fn a_certificate_says_that_it_is_about_the_complete_rows_and_verifies_on_the_sam
     ] {
         let (folder, made) = certified(case, input, column);
         let verify = format!("verify made/certificate.json {data}");
-        let alone = run(&folder, &verify).unwrap().result;
+        let alone = match run(&folder, &verify) {
+            Ok(found) if column != "label" => Some(found.result),
+            Err(message) if column == "label" && message.contains("with --labels") => None,
+            _ => panic!("only the labels can show which rows had none: {}", case.0),
+        };
         let compared = run(&folder, &format!("{verify} --labels made/labels.csv")).unwrap().result;
         let says = |result: &Value, words| result["statement"].as_str().unwrap().contains(words);
-        for result in [&made.result, &alone, &compared] {
-            assert!(says(result, " complete ") && says(result, "only, and not the other"));
+        for result in [&made.result, &compared].into_iter().chain(&alone) {
+            assert!(says(result, " complete ") && says(result, "and not the other"));
             assert_eq!(result["epsilon"], made.result["epsilon"]);
             assert_eq!(result["dropped_rows"], made.result["dropped_rows"]);
         }
-        assert_eq!(says(&alone, "only --labels can confirm"), column == "label", "{alone}");
-        assert!(!says(&compared, "can confirm") || case.0 == POPULATION.0);
     }
 }
 
@@ -231,6 +233,7 @@ fn a_certificate_cannot_pass_off_complete_rows_as_incomplete() {
         forged["complete_rows_only"] = json!({"missing_values": values, "missing_labels": labels});
         folder.write("made/certificate.json", forged.to_string());
         folder.ends_with(1, verify);
+        folder.ends_with(1, &format!("{verify} --labels made/labels.csv"));
     }
 }
 
@@ -282,4 +285,45 @@ fn a_gap_in_a_label_column_of_the_data_matters_only_if_it_is_the_labels() {
     let command = "certify both.csv --labels both.csv";
     folder.refuses(command, &["both.csv", "row 1", "\"label\"", "--drop-incomplete"]);
     assert_eq!(folder.json(&format!("{command} --drop-incomplete"))["sizes"], json!([2, 2]));
+}
+
+#[test]
+fn labels_that_are_also_a_feature_are_refused() {
+    let folder = Folder::new();
+    folder.write("both.csv", "x,class\n0,0\n1,9\n2,0\n3,9\n");
+    folder.refuses("certify both.csv --labels both.csv", &["'class'", "--columns"]);
+    assert_eq!(folder.json("certify both.csv --labels both.csv --columns x")["optimal"], false);
+}
+
+#[test]
+fn blank_or_repeated_identifiers_do_not_move_a_label() {
+    for [first, dropped] in [["", ""], ["a", "a"], ["a", ""]] {
+        let folder = Folder::new();
+        folder.write("data.csv", format!("id,x\n{first},0\nb,1\n{dropped},NA\nd,90\ne,91\n"));
+        folder.write("labels.csv", format!("id,label\n{first},A\nb,A\n{dropped},B\nd,B\ne,B\n"));
+        let result =
+            folder.json("certify data.csv --labels labels.csv --drop-incomplete --out out");
+        assert_eq!(result["sizes"], json!([2, 2]), "{first:?}, {dropped:?}");
+        folder.run("verify out/certificate.json data.csv --labels out/labels.csv");
+    }
+}
+
+#[test]
+fn an_empty_row_among_edges_counts_as_a_row() {
+    let mut all = with_gaps(with_ids(), "edges", "target");
+    all.get_mut("edges").unwrap().rows.insert(3, vec![String::new(); 3]);
+    let found = dropping(&NETWORK.prepare(&all), NETWORK);
+    assert_eq!(found.result["dropped_rows"], json!([0, 3, 18]));
+    assert_eq!(found.tables["edge-flows.csv"].len(), 1 + all["edges"].rows.len());
+}
+
+#[test]
+fn an_empty_column_of_the_truth_is_not_scored_and_drops_nothing() {
+    let mut all = tables(false);
+    all.get_mut("truth").unwrap().rows.iter_mut().for_each(|cells| cells[1].clear());
+    let result = dropping(&DISENTANGLE.prepare(&all), DISENTANGLE).result;
+    assert_eq!(
+        [&result["truth"]["factors"], &result["dropped_rows"]],
+        [&json!(["p", "r"]), &json!([])]
+    );
 }

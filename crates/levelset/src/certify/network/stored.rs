@@ -108,7 +108,7 @@ impl Judge {
 pub(in crate::certify) fn proved(job: &VerifyJob, cx: &Context) -> Result<Proved> {
     let File::<NetworkCertificate> { judge, certificate, complete_rows_only, .. } = job.open()?;
     let (network, scope, notes) =
-        judge.read(&job.data, job.selection(&complete_rows_only)).map_err(unreadable)?;
+        judge.read(&job.data, job.selection(&complete_rows_only)?).map_err(unreadable)?;
     let claims = certificate.verify(&network, cx)?;
     let statement = judge.statement(&claims.bound, &certificate).unwrap_or_else(|| {
         format!("It claims nothing of other clusterings and their {}s.", judge.name())

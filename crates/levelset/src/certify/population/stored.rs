@@ -82,7 +82,7 @@ pub(in crate::certify) fn proved(job: &VerifyJob, cx: &Context) -> Result<Proved
     }
     let columns = if job.columns.is_empty() { &columns } else { &job.columns };
     let (data, scope) =
-        read_draws(&job.data, columns, job.selection(&complete_rows_only)).map_err(unreadable)?;
+        read_draws(&job.data, columns, job.selection(&complete_rows_only)?).map_err(unreadable)?;
     let epsilon = certificate
         .verify(data.values.view(), cx)
         .map_err(|error| scope.rows.renumbered(error))?

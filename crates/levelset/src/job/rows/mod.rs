@@ -3,15 +3,19 @@
 //! A job reads its files whole, drops the rows that have a gap in any of them, and computes on the
 //! rest. Whatever it writes or says is then put back in the file's numbering.
 
-use std::ops::Range;
+mod errors;
+mod matching;
+
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Error, Matrix, PointCloud, Points, Result, View, Within, with_points};
-use levelset_io::{Dataset, EmptyRows, Output, ReadOptions, TextColumn, read_dataset};
-use ndarray::{Array, Array2, ArrayView, Axis, CowArray, RemoveAxis, s};
+use levelset_core::{Error, Matrix, PointCloud, Points, Result, View, with_points};
+use levelset_io::{Dataset, EmptyRows, Output, ReadOptions, TextColumn};
+use ndarray::{Array, Array2, ArrayView, Axis, CowArray, RemoveAxis};
 use rayon::prelude::*;
 
-use super::tables::{check_order, has_extension, write_table};
+pub(crate) use errors::missing;
+
+use super::tables::{has_extension, write_table};
 
 /// The dropped rows that a note lists.
 const LISTED: usize = 5;
@@ -149,54 +153,6 @@ impl Rows {
         Err(missing(path, row, names.get(column).unwrap_or(&column.to_string()), ""))
     }
 
-    /// For each row, its row in another file of `count` rows in the same order.
-    pub(crate) fn places_in(
-        &self,
-        count: usize,
-        identifiers: &[TextColumn],
-        empty: &EmptyRows,
-    ) -> Option<Result<Vec<Option<usize>>>> {
-        let places = self.empty.align(self.total, empty, count)?;
-        let theirs: Vec<TextColumn> = identifiers.iter().map(|own| placed(own, &places)).collect();
-        Some(check_order(&self.identifiers, &theirs).map(|()| places))
-    }
-
-    /// `table` with one row for each of these, dropped or not.
-    pub(crate) fn matched(&self, mut table: Dataset) -> Result<Dataset> {
-        // Saved without an index, pandas' names for two or three columns look like a row of data.
-        let (count, width) = table.values.dim();
-        let counts = || table.values.row(0).iter().zip(0..).all(|(&name, k)| name == f64::from(k));
-        let is_bare = table.names.is_none() && table.identifiers.is_empty();
-        let is_dense = [&self.empty, &table.empty_rows].iter().all(|own| own.count() == 0);
-        if is_bare && is_dense && count == self.total + 1 && width > 1 && counts() {
-            table.values = table.values.slice(s![1.., ..]).to_owned();
-            table.notes = vec!["read 0, 1, … in its first row as the names of its columns".into()];
-        }
-        let count = table.values.nrows();
-        let places = self.places_in(count, &table.identifiers, &table.empty_rows);
-        let places = places.ok_or_else(|| {
-            let (data, total) = (self.path.display(), self.total);
-            Error::input(format!(
-                "it has {count} rows, but {data} has {total}; give one row for each"
-            ))
-        })??;
-        if !places.iter().copied().eq((0..count).map(Some)) {
-            let value = |(row, column): (usize, usize)| {
-                places[row].map_or(f64::NAN, |row| table.values[[row, column]])
-            };
-            table.values = Matrix::from_shape_fn((self.total, table.values.ncols()), value);
-            table.identifiers.iter_mut().for_each(|own| *own = placed(own, &places));
-        }
-        Ok(table)
-    }
-
-    /// The table in `path`, [`matched`](Self::matched). Its notes name it.
-    pub(crate) fn read_beside(&self, path: &Path, options: &ReadOptions) -> Result<Dataset> {
-        let mut table = self.matched(read_dataset(path, options)?).within(path.display())?;
-        table.notes = notes_on(path, &table.notes);
-        Ok(table)
-    }
-
     /// `x` without the dropped rows. It is not copied.
     pub(crate) fn keep<T: Copy>(&self, x: Array2<T>) -> Array2<T> {
         if self.dropped.is_empty() {
@@ -245,30 +201,6 @@ impl Rows {
 
     pub(crate) fn renumber(&self, places: &mut [usize]) {
         places.iter_mut().for_each(|place| *place = self.in_file(*place));
-    }
-
-    /// The error of a method that saw only the kept rows, with the file's numbers for the rows that
-    /// it names.
-    pub(crate) fn renumbered(&self, mut error: Error) -> Error {
-        if let Some(text) = message(&mut error) {
-            for (span, place) in named_rows(text).into_iter().rev() {
-                text.replace_range(span, &self.in_file(place).to_string());
-            }
-        }
-        error
-    }
-
-    /// The same, for a model that was given `x` with its NaNs. If the row named has one, it gives the cure.
-    pub(crate) fn explained(&self, mut error: Error, x: View) -> Error {
-        if let Some(text) = message(&mut error)
-            && let Some(&(_, row)) = named_rows(text).first().filter(|named| named.1 < x.nrows())
-            && let Some(column) = x.row(row).iter().position(|value| value.is_nan())
-        {
-            *text += &format!(
-                ". The value in its column {column} is missing, and --drop-incomplete goes on without such rows"
-            );
-        }
-        self.renumbered(error)
     }
 
     /// Says how many rows were dropped, if any were.
@@ -333,47 +265,6 @@ impl Rows {
         columns.push(TextColumn::new("label", cells.collect()));
         output.csv(path, &columns, &[], Matrix::zeros((self.total, 0)).view())
     }
-}
-
-fn message(error: &mut Error) -> Option<&mut String> {
-    match error {
-        Error::Within { source, .. } => message(source),
-        Error::Input(text) | Error::Numerical(text) | Error::Rejected(text) => Some(text),
-        Error::Parameter { name, .. } => Some(name),
-        _ => None,
-    }
-}
-
-/// The row numbers in a message, and where they stand. Methods write "row 7", "frame 7" or "rows 7 and 9".
-fn named_rows(text: &str) -> Vec<(Range<usize>, usize)> {
-    let words: Vec<&str> = text.split(' ').collect();
-    let (mut start, mut named) = (0, Vec::new());
-    for (at, word) in words.iter().enumerate() {
-        let digits = word.trim_end_matches([',', ';', ':', '.', ')']);
-        let follows =
-            matches!(words[..at], [.., "row" | "rows" | "frame"] | [.., "rows", _, "and"]);
-        named.extend(
-            digits.parse().ok().filter(|_| follows).map(|row| (start..start + digits.len(), row)),
-        );
-        start += word.len() + 1;
-    }
-    named
-}
-
-/// The error for a gap, which the file spells as `cell`.
-pub(crate) fn missing(path: &Path, row: usize, column: &str, cell: &str) -> Error {
-    let spelled = if cell.is_empty() { String::new() } else { format!(" ({cell:?})") };
-    Error::input(format!(
-        "row {row} (counting from 0), column {column:?}: the value is missing{spelled}; fill it in, \
-         or go on without such rows with --drop-incomplete"
-    ))
-    .within(path.display())
-}
-
-fn placed(column: &TextColumn, places: &[Option<usize>]) -> TextColumn {
-    let cell =
-        |place: &Option<usize>| place.map_or_else(String::new, |at| column.cells[at].clone());
-    TextColumn::new(&column.name, places.iter().map(cell).collect())
 }
 
 #[cfg(test)]
