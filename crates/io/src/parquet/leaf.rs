@@ -178,6 +178,7 @@ impl Chunk {
         let pages = CheckedPages {
             pages: group.get_column_page_reader(leaf).map_err(damaged)?,
             values_left: column.num_values() as u64,
+            levels: [column.column_descr().max_rep_level(), column.column_descr().max_def_level()],
         };
         let reader = get_column_reader(column.column_descr_ptr(), Box::new(pages));
         Ok(Self { reader, defined: column.column_descr().max_def_level() })

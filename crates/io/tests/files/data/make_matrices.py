@@ -72,6 +72,27 @@ def write_parquet() -> None:
     frame[["c0"]].iloc[1:].to_parquet(HERE / "range.parquet")
 
 
+def write_deltas() -> None:
+    """Text in the two delta encodings, in pages of both versions."""
+    names = [None if row == 7 else f"n{row * row}" for row in range(140)]
+    table = pa.table({"a": names, "b": names, "x": range(140)})
+    encodings = {
+        "a": "DELTA_LENGTH_BYTE_ARRAY",
+        "b": "DELTA_BYTE_ARRAY",
+        "x": "DELTA_BINARY_PACKED",
+    }
+    for version in (1, 2):
+        pq.write_table(
+            table,
+            HERE / f"delta{version}.parquet",
+            compression="none",
+            use_dictionary=False,
+            column_encoding=encodings,
+            data_page_version=f"{version}.0",
+            store_schema=False,
+        )
+
+
 def write_sparse() -> None:
     entries = ([1.5, 0.0, -2.0], ([0, 1, 1], [2, 0, 1]))
     matrix = scipy.sparse.coo_array(entries, shape=(2, 3))
@@ -83,4 +104,5 @@ def write_sparse() -> None:
 
 if __name__ == "__main__":
     write_parquet()
+    write_deltas()
     write_sparse()

@@ -4,6 +4,7 @@ use std::io::{Cursor, Write};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use levelset::io::{ReadOptions, read_dataset};
 
 use super::assert_refused;
 use crate::folder::Folder;
@@ -136,6 +137,29 @@ fn parquet_counts_and_sizes_are_checked_before_they_are_allocated() {
             ("embed unpacked.parquet", "limit of 32 GiB"),
         ],
     );
+}
+
+#[test]
+fn delta_coded_text_cannot_list_more_lengths_than_its_page_has_values() {
+    let folder = Folder::new();
+    let names =
+        (0..140).map(|row| if row == 7 { String::new() } else { format!("n{}", row * row) });
+    let names: Vec<String> = names.collect();
+    for whole in ["delta1.parquet", "delta2.parquet"].map(fixture) {
+        folder.write("whole.parquet", &whole);
+        let data = read_dataset(folder.path("whole.parquet"), &ReadOptions::default()).unwrap();
+        assert_eq!([&data.identifiers[0].cells, &data.identifiers[1].cells], [&names; 2]);
+        // Blocks of 128 in four parts, and 139 lengths: those of a, and of b's prefixes and suffixes.
+        let is_list = |&at: &usize| whole[at..].starts_with(&[0x80, 1, 4, 0x8b, 1]);
+        let lists: Vec<usize> = (0..whole.len()).filter(is_list).collect();
+        assert_eq!(lists.len(), 3);
+        for at in lists {
+            let mut bytes = whole.clone();
+            bytes[at + 3..at + 10].copy_from_slice(&[0xff, 0xff, 0xff, 0xff, 0xff, 0x7f, 0]);
+            folder.write("lengths.parquet", bytes);
+            assert_refused(&folder, &[("embed lengths.parquet", "declares more values")]);
+        }
+    }
 }
 
 #[test]
