@@ -77,6 +77,7 @@ impl Affinity {
     }
 
     /// At least the rounded additions that went into any one weight, from repeated edges.
+    #[doc(hidden)]
     pub fn additions(&self) -> usize {
         self.additions
     }

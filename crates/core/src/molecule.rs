@@ -38,6 +38,7 @@ impl Trajectory {
 
     /// Fails if there is no atom or no frame, an element is unknown, a number is not finite, or the
     /// fields disagree in size.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         let (frames, atoms) = (self.positions.nrows(), self.elements.len());
         if frames == 0 || atoms == 0 {

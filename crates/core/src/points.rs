@@ -65,6 +65,7 @@ impl Points<'_> {
     /// # Panics
     /// If there is no such row.
     #[inline]
+    #[doc(hidden)]
     pub fn copy_row(&self, i: usize, out: &mut [f64]) {
         with_points!(self, x => match x.row(i).as_slice() {
             Some(row) => out.iter_mut().zip(row).for_each(|(out, &value)| *out = widen(value)),
@@ -77,6 +78,7 @@ impl Points<'_> {
     /// # Panics
     /// If there is no such row.
     #[must_use]
+    #[doc(hidden)]
     pub fn slice(self, rows: Range<usize>) -> Self {
         with_points!(self, x => x.slice_move(s![rows, ..]).into())
     }
@@ -85,6 +87,7 @@ impl Points<'_> {
     ///
     /// # Panics
     /// If there is no such row.
+    #[doc(hidden)]
     pub fn gather(&self, rows: &[usize]) -> Matrix {
         with_points!(self, x => {
             Matrix::from_shape_fn((rows.len(), x.ncols()), |(i, j)| widen(x[[rows[i], j]]))
@@ -95,6 +98,7 @@ impl Points<'_> {
     ///
     /// # Panics
     /// If there is no such row.
+    #[doc(hidden)]
     pub fn select(&self, rows: &[usize]) -> PointCloud {
         fn select<T: Copy>(x: &ArrayView2<T>, rows: &[usize]) -> Array2<T> {
             Array2::from_shape_fn((rows.len(), x.ncols()), |(i, j)| x[[rows[i], j]])
@@ -108,6 +112,7 @@ impl Points<'_> {
     }
 
     /// Fails at the first entry of the points called `what` that is NaN or infinite.
+    #[doc(hidden)]
     pub fn check_finite(&self, what: &str) -> Result<()> {
         let fault = with_points!(self, x => {
             x.axis_iter(Axis(0)).into_par_iter().enumerate().find_map_first(|(i, row)| {

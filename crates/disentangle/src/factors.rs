@@ -80,12 +80,14 @@ impl Factors {
     }
 
     /// Whether the data may have missing values, as tree ensembles and prediction tables allow.
+    #[doc(hidden)]
     pub fn takes_nan(&self) -> bool {
         self.networks() == 0 && self.0.signals.models().iter().all(Model::takes_nan)
     }
 
     /// A copy that can be stored: of each model that is the caller's own code, it keeps the name and shape.
     #[must_use]
+    #[doc(hidden)]
     pub fn without_code(&self) -> Self {
         let mut copy = self.clone();
         copy.0.signals.models_mut().iter_mut().for_each(|model| *model = model.without_code());
@@ -96,6 +98,7 @@ impl Factors {
     ///
     /// # Errors
     /// If a model has another shape than the one that was fitted.
+    #[doc(hidden)]
     pub fn with_code(mut self, find: impl Fn(&str) -> Option<Model>) -> Result<Self> {
         for absent in self.0.signals.models_mut().iter_mut().filter(|model| model.is_absent()) {
             let Some(code) = find(absent.name()) else { continue };

@@ -177,6 +177,7 @@ impl DisentanglerFit {
 
     /// The standardised value of each of [`Findings::outputs`] for the rows `x`, as the methods read
     /// it. For unordered classes it is that of the first class.
+    #[doc(hidden)]
     pub fn outputs(&self, x: View, cx: &Context) -> Result<Matrix> {
         check_shape("the data", x.dim(), (x.nrows(), self.signals.input_dim()))?;
         let firsts: Vec<usize> =

@@ -86,6 +86,7 @@ impl Explainer {
     }
 
     /// Fails if a setting is out of range.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         let counts = [
             ("--intrinsic-dim", self.intrinsic_dim, 1, MOST_DIMENSIONS),

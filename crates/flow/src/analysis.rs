@@ -198,6 +198,7 @@ impl FlowAnalysis {
     }
 
     /// Fails if a setting is out of range, whatever the data.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         if let Some(count) = self.landmarks.filter(|count| !(3..=MOST_LANDMARKS).contains(count)) {
             return Err(Error::parameter("landmarks", count, format!("3 to {MOST_LANDMARKS}")));

@@ -209,6 +209,7 @@ impl DirectedEmbedding {
     }
 
     /// Fails if a setting is out of range.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         if !(1..=MOST_COMPONENTS).contains(&self.n_components) {
             let expected = format!("1 to {MOST_COMPONENTS}");

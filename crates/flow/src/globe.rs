@@ -63,6 +63,7 @@ impl Globe {
     /// # Panics
     /// If there is no such row.
     #[must_use]
+    #[doc(hidden)]
     pub fn select(&self, rows: &[usize]) -> Self {
         let [degrees, points] = [&self.degrees, &self.points].map(|all| all.select(Axis(0), rows));
         Self { degrees, points }

@@ -91,6 +91,7 @@ impl GraphLaplacian {
 
     /// Multiplies the Laplacian by `scale`, in place of any earlier factor.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_scale(mut self, scale: f64) -> Self {
         self.scale = scale;
         self
@@ -110,6 +111,7 @@ impl GraphLaplacian {
     ///
     /// # Panics
     /// If there is no such row.
+    #[doc(hidden)]
     pub fn entries(&self, i: usize) -> impl ExactSizeIterator<Item = (usize, f64)> + '_ {
         let factor = self.scale / self.root_mass[i];
         self.symmetric.entries(i).map(move |(j, value)| (j, factor * value * self.root_mass[j]))
@@ -127,6 +129,7 @@ impl GraphLaplacian {
 
     /// Dividing an eigenvector of the symmetric form by these gives one of the Laplacian. Their mean
     /// square is 1.
+    #[doc(hidden)]
     pub fn root_mass(&self) -> &[f64] {
         &self.root_mass
     }

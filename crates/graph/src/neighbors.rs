@@ -91,6 +91,7 @@ impl Neighbors {
 
     /// Keeps the nearest `count(i)` neighbours of each row `i`.
     #[must_use]
+    #[doc(hidden)]
     pub fn truncated(&self, count: impl Fn(usize) -> usize) -> Self {
         let mut kept = Self::among(self.points);
         (0..self.len()).for_each(|i| kept.push(self.entries(i).take(count(i))));
@@ -99,6 +100,7 @@ impl Neighbors {
 
     /// Keeps the neighbours `j` of each row `i` for which `keep(i, j)`.
     #[must_use]
+    #[doc(hidden)]
     pub fn filtered(&self, keep: impl Fn(usize, usize) -> bool) -> Self {
         let mut kept = Self::among(self.points);
         (0..self.len()).for_each(|i| kept.push(self.entries(i).filter(|entry| keep(i, entry.0))));
@@ -106,11 +108,13 @@ impl Neighbors {
     }
 
     /// Every `(row, neighbour)` pair.
+    #[doc(hidden)]
     pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
         (0..self.len()).flat_map(|i| self.row(i).0.iter().map(move |&j| (i, j as usize)))
     }
 
     /// Fails unless these are the neighbours of so many points among themselves.
+    #[doc(hidden)]
     pub fn check_among(&self, points: usize) -> Result<()> {
         if (self.len(), self.points) == (points, points) {
             return Ok(());
@@ -128,6 +132,7 @@ impl Neighbors {
     /// # Panics
     /// If there is no such row.
     #[must_use]
+    #[doc(hidden)]
     pub fn select(&self, rows: &[usize]) -> Self {
         self.divided(&[rows]).swap_remove(0)
     }
@@ -136,6 +141,7 @@ impl Neighbors {
     ///
     /// # Panics
     /// If there is no such row.
+    #[doc(hidden)]
     pub fn divided(&self, groups: &[impl AsRef<[usize]>]) -> Vec<Self> {
         let mut places = vec![u32::MAX; self.points.max(self.len())];
         let mut entries: Vec<(usize, f64)> = Vec::new();

@@ -36,6 +36,7 @@ impl<M> Fit<M> {
 
 impl Embedder {
     /// The name of each coordinate.
+    #[doc(hidden)]
     pub fn names(&self) -> Vec<String> {
         let stem = format!("{:?}", self.method).to_lowercase();
         (1..=self.n_components).map(|number| format!("{stem}_{number}")).collect()

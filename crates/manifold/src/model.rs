@@ -132,6 +132,7 @@ impl EmbeddingModel {
     }
 
     /// The model as a small outline and two arrays, to store those beside it.
+    #[doc(hidden)]
     pub fn parts(&self) -> (&ModelOutline, Points<'_>, View<'_>) {
         (&self.outline, self.points(), self.table.view())
     }
@@ -140,6 +141,7 @@ impl EmbeddingModel {
     ///
     /// # Errors
     /// If they do not belong together.
+    #[doc(hidden)]
     pub fn from_parts(outline: ModelOutline, points: PointCloud, table: Matrix) -> Result<Self> {
         let (pieces, m) = (&outline.pieces, outline.names.len());
         let rows = pieces.iter().fold(0, |rows: usize, piece| rows.saturating_add(piece.rows));
@@ -187,11 +189,13 @@ impl EmbeddingModel {
     }
 
     /// The longest edge of the largest piece's graph: the scale on which new rows are placed.
+    #[doc(hidden)]
     pub fn longest_edge(&self) -> f64 {
         self.outline.pieces[0].longest_edge
     }
 
     /// Whether coordinates vary smoothly with the row, so that differences give their derivatives.
+    #[doc(hidden)]
     pub fn is_smooth(&self) -> bool {
         let smooth = |map: &Map| {
             matches!(map, Map::Diffusion(map) if map.is_gaussian()) || matches!(map, Map::Local(_))

@@ -234,6 +234,7 @@ impl Embedder {
     }
 
     /// Fails if a setting is out of range, or does not go with another.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         let counts = [
             ("--n-components", Some(self.n_components), 1),

@@ -72,6 +72,7 @@ impl Preservation {
     }
 
     /// The rows that are scored in data of this shape, ascending.
+    #[doc(hidden)]
     pub fn sample(&self, rows: usize, columns: usize) -> Vec<usize> {
         let share = (WIDE / columns.max(1) as f64).sqrt().min(1.0);
         let count = ((self.max_rows as f64 * share) as usize).max(LEAST_SAMPLE.min(self.max_rows));

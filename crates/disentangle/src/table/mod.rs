@@ -105,6 +105,7 @@ impl DependencyTable {
     }
 
     /// Fails as [`audit`](Self::audit) would, without its search.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         self.sets().map(|_| ())
     }

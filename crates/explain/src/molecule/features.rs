@@ -218,6 +218,7 @@ impl Featurizer {
     ///
     /// # Errors
     /// Also as [`apply`](Self::apply).
+    #[doc(hidden)]
     pub fn confirm(&self, trajectory: &Trajectory, cx: &Context) -> Result<()> {
         self.check(trajectory)?;
         let how = Featurization { atoms: ranges(&self.atoms), features: self.features };
@@ -253,6 +254,7 @@ impl Featurizer {
     }
 
     /// An atom's symbol and its index in the file, such as `C4`.
+    #[doc(hidden)]
     pub fn label(&self, atom: usize) -> String {
         format!("{}{atom}", element::symbol(self.elements.get(atom).copied().unwrap_or(0)))
     }

@@ -100,6 +100,7 @@ impl Molecule {
     }
 
     /// The featuriser and the features, without a copy.
+    #[doc(hidden)]
     pub fn into_features(self) -> (Featurizer, Matrix) {
         (self.featurizer, self.features)
     }
@@ -111,6 +112,7 @@ impl Molecule {
 
     /// The chosen atoms of the first frame, for a picture. Along the first two axes few hide each
     /// other, and separate molecules stand side by side.
+    #[doc(hidden)]
     pub fn portrait(&self) -> Vec<[f64; 3]> {
         portrait::portrait(frame(self.shapes(), 0), self.featurizer.groups())
     }

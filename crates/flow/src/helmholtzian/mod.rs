@@ -210,6 +210,7 @@ impl Helmholtzian {
 
     /// The constants a and b. For points they are measured on the complex, so that the eigenvalues
     /// estimate those of the manifold.
+    #[doc(hidden)]
     pub fn constants(&self) -> [f64; 2] {
         [self.weights.down, self.weights.up]
     }
@@ -244,6 +245,7 @@ impl Helmholtzian {
     }
 
     /// The edge from node `from` to node `to`, with 1 if flows run that way and −1 if against it.
+    #[doc(hidden)]
     pub fn edge_between(&self, from: u32, to: u32) -> Option<(usize, f64)> {
         let known = (from as usize) < self.network.nodes();
         known.then(|| self.network.step(from as usize, to as usize))?

@@ -120,6 +120,7 @@ fn weigh(filtration: &Filtration, bars: &[Bar], reach: f64) -> Vec<(Hole, Bar)> 
 
 impl Hole {
     /// Whether it is open at this scale.
+    #[doc(hidden)]
     pub fn exists_at(&self, scale: f64) -> bool {
         self.birth <= scale && self.death.is_none_or(|death| scale < death)
     }

@@ -68,7 +68,7 @@ impl Regressions {
     /// # Panics
     /// If there is no such group.
     #[must_use]
-    pub fn restricted(&self, groups: &[usize]) -> Self {
+    pub(crate) fn restricted(&self, groups: &[usize]) -> Self {
         let design = self.design.select(Axis(0), groups).as_standard_layout().into_owned();
         Self { design, response: self.response.clone() }
     }

@@ -104,6 +104,7 @@ impl PopulationTest {
     }
 
     /// Fails if a setting is out of range.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         if !(2..=usize::from(u16::MAX)).contains(&self.n_clusters) {
             return Err(Error::parameter(
@@ -134,6 +135,7 @@ impl PopulationTest {
 
     /// The talk's Ψ(n, δ): with probability 1 − δ, no centres in the ball have losses on `rows` draws
     /// and on the population that differ by more. It is for comparison, and enters no claim.
+    #[doc(hidden)]
     pub fn uniform_deviation(&self, rows: usize, risk: f64) -> f64 {
         let tail = 4.0 * ((2.0 / risk).ln() / 2.0).sqrt();
         self.radius.powi(2) * (5.0 * self.n_clusters as f64 + tail) / (rows as f64).sqrt()

@@ -12,6 +12,7 @@ impl RivalSearch {
     ///
     /// # Errors
     /// If the labels do not match the weights.
+    #[doc(hidden)]
     pub fn improve_correlation(
         &self,
         problem: &CorrelationClustering,

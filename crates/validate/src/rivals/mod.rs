@@ -120,6 +120,7 @@ impl RivalSearch {
 
     /// Looks only for a [`better`](Rivals::better) clustering, by polishing this one and by one
     /// default fit. It fails as [`of_points`](Self::of_points) does.
+    #[doc(hidden)]
     pub fn improve_points(
         &self,
         x: View,
@@ -130,6 +131,7 @@ impl RivalSearch {
     }
 
     /// [`improve_points`](Self::improve_points) for the Normalized Cut.
+    #[doc(hidden)]
     pub fn improve_graph(
         &self,
         graph: &Affinity,

@@ -196,6 +196,7 @@ impl Certifier {
     }
 
     /// Fails if a setting is out of range.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         let numbers = [
             ("slack", self.slack),

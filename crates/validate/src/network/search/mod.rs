@@ -166,6 +166,7 @@ impl NetworkCertifier {
     }
 
     /// Fails if a setting is out of range.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         let same = Certifier::default().with_slack(self.slack).with_slack_share(self.slack_share);
         same.with_time_limit(self.time_limit).with_memory_limit(self.memory_limit).check()
