@@ -1,7 +1,5 @@
 //! Inputs and measurements that the benchmarks share.
 
-use std::time::Instant;
-
 use levelset::disentangle::{Model, Task, Tasks};
 use levelset::models::{Activation, Mlp, OnnxModel};
 use levelset::ndarray::Axis;
@@ -22,19 +20,6 @@ pub fn paired_networks(rows: usize) -> Result<(Matrix, Tasks)> {
         tasks = tasks.with(Task::new(Model::onnx("network", model), pair.map(|j| names[j])));
     }
     Ok((Seed::new(1).random().normal_matrix(rows, 20), tasks))
-}
-
-/// The least seconds that `work` takes when it is repeated for a second, and its last answer.
-pub fn best_time<T>(mut work: impl FnMut() -> Result<T>) -> Result<(f64, T)> {
-    let (mut best, first) = (f64::INFINITY, Instant::now());
-    loop {
-        let start = Instant::now();
-        let answer = work()?;
-        best = best.min(start.elapsed().as_secs_f64());
-        if first.elapsed().as_secs_f64() >= 1.0 {
-            return Ok((best, answer));
-        }
-    }
 }
 
 /// The most memory that this process has held, in MB. Only Linux reports it.

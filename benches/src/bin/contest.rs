@@ -9,11 +9,11 @@ use levelset::cluster::KMeans;
 use levelset::disentangle::{Disentangler, Method, Model, Task, Tasks};
 use levelset::embed::Embedder;
 use levelset::graph::NeighborSearch;
+use levelset::internal::best_time;
 use levelset::io::{ReadOptions, read_dataset, read_points};
 use levelset::models::{Activation, Mlp, OnnxModel};
 use levelset::optim::{GroupLasso, Regressions};
 use levelset::{Differentiable, Matrix, Result, TrainedModel, Vector};
-use levelset_benches::best_time;
 use levelset_io::{Output, read_arrays};
 use ndarray::{Array, Array3, ArrayD, Axis, Dimension, array};
 
@@ -23,7 +23,7 @@ const JUDGED_ROWS: usize = 500;
 const PAIRS: [[&str; 2]; 3] = [["a", "b"], ["a", "c"], ["b", "c"]];
 
 fn timed<D: Dimension>(work: impl Fn() -> Result<Array<f64, D>>) -> Result<(f64, ArrayD<f64>)> {
-    best_time(work).map(|(seconds, answer)| (seconds, answer.into_dyn()))
+    best_time(1.0, work).map(|(seconds, answer)| (seconds, answer.into_dyn()))
 }
 
 fn tasks(count: usize, task: impl Fn(usize, [&str; 2]) -> Result<Task>) -> Result<Tasks> {

@@ -4,14 +4,14 @@ use std::hint::black_box;
 
 use levelset::cluster::sum_of_squares;
 use levelset::graph::{NeighborSearch, SearchMethod};
+use levelset::internal::best_time;
 use levelset::models::{Activation, Mlp, OnnxModel};
 use levelset::{Csr, LinearOperator, Matrix, Partition, Result, Seed, TrainedModel};
-use levelset_benches::best_time;
 use rayon::prelude::*;
 
 /// Billions of `units` a second.
 fn rate<T>(units: usize, work: impl FnMut() -> Result<T>) -> Result<f64> {
-    Ok(units as f64 / best_time(work)?.0 / 1e9)
+    Ok(units as f64 / best_time(1.0, work)?.0 / 1e9)
 }
 
 fn main() -> Result<()> {

@@ -48,6 +48,13 @@ impl Context {
         Self { observer: None, ..self.clone() }
     }
 
+    /// The same context without its cancel flag, for the work that turns a stopped search into a result.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn uncancellable(&self) -> Self {
+        Self { cancel: Arc::default(), ..self.clone() }
+    }
+
     /// The same context, reporting all progress as `stage`. It names what a general solver is doing.
     #[must_use]
     pub fn in_stage(&self, stage: &'static str) -> Self {

@@ -13,6 +13,7 @@ mod partition;
 mod points;
 mod sampler;
 mod seed;
+mod settings;
 pub mod small;
 mod solver;
 mod sparse;
@@ -28,6 +29,7 @@ pub use partition::Partition;
 pub use points::{PointCloud, Points};
 pub use sampler::{Sampler, Samples};
 pub use seed::{Random, Seed};
+pub use settings::Given;
 pub use solver::{Solved, Solver, Stop};
 pub use sparse::Csr;
 
@@ -39,31 +41,3 @@ pub type Vector = ndarray::Array1<f64>;
 pub type View<'a> = ndarray::ArrayView2<'a, f64>;
 /// A mutably borrowed matrix with any strides.
 pub type ViewMut<'a> = ndarray::ArrayViewMut2<'a, f64>;
-
-/// Writes an infallible setter for each `setter field: Type` of a settings struct.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! setters {
-    ($($setter:ident $field:ident: $type:ty,)*) => {$(
-        #[doc = concat!("Sets [`", stringify!($field), "`](Self::", stringify!($field), ").")]
-        #[must_use]
-        pub fn $setter(mut self, $field: $type) -> Self {
-            self.$field = $field;
-            self
-        }
-    )*};
-}
-
-/// As [`setters`], for fields that are `None` until they are set.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! optional_setters {
-    ($($setter:ident $field:ident: $type:ty,)*) => {$(
-        #[doc = concat!("Sets [`", stringify!($field), "`](Self::", stringify!($field), ").")]
-        #[must_use]
-        pub fn $setter(mut self, $field: $type) -> Self {
-            self.$field = Some($field);
-            self
-        }
-    )*};
-}

@@ -30,10 +30,10 @@ impl Trajectory {
         made.check().map(|()| made)
     }
 
-    crate::setters! {
-        with_cells cells: Option<Matrix>,
-        with_atom_names atom_names: Option<Vec<String>>,
-        with_residues residues: Option<Vec<String>>,
+    crate::optional_setters! {
+        with_cells cells: Matrix,
+        with_atom_names atom_names: Vec<String>,
+        with_residues residues: Vec<String>,
     }
 
     /// Fails if there is no atom or no frame, an element is unknown, a number is not finite, or the

@@ -33,8 +33,11 @@ impl Function {
     }
 
     levelset_core::setters! {
-        with_period period: Option<f64>,
         with_gradient has_gradient: bool,
+    }
+
+    levelset_core::optional_setters! {
+        with_period period: f64,
     }
 }
 

@@ -94,15 +94,15 @@ impl Default for BenchJob {
     }
 }
 
-fn best_time(work: Work, cx: &Context) -> Result<(f64, f64)> {
+/// The least seconds that `work` takes when it is repeated for `seconds`, and its last answer.
+pub fn best_time<T>(seconds: f64, mut work: impl FnMut() -> Result<T>) -> Result<(f64, T)> {
     let (mut best, first) = (f64::INFINITY, Instant::now());
     loop {
-        cx.check_cancelled()?;
         let start = Instant::now();
-        let figure = work(cx)?;
+        let answer = work()?;
         best = best.min(start.elapsed().as_secs_f64());
-        if first.elapsed().as_secs_f64() >= REPEAT_SECONDS {
-            return Ok((best, figure));
+        if first.elapsed().as_secs_f64() >= seconds {
+            return Ok((best, answer));
         }
     }
 }
@@ -204,8 +204,12 @@ impl BenchJob {
         let mut timings = Vec::new();
         for (done, &(name, method, work)) in works.iter().enumerate() {
             cx.step(Event::new(name, done, works.len()))?;
-            let (seconds, figures): (Vec<f64>, Vec<f64>) =
-                contexts.iter().map(|cx| best_time(work, cx)).collect::<Result<_>>()?;
+            let (seconds, figures): (Vec<f64>, Vec<f64>) = contexts
+                .iter()
+                .map(|cx| {
+                    best_time(REPEAT_SECONDS, || cx.check_cancelled().and_then(|()| work(cx)))
+                })
+                .collect::<Result<_>>()?;
             let agree = figures.iter().all(|figure| (figure / figures[0] - 1.0).abs() < AGREEMENT);
             timings.push(Timing { work: name.into(), method, seconds, agree });
         }

@@ -1,8 +1,8 @@
 //! Unsupervised learning that you can check.
 //!
 //! This crate is the front door. It gathers the methods, and runs whole jobs from files as the
-//! `levelset` command does. The crates beneath it are its parts, and only what is reachable from
-//! here, and from `levelset-properties`, is stable.
+//! `levelset` command does. The crates beneath it are its parts. Only what this reference shows,
+//! and that of `levelset-properties`, is stable.
 //!
 //! ```
 //! use levelset::disentangle::{Disentangler, Model, Task, Tasks};
@@ -66,30 +66,37 @@ pub mod cluster {
     };
 }
 
-/// Neighbour search, Laplacians, shortest paths and tangent spaces.
+/// Neighbour search, Laplacians and shortest paths.
 pub mod graph {
     pub use levelset_graph::{
-        Distance, Found, GraphLaplacian, Index, Laplacian, LocalPca, NeighborSearch, Neighbors,
-        SearchMethod, components, shortest_paths,
+        Distance, Found, GraphLaplacian, Laplacian, NeighborSearch, Neighbors, SearchMethod,
+        components, shortest_paths,
     };
 }
 
 /// Reading tables and arrays.
 pub mod io {
     pub use levelset_io::{
-        Contents, Dataset, MemoryFolder, PointTable, ReadOptions, TextColumn, read_dataset,
-        read_points, read_sparse,
+        Dataset, PointTable, ReadOptions, TextColumn, read_dataset, read_points, read_sparse,
     };
 }
 
 /// Functions with derivatives: closures, formulas, networks and ONNX files.
 pub mod models {
-    pub use levelset_models::*;
+    pub use levelset_models::{
+        Activation, Closure, DifferentiableClosure, FiniteDifference, Formula, FunctionalRank, Mlp,
+        OnnxModel, OnnxOutput, RankTest,
+    };
 }
 
 /// General solvers, and the problems that they solve.
 pub mod optim {
-    pub use levelset_optim::*;
+    pub use levelset_optim::{
+        Adam, Amg, ConjugateGradient, Eigenproblem, GaussNewton, GradientDescent, GroupLasso,
+        GroupLassoProblem, GroupLassoSolution, GroupSelection, Lbfgs, LinearSystem, Lobpcg,
+        Objective, Preconditioner, Projection, Regressions, SparseEigenpairs, SparseEigenproblem,
+        SparseEigensolver,
+    };
 }
 
 /// Scores for anyone's results.
@@ -98,4 +105,17 @@ pub mod validate {
         Dci, Misclassification, Preservation, Preserved, Rival, RivalSearch, Rivals, Scores,
         Scoring, misclassification,
     };
+}
+
+/// What the command, the Python package and the benchmarks need beyond the API. None of it is stable.
+#[doc(hidden)]
+pub mod internal {
+    pub use levelset_core::Given;
+    pub use levelset_io::{Contents, MemoryFolder};
+    pub use levelset_validate::certificate::{
+        PartAnswer, PartRequest, PartitionedCertifier, PartitionedClaims,
+    };
+
+    pub use crate::bench::best_time;
+    pub use crate::certify::parts::statement_of_parts;
 }

@@ -46,18 +46,11 @@ impl Default for RankTest {
 }
 
 impl RankTest {
-    /// Singular values up to this share of the largest count as zero; 1e-4 by default.
-    #[must_use]
-    pub fn with_tolerance(mut self, tolerance: f64) -> Self {
-        self.tolerance = tolerance;
-        self
-    }
-
-    /// The most rows to test, evenly spaced through the data; 256 by default.
-    #[must_use]
-    pub fn with_max_rows(mut self, max_rows: usize) -> Self {
-        self.max_rows = max_rows;
-        self
+    levelset_core::setters! {
+        /// Singular values up to this share of the largest count as zero; 1e-4 by default.
+        with_tolerance tolerance: f64,
+        /// The most rows to test, evenly spaced through the data; 256 by default.
+        with_max_rows max_rows: usize,
     }
 
     /// Tests `model` on the rows of `x`.

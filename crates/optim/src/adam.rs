@@ -31,25 +31,13 @@ impl Default for Adam {
 }
 
 impl Adam {
-    /// The rate of the first step; 0.003 by default.
-    #[must_use]
-    pub fn with_learning_rate(mut self, learning_rate: f64) -> Self {
-        self.learning_rate = learning_rate;
-        self
-    }
-
-    /// The length of the schedule; 2000 by default.
-    #[must_use]
-    pub fn with_max_iterations(mut self, max_iterations: usize) -> Self {
-        self.max_iterations = max_iterations;
-        self
-    }
-
-    /// Stops once no entry of the exact gradient is larger; 1e-6 by default.
-    #[must_use]
-    pub fn with_tolerance(mut self, tolerance: f64) -> Self {
-        self.tolerance = tolerance;
-        self
+    levelset_core::setters! {
+        /// The rate of the first step; 0.003 by default.
+        with_learning_rate learning_rate: f64,
+        /// The length of the schedule; 2000 by default.
+        with_max_iterations max_iterations: usize,
+        /// Stops once no entry of the exact gradient is larger; 1e-6 by default.
+        with_tolerance tolerance: f64,
     }
 }
 

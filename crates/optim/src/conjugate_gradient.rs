@@ -73,18 +73,11 @@ impl Default for ConjugateGradient {
 }
 
 impl ConjugateGradient {
-    /// The most iterations; 10,000 by default.
-    #[must_use]
-    pub fn with_max_iterations(mut self, max_iterations: usize) -> Self {
-        self.max_iterations = max_iterations;
-        self
-    }
-
-    /// Stops once the residual is no larger; 1e-8 by default.
-    #[must_use]
-    pub fn with_tolerance(mut self, tolerance: f64) -> Self {
-        self.tolerance = tolerance;
-        self
+    levelset_core::setters! {
+        /// The most iterations; 10,000 by default.
+        with_max_iterations max_iterations: usize,
+        /// Stops once the residual is no larger; 1e-8 by default.
+        with_tolerance tolerance: f64,
     }
 
     /// Improves `best`, whose residuals are `r`, until the running residuals say to stop.

@@ -40,18 +40,11 @@ impl Default for GaussNewton {
 }
 
 impl GaussNewton {
-    /// The most steps, at least 1; 8 by default.
-    #[must_use]
-    pub fn with_max_iterations(mut self, max_iterations: usize) -> Self {
-        self.max_iterations = max_iterations;
-        self
-    }
-
-    /// A row is finished once no entry of its full step is larger; 1e-6 by default.
-    #[must_use]
-    pub fn with_tolerance(mut self, tolerance: f64) -> Self {
-        self.tolerance = tolerance;
-        self
+    levelset_core::setters! {
+        /// The most steps, at least 1; 8 by default.
+        with_max_iterations max_iterations: usize,
+        /// A row is finished once no entry of its full step is larger; 1e-6 by default.
+        with_tolerance tolerance: f64,
     }
 
     /// Takes one step on `rows`, records their residuals, and returns those that moved.

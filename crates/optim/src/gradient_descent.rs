@@ -23,18 +23,11 @@ impl Default for GradientDescent {
 }
 
 impl GradientDescent {
-    /// The most line searches; 500 by default.
-    #[must_use]
-    pub fn with_max_iterations(mut self, max_iterations: usize) -> Self {
-        self.max_iterations = max_iterations;
-        self
-    }
-
-    /// Stops once no entry of the gradient is larger; 1e-6 by default.
-    #[must_use]
-    pub fn with_tolerance(mut self, tolerance: f64) -> Self {
-        self.tolerance = tolerance;
-        self
+    levelset_core::setters! {
+        /// The most line searches; 500 by default.
+        with_max_iterations max_iterations: usize,
+        /// Stops once no entry of the gradient is larger; 1e-6 by default.
+        with_tolerance tolerance: f64,
     }
 
     fn descent(&self) -> Descent {

@@ -24,25 +24,13 @@ impl Default for Lbfgs {
 }
 
 impl Lbfgs {
-    /// The number of past steps that shape the next, at two vectors each; 10 by default.
-    #[must_use]
-    pub fn with_memory(mut self, memory: usize) -> Self {
-        self.memory = memory;
-        self
-    }
-
-    /// The most line searches; 200 by default.
-    #[must_use]
-    pub fn with_max_iterations(mut self, max_iterations: usize) -> Self {
-        self.max_iterations = max_iterations;
-        self
-    }
-
-    /// Stops once no entry of the gradient is larger; 1e-6 by default.
-    #[must_use]
-    pub fn with_tolerance(mut self, tolerance: f64) -> Self {
-        self.tolerance = tolerance;
-        self
+    levelset_core::setters! {
+        /// The number of past steps that shape the next, at two vectors each; 10 by default.
+        with_memory memory: usize,
+        /// The most line searches; 200 by default.
+        with_max_iterations max_iterations: usize,
+        /// Stops once no entry of the gradient is larger; 1e-6 by default.
+        with_tolerance tolerance: f64,
     }
 
     fn descent(&self) -> Descent {

@@ -61,34 +61,17 @@ impl Default for Lobpcg {
 }
 
 impl Lobpcg {
-    /// Vectors in the block beyond those asked for; 3 by default. They speed up the last ones when
-    /// the next eigenvalue is close.
-    #[must_use]
-    pub fn with_spare_vectors(mut self, spare_vectors: usize) -> Self {
-        self.spare_vectors = spare_vectors;
-        self
-    }
-
-    /// The most iterations; 1,000 by default.
-    #[must_use]
-    pub fn with_max_iterations(mut self, max_iterations: usize) -> Self {
-        self.max_iterations = max_iterations;
-        self
-    }
-
-    /// Stops once the residual is no larger; 1e-8 by default. To get far below that, the block must
-    /// hold every copy of the last eigenvalue: rounding mixes in a copy that is only partly found.
-    #[must_use]
-    pub fn with_tolerance(mut self, tolerance: f64) -> Self {
-        self.tolerance = tolerance;
-        self
-    }
-
-    /// Decides the starting vectors.
-    #[must_use]
-    pub fn with_seed(mut self, seed: Seed) -> Self {
-        self.seed = seed;
-        self
+    levelset_core::setters! {
+        /// Vectors in the block beyond those asked for; 3 by default. They speed up the last ones when
+        /// the next eigenvalue is close.
+        with_spare_vectors spare_vectors: usize,
+        /// The most iterations; 1,000 by default.
+        with_max_iterations max_iterations: usize,
+        /// Stops once the residual is no larger; 1e-8 by default. To get far below that, the block must
+        /// hold every copy of the last eigenvalue: rounding mixes in a copy that is only partly found.
+        with_tolerance tolerance: f64,
+        /// Decides the starting vectors.
+        with_seed seed: Seed,
     }
 }
 

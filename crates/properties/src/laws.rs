@@ -35,34 +35,17 @@ impl Default for Laws {
 }
 
 impl Laws {
-    /// The cases generated for each law; 32 by default.
-    #[must_use]
-    pub fn with_cases(mut self, cases: u32) -> Self {
-        self.cases = cases;
-        self
-    }
-
-    /// Chooses the cases.
-    #[must_use]
-    pub fn with_seed(mut self, seed: Seed) -> Self {
-        self.seed = seed;
-        self
-    }
-
-    /// The error allowed to models, solvers and samplers, relative to the size of the answer; 1e-4
-    /// by default. Backends are held to rounding error.
-    #[must_use]
-    pub fn with_tolerance(mut self, tolerance: f64) -> Self {
-        self.tolerance = tolerance;
-        self
-    }
-
-    /// The step of finite differences, in units of `max(|x|, 1)`; 6e-6 by default. A model that
-    /// computes in single precision needs about 5e-3.
-    #[must_use]
-    pub fn with_step(mut self, step: f64) -> Self {
-        self.step = step;
-        self
+    levelset_core::setters! {
+        /// The cases generated for each law; 32 by default.
+        with_cases cases: u32,
+        /// Chooses the cases.
+        with_seed seed: Seed,
+        /// The error allowed to models, solvers and samplers, relative to the size of the answer; 1e-4
+        /// by default. Backends are held to rounding error.
+        with_tolerance tolerance: f64,
+        /// The step of finite differences, in units of `max(|x|, 1)`; 6e-6 by default. A model that
+        /// computes in single precision needs about 5e-3.
+        with_step step: f64,
     }
 
     /// Tests `law` on generated cases. proptest draws and shrinks their structure; their numbers

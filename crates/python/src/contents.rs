@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use levelset::io::{Contents, MemoryFolder, TextColumn};
+use levelset::internal::{Contents, MemoryFolder};
+use levelset::io::TextColumn;
 use levelset::{Csr, Error, Matrix, PointCloud};
 use levelset_core::{Trajectory, element};
 use numpy::{Element, IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};

@@ -1,6 +1,6 @@
 //! The certificate on partitioned rows. Requests, answers and claims travel as JSON.
 
-use levelset::certify::{self, PartRequest};
+use levelset::internal::{self, PartRequest};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
@@ -12,13 +12,13 @@ fn json(value: &impl serde::Serialize) -> PyResult<String> {
 }
 
 #[pyclass(module = "levelset._native")]
-pub struct PartitionedCertifier(certify::PartitionedCertifier);
+pub struct PartitionedCertifier(internal::PartitionedCertifier);
 
 #[pymethods]
 impl PartitionedCertifier {
     #[new]
     fn new(settings: &str, clusters: usize) -> PyResult<Self> {
-        certify::PartitionedCertifier::new(parse(settings)?, clusters)
+        internal::PartitionedCertifier::new(parse(settings)?, clusters)
             .map(Self)
             .map_err(value_error)
     }
@@ -36,7 +36,7 @@ impl PartitionedCertifier {
     ) -> PyResult<Option<(String, String)>> {
         let answers = answers.iter().map(|answer| parse(answer)).collect::<PyResult<_>>()?;
         let claims = runner.run(py, |cx| self.0.advance(answers, cx))?;
-        claims.map(|claims| Ok((json(&claims)?, certify::statement_of_parts(&claims)))).transpose()
+        claims.map(|claims| Ok((json(&claims)?, internal::statement_of_parts(&claims)))).transpose()
     }
 }
 

@@ -1,7 +1,7 @@
 //! The caller's rows, read in place, and the one formula for the distance between two of them.
 
 use levelset_core::{Error, PointCloud, Points, Result, with_points};
-use ndarray::{ArrayBase, Axis, Ix2, ViewRepr};
+use ndarray::Axis;
 use rayon::prelude::*;
 
 use super::kernel::warm;
@@ -69,16 +69,9 @@ fn lengths(points: Points) -> Result<Vec<f64>> {
     }
 }
 
-/// [`Points`] with the element types spelt out, which lets the lifetime shrink.
-#[derive(Clone, Copy)]
-enum Stored<'a> {
-    F32(ArrayBase<ViewRepr<&'a f32>, Ix2, f32>),
-    F64(ArrayBase<ViewRepr<&'a f64>, Ix2, f64>),
-}
-
 /// Points as the search sees them.
 pub(crate) struct Rows<'a> {
-    stored: Stored<'a>,
+    points: Points<'a>,
     /// What to divide each row by, for cosine distance.
     lengths: Option<Vec<f64>>,
 }
@@ -86,20 +79,7 @@ pub(crate) struct Rows<'a> {
 impl<'a> Rows<'a> {
     /// Points that have passed [`checked`](Self::checked) before.
     pub fn trusted(points: Points<'a>) -> Self {
-        let stored = match points {
-            Points::F32(x) => Stored::F32(x),
-            Points::F64(x) => Stored::F64(x),
-            _ => unreachable!("points have one of two precisions"),
-        };
-        Self { stored, lengths: None }
-    }
-
-    #[inline(always)]
-    fn points(&self) -> Points<'a> {
-        match self.stored {
-            Stored::F32(x) => Points::F32(x),
-            Stored::F64(x) => Points::F64(x),
-        }
+        Self { points, lengths: None }
     }
 
     /// Points to search among.
@@ -140,7 +120,7 @@ impl<'a> Rows<'a> {
         fn bits(value: impl Into<f64>) -> u64 {
             value.into().abs().to_bits()
         }
-        let largest = with_points!(self.points(), x => {
+        let largest = with_points!(self.points, x => {
             let chunks = x.axis_chunks_iter(Axis(0), 1024).into_par_iter();
             chunks.map(|chunk| chunk.fold(0, |most, &value| bits(value).max(most))).max()
         });
@@ -148,16 +128,16 @@ impl<'a> Rows<'a> {
         if largest <= *MAGNITUDES.end() {
             return Ok(largest);
         }
-        self.points().check_finite(what)?;
+        self.points.check_finite(what)?;
         Err(out_of_range(what, largest))
     }
 
     pub fn len(&self) -> usize {
-        self.points().nrows()
+        self.points.nrows()
     }
 
     pub fn dim(&self) -> usize {
-        self.points().ncols()
+        self.points.ncols()
     }
 
     /// Space for [`distance`](Self::distance) or [`get`](Self::get).
@@ -168,17 +148,17 @@ impl<'a> Rows<'a> {
     /// Row `i`, in place if possible and otherwise in `scratch`.
     #[inline(always)]
     pub fn get<'s>(&'s self, i: u32, scratch: &'s mut [f64]) -> &'s [f64] {
-        if let (Stored::F64(x), None) = (&self.stored, &self.lengths)
+        if let (Points::F64(x), None) = (&self.points, &self.lengths)
             && let Some(row) = x.row(i as usize).to_slice()
         {
             return row;
         }
         let row = &mut scratch[..self.dim()];
-        self.points().copy_row(i as usize, row);
+        self.points.copy_row(i as usize, row);
         if let Some(lengths) = &self.lengths {
             let length = lengths[i as usize];
             row.iter_mut().for_each(|value| *value /= length);
-            if matches!(self.stored, Stored::F32(_)) {
+            if matches!(self.points, Points::F32(_)) {
                 row.iter_mut().for_each(|value| *value = f64::from(*value as f32));
             }
         }
@@ -188,8 +168,8 @@ impl<'a> Rows<'a> {
     /// Row `i`, if it is stored in single precision just as it is used.
     #[inline(always)]
     pub fn single(&self, i: u32) -> Option<&[f32]> {
-        match (&self.stored, &self.lengths) {
-            (Stored::F32(x), None) => x.row(i as usize).to_slice(),
+        match (&self.points, &self.lengths) {
+            (Points::F32(x), None) => x.row(i as usize).to_slice(),
             _ => None,
         }
     }
@@ -197,11 +177,12 @@ impl<'a> Rows<'a> {
     /// Brings these rows into the cache together.
     #[inline(always)]
     pub fn warm(&self, rows: impl Iterator<Item = u32>) {
-        match &self.stored {
-            Stored::F32(x) => {
+        match &self.points {
+            Points::F32(x) => {
                 warm(rows.filter_map(|i| x.row(i as usize).to_slice()), |v| v.to_bits().into())
             }
-            Stored::F64(x) => warm(rows.filter_map(|i| x.row(i as usize).to_slice()), f64::to_bits),
+            Points::F64(x) => warm(rows.filter_map(|i| x.row(i as usize).to_slice()), f64::to_bits),
+            _ => {}
         }
     }
 

@@ -10,7 +10,7 @@ mod job;
 mod labels;
 mod network;
 mod page;
-mod parts;
+pub(crate) mod parts;
 mod population;
 mod result;
 mod scope;
@@ -22,8 +22,7 @@ pub(crate) use input::read_draws;
 pub use job::CertifyJob;
 pub use levelset_validate::certificate::{
     Bound, Certificate, Certified, Certifier, Claims, ClusterBound, CorrelationClustering,
-    NormalizedCut, PartAnswer, PartRequest, PartitionedCertifier, PartitionedClaims, Relaxation,
-    SlackPoint, Space, SumOfSquares, Tier, TierResult,
+    NormalizedCut, Relaxation, SlackPoint, Space, SumOfSquares, Tier, TierResult,
 };
 pub use levelset_validate::network::{
     Network, NetworkCertificate, NetworkCertified, NetworkCertifier, NetworkModel,
@@ -33,7 +32,6 @@ pub use levelset_validate::population::{
 };
 pub use network::{NetworkJob, NetworkResult};
 pub(crate) use page::plane;
-pub use parts::statement_of_parts;
 pub use population::{PopulationJob, PopulationResult};
 pub use result::{CertifyResult, ChoiceOfK, OneK, OtherClustering, Separation};
 pub(crate) use scope::Selection;

@@ -32,8 +32,7 @@ pub use job::EmbedJob;
 pub use judge::DistortionJob;
 pub use levelset_manifold::{
     BandwidthScore, Components, Data, DimensionEstimate, Distortion, DistortionSummary, Embedder,
-    Embedding, EmbeddingModel, Findings, Geometry, Kernel, Method, Metric, ModelOutline,
-    Neighborhoods, PieceFindings, Placed, SearchRecord, Selection, SolverRecord, Umap, count_slope,
-    geometric_consistency, levina_bickel,
+    Embedding, EmbeddingModel, Findings, Geometry, Kernel, Method, Metric, Neighborhoods,
+    PieceFindings, Placed, SearchRecord, Selection, SolverRecord, Umap,
 };
 pub use result::{DistortionResult, EmbedResult};

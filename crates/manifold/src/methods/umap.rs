@@ -49,10 +49,13 @@ impl Umap {
     setters! {
         with_min_dist min_dist: f64,
         with_spread spread: f64,
-        with_n_epochs n_epochs: Option<usize>,
         with_learning_rate learning_rate: f64,
         with_negative_sample_rate negative_sample_rate: usize,
         with_repulsion_strength repulsion_strength: f64,
+    }
+
+    levelset_core::optional_setters! {
+        with_n_epochs n_epochs: usize,
     }
 
     /// Fails at the first setting that is out of range.

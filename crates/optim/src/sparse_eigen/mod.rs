@@ -124,39 +124,17 @@ impl Default for SparseEigensolver {
 }
 
 impl SparseEigensolver {
-    /// Stops once the residual is no larger; 1e-4 by default.
-    #[must_use]
-    pub fn with_tolerance(mut self, tolerance: f64) -> Self {
-        self.tolerance = tolerance;
-        self
-    }
-
-    /// The most iterations, over all preconditioners tried; 1,000 by default.
-    #[must_use]
-    pub fn with_max_iterations(mut self, max_iterations: usize) -> Self {
-        self.max_iterations = max_iterations;
-        self
-    }
-
-    /// Decides the starting vectors.
-    #[must_use]
-    pub fn with_seed(mut self, seed: Seed) -> Self {
-        self.seed = seed;
-        self
-    }
-
-    /// Insists on one preconditioner. A problem too small to iterate on is still decomposed in full.
-    #[must_use]
-    pub fn with_preconditioner(mut self, preconditioner: Preconditioner) -> Self {
-        self.preconditioner = preconditioner;
-        self
-    }
-
-    /// The most memory for a sparse factor or a full decomposition; 2 GB by default.
-    #[must_use]
-    pub fn with_max_factor_bytes(mut self, max_factor_bytes: usize) -> Self {
-        self.max_factor_bytes = max_factor_bytes;
-        self
+    levelset_core::setters! {
+        /// Stops once the residual is no larger; 1e-4 by default.
+        with_tolerance tolerance: f64,
+        /// The most iterations, over all preconditioners tried; 1,000 by default.
+        with_max_iterations max_iterations: usize,
+        /// Decides the starting vectors.
+        with_seed seed: Seed,
+        /// Insists on one preconditioner. A problem too small to iterate on is still decomposed in full.
+        with_preconditioner preconditioner: Preconditioner,
+        /// The most memory for a sparse factor or a full decomposition; 2 GB by default.
+        with_max_factor_bytes max_factor_bytes: usize,
     }
 
     /// The preconditioner of this kind, if it can be had.

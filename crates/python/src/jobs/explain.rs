@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use levelset::explain::{self, ExplainJob, Explainer};
+use levelset::internal::Given;
 use levelset::molecule::TrajectoryOptions;
 use levelset::{Context, Destination, Result};
 use numpy::{IntoPyArray, PyArray2};
@@ -11,7 +12,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde::Deserialize;
 
-use super::{Given, Request, summary};
+use super::{Request, summary};
 use crate::contents::folder;
 use crate::parse;
 use crate::runner::Runner;

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use levelset::flow::{DirectedEmbedding, FlowAnalysis, FlowJob, GraphFlow, GraphFlowJob};
+use levelset::internal::Given;
 use levelset::{Context, Destination, Result};
 use serde::Deserialize;
 
-use super::{Given, Request, summary};
+use super::{Request, summary};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

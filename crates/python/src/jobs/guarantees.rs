@@ -6,12 +6,13 @@ use levelset::certify::{
     Certifier, CertifyJob, NetworkCertifier, NetworkJob, NetworkModel, PopulationJob,
     PopulationTest, VerifyJob,
 };
+use levelset::internal::Given;
 use levelset::mixture::{GaussianMixture, MixtureJob};
 use levelset::molecule::TrajectoryOptions;
 use levelset::{Context, Destination, Result, Seed};
 use serde::Deserialize;
 
-use super::{Given, Request, summary};
+use super::{Request, summary};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

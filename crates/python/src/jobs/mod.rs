@@ -21,18 +21,6 @@ trait Request: DeserializeOwned + Send {
     fn run(self, to: Destination, cx: &Context) -> Result<String>;
 }
 
-/// Applies a builder's setter if its argument was given.
-trait Given: Sized {
-    fn given<T>(self, value: Option<T>, set: impl FnOnce(Self, T) -> Self) -> Self {
-        match value {
-            Some(value) => set(self, value),
-            None => self,
-        }
-    }
-}
-
-impl<S> Given for S {}
-
 fn summary(result: impl std::fmt::Display) -> String {
     format!("{result:#}")
 }

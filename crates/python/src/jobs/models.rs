@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use levelset::TransformJob;
 use levelset::disentangle::{AuditJob, DisentangleJob, Disentangler};
+use levelset::internal::Given;
 use levelset::{Context, Destination, Result};
 use serde::Deserialize;
 
-use super::{Given, Request, summary};
+use super::{Request, summary};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -52,7 +53,7 @@ pub struct Transform {
 
 impl Request for Transform {
     fn run(self, _: Destination, cx: &Context) -> Result<String> {
-        let out = PathBuf::from(levelset::io::MemoryFolder::DESTINATION).join("outputs.csv");
+        let out = PathBuf::from(levelset::internal::MemoryFolder::DESTINATION).join("outputs.csv");
         TransformJob::new(self.model, self.data, out).run(cx).map(summary)
     }
 }

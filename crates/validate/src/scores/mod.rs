@@ -81,32 +81,15 @@ impl Default for Scoring {
 }
 
 impl Scoring {
-    /// Sets [`held_out`](Self::held_out).
-    #[must_use]
-    pub fn with_held_out(mut self, share: f64) -> Self {
-        self.held_out = share;
-        self
-    }
-
-    /// Sets [`seed`](Self::seed).
-    #[must_use]
-    pub fn with_seed(mut self, seed: Seed) -> Self {
-        self.seed = seed;
-        self
-    }
-
-    /// Sets [`code_periods`](Self::code_periods).
-    #[must_use]
-    pub fn with_code_periods(mut self, periods: Vec<Option<f64>>) -> Self {
-        self.code_periods = periods;
-        self
-    }
-
-    /// Sets [`factor_periods`](Self::factor_periods).
-    #[must_use]
-    pub fn with_factor_periods(mut self, periods: Vec<Option<f64>>) -> Self {
-        self.factor_periods = periods;
-        self
+    levelset_core::setters! {
+        /// Sets [`held_out`](Self::held_out).
+        with_held_out held_out: f64,
+        /// Sets [`seed`](Self::seed).
+        with_seed seed: Seed,
+        /// Sets [`code_periods`](Self::code_periods).
+        with_code_periods code_periods: Vec<Option<f64>>,
+        /// Sets [`factor_periods`](Self::factor_periods).
+        with_factor_periods factor_periods: Vec<Option<f64>>,
     }
 
     /// All scores of `codes`, `(n, codes)`, against `factors`, `(n, factors)`.

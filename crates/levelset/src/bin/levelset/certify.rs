@@ -8,10 +8,11 @@ use levelset::certify::{
     Certifier, CertifyJob, NetworkCertifier, NetworkJob, NetworkModel, PopulationJob,
     PopulationTest,
 };
+use levelset::internal::Given;
 use levelset::{Context, Error, Result, Seed};
 
 use crate::args::{Common, Tier};
-use crate::commands::{Answer, Given, destination, shown};
+use crate::commands::{Answer, destination, shown};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("clustering").required(true), allow_negative_numbers = true)]

@@ -5,22 +5,11 @@ use std::path::Path;
 
 use levelset::certify::VerifyJob;
 use levelset::disentangle::{AuditJob, Aux2samp, DisentangleJob, Disentangler};
+use levelset::internal::Given;
 use levelset::{BenchJob, Context, Destination, Error, Example, Result, Seed, TransformJob};
 use serde::Serialize;
 
 use crate::args::{Cli, Command, Common, Disentangle};
-
-/// Applies a builder's setter if its option was given.
-pub trait Given: Sized {
-    fn given<T>(self, value: Option<T>, set: impl FnOnce(Self, T) -> Self) -> Self {
-        match value {
-            Some(value) => set(self, value),
-            None => self,
-        }
-    }
-}
-
-impl<S> Given for S {}
 
 pub struct Answer {
     /// For standard output.

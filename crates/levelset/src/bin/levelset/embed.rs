@@ -6,11 +6,12 @@ use clap::{Args, ValueEnum};
 use levelset::Seed;
 use levelset::embed::{DistortionJob, EmbedJob, Embedder, Umap};
 use levelset::graph::Distance;
+use levelset::internal::Given;
 use levelset::optim::SparseEigensolver;
 use levelset::validate::Preservation;
 
 use crate::args::{Common, choices};
-use crate::commands::{Given, destination};
+use crate::commands::destination;
 
 /// What both commands need to know of the data.
 #[derive(Args)]

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use levelset::Seed;
 use levelset::explain::{ExplainJob, Explainer};
+use levelset::internal::Given;
 
 use crate::args::{Common, choices, periodic};
-use crate::commands::{Given, destination};
+use crate::commands::destination;
 use crate::trajectory::Trajectory;
 
 #[derive(Args)]

@@ -6,10 +6,11 @@ use clap::Args;
 use levelset::flow::{
     DirectedEmbedding, FlowAnalysis, FlowJob, FlowResult, GraphFlow, GraphFlowJob,
 };
+use levelset::internal::Given;
 use levelset::{Context, Error, Result, Seed};
 
 use crate::args::Common;
-use crate::commands::{Given, destination};
+use crate::commands::destination;
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 use levelset::Seed;
+use levelset::internal::Given;
 use levelset::mixture::{GaussianMixture, MixtureJob};
 
 use crate::args::Common;
 use crate::certify::share;
-use crate::commands::{Given, destination};
+use crate::commands::destination;
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("mixture").required(true), allow_negative_numbers = true)]

@@ -47,7 +47,7 @@ pub(super) fn solve(
     clock: &Clock,
     cx: &Context,
 ) -> Result<Outcome> {
-    let (instance, steady) = (&checker.instance, &clock.unstoppable(cx));
+    let (instance, steady) = (&checker.instance, &cx.uncancellable());
     let (labels, n) = (instance.partition.labels(), instance.partition.len());
     let own = Matrix::from_shape_fn((n, n), |(i, j)| f64::from(labels[i] == labels[j]));
     let mut l = Matrix::zeros((n, n));

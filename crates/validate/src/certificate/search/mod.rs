@@ -150,11 +150,6 @@ impl Clock {
         cx.check_cancelled().is_err()
             || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
-
-    /// For the work that turns a stopped search into a certificate.
-    fn unstoppable(&self, cx: &Context) -> Context {
-        cx.clone().with_cancel_flag(Arc::default())
-    }
 }
 
 /// The argument in [`low`, `high`] at which `value` is greatest, and that value, by golden section on
@@ -188,11 +183,14 @@ impl Certifier {
         with_max_tier max_tier: Tier,
         with_refine refine: bool,
         with_fallbacks fallbacks: bool,
-        with_time_limit time_limit: Option<f64>,
         with_memory_limit memory_limit: f64,
         with_tolerance tolerance: f64,
         with_max_iterations max_iterations: usize,
         with_seed seed: Seed,
+    }
+
+    levelset_core::optional_setters! {
+        with_time_limit time_limit: f64,
     }
 
     /// Fails if a setting is out of range.

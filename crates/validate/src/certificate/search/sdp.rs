@@ -67,7 +67,7 @@ impl Sdp<'_> {
         mut enough: impl FnMut(f64) -> Result<bool>,
         cx: &Context,
     ) -> Result<Outcome> {
-        let quiet = clock.unstoppable(cx);
+        let quiet = cx.uncancellable();
         let mut admm = Admm::new(self.setting, self.scale, v, u, self.seed, &quiet)?;
         let (rank, (useless, perfect)) = (self.setting.rank(), self.setting.useful_range());
         let mut best = (f64::NEG_INFINITY, admm.t.clone(), admm.multipliers(), admm.basis.clone());

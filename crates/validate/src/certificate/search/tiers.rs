@@ -341,7 +341,7 @@ pub(super) fn search(
     clock: &Clock,
     cx: &Context,
 ) -> Result<Found> {
-    let steady = clock.unstoppable(cx);
+    let steady = cx.uncancellable();
     let affine = Affine::new(&checker.instance, settings.seed, &steady)?;
     let mut search = Search {
         settings,

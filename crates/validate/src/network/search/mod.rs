@@ -160,9 +160,12 @@ impl NetworkCertifier {
     levelset_core::setters! {
         with_slack slack: f64,
         with_slack_share slack_share: f64,
-        with_time_limit time_limit: Option<f64>,
         with_memory_limit memory_limit: f64,
         with_seed seed: Seed,
+    }
+
+    levelset_core::optional_setters! {
+        with_time_limit time_limit: f64,
     }
 
     /// Fails if a setting is out of range.
