@@ -37,7 +37,8 @@ pub struct BenchJob {
     /// Rows of the data; 20,000 by default.
     pub rows: usize,
     /// Its columns; 20 by default.
-    pub features: usize,
+    #[serde(rename = "features")]
+    pub n_features: usize,
     /// The side of the square matrices; 400 by default.
     pub order: usize,
     /// Decides the data.
@@ -90,7 +91,7 @@ type Work<'a> = &'a dyn Fn(&Context) -> Result<f64>;
 
 impl Default for BenchJob {
     fn default() -> Self {
-        Self { rows: 20_000, features: 20, order: 400, seed: Seed::default(), destination: None }
+        Self { rows: 20_000, n_features: 20, order: 400, seed: Seed::default(), destination: None }
     }
 }
 
@@ -121,7 +122,7 @@ fn tasks(features: usize) -> Result<Tasks> {
 impl BenchJob {
     setters! {
         with_rows rows: usize,
-        with_features features: usize,
+        with_n_features n_features: usize,
         with_order order: usize,
         with_seed seed: Seed,
     }
@@ -135,8 +136,8 @@ impl BenchJob {
 
     fn check(&self) -> Result<()> {
         let ranges = [
-            ("features", self.features, 3, MAX_ORDER),
-            ("rows", self.rows, 200, MAX_ENTRIES / self.features.max(1)),
+            ("n_features", self.n_features, 3, MAX_ORDER),
+            ("rows", self.rows, 200, MAX_ENTRIES / self.n_features.max(1)),
             ("order", self.order, 2, MAX_ORDER),
         ];
         match ranges.into_iter().find(|&(_, value, least, most)| !(least..=most).contains(&value)) {
@@ -154,10 +155,10 @@ impl BenchJob {
         let output = Destination::prepare(to.as_ref(), [], &[])?;
         let mut random = self.seed.random();
         let (x, square) = (
-            random.normal_matrix(self.rows, self.features),
+            random.normal_matrix(self.rows, self.n_features),
             random.normal_matrix(self.order, self.order),
         );
-        let (single, tasks) = (square.mapv(|value| value as f32), tasks(self.features)?);
+        let (single, tasks) = (square.mapv(|value| value as f32), tasks(self.n_features)?);
         let positive = cx.backend().gram(square.view())? + Matrix::eye(self.order);
         let mut clusters = x.clone();
         (0..self.rows).for_each(|row| clusters[[row, row % 3]] += 6.0);
@@ -244,10 +245,10 @@ impl BenchResult {
 
 impl fmt::Display for BenchResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let BenchJob { rows, features, order, .. } = self.settings;
+        let BenchJob { rows, n_features, order, .. } = self.settings;
         writeln!(
             f,
-            "Milliseconds on {} thread(s), for {rows} × {features} data and {order} × {order} matrices:\n",
+            "Milliseconds on {} thread(s), for {rows} × {n_features} data and {order} × {order} matrices:\n",
             self.threads
         )?;
         write!(f, "{:26}", "")?;

@@ -62,6 +62,7 @@ impl Destination {
     }
 
     /// The same in memory, for a job that runs within [`MemoryFolder::enter`].
+    #[doc(hidden)]
     pub fn memory() -> Self {
         Self::new(MemoryFolder::DESTINATION)
     }

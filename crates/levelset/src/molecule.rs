@@ -18,7 +18,8 @@ use levelset_core::{Context, Error, Matrix, Result, Within};
 pub use levelset_explain::{
     BondTorsion, Family, Features, Featurization, Featurizer, Molecule, rigid_ethanol,
 };
-pub use levelset_io::{is_trajectory, read_trajectory};
+pub(crate) use levelset_io::is_trajectory;
+pub use levelset_io::read_trajectory;
 use serde::{Deserialize, Serialize};
 
 /// How a job reads its data if that is a trajectory.
@@ -34,8 +35,11 @@ pub struct TrajectoryOptions {
 
 impl TrajectoryOptions {
     levelset_core::setters! {
-        with_topology topology: Option<PathBuf>,
         with_featurization featurization: Featurization,
+    }
+
+    levelset_core::optional_setters! {
+        with_topology topology: PathBuf,
     }
 
     /// Fails if any was set for `path`, which is no trajectory. Its reader names a missing file.

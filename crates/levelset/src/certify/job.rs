@@ -125,7 +125,7 @@ impl CertifyJob {
 
     /// Clusters the data first. With more than one number of clusters, the most stable is taken.
     #[must_use]
-    pub fn with_clusters(mut self, range: RangeInclusive<usize>) -> Self {
+    pub fn with_n_clusters(mut self, range: RangeInclusive<usize>) -> Self {
         self.clusters = Some(range);
         self
     }
@@ -182,17 +182,23 @@ impl CertifyJob {
         self
     }
 
-    /// Removes this share of the rows, the farthest from their ⌈n·`p_min`/2⌉ neighbours. `p_min` is
-    /// 1/(2K) unless given.
+    /// Removes this share of the rows, the farthest from their ⌈n·`p_min`/2⌉ neighbours.
     #[must_use]
-    pub fn with_outliers_removed(mut self, share: f64, p_min: Option<f64>) -> Self {
-        (self.clustering.remove_outliers, self.clustering.p_min) = (share, p_min);
+    pub fn with_remove_outliers(mut self, share: f64) -> Self {
+        self.clustering.remove_outliers = share;
+        self
+    }
+
+    /// The share of the rows in the smallest real cluster, when outliers are removed; 1/(2K) by default.
+    #[must_use]
+    pub fn with_p_min(mut self, p_min: f64) -> Self {
+        self.clustering.p_min = Some(p_min);
         self
     }
 
     /// Removes this share of the rows, the nearest to their centres.
     #[must_use]
-    pub fn with_inliers_removed(mut self, share: f64) -> Self {
+    pub fn with_remove_inliers(mut self, share: f64) -> Self {
         self.clustering.remove_inliers = share;
         self
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Result, Within};
+use levelset_core::{Context, Result, Within};
 use levelset_disentangle::{Plan, TableAudit};
 use levelset_report::{AuditReport, printable};
 use serde::{Deserialize, Serialize};
@@ -58,7 +58,7 @@ impl AuditJob {
     }
 
     /// Reads the table and audits it.
-    pub fn run(&self) -> Result<AuditResult> {
+    pub fn run(&self, cx: &Context) -> Result<AuditResult> {
         let to = self.destination.as_ref();
         let output = Destination::prepare(to, [&self.depends], &[])?;
         let table = DependsFile::read(&self.depends)?.table;
@@ -68,7 +68,7 @@ impl AuditJob {
         if let Some(to) = to {
             let name = self.depends.file_name().unwrap_or_default().to_string_lossy();
             let page = || AuditReport { name: &name, table: &table, audit: &result.audit }.render();
-            result.notes = to.save(output, &result, page, &crate::context())?;
+            result.notes = to.save(output, &result, page, cx)?;
         }
         Ok(result)
     }

@@ -80,7 +80,7 @@ impl DisentangleJob {
 
     /// Takes sign and units from the labelled rows in this file.
     #[must_use]
-    pub fn with_calibration(mut self, path: impl Into<PathBuf>) -> Self {
+    pub fn with_calibrate(mut self, path: impl Into<PathBuf>) -> Self {
         self.calibration = Some(path.into());
         self
     }

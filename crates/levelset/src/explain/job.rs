@@ -187,6 +187,7 @@ impl ExplainJob {
 
     /// The values, at every row of the data, of the dictionary's functions with these `names`. It gives
     /// an explanation's variables for new rows. For a trajectory they must be functions of atoms.
+    #[doc(hidden)]
     pub fn values(&self, names: &[String], cx: &Context) -> Result<Matrix> {
         let _reading = start_reading(cx)?;
         let input = self.read(cx)?;

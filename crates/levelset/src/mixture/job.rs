@@ -67,7 +67,7 @@ impl MixtureJob {
 
     /// Also measures the distances to the mixture in another such table.
     #[must_use]
-    pub fn with_comparison(mut self, path: impl Into<PathBuf>) -> Self {
+    pub fn with_compare(mut self, path: impl Into<PathBuf>) -> Self {
         self.settings.compare = Some(path.into());
         self
     }
@@ -86,10 +86,11 @@ impl MixtureJob {
         self
     }
 
-    /// Keeps this share of the rows from the fit, to test the assumption on; 0.2 by default.
+    /// Fits this share of the rows, and tests the assumption on the rest; 0.8 by default.
     #[must_use]
-    pub fn with_holdout(mut self, share: f64) -> Self {
-        self.settings.holdout = share;
+    pub fn with_fit_share(mut self, share: f64) -> Self {
+        // Rounded, so that 0.8 holds out 0.2 and not 0.199…
+        self.settings.holdout = ((1.0 - share) * 1e12).round() / 1e12;
         self
     }
 
@@ -129,10 +130,10 @@ impl MixtureJob {
         let ranges = [
             ("the total variation", tv, (0.0..=1.0).contains(&tv), "from 0 to 1"),
             (
-                "the share held out",
-                holdout,
+                "the share of rows to fit",
+                1.0 - holdout,
                 (0.0..1.0).contains(&holdout),
-                "at least 0 and below 1",
+                "above 0 and at most 1",
             ),
             (
                 "the confidence",

@@ -8,7 +8,7 @@ use crate::stored::{assert_whole, sample};
 #[test]
 fn every_backend_gives_the_same_answers_at_the_sizes_asked_for() {
     let folder = Folder::new();
-    let summary = folder.run("bench --rows 300 --features 4 --order 20 --out result");
+    let summary = folder.run("bench --rows 300 --n-features 4 --order 20 --out result");
     assert!(summary.contains("300 × 4 data and 20 × 20 matrices"), "{summary}");
     let result = BenchResult::open(folder.path("result/result.json")).unwrap();
     assert_eq!(result.backends, ["faer", "nalgebra", "ndarray"]);

@@ -40,15 +40,16 @@ impl Request for Certify {
         let job = CertifyJob::new(self.data)
             .with_drop_incomplete(self.drop_incomplete)
             .given(self.labels, CertifyJob::with_labels)
-            .given(self.n_clusters, |job, [least, most]| job.with_clusters(least..=most))
+            .given(self.n_clusters, |job, [least, most]| job.with_n_clusters(least..=most))
             .with_columns(self.columns)
             .with_trajectory(self.trajectory)
             .given(self.n_init, CertifyJob::with_n_init)
             .with_graph(self.graph)
             .with_standardize(self.standardize)
             .with_regularize(self.regularize)
-            .with_outliers_removed(self.remove_outliers, self.p_min)
-            .with_inliers_removed(self.remove_inliers)
+            .with_remove_outliers(self.remove_outliers)
+            .given(self.p_min, CertifyJob::with_p_min)
+            .with_remove_inliers(self.remove_inliers)
             .given(self.correlation.then_some(self.threshold), CertifyJob::with_correlation);
         job.with_settings(self.settings).with_destination(to).run(cx).map(summary)
     }
@@ -96,7 +97,7 @@ impl Request for Network {
         let job = NetworkJob::new(self.data, model)
             .with_drop_incomplete(self.drop_incomplete)
             .given(self.labels, NetworkJob::with_labels)
-            .given(self.n_clusters, |job, [least, most]| job.with_clusters(least..=most))
+            .given(self.n_clusters, |job, [least, most]| job.with_n_clusters(least..=most))
             .with_degree_correction(self.degree_correction)
             .with_regularize(self.regularize);
         job.with_settings(self.settings).with_destination(to).run(cx).map(summary)
@@ -145,7 +146,7 @@ pub struct Mixture {
     compare: Option<PathBuf>,
     min_weight: Option<f64>,
     separation: Option<f64>,
-    holdout: Option<f64>,
+    fit_share: Option<f64>,
     confidence: Option<f64>,
     seed: Seed,
 }
@@ -162,10 +163,10 @@ impl Request for Mixture {
             .with_drop_incomplete(self.drop_incomplete)
             .given(self.n_components.map(fit), MixtureJob::with_fit)
             .given(self.parameters, MixtureJob::with_parameters)
-            .given(self.compare, MixtureJob::with_comparison)
+            .given(self.compare, MixtureJob::with_compare)
             .given(self.min_weight, MixtureJob::with_min_weight)
             .given(self.separation, MixtureJob::with_separation)
-            .given(self.holdout, MixtureJob::with_holdout)
+            .given(self.fit_share, MixtureJob::with_fit_share)
             .given(self.confidence, MixtureJob::with_confidence)
             .with_columns(self.columns);
         job.with_seed(self.seed).with_destination(to).run(cx).map(summary)

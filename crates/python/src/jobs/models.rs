@@ -27,7 +27,7 @@ impl Request for Disentangle {
             .given(self.data, DisentangleJob::with_data)
             .given(self.predictions, DisentangleJob::with_predictions)
             .given(self.truth, DisentangleJob::with_truth)
-            .given(self.calibrate, DisentangleJob::with_calibration);
+            .given(self.calibrate, DisentangleJob::with_calibrate);
         job.with_settings(self.settings).with_destination(to).run(cx).map(summary)
     }
 }
@@ -39,8 +39,8 @@ pub struct Audit {
 }
 
 impl Request for Audit {
-    fn run(self, to: Destination, _: &Context) -> Result<String> {
-        AuditJob::new(self.depends).with_destination(to).run().map(summary)
+    fn run(self, to: Destination, cx: &Context) -> Result<String> {
+        AuditJob::new(self.depends).with_destination(to).run(cx).map(summary)
     }
 }
 

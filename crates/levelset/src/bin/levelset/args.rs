@@ -5,9 +5,15 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::values::choices;
+
 /// Unsupervised learning that you can check.
 #[derive(Parser)]
-#[command(name = "levelset", version)]
+#[command(
+    name = "levelset",
+    version,
+    after_help = "To start: levelset example boxes --out demo --run"
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -50,7 +56,7 @@ pub struct Common {
 #[derive(Subcommand)]
 pub enum Command {
     /// Recover named factors from trained models, with no labels
-    Disentangle(Box<Disentangle>),
+    Disentangle(Box<crate::disentangle::Disentangle>),
     /// Say which factors a dependency table identifies, and which models to add
     Audit {
         /// A CSV with the header model,<factor>,... and a row of 0s and 1s per model
@@ -59,7 +65,23 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
     },
-    /// Prove that every clustering as good as yours lies within ε of it
+    /// Apply a model.json or an .onnx file to new rows
+    Transform {
+        /// A model.json that levelset wrote, or an .onnx file
+        model: PathBuf,
+        /// The rows: a table or an array, or a trajectory if the model was fitted on one
+        data: PathBuf,
+        /// A PDB, GRO or XYZ file that names a trajectory's atoms; XTC and DCD need one
+        #[arg(long, value_name = "FILE")]
+        topology: Option<PathBuf>,
+        /// The .csv or .npy file to write
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+        /// Also write the Jacobians, as (rows, outputs, inputs)
+        #[arg(long, value_name = "FILE.npy")]
+        jacobian: Option<PathBuf>,
+    },
+    /// Prove that every clustering as good as yours differs from it in at most a share ε of the rows
     Certify(Box<crate::certify::Certify>),
     /// Check a certificate against the data, trusting no number in it
     Verify {
@@ -90,30 +112,14 @@ pub enum Command {
     Explain(Box<crate::explain::Explain>),
     /// Find the loops of points or of a directed graph, and split a flow into its parts
     Flow(Box<crate::flow::Flow>),
-    /// Apply a model.json or an .onnx file to new rows
-    Transform {
-        /// A model.json that levelset wrote, or an .onnx file
-        model: PathBuf,
-        /// The rows: CSV, TSV, .npy or .npz, or a trajectory if the model was fitted on one
-        data: PathBuf,
-        /// A PDB, GRO or XYZ file that names a trajectory's atoms; XTC and DCD need one
-        #[arg(long, value_name = "FILE")]
-        topology: Option<PathBuf>,
-        /// The .csv or .npy file to write
-        #[arg(long, value_name = "FILE")]
-        out: PathBuf,
-        /// Also write the Jacobians, as (rows, outputs, inputs)
-        #[arg(long, value_name = "FILE.npy")]
-        jacobian: Option<PathBuf>,
-    },
     /// Compare the backends on this machine, at your sizes
     Bench {
         /// Rows of the data [default: 20000]
         #[arg(long, value_name = "N")]
         rows: Option<usize>,
-        /// Its columns [default: 20]
+        /// Columns of the data [default: 20]
         #[arg(long, value_name = "D")]
-        features: Option<usize>,
+        n_features: Option<usize>,
         /// The side of the square matrices [default: 400]
         #[arg(long, value_name = "N")]
         order: Option<usize>,
@@ -140,119 +146,8 @@ pub enum Command {
     },
 }
 
-#[derive(Args)]
-pub struct Disentangle {
-    /// The rows that the models read: CSV, TSV, .npy or .npz
-    #[arg(required_unless_present = "predictions")]
-    pub data: Option<PathBuf>,
-    /// A CSV with the header model,<factor>,... Each row is an .onnx file (relative to the table), a
-    /// formula or a column of predictions, then 0 or 1 per factor
-    #[arg(long, value_name = "TABLE")]
-    pub depends: PathBuf,
-    /// Use a table of the models' outputs in place of model files: FILE, or else DATA
-    #[arg(long, value_name = "FILE")]
-    pub predictions: Option<Option<PathBuf>>,
-    /// Write factors.csv, model.json, result.json and report.html here
-    #[arg(long, value_name = "DIR")]
-    pub out: Option<PathBuf>,
-    /// How to recover the factors
-    #[arg(long, ignore_case = true, default_value = "auto")]
-    pub method: Method,
-    /// Return only this factor (may be repeated)
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    pub factor: Vec<String>,
-    /// Assert that this factor is statistically independent of the others (may be repeated)
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    pub assume_independent: Vec<String>,
-    /// Recover this factor as an angle, in radians unless a period is given (may be repeated)
-    #[arg(long, value_name = "NAME[=PERIOD]", value_delimiter = ',', value_parser = periodic)]
-    pub periodic: Vec<(String, f64)>,
-    /// Score the result against these true factors; the fit never sees them
-    #[arg(long, value_name = "CSV")]
-    pub truth: Option<PathBuf>,
-    /// Take sign, units and an error from a few labelled rows: columns row,<factor>,...
-    #[arg(long, value_name = "CSV")]
-    pub calibrate: Option<PathBuf>,
-    #[command(flatten)]
-    pub tuning: Tuning,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Tuning")]
-pub struct Tuning {
-    /// Never return a factor as an angle unless it is declared
-    #[arg(long)]
-    pub no_detect_periodic: bool,
-    /// Do not ask the paper's method about factors that needed a retry
-    #[arg(long)]
-    pub no_second_opinion: bool,
-    /// The most rows to fit; all rows are mapped [default: 20000]
-    #[arg(long, value_name = "N")]
-    pub fit_rows: Option<usize>,
-    /// Radial features for each view [default: 300]
-    #[arg(long, value_name = "N")]
-    pub landmarks: Option<usize>,
-    /// Rounds of the joint method [default: 40]
-    #[arg(long, value_name = "N")]
-    pub max_iterations: Option<usize>,
-    /// The paper's μ: M1's weight on closeness [default: 0.01]
-    #[arg(long)]
-    pub mu: Option<f64>,
-    /// The paper's λ: M2's weight on closeness [default: 0.1]
-    #[arg(long)]
-    pub lambda: Option<f64>,
-    /// Pairs drawn for each sampler [default: 4000]
-    #[arg(long, value_name = "N")]
-    pub pairs: Option<usize>,
-    /// Hidden units of the paper's network [default: 64]
-    #[arg(long, value_name = "N")]
-    pub hidden: Option<usize>,
-    /// Its training steps [default: 2000]
-    #[arg(long, value_name = "N")]
-    pub steps: Option<usize>,
-    /// How the paper's method standardises the data
-    #[arg(long, ignore_case = true, default_value = "auto")]
-    pub input_scale: InputScale,
-}
-
-pub fn periodic(text: &str) -> Result<(String, f64), String> {
-    let Some((name, period)) = text.rsplit_once('=') else {
-        return Ok((text.to_owned(), std::f64::consts::TAU));
-    };
-    Ok((
-        name.to_owned(),
-        period.parse().map_err(|_| format!("the period '{period}' is not a number"))?,
-    ))
-}
-
-/// Declares the values of an option, and the library's enum with the same variants.
-macro_rules! choices {
-    ($name:ident => $target:ty { $($(#[$meta:meta])* $variant:ident,)* }) => {
-        #[derive(Clone, Copy, ValueEnum)]
-        pub enum $name { $($(#[$meta])* $variant,)* }
-
-        impl From<$name> for $target {
-            fn from(choice: $name) -> Self {
-                match choice { $($name::$variant => Self::$variant,)* }
-            }
-        }
-    };
-}
-
-pub(crate) use choices;
-
-choices!(Tier => levelset::certify::Tier { Spectral, Affine, Sdp, });
 choices!(Backend => levelset::BackendKind { Faer, Nalgebra, Ndarray, });
 choices!(Format => levelset::TableFormat { Csv, Npy, });
-choices!(InputScale => levelset::disentangle::InputScale { Auto, PerColumn, Pooled, });
-choices!(Method => levelset::disentangle::Method {
-    /// Joint where the table identifies a factor, and the paper's elsewhere
-    Auto,
-    /// Alternating regression between views; needs outputs only
-    Joint,
-    /// Aux2samp; needs gradients
-    Paper,
-});
 choices!(Example => levelset::Example {
     /// Nine trained networks that identify three sides of a box
     Boxes,
@@ -275,3 +170,31 @@ choices!(Example => levelset::Example {
     /// A model of ethanol with two turning groups, for explain
     Ethanol,
 });
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use clap::CommandFactory;
+
+    use super::Cli;
+
+    #[test]
+    fn an_option_has_help_and_takes_the_same_kind_of_value_in_every_command() {
+        let cli = Cli::command();
+        cli.clone().debug_assert();
+        let mut kinds = BTreeMap::new();
+        for command in cli.get_subcommands() {
+            for arg in command.get_arguments() {
+                let name = format!("{} {}", command.get_name(), arg.get_id());
+                assert!(arg.get_help().is_some(), "{name} has no help");
+                let is_choice = !arg.get_possible_values().is_empty();
+                let takes_values = arg.get_action().takes_values();
+                let kind = (takes_values, (!is_choice).then(|| arg.get_value_parser().type_id()));
+                if let Some(long) = arg.get_long() {
+                    assert_eq!(*kinds.entry(long).or_insert(kind), kind, "{name}");
+                }
+            }
+        }
+    }
+}

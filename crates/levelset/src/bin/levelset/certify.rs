@@ -11,13 +11,14 @@ use levelset::certify::{
 use levelset::internal::Given;
 use levelset::{Context, Error, Result, Seed};
 
-use crate::args::{Common, Tier};
+use crate::args::Common;
 use crate::commands::{Answer, destination, shown};
+use crate::values::{choices, range, share};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("clustering").required(true), allow_negative_numbers = true)]
 pub struct Certify {
-    /// Points (CSV, TSV, .npy or .npz), a trajectory, or with --graph the edges source,target[,weight]
+    /// A table, an array, a trajectory, or with --graph the edges source,target[,weight]
     data: PathBuf,
     /// Certify these labels: a file with a label column
     #[arg(long, value_name = "FILE", group = "clustering")]
@@ -28,7 +29,7 @@ pub struct Certify {
     /// Write labels.csv, certificate.json, result.json and report.html here
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// How much worse a rival may be: in units of the loss, or a share of it such as 1%
+    /// Also cover clusterings that are this much worse: in units of the loss, or a share of it such as 1%
     #[arg(long, value_name = "A", default_value = "0", value_parser = slack)]
     slack: (f64, f64),
     /// Stop searching after this many seconds, with a weaker certificate that is still valid
@@ -55,7 +56,7 @@ pub struct Certify {
     /// Leave out this share of the points, the farthest from their neighbours
     #[arg(long, value_name = "SHARE", default_value = "0", value_parser = share)]
     remove_outliers: f64,
-    /// The share of the smallest cluster that is not outliers [default: 1/(2K)]
+    /// For --remove-outliers: the share of the rows in the smallest real cluster [default: 1/(2K)]
     #[arg(long, value_name = "SHARE", value_parser = share)]
     p_min: Option<f64>,
     /// Leave out this share of the points, the nearest to their centres
@@ -95,7 +96,7 @@ struct Population {
     /// The radius of a ball that is known to hold the whole population, and not merely the sample
     #[arg(long, value_name = "R", requires = "population")]
     radius: Option<f64>,
-    /// That ball's centre [default: the origin]
+    /// The centre of the ball that holds the population [default: the origin]
     #[arg(
         long,
         alias = "center",
@@ -105,10 +106,10 @@ struct Population {
         requires = "population"
     )]
     centre: Vec<f64>,
-    /// A false claim has probability at most 1 less this [default: 0.95]
+    /// The confidence of the claim; a false one is made with probability at most 1 − P [default: 0.95]
     #[arg(long, value_name = "P", value_parser = share, requires = "population")]
     confidence: Option<f64>,
-    /// The share of the rows that the centres are fitted on; the rest test them [default: 0.2]
+    /// The share of the rows that are fitted; the rest test the fit [default: 0.2]
     #[arg(long, value_name = "SHARE", value_parser = share, requires = "population")]
     fit_share: Option<f64>,
 }
@@ -117,7 +118,7 @@ struct Population {
 #[group(id = "search")]
 #[command(next_help_heading = "Tuning")]
 struct Tuning {
-    /// The dearest bound to try
+    /// The most expensive bound to try
     #[arg(long, ignore_case = true, default_value = "sdp")]
     max_tier: Tier,
     /// Do not refine by margins; every tier then runs to its end
@@ -135,26 +136,9 @@ struct Tuning {
     /// The SDP's iterations [default: 2000]
     #[arg(long, value_name = "N")]
     max_iterations: Option<usize>,
-}
-
-/// Both ends count.
-fn range(text: &str) -> Result<RangeInclusive<usize>, String> {
-    let (first, last) = text
-        .split_once("..")
-        .map_or((text, text), |(first, last)| (first, last.trim_start_matches('=')));
-    let number = |text: &str| {
-        text.trim().parse().map_err(|_| "write a whole number, or a range such as 2..8".to_owned())
-    };
-    Ok(number(first)?..=number(last)?)
-}
-
-pub fn share(text: &str) -> Result<f64, String> {
-    let (number, unit) = text.strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
-    number
-        .trim()
-        .parse::<f64>()
-        .map(|number| number / unit)
-        .map_err(|_| "write a number, or a percentage such as 1%".to_owned())
+    /// The least number of starts of k-means [default: 10]
+    #[arg(long, value_name = "N", conflicts_with_all = ["labels", "graph", "population"])]
+    n_init: Option<usize>,
 }
 
 /// In units of the loss, and as a share of it.
@@ -207,7 +191,7 @@ impl Certify {
             .with_seed(seed);
         Ok(NetworkJob::new(&self.data, model)
             .given(self.labels.as_ref(), NetworkJob::with_labels)
-            .given(self.k.clone(), NetworkJob::with_clusters)
+            .given(self.k.clone(), NetworkJob::with_n_clusters)
             .given(self.out.as_ref(), |job, out| job.with_destination(destination(out, common)))
             .with_drop_incomplete(common.drop_incomplete)
             .with_degree_correction(!self.no_degree_correction)
@@ -254,7 +238,7 @@ impl Certify {
         let threshold = (self.criterion == Some(Criterion::Correlation)).then_some(self.threshold);
         CertifyJob::new(&self.data)
             .given(self.labels.as_ref(), CertifyJob::with_labels)
-            .given(self.k.clone(), CertifyJob::with_clusters)
+            .given(self.k.clone(), CertifyJob::with_n_clusters)
             .given(self.out.as_ref(), |job, out| job.with_destination(destination(out, common)))
             .with_graph(self.graph)
             .with_standardize(self.standardize)
@@ -262,9 +246,20 @@ impl Certify {
             .with_columns(common.columns.clone())
             .with_drop_incomplete(common.drop_incomplete)
             .with_regularize(self.regularize)
-            .with_outliers_removed(self.remove_outliers, self.p_min)
-            .with_inliers_removed(self.remove_inliers)
+            .given(self.tuning.n_init, CertifyJob::with_n_init)
+            .with_remove_outliers(self.remove_outliers)
+            .given(self.p_min, CertifyJob::with_p_min)
+            .with_remove_inliers(self.remove_inliers)
             .given(threshold, CertifyJob::with_correlation)
             .with_settings(self.settings(common))
     }
 }
+
+choices!(Tier => levelset::certify::Tier {
+    /// From eigenvalues alone
+    Spectral,
+    /// Tighter, and linear in the rows; for points only
+    Affine,
+    /// The full semidefinite program, in n² memory
+    Sdp,
+});

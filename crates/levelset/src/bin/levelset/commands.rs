@@ -4,12 +4,12 @@ use std::fmt::Display;
 use std::path::Path;
 
 use levelset::certify::VerifyJob;
-use levelset::disentangle::{AuditJob, Aux2samp, DisentangleJob, Disentangler};
+use levelset::disentangle::AuditJob;
 use levelset::internal::Given;
 use levelset::{BenchJob, Context, Destination, Error, Example, Result, Seed, TransformJob};
 use serde::Serialize;
 
-use crate::args::{Cli, Command, Common, Disentangle};
+use crate::args::{Cli, Command, Common, Format};
 
 pub struct Answer {
     /// For standard output.
@@ -26,46 +26,6 @@ pub fn shown(result: &(impl Display + Serialize), common: &Common) -> Result<Ans
 
 pub fn destination(folder: &Path, common: &Common) -> Destination {
     Destination::new(folder).with_format(common.format.into()).with_report(!common.no_report)
-}
-
-fn settings(args: &Disentangle, common: &Common) -> Disentangler {
-    let tuning = &args.tuning;
-    let paper = Aux2samp::default()
-        .given(tuning.mu, Aux2samp::with_mu)
-        .given(tuning.lambda, Aux2samp::with_lambda)
-        .given(tuning.pairs, Aux2samp::with_pairs)
-        .given(tuning.hidden, Aux2samp::with_hidden)
-        .given(tuning.steps, Aux2samp::with_steps)
-        .with_input_scale(tuning.input_scale.into());
-    let periodic = args
-        .periodic
-        .iter()
-        .fold(Disentangler::default(), |s, (name, period)| s.with_periodic(name, *period));
-    periodic
-        .with_method(args.method.into())
-        .with_factors(&args.factor)
-        .with_assume_independent(&args.assume_independent)
-        .with_detect_periodic(!tuning.no_detect_periodic)
-        .with_second_opinion(!tuning.no_second_opinion)
-        .given(tuning.fit_rows, Disentangler::with_fit_rows)
-        .given(tuning.landmarks, Disentangler::with_landmarks)
-        .given(tuning.max_iterations, Disentangler::with_max_iterations)
-        .with_paper(paper)
-        .with_seed(Seed::new(common.seed))
-}
-
-fn disentangle(args: &Disentangle, common: &Common) -> DisentangleJob {
-    let predictions =
-        args.predictions.as_ref().and_then(|file| file.as_ref().or(args.data.as_ref()));
-    DisentangleJob::new(&args.depends)
-        .given(args.data.as_ref(), DisentangleJob::with_data)
-        .given(predictions, DisentangleJob::with_predictions)
-        .given(args.truth.as_ref(), DisentangleJob::with_truth)
-        .given(args.calibrate.as_ref(), DisentangleJob::with_calibration)
-        .given(args.out.as_ref(), |job, out| job.with_destination(destination(out, common)))
-        .with_columns(common.columns.clone())
-        .with_drop_incomplete(common.drop_incomplete)
-        .with_settings(settings(args, common))
 }
 
 fn example(
@@ -98,7 +58,7 @@ fn example(
 
 pub fn run(command: &Command, common: &Common, cx: &Context) -> Result<Answer> {
     match command {
-        Command::Disentangle(args) => shown(&disentangle(args, common).run(cx)?, common),
+        Command::Disentangle(args) => shown(&args.job(common).run(cx)?, common),
         Command::Certify(args) => args.run(common, cx),
         Command::Mixture(args) => shown(&args.job(common).run(cx)?, common),
         Command::Embed(args) => shown(&args.job(common).run(cx)?, common),
@@ -120,9 +80,13 @@ pub fn run(command: &Command, common: &Common, cx: &Context) -> Result<Answer> {
         Command::Audit { table, out } => {
             let job = AuditJob::new(table)
                 .given(out.as_ref(), |job, out| job.with_destination(destination(out, common)));
-            shown(&job.run()?, common)
+            shown(&job.run(cx)?, common)
         }
         Command::Transform { model, data, topology, out, jacobian } => {
+            let is_array = out.extension().is_some_and(|own| own.eq_ignore_ascii_case("npy"));
+            if matches!(common.format, Format::Npy) && !is_array {
+                return Err(Error::input("with --format npy, give --out a name that ends in .npy"));
+            }
             let job = TransformJob::new(model, data, out)
                 .given(topology.as_ref(), TransformJob::with_topology)
                 .given(jacobian.as_ref(), TransformJob::with_jacobian);
@@ -133,10 +97,10 @@ pub fn run(command: &Command, common: &Common, cx: &Context) -> Result<Answer> {
                 common,
             )
         }
-        Command::Bench { rows, features, order, out } => {
+        Command::Bench { rows, n_features, order, out } => {
             let job = BenchJob::default()
                 .given(*rows, BenchJob::with_rows)
-                .given(*features, BenchJob::with_features)
+                .given(*n_features, BenchJob::with_n_features)
                 .given(*order, BenchJob::with_order)
                 .given(out.as_ref(), |job, out| job.with_destination(destination(out, common)));
             shown(&job.with_seed(Seed::new(common.seed)).run(cx)?, common)

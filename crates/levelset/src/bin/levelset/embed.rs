@@ -10,8 +10,9 @@ use levelset::internal::Given;
 use levelset::optim::SparseEigensolver;
 use levelset::validate::Preservation;
 
-use crate::args::{Common, choices};
+use crate::args::Common;
 use crate::commands::destination;
+use crate::values::choices;
 
 /// What both commands need to know of the data.
 #[derive(Args)]
@@ -48,7 +49,7 @@ impl Data {
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Embed {
-    /// The rows: CSV, TSV, Parquet, Matrix Market, .npy, .npz or a trajectory
+    /// The rows: a table, an array, a sparse matrix or a trajectory
     data: PathBuf,
     /// Write embedding.csv, distortion.csv, model.json, result.json and report.html here
     #[arg(long, value_name = "DIR")]
@@ -71,7 +72,7 @@ pub struct Embed {
     /// What to do when the graph falls apart
     #[arg(long, ignore_case = true, default_value = "auto")]
     components: Components,
-    /// Move the result towards an isometry, by this many steps of Riemannian relaxation
+    /// Move the result towards an isometry, by this many steps of Riemannian relaxation; 200 if none is given
     #[arg(long, value_name = "STEPS", num_args = 0..=1, default_missing_value = "200")]
     relax: Option<usize>,
     /// Compute the first M coordinates only, without selection or diagnostics
@@ -103,7 +104,7 @@ struct Tuning {
     kernel: Option<Kernel>,
     /// The preconditioner of a spectral method's eigensolver
     #[arg(long, ignore_case = true, default_value = "auto")]
-    eigensolver: Preconditioner,
+    preconditioner: Preconditioner,
     /// Isomap's landmarks [default: exact on small data]
     #[arg(long, value_name = "N")]
     landmarks: Option<usize>,
@@ -131,23 +132,23 @@ impl Embed {
         Embedder::default()
             .with_method(self.method.into())
             .with_n_components(self.n_components)
-            .given(self.n_neighbors, Embedder::with_n_neighbors)
-            .given(self.radius, Embedder::with_radius)
-            .given(self.bandwidth, Embedder::with_bandwidth)
+            .with_n_neighbors(self.n_neighbors)
+            .with_radius(self.radius)
+            .with_bandwidth(self.bandwidth)
             .with_components(self.components.into())
             .given(self.relax, Embedder::with_relaxation)
             .with_geometry(!self.no_geometry)
             .with_distance(about.distance())
-            .given(about.intrinsic_dim, Embedder::with_intrinsic_dim)
+            .with_intrinsic_dim(about.intrinsic_dim)
             .with_search(about.search.into())
-            .given(tuning.no_selection.then_some(false), Embedder::with_selection)
-            .given(tuning.n_eigenvectors, Embedder::with_n_eigenvectors)
-            .given(tuning.laplacian.map(Into::into), Embedder::with_laplacian)
-            .given(tuning.kernel.map(Into::into), Embedder::with_kernel)
+            .with_selection(tuning.no_selection.then_some(false))
+            .with_n_eigenvectors(tuning.n_eigenvectors)
+            .with_laplacian(tuning.laplacian.map(levelset::graph::Laplacian::from))
+            .with_kernel(tuning.kernel.map(levelset::embed::Kernel::from))
             .with_eigensolver(
-                SparseEigensolver::default().with_preconditioner(tuning.eigensolver.into()),
+                SparseEigensolver::default().with_preconditioner(tuning.preconditioner.into()),
             )
-            .given(tuning.landmarks, Embedder::with_landmarks)
+            .with_landmarks(tuning.landmarks)
             .given(tuning.regularization, Embedder::with_regularization)
             .with_umap(umap)
             .with_seed(Seed::new(common.seed))
@@ -193,7 +194,7 @@ impl Distortion {
         let (about, seed) = (&self.about, Seed::new(common.seed));
         let settings = Settings::default()
             .with_distance(about.distance())
-            .given(about.intrinsic_dim, Settings::with_intrinsic_dim)
+            .with_intrinsic_dim(about.intrinsic_dim)
             .with_search(about.search.into())
             .with_seed(seed);
         let preservation =
@@ -235,7 +236,16 @@ choices!(Components => levelset::embed::Components {
     /// Embed the largest, and leave the other rows empty
     Largest,
 });
-choices!(Search => levelset::graph::SearchMethod { Auto, Tree, Scan, Approximate, });
+choices!(Search => levelset::graph::SearchMethod {
+    /// The cheapest; exact up to 50,000 rows
+    Auto,
+    /// Exact, by a k-d tree; for a few columns
+    Tree,
+    /// Exact, by blocked products
+    Scan,
+    /// By random projection trees and neighbour descent
+    Approximate,
+});
 choices!(Laplacian => levelset::graph::Laplacian { Unnormalized, Symmetric, RandomWalk, Renormalized, });
 choices!(Kernel => levelset::embed::Kernel { Gaussian, Connectivity, });
 choices!(Preconditioner => levelset::optim::Preconditioner { Auto, Cholesky, Amg, Jacobi, });

@@ -7,15 +7,16 @@ use levelset::Seed;
 use levelset::explain::{ExplainJob, Explainer};
 use levelset::internal::Given;
 
-use crate::args::{Common, choices, periodic};
+use crate::args::Common;
 use crate::commands::destination;
 use crate::trajectory::Trajectory;
+use crate::values::{choices, periodic};
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Explain {
-    /// A trajectory (XYZ, PDB, GRO, XTC, DCD, MD17's .npz) or a table (CSV, TSV, Parquet, .npy, .npz)
-    input: PathBuf,
+    /// A trajectory (XYZ, PDB, GRO, XTC, DCD, MD17's .npz) or a table or an array
+    data: PathBuf,
     /// Write selected.csv, plumed.dat, result.json and report.html here
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -31,7 +32,7 @@ pub struct Explain {
     /// What to explain [default: tslasso, or manifold-lasso with --embedding]
     #[arg(long, ignore_case = true)]
     method: Option<Method>,
-    /// Explain these coordinates: a table with the input's rows, an .onnx encoder or a model.json
+    /// Explain these coordinates: a table with the data's rows, an .onnx encoder or a model.json
     #[arg(long, value_name = "FILE")]
     embedding: Option<PathBuf>,
     /// Explain only these columns or outputs of the embedding
@@ -62,7 +63,7 @@ struct Tuning {
     /// Points in each draw [default: 100]
     #[arg(long, value_name = "N")]
     n_points: Option<usize>,
-    /// Draws [default: 20]
+    /// Draws of points, each of which votes for an answer [default: 20]
     #[arg(long, value_name = "N")]
     draws: Option<usize>,
     /// Keep near-constant functions and near-copies
@@ -77,16 +78,16 @@ impl Explain {
     pub fn job(&self, common: &Common) -> ExplainJob {
         let tuning = &self.tuning;
         let settings = Explainer::default()
-            .given(self.intrinsic_dim, Explainer::with_intrinsic_dim)
+            .with_intrinsic_dim(self.intrinsic_dim)
             .with_standardize(self.standardize)
-            .given(tuning.n_functions, Explainer::with_n_functions)
-            .given(tuning.n_neighbors, Explainer::with_n_neighbors)
+            .with_n_functions(tuning.n_functions)
+            .with_n_neighbors(tuning.n_neighbors)
             .given(tuning.n_points, Explainer::with_n_points)
             .given(tuning.draws, Explainer::with_draws)
             .with_screen(!tuning.no_screen)
             .with_refine(!tuning.no_refine)
             .with_seed(Seed::new(common.seed));
-        let job = ExplainJob::new(&self.input);
+        let job = ExplainJob::new(&self.data);
         (self.periodic.iter().fold(job, |job, (name, period)| job.with_periodic(name, *period)))
             .with_columns(common.columns.clone())
             .with_drop_incomplete(common.drop_incomplete)

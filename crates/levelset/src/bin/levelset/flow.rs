@@ -15,7 +15,7 @@ use crate::commands::destination;
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Flow {
-    /// The points (CSV, TSV, Parquet, .npy or .npz), or with --graph the edges
+    /// The points, as a table or an array, or with --graph the edges
     data: PathBuf,
     /// Write field.csv, the other tables, result.json and report.html here
     #[arg(long, value_name = "DIR")]
@@ -23,7 +23,7 @@ pub struct Flow {
     /// The strength of the smoothing, a squared length; 0 for none [default: cross-validated]
     #[arg(long, value_name = "ALPHA")]
     smoothing: Option<f64>,
-    /// Refuse a complex with more triangles, at about 100 bytes each [default: 10000000]
+    /// Refuse to build more triangles than this, at about 100 bytes each [default: 10000000]
     #[arg(long, value_name = "N")]
     max_triangles: Option<usize>,
     #[command(flatten)]
@@ -53,7 +53,7 @@ struct OnPoints {
     /// Positions are degrees of longitude and latitude, vectors are east and north, and lengths are km
     #[arg(long, conflicts_with = "graph")]
     lon_lat: bool,
-    /// The longest edge; every hole at this scale counts [default: chosen by persistence]
+    /// The longest edge; every hole at this scale counts [default: one at which the holes are stable]
     #[arg(long, value_name = "LENGTH", conflicts_with = "graph")]
     scale: Option<f64>,
     /// The points to keep, evenly spread; more show smaller holes and eddies [default: chosen, up to 2000]
@@ -73,7 +73,7 @@ struct OnPoints {
 #[derive(Args)]
 #[command(next_help_heading = "Directed graphs")]
 struct OnEdges {
-    /// DATA has the columns source,target[,weight]; a weight may be negative or missing
+    /// DATA is a directed graph, with the columns source,target[,weight]; a weight may be negative or missing
     #[arg(long)]
     graph: bool,
     /// Coordinates to return [default: 2]
@@ -83,22 +83,31 @@ struct OnEdges {
     #[arg(long, value_name = "H")]
     bandwidth: Option<f64>,
     /// Add the mean degree to every degree [default: if a few nodes take up a coordinate]
-    #[arg(long, value_name = "BOOL")]
-    regularize: Option<bool>,
+    #[arg(long, alias = "regularise")]
+    regularize: bool,
+    /// Never add the mean degree
+    #[arg(long, alias = "no-regularise", conflicts_with = "regularize")]
+    no_regularize: bool,
     /// Skip the loops and the decomposition, which need the triangles
     #[arg(long, conflicts_with_all = ["smoothing", "max_triangles"])]
     embed_only: bool,
+}
+
+impl OnEdges {
+    fn regularize(&self) -> Option<bool> {
+        (self.regularize || self.no_regularize).then_some(self.regularize)
+    }
 }
 
 impl Flow {
     fn on_points(&self, common: &Common) -> FlowJob {
         let args = &self.points;
         let settings = FlowAnalysis::default()
-            .given(args.landmarks, FlowAnalysis::with_landmarks)
-            .given(args.scale, FlowAnalysis::with_scale)
-            .given(args.intrinsic_dim, FlowAnalysis::with_intrinsic_dim)
+            .with_landmarks(args.landmarks)
+            .with_scale(args.scale)
+            .with_intrinsic_dim(args.intrinsic_dim)
             .given(args.n_eigenvalues, FlowAnalysis::with_n_eigenvalues)
-            .given(self.smoothing, FlowAnalysis::with_smoothing)
+            .with_smoothing(self.smoothing)
             .given(self.max_triangles, FlowAnalysis::with_max_triangles)
             .with_seed(Seed::new(common.seed));
         let time = (args.no_time || args.time.is_some()).then(|| args.time.clone());
@@ -120,9 +129,9 @@ impl Flow {
         let embedding = DirectedEmbedding::default()
             .given(args.n_components, DirectedEmbedding::with_n_components)
             .given(args.bandwidth, DirectedEmbedding::with_bandwidth)
-            .given(args.regularize, DirectedEmbedding::with_regularize);
+            .with_regularize(args.regularize());
         let decomposition = GraphFlow::default()
-            .given(self.smoothing, GraphFlow::with_smoothing)
+            .with_smoothing(self.smoothing)
             .given(self.max_triangles, GraphFlow::with_max_triangles);
         GraphFlowJob::new(&self.data)
             .with_drop_incomplete(common.drop_incomplete)
@@ -132,7 +141,8 @@ impl Flow {
     }
 
     pub fn run(&self, common: &Common, cx: &Context) -> Result<FlowResult> {
-        let OnEdges { graph, n_components, bandwidth, regularize, embed_only } = self.edges;
+        let OnEdges { graph, n_components, bandwidth, embed_only, .. } = self.edges;
+        let regularize = self.edges.regularize();
         let for_graphs =
             n_components.is_some() || bandwidth.is_some() || regularize.is_some() || embed_only;
         match graph {

@@ -4,6 +4,7 @@ mod args;
 mod certify;
 mod commands;
 mod completions;
+mod disentangle;
 mod embed;
 mod explain;
 mod flow;
@@ -11,6 +12,7 @@ mod mixture;
 mod progress;
 mod signals;
 mod trajectory;
+mod values;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;

@@ -8,21 +8,21 @@ use levelset::internal::Given;
 use levelset::mixture::{GaussianMixture, MixtureJob};
 
 use crate::args::Common;
-use crate::certify::share;
 use crate::commands::destination;
+use crate::values::share;
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("mixture").required(true), allow_negative_numbers = true)]
 pub struct Mixture {
-    /// The points: CSV, TSV, .npy or .npz
+    /// The points: a table or an array
     data: PathBuf,
     /// Fit this many spherical Gaussians
     #[arg(short, long = "n-components", value_name = "K", group = "mixture")]
     k: Option<usize>,
     /// Take the mixture from a table with the columns weight, sigma and the mean's coordinates
-    #[arg(long, value_name = "FILE", group = "mixture", conflicts_with_all = ["holdout", "n_init", "max_iterations"])]
+    #[arg(long, value_name = "FILE", group = "mixture", conflicts_with_all = ["fit_share", "n_init", "max_iterations"])]
     parameters: Option<PathBuf>,
-    /// Assume that the data's law is within this total variation of the mixture
+    /// Assume that the data's distribution is within this total variation of the mixture, such as 0.02
     #[arg(long, value_name = "T", value_parser = share)]
     tv: f64,
     /// Write labels.csv, components.csv, result.json and report.html here
@@ -31,22 +31,22 @@ pub struct Mixture {
     /// Cover other mixtures with weights down to this [default: the mixture's least]
     #[arg(long, value_name = "W", value_parser = share)]
     min_weight: Option<f64>,
-    /// Cover other mixtures with a separation down to this [default: the mixture's]
+    /// Cover other mixtures whose means are down to this many sums of sigmas apart [default: the mixture's]
     #[arg(long, value_name = "C")]
     separation: Option<f64>,
-    /// Also give d_param and the total variation to the mixture in this table
+    /// Also give the distance in parameters and the total variation to the mixture in this table
     #[arg(long, value_name = "FILE")]
     compare: Option<PathBuf>,
-    /// The share of the rows kept from the fit, to test the assumption on [default: 0.2]
+    /// The share of the rows that are fitted; the rest test the assumption [default: 0.8]
     #[arg(long, value_name = "SHARE", value_parser = share)]
-    holdout: Option<f64>,
-    /// The confidence of that test [default: 0.95]
+    fit_share: Option<f64>,
+    /// The confidence with which the assumption is tested [default: 0.95]
     #[arg(long, value_name = "P", value_parser = share)]
     confidence: Option<f64>,
     /// Starts of the fit [default: 5]
     #[arg(long, value_name = "N", help_heading = "Tuning")]
     n_init: Option<usize>,
-    /// Its iterations [default: 500]
+    /// Iterations of each start [default: 500]
     #[arg(long, value_name = "N", help_heading = "Tuning")]
     max_iterations: Option<usize>,
 }
@@ -63,10 +63,10 @@ impl Mixture {
         MixtureJob::new(&self.data, self.tv)
             .given(self.k.map(fit), MixtureJob::with_fit)
             .given(self.parameters.as_ref(), MixtureJob::with_parameters)
-            .given(self.compare.as_ref(), MixtureJob::with_comparison)
+            .given(self.compare.as_ref(), MixtureJob::with_compare)
             .given(self.min_weight, MixtureJob::with_min_weight)
             .given(self.separation, MixtureJob::with_separation)
-            .given(self.holdout, MixtureJob::with_holdout)
+            .given(self.fit_share, MixtureJob::with_fit_share)
             .given(self.confidence, MixtureJob::with_confidence)
             .given(self.out.as_ref(), |job, out| job.with_destination(destination(out, common)))
             .with_columns(common.columns.clone())

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use levelset::molecule::{Featurization, TrajectoryOptions};
 
-use crate::args::choices;
+use crate::values::choices;
 
 #[derive(Args)]
 #[command(next_help_heading = "Trajectories")]

@@ -71,7 +71,7 @@ impl NetworkJob {
 
     /// Clusters the graph first. With more than one number of clusters, the most stable is taken.
     #[must_use]
-    pub fn with_clusters(mut self, range: RangeInclusive<usize>) -> Self {
+    pub fn with_n_clusters(mut self, range: RangeInclusive<usize>) -> Self {
         self.clusters = Some(range);
         self
     }
