@@ -8,7 +8,7 @@ pub mod targets;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use levelset::io::{Contents, MemoryFolder};
+use levelset::internal::{Contents, MemoryFolder};
 
 pub use mutate::run as run_mutator;
 

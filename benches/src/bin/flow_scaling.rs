@@ -82,7 +82,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let ([points, vectors], stages) = (torus(rows.parse()?), Arc::new(Stages::default()));
     let cx = levelset::context().with_observer(stages.clone());
-    let settings = FlowAnalysis::default().with_landmarks(landmarks.parse()?);
+    let settings = FlowAnalysis::default().with_landmarks(landmarks.parse::<usize>()?);
     let mut report = json!({});
     let start = Instant::now();
     let fit = match folder.first() {

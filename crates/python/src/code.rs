@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use levelset::io::Contents;
+use levelset::internal::Contents;
 use levelset::models::FiniteDifference;
 use levelset::ndarray::{Array, Array3, Dimension};
 use levelset::{Context, Differentiable, Matrix, Result, TrainedModel, View};

@@ -12,7 +12,7 @@ use levelset::certify::{
     Bound, Certifier, CertifyJob, Claims, NetworkCertifier, NetworkJob, NetworkModel, Tier,
     VerifyJob,
 };
-use levelset::io::{Contents, MemoryFolder};
+use levelset::internal::{Contents, MemoryFolder};
 use levelset::ndarray::{Array2, Axis};
 use levelset::validate::misclassification;
 use levelset::{Destination, Matrix, Partition, Random, Seed};

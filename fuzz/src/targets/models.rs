@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use levelset::io::{Contents, MemoryFolder};
+use levelset::internal::{Contents, MemoryFolder};
 use levelset::{Random, StoredModel, TrainedModel, TransformJob};
 
 use crate::mutate::json;

@@ -21,7 +21,7 @@ fn too_many_triangles_are_refused_with_a_scale_that_fits() {
         (annulus(600, 0), quick().with_landmarks(300).with_max_triangles(5000));
     let message = refusal(settings.clone().with_scale(3.0), &points, None);
     let advice = message.split_once("a scale of ").unwrap().1.split(' ').next().unwrap();
-    let fit = fit(settings.with_scale(advice.parse().unwrap()), &points, None);
+    let fit = fit(settings.with_scale(advice.parse::<f64>().unwrap()), &points, None);
     assert!((4000..=5000).contains(&fit.helmholtzian.triangles().len()), "{message}");
 }
 

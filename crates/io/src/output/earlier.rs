@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::Deserialize;
 
@@ -23,6 +24,23 @@ impl Listing {
         let listing: Self = serde_json::from_reader(BufReader::new(File::open(path).ok()?)).ok()?;
         listing.format.starts_with("levelset-").then_some(listing)
     }
+}
+
+/// Gives the files of a result one time of modification, by which a later run knows them for untouched.
+///
+/// It is a whole millisecond, unlike the time that files share when they are copied within one tick of
+/// the clock. Where it cannot be set, the later run keeps the files.
+pub(super) fn seal(staged: &[Staged]) {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    let time = UNIX_EPOCH + Duration::new(now.as_secs(), now.subsec_millis() * 1_000_000);
+    for own in staged {
+        let _ = own.file.as_file().set_modified(time);
+    }
+}
+
+fn sealed_at(path: &Path) -> Option<Duration> {
+    let time = fs::metadata(path).ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok()?;
+    time.subsec_nanos().is_multiple_of(1_000_000).then_some(time)
 }
 
 /// The earlier files that no new file replaces.
@@ -56,10 +74,9 @@ impl Earlier {
         let (leaving, staying): (Vec<_>, Vec<_>) =
             others.partition(|path| movable(path) && !path.is_symlink());
 
-        let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
         let as_written = |path: &PathBuf| {
             listed.iter().any(|own| own.file_name() == path.file_name())
-                && modified(path) <= modified(&mark)
+                && sealed_at(path).is_some_and(|time| Some(time) == sealed_at(&mark))
         };
         let replaced = staged.iter().map(|staged| &staged.path).filter(|path| path.exists());
         let keep = new.is_none_or(|new| new.format != old.format)

@@ -16,7 +16,7 @@ use npyz::WriterBuilder;
 use serde::Serialize;
 use tempfile::NamedTempFile;
 
-use self::earlier::{Earlier, RESULT};
+use self::earlier::{Earlier, RESULT, seal};
 use self::swap::{Staged, swap};
 use crate::TextColumn;
 use crate::memory::{self, Contents, MemoryFolder};
@@ -189,6 +189,7 @@ impl Output {
                 false => Earlier::default(),
             };
             earlier.keep |= self.keep_earlier;
+            seal(&self.staged);
             kept = swap(home, std::mem::take(&mut self.staged), &earlier)?;
         }
         self.created_folders.clear();

@@ -18,7 +18,7 @@ fn every_backend_gives_the_same_answers_at_the_sizes_asked_for() {
 #[test]
 fn sizes_past_the_limits_are_refused_at_once() {
     for (flags, name) in
-        [("--rows 1000000000", "rows"), ("--features 2", "features"), ("--order 0", "order")]
+        [("--rows 1000000000", "rows"), ("--n-features 2", "features"), ("--order 0", "order")]
     {
         assert!(Folder::new().ends_with(2, &format!("bench {flags}")).1.contains(name));
     }

@@ -53,12 +53,41 @@ fn a_file_that_the_user_wrote_or_changed_is_kept() {
     let own = cases.folder.read("labels.csv");
     cases.run("certify @points -k 3 --format npy --out out");
     cases.folder.write("out/report.html", "changed");
-    let changed = File::options().write(true).open(cases.folder.path("out/report.html")).unwrap();
-    changed.set_modified(SystemTime::now() + Duration::from_secs(60)).unwrap();
     cases.run("certify @points -k 3 --no-report --out out");
     assert_eq!(cases.folder.read("out/earlier-1/report.html"), "changed");
     cases.run("mixture @points -k 3 --tv 0.02 --out .");
     assert_eq!(cases.folder.read("earlier-1/labels.csv"), own);
+}
+
+#[test]
+fn an_older_file_in_a_results_place_or_list_is_kept_and_so_is_a_copied_folder() {
+    let cases = Cases::new(120);
+    let (folder, run) = (&cases.folder, || cases.run("audit @depends --out out"));
+    folder.write("older.html", "older");
+    folder.write("out/thesis.txt", "thesis");
+    run();
+    fs::rename(folder.path("older.html"), folder.path("out/report.html")).unwrap();
+    run();
+    assert_eq!(folder.read("out/earlier-1/report.html"), "older");
+
+    let open = |name| File::options().write(true).open(folder.path(name)).unwrap();
+    let sealed = open("out/result.json").metadata().unwrap().modified().unwrap();
+    let listed =
+        folder.read("out/result.json").replace("\"report.html", "\"thesis.txt\", \"report.html");
+    folder.write("out/result.json", listed);
+    open("out/result.json").set_modified(sealed).unwrap();
+    run();
+    assert_eq!(folder.read("out/earlier-2/thesis.txt"), "thesis");
+
+    folder.write("out/report.html", "edited, then copied");
+    let tick = SystemTime::UNIX_EPOCH + Duration::new(1_700_000_000, 123_456_700);
+    for name in ["out/report.html", "out/result.json"] {
+        open(name).set_modified(tick).unwrap();
+    }
+    run();
+    assert_eq!(folder.read("out/earlier-3/report.html"), "edited, then copied");
+    run();
+    assert!(!folder.path("out/earlier-4").exists());
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use levelset::certify::{CertifyResult, VerifyJob, VerifyResult};
 use levelset::disentangle::{AuditResult, DisentangleResult};
-use levelset::io::{Contents, MemoryFolder};
+use levelset::internal::{Contents, MemoryFolder};
 use levelset::models::Closure;
 use levelset::{StoredModel, TrainedModel, TransformJob};
 use serde_json::Value;

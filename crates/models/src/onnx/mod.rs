@@ -127,6 +127,7 @@ impl OnnxModel {
     }
 
     /// The files beside the model that its weights were read from.
+    #[doc(hidden)]
     pub fn side_files(&self) -> &[PathBuf] {
         &self.side_files
     }

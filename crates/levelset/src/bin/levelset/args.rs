@@ -165,7 +165,7 @@ choices!(Example => levelset::Example {
     Gaussians,
     /// A large sample from within the unit disc, for certify --population
     Population,
-    /// The talk's swiss roll with a hole, for embed
+    /// A swiss roll with a hole, for embed
     SwissRoll,
     /// A model of ethanol with two turning groups, for explain
     Ethanol,

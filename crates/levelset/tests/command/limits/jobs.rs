@@ -41,7 +41,7 @@ fn absurd_counts_are_refused_with_their_range() {
         ),
         ("flow data.csv", "--landmarks --n-eigenvalues"),
         ("flow edges.csv --graph", "--n-components"),
-        ("bench", "--rows --features --order"),
+        ("bench", "--rows --n-features --order"),
     ];
     let mut cases = vec![("certify data.csv -k 2..299".to_owned(), "at most 100")];
     for (command, options) in commands {

@@ -9,7 +9,6 @@ mod sample;
 mod sdp;
 mod tiers;
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use levelset_core::{Context, Error, Partition, Result, Seed, Stop};
