@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use levelset_core::{Context, Error, Event, Result};
 use levelset_validate::certificate::{Bound, Certifier};
 
-use super::job::Budget;
+use super::request::Budget;
 use super::subject::{Clustering, Labelled, Subject};
 use super::{ChoiceOfK, OneK};
 

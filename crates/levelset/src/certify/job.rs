@@ -2,16 +2,14 @@
 
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Instant;
 
 use levelset_core::{Context, Error, Event, Matrix, Result, Within};
-use levelset_io::Output;
 use levelset_validate::Rivals;
 use levelset_validate::certificate::{Certified, Certifier};
 
 use super::choose::choose;
 use super::page::Picture;
+use super::request::{Budget, check_request, past_cancelling};
 use super::result::{CertifyResult, FORMAT, Inputs, OtherClustering};
 use super::scope::Selection;
 use super::subject::{Clustering, Criterion, Labelled, Reading, Subject};
@@ -23,10 +21,7 @@ use crate::molecule::TrajectoryOptions;
 
 /// Up to this many rows, the farthest rival is sought even where there is a guarantee.
 const RIVAL_ROWS: usize = 5000;
-const MAX_CLUSTERS: usize = 65_535;
 const FILES: [&str; 5] = ["labels", "better-labels", "rival-labels", "points", "certificate.json"];
-/// Each K of a range is clustered and certified.
-const MOST_COMPARED: usize = 100;
 
 /// Clusters a file or takes its labels, and certifies them. `docs/certify.md` describes the files.
 #[derive(Debug, Clone)]
@@ -39,65 +34,6 @@ pub struct CertifyJob {
     clustering: Clustering,
     settings: Certifier,
     destination: Option<Destination>,
-}
-
-/// What is left of the time limit.
-pub(super) struct Budget {
-    start: Instant,
-    seconds: Option<f64>,
-}
-
-impl Budget {
-    pub(super) fn new(seconds: Option<f64>) -> Self {
-        Self { start: Instant::now(), seconds }
-    }
-
-    /// One of `parts` equal parts of the time left.
-    pub(super) fn share(&self, parts: usize) -> Option<f64> {
-        self.seconds
-            .map(|seconds| (seconds - self.start.elapsed().as_secs_f64()).max(0.0) / parts as f64)
-    }
-}
-
-/// Fails unless there are either labels or possible numbers of clusters.
-pub(super) fn check_request(
-    has_labels: bool,
-    clusters: &Option<RangeInclusive<usize>>,
-) -> Result<()> {
-    match clusters {
-        Some(range)
-            if !has_labels
-                && (*range.start() < 2 || range.is_empty() || *range.end() > MAX_CLUSTERS) =>
-        {
-            let found = if range.start() == range.end() {
-                range.start().to_string()
-            } else {
-                format!("{}..{}", range.start(), range.end())
-            };
-            Err(Error::parameter(
-                "the number of clusters",
-                found,
-                format!("from 2 to {MAX_CLUSTERS}, or an ascending range of those"),
-            ))
-        }
-        Some(range) if !has_labels && range.clone().count() > MOST_COMPARED => {
-            let expected = format!("at most {MOST_COMPARED}; give a shorter range");
-            Err(Error::parameter("the length of the range of K", range.clone().count(), expected))
-        }
-        clusters if clusters.is_some() == has_labels => {
-            Err(Error::input("give either labels or a number of clusters"))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// A context in which the weaker proof of a cancelled search is still written. It does not cost the
-/// earlier result, which may be stronger.
-pub(super) fn past_cancelling(cx: &Context, output: &mut Output) -> Context {
-    if cx.check_cancelled().is_err() {
-        output.keep_earlier();
-    }
-    cx.clone().with_cancel_flag(Arc::default())
 }
 
 impl CertifyJob {

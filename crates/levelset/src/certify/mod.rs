@@ -12,6 +12,7 @@ mod network;
 mod page;
 pub(crate) mod parts;
 mod population;
+mod request;
 mod result;
 mod scope;
 mod subject;

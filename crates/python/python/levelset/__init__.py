@@ -1,12 +1,13 @@
 """Unsupervised learning that you can check."""
 
+from ._certify import certify, verify
 from ._disentangle import Disentangler, audit
 from ._embed import UMAP, DiffusionMap, Isomap, LocallyLinearEmbedding, distortion
 from ._explain import ManifoldLasso, TSLasso, explain
 from ._flow import flow
-from ._guarantees import certify, mixture, verify
 from ._inputs import Trajectory
 from ._kmeans import CertifiedKMeans
+from ._mixture import mixture
 from ._models import Function
 from ._native import VERSION
 from ._result import Result

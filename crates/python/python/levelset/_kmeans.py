@@ -11,8 +11,8 @@ from scipy.spatial.distance import cdist
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import assert_all_finite, check_is_fitted
 
+from ._certify import Tier, span
 from ._estimator import Estimator, RandomState
-from ._guarantees import Tier, span
 from ._inputs import (
     Data,
     Floats,

@@ -12,7 +12,7 @@ use levelset_validate::misclassification;
 use levelset_validate::network::{Network, NetworkCertified, NetworkCertifier, NetworkModel};
 
 use super::choose::rank;
-use super::job::{Budget, check_request};
+use super::request::{Budget, check_request};
 use super::scope::Selection;
 use super::{ChoiceOfK, OneK, OtherClustering};
 use crate::Destination;

@@ -9,7 +9,7 @@ use levelset_core::{Context, Matrix, Result, Within};
 use levelset_validate::certificate::Certifier;
 use levelset_validate::population::PopulationTest;
 
-use super::job::{Budget, check_request, past_cancelling};
+use super::request::{Budget, check_request, past_cancelling};
 use super::{Selection, read_draws};
 use crate::Destination;
 use crate::guarantee::numbers;
