@@ -65,9 +65,10 @@ pub fn tables(whole: bool) -> BTreeMap<&'static str, Table> {
 
     let centre = |row: usize, axis| if axis == row % 3 { 80.0 } else { 0.0 };
     let points = each(&draw(4, 20.0), &|row, x| (0..4).map(|k| x[k] + centre(row, k)).collect());
+    // The data refutes these weights, which spares each run the slow search for a bound.
     let component = |k: usize| {
         let mean = cells(&[0, 1, 2, 3].map(|axis| 10.0 + centre(k, axis)));
-        [vec![["0.25", "0.25", "0.5"][k].to_owned()], cells(&[6.0]), mean].concat()
+        [vec![["0.03125", "0.03125", "0.9375"][k].to_owned()], cells(&[6.0]), mean].concat()
     };
     let factors = draw(3, 40.0);
     let pairs = [[0, 1], [0, 2], [1, 2]].into_iter().flat_map(|[a, b]| [[a, b, 1], [a, b, 2]]);
@@ -149,7 +150,7 @@ pub const VERIFY: Case =
     Case("certify @points -k 3; verify made/certificate.json @points --labels @labels");
 pub const VERIFY_CUT: Case =
     Case("certify @edges --graph -k 3; verify made/certificate.json @edges --labels @members");
-pub const MIXTURE: Case = Case("mixture @points --parameters @components --tv 0.5");
+pub const MIXTURE: Case = Case("mixture @points --parameters @components --tv 0.01");
 pub const EMBED: Case = Case("embed @sheet --no-geometry --color @colours");
 pub const PRECOMPUTED: Case = Case("embed @distances --metric precomputed --no-geometry");
 pub const DISTORTION: Case = Case("distortion @sheet @flat --intrinsic-dim 2");
