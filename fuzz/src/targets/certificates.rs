@@ -106,7 +106,7 @@ fn certify(problem: u64, kind: u64) -> levelset::Result<()> {
         let job = NetworkJob::new("data.csv", model)
             .with_degree_correction(random.index(2) == 0)
             .with_settings(NetworkCertifier::default().with_slack_share(slack));
-        return job.with_clusters(k..=k).with_destination(out).run(&cx).map(drop);
+        return job.with_n_clusters(k..=k).with_destination(out).run(&cx).map(drop);
     }
     let settings = Certifier::default().with_slack_share(slack).with_max_iterations(100);
     let job = CertifyJob::new("data.csv").with_graph(is_graph).with_settings(settings.clone());
@@ -114,10 +114,10 @@ fn certify(problem: u64, kind: u64) -> levelset::Result<()> {
         (true, 1) => job.with_correlation(one_of(&[None, Some(1.5)], random)),
         (false, 1) => job.with_standardize(true).with_settings(settings.with_refine(false)),
         (false, 2) => job.with_settings(settings.with_max_tier(Tier::Affine)),
-        (false, 3) => job.with_inliers_removed(0.13),
+        (false, 3) => job.with_remove_inliers(0.13),
         _ => job,
     };
-    job.with_clusters(k..=k).with_destination(out).run(&cx).map(drop)
+    job.with_n_clusters(k..=k).with_destination(out).run(&cx).map(drop)
 }
 
 /// What the file itself says that it is about.

@@ -64,8 +64,8 @@ fn an_older_file_in_a_results_place_or_list_is_kept_and_so_is_a_copied_folder() 
     let cases = Cases::new(120);
     let (folder, run) = (&cases.folder, || cases.run("audit @depends --out out"));
     folder.write("older.html", "older");
-    folder.write("out/thesis.txt", "thesis");
     run();
+    folder.write("out/thesis.txt", "thesis");
     fs::rename(folder.path("older.html"), folder.path("out/report.html")).unwrap();
     run();
     assert_eq!(folder.read("out/earlier-1/report.html"), "older");

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
+use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, Output, Stdio};
+use std::time::{Duration, UNIX_EPOCH};
 
 use rayon::prelude::*;
 
@@ -63,15 +65,15 @@ impl Trial {
         Self { cases, case, new, old }
     }
 
-    /// Puts the earlier result back, with `result.json` written last.
+    /// Puts the earlier result back, with the one time that a run gives its files.
     fn reset(&self) {
         let out = self.cases.folder.path("out");
         fs::remove_dir_all(&out).and_then(|()| fs::create_dir(&out)).unwrap();
-        let (last, rest): (Vec<_>, Vec<_>) =
-            self.old.iter().partition(|own| own.0 == "result.json");
-        rest.iter()
-            .chain(&last)
-            .for_each(|(name, bytes)| fs::write(out.join(name), bytes).unwrap());
+        for (name, bytes) in &self.old {
+            let mut file = File::create(out.join(name)).unwrap();
+            file.write_all(bytes).unwrap();
+            file.set_modified(UNIX_EPOCH + Duration::from_secs(1_700_000_000)).unwrap();
+        }
     }
 
     /// The command, started by `program` after its own `arguments`.
@@ -250,8 +252,8 @@ impl Trial {
             _ => panic!("{place}"),
         }
         assert!((fault, call) != ("error=ENOSPC", "write") || is_old, "{place}");
-        // These two have no long work to stop.
-        let finishes = self.case.starts_with("audit") || self.case.starts_with("example");
+        // It has no long work to stop.
+        let finishes = self.case.starts_with("example");
         assert!((call, nth) != ("flock", 1) || is_old || finishes, "{place}");
     }
 }
