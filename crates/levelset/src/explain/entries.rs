@@ -9,9 +9,9 @@ use levelset_io::{is_file, read_dataset, read_list, read_text_table};
 use levelset_models::Formula;
 use ndarray::Axis;
 
-use super::input::{Input, column_names};
+use super::input::Input;
 use super::models::{Opened, Source, gaps, is_model, open_model, open_table};
-use crate::job::{has_extension, incomplete, missing, side_options};
+use crate::job::{column_names, has_extension, incomplete, missing, side_options};
 
 const FAMILIES: [(&str, Family); 6] = [
     ("bonds", Family::Bonds),
@@ -95,7 +95,9 @@ impl<'a> Builder<'a> {
     /// The numeric columns that are not features, with their places in the file.
     fn other_columns(&self) -> impl Iterator<Item = (String, usize)> + use<'a> {
         let input = self.input;
-        let names = input.whole().map_or_else(Vec::new, |whole| column_names(whole, "x"));
+        let names = input.whole().map_or_else(Vec::new, |whole| {
+            column_names(whole.names.as_deref(), whole.values.ncols())
+        });
         names.into_iter().zip(0..).filter(|(name, _)| !input.names.contains(name))
     }
 
@@ -125,7 +127,7 @@ impl<'a> Builder<'a> {
     fn add_formula(&mut self, name: &str, text: &str) -> Result<()> {
         match (Formula::parse(text, &self.input.names), self.input.whole()) {
             (Err(_), Some(whole)) => {
-                let names = column_names(whole, "x");
+                let names = column_names(whole.names.as_deref(), whole.values.ncols());
                 let formula = Formula::parse(text, &names)?;
                 let values = formula.eval(whole.values.view(), &self.cx.silent())?;
                 // A value outside the formula's domain is another fault, which the fit names.

@@ -5,7 +5,7 @@ use std::path::Path;
 use levelset_core::{Context, Result, View, Within};
 use levelset_io::{Dataset, is_file, read_dataset};
 
-use crate::job::{Rows, data_options, positions, side_options};
+use crate::job::{Rows, column_names, data_options, positions, side_options};
 use crate::molecule::{Molecule, TrajectoryOptions, is_trajectory};
 
 pub(super) struct Input<'a> {
@@ -23,12 +23,6 @@ enum Contents {
     /// The features and, if those were picked, all the file's numeric columns.
     Table(Dataset, Option<Dataset>),
     Frames(Molecule),
-}
-
-/// A table's own names, or else `stem` with each column's position.
-pub(super) fn column_names(table: &Dataset, stem: &str) -> Vec<String> {
-    let numbered = || (0..table.values.ncols()).map(|column| format!("{stem}{column}")).collect();
-    table.names.clone().unwrap_or_else(numbered)
 }
 
 impl<'a> Input<'a> {
@@ -76,7 +70,7 @@ impl<'a> Input<'a> {
         }
         let names = match table.names.is_none() && !columns.is_empty() {
             true => columns.iter().map(|position| format!("x{}", position.trim())).collect(),
-            false => column_names(&table, "x"),
+            false => column_names(table.names.as_deref(), table.values.ncols()),
         };
         Ok(Self { path, options, names, notes, rows, contents: Contents::Table(table, whole) })
     }

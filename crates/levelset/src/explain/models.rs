@@ -10,7 +10,7 @@ use levelset_core::{
 };
 use ndarray::{Array3, Axis, s};
 
-use super::input::{Input, column_names};
+use super::input::Input;
 use crate::StoredModel;
 use crate::job::{Rows, has_extension, incomplete, side_options};
 use crate::transform::{frames_for, table_for};
@@ -86,7 +86,8 @@ pub(super) fn stem(path: &Path) -> String {
 /// Reads `columns` of a table, or all its numeric ones.
 pub(super) fn open_table(path: &Path, columns: &[String], input: &Input) -> Result<Opened> {
     let table = input.rows.read_beside(path, &side_options(columns))?;
-    let names = column_names(&table, &format!("{}_", stem(path)));
+    let numbered = (0..table.values.ncols()).map(|column| format!("{}_{column}", stem(path)));
+    let names = table.names.unwrap_or_else(|| numbered.collect());
     Ok(Opened {
         files_beside: Vec::new(),
         names,

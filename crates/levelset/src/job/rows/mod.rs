@@ -191,7 +191,7 @@ impl Rows {
             let k = low.midpoint(high);
             if self.dropped[k] - k <= place { low = k + 1 } else { high = k }
         }
-        place + low
+        place.saturating_add(low)
     }
 
     /// The inverse of [`in_file`](Self::in_file).
