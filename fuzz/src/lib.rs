@@ -1,6 +1,8 @@
 //! What the fuzz targets share. Every input is an ordinary file, so the `levelset` command repeats a
 //! finding. `docs/limits.md` gives the method.
 
+#![cfg(feature = "libfuzzer")]
+
 mod enumeration;
 mod mutate;
 pub mod targets;
