@@ -26,7 +26,7 @@ DOCTESTS = ROOT / "crates/levelset/src/manual.rs"
 NOT_RUN = re.compile(r"# Not run by CI: .+")
 IN_CLONE = re.compile(r"\b(cargo|pip|benches/|docs/)")
 CARGO_RUN = re.compile(
-    r"cargo run --release(?: -p \S+)?(?: --(bin|example) (\S+))?(?: --(?= ))?"
+    r"cargo run --release -p levelset-benches --bin (\S+)(?: --(?= ))?"
 )
 PATH = f"{ROOT / 'target/release'}{os.pathsep}{os.environ['PATH']}"
 
@@ -92,12 +92,9 @@ def unknown_names(line: str) -> Iterator[str]:
 
 
 def from_shared_build(found: re.Match[str]) -> str:
-    """`cargo run` resolves other features than the tests do, so it would compile everything again."""
-    kind, name = found[1] or "bin", found[2] or "levelset"
-    folder = "target/release/examples" if kind == "example" else "target/release"
-    return (
-        f"cargo build -q --release --workspace --tests --{kind} {name}\n{folder}/{name}"
-    )
+    """`-p` resolves other features than the tests do, so it would compile everything again."""
+    name = found[1]
+    return f"cargo build -q --release --workspace --bin {name}\ntarget/release/{name}"
 
 
 def shell_faults(code: str, scratch: Path) -> Iterator[str]:
