@@ -6,11 +6,12 @@ use levelset_core::batch::{check_finite, check_shape, check_width, map_chunks};
 use levelset_core::{
     Context, Differentiable, Error, Matrix, Representation, Result, TrainedModel, View,
 };
-use ndarray::{Array3, Axis, s};
+use ndarray::{Array3, Axis, concatenate, s};
 use serde::{Deserialize, Serialize};
 
 use crate::Model;
 use crate::calibrate::{Units, wrapped};
+use crate::extent::{Extent, MEASURES};
 use crate::head::Head;
 use crate::joint::Denoiser;
 use crate::signals::{Signals, check_input};
@@ -34,12 +35,14 @@ pub(crate) struct Parts {
     pub(crate) signals: Signals,
     pub(crate) denoiser: Option<Denoiser>,
     pub(crate) coordinates: Vec<Coordinate>,
+    /// Models of format version 1 have none.
+    pub(crate) extent: Option<Extent>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Coordinate {
     pub(crate) head: Head,
-    /// The head reads the denoised signals.
+    /// The head reads the denoised signals, and after them the signals themselves.
     pub(crate) smoothed: bool,
     pub(crate) units: Option<Units>,
 }
@@ -58,8 +61,9 @@ impl TryFrom<Parts> for Factors {
         let sound = parts.signals.is_sound()
             && parts.names.len() == parts.coordinates.len()
             && parts.denoiser.as_ref().is_none_or(|denoiser| denoiser.is_sound(signals))
+            && parts.extent.as_ref().is_none_or(|extent| extent.is_sound(inputs, signals))
             && parts.coordinates.iter().all(|coordinate| {
-                coordinate.head.is_sound(inputs, signals)
+                coordinate.head.is_sound(inputs, signals * (1 + usize::from(coordinate.smoothed)))
                     && (!coordinate.smoothed || parts.denoiser.is_some())
             });
         if sound {
@@ -116,7 +120,7 @@ impl Factors {
     /// The factors of rows with data `x` and signals `y`.
     fn of_signals(&self, x: View, y: View, cx: &Context) -> Result<Matrix> {
         let smoothed =
-            self.0.denoiser.as_ref().map(|denoiser| denoiser.apply(y, cx)).transpose()?;
+            self.0.denoiser.as_ref().map(|denoiser| denoiser.beside(y, cx)).transpose()?;
         let mut out = Matrix::zeros((x.nrows(), self.output_dim()));
         for (coordinate, mut column) in self.0.coordinates.iter().zip(out.columns_mut()) {
             let y =
@@ -137,6 +141,39 @@ impl Factors {
         check_width(x, self.input_dim())?;
         check_input(self.0.signals.models(), x, |row| row)?;
         if self.networks() > 0 { check_finite("the data", x) } else { Ok(()) }
+    }
+
+    /// The factors of the rows `x`, and after them the measures of `extent`, if one is given.
+    fn mapped(&self, x: View, extent: Option<&Extent>, cx: &Context) -> Result<Matrix> {
+        self.check(x)?;
+        let silent = cx.silent();
+        let complete = !self.0.signals.models().iter().any(Model::is_predictions);
+        let width = self.output_dim() + extent.map_or(0, |_| MEASURES);
+        map_chunks(x, CHUNK_ROWS, width, "mapping rows", cx, |first, x| {
+            let y = self.0.signals.of_rows(x, first, &silent)?;
+            let factors = self.of_signals(x, y.view(), &silent)?;
+            let failed = |value: &f64| value.is_infinite() || (value.is_nan() && complete);
+            if let Some(((row, _), _)) = factors.indexed_iter().find(|(_, value)| failed(value)) {
+                return Err(Error::input(format!(
+                    "row {} (counting from 0) is too far from the rows of the fit to be mapped; check its values",
+                    first + row
+                )));
+            }
+            let Some(extent) = extent else { return Ok(factors) };
+            Ok(concatenate![Axis(1), factors, extent.measure(x, y.view(), &silent)?])
+        })
+    }
+
+    /// The factors of the rows `x`, and those of the rows that are unlike the rows of the fit, so
+    /// that their factors are a guess. A model of format version 1 cannot tell, and gives `None`.
+    ///
+    /// # Errors
+    /// As [`eval`](TrainedModel::eval).
+    pub fn place(&self, x: View, cx: &Context) -> Result<(Matrix, Option<Vec<usize>>)> {
+        let mapped = self.mapped(x, self.0.extent.as_ref(), cx)?;
+        let (factors, measures) = mapped.view().split_at(Axis(1), self.output_dim());
+        let far_rows = self.0.extent.as_ref().map(|extent| extent.far_rows(measures));
+        Ok((factors.as_standard_layout().into_owned(), far_rows))
     }
 
     /// The Jacobian of one chunk, with each row's flattened.
@@ -182,21 +219,7 @@ impl TrainedModel for Factors {
     }
 
     fn eval(&self, x: View, cx: &Context) -> Result<Matrix> {
-        self.check(x)?;
-        let silent = cx.silent();
-        let complete = !self.0.signals.models().iter().any(Model::is_predictions);
-        map_chunks(x, CHUNK_ROWS, self.output_dim(), "mapping rows", cx, |first, x| {
-            let y = self.0.signals.of_rows(x, first, &silent)?;
-            let factors = self.of_signals(x, y.view(), &silent)?;
-            match factors.indexed_iter().find(|(_, v)| v.is_infinite() || (v.is_nan() && complete))
-            {
-                None => Ok(factors),
-                Some(((row, _), _)) => Err(Error::input(format!(
-                    "row {} (counting from 0) is too far from the rows of the fit to be mapped; check its values",
-                    first + row
-                ))),
-            }
-        })
+        self.mapped(x, None, cx)
     }
 }
 

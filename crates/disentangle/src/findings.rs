@@ -3,7 +3,7 @@
 use levelset_core::Stop;
 use serde::{Deserialize, Serialize};
 
-use crate::{InputScale, Plan};
+use crate::{InputScale, Plan, Testing};
 
 /// The evidence behind recovered factors.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -27,6 +27,8 @@ pub struct Findings {
     pub rows: usize,
     /// Rows used to fit.
     pub fit_rows: usize,
+    /// The same, with near-copies counted once. Results of format version 1 do not say.
+    pub distinct_rows: Option<usize>,
     /// Rows with a missing prediction, counted from 0. None was used to fit.
     pub incomplete_rows: Vec<usize>,
     /// How the paper's method measured distance, if it ran.
@@ -43,8 +45,12 @@ pub struct FactorFindings {
     pub name: String,
     /// The table determines it, up to a monotone change of scale.
     pub identifiable: bool,
-    /// It is identifiable, and consistent with the table and the models' outputs. That does not show
-    /// it to be accurate: it is what the models believe, errors included.
+    /// Whether the outputs could have shown the table to be wrong about it. Outputs that are noise,
+    /// or copies of others, do not count.
+    #[serde(flatten)]
+    pub testing: Testing,
+    /// It is identifiable and tested, and consistent with the table and the models' outputs. That
+    /// does not show it to be accurate: it is what the models believe, errors included.
     pub trusted: bool,
     /// All this in words.
     pub verdict: String,
@@ -58,9 +64,10 @@ pub struct FactorFindings {
     pub method: Route,
     /// Its period, if it is an angle.
     pub period: Option<f64>,
-    /// The audit's figures, for an identifiable factor. If it is trusted only because a repair of
-    /// the table leaves it the same, they are those of the repaired table.
+    /// The audit's figures, for an identifiable factor.
     pub checks: Option<Checks>,
+    /// The cell behind [`Checks::cross`].
+    pub conflict: Option<Cross>,
     /// How the iteration ended, where there was one.
     pub training: Option<Training>,
     /// The output that is most like it, unless it is an angle.
@@ -69,6 +76,21 @@ pub struct FactorFindings {
     pub second_opinion: Option<f64>,
     /// Its error on labelled rows, if it was calibrated.
     pub calibration: Option<Calibration>,
+}
+
+impl FactorFindings {
+    /// It passes every check, but the outputs could not have contradicted the table.
+    pub fn is_right_if_the_table_is(&self) -> bool {
+        self.doubts == [Doubt::Untested] && !self.testing.test_with.is_empty()
+    }
+
+    /// It is given as a line, with a doubt that an angle would raise.
+    pub fn may_be_angle(&self) -> bool {
+        let suggests = |doubt: &Doubt| {
+            matches!(doubt, Doubt::Leftover | Doubt::Unexplained | Doubt::MayBeAngle)
+        };
+        self.period.is_none() && self.doubts.iter().any(suggests)
+    }
 }
 
 /// How a factor was recovered.
@@ -95,15 +117,23 @@ pub enum Route {
 pub enum Doubt {
     /// The table does not identify it.
     NotIdentifiable,
+    /// The outputs could not have contradicted the table, so it is right only if the table is.
+    Untested,
     /// Its views agree too little, given how well the outputs that ignore it predict it.
     Ratio,
     /// An output depends on a recovered factor that the table says it ignores.
     Cross,
     /// Its views share a second variable.
     Leftover,
+    /// The rows fall into separate groups that are not levels of it.
+    Groups,
+    /// The outputs turn back along it, so stretches of it may be in the wrong order.
+    Order,
+    /// A circle fits it too, but has gaps, so separate groups could have faked that.
+    MayBeAngle,
     /// The outputs that depend on it are not explained by the recovered factors.
     Unexplained,
-    /// There are too few rows for the checks to mean much.
+    /// There are too few distinct rows for the checks to mean much.
     FewRows,
     /// It predicts the labelled rows poorly.
     Calibration,
@@ -124,6 +154,13 @@ pub struct Checks {
     /// The largest share of a dependent output's variance that the other outputs explain and its
     /// own recovered factors do not.
     pub unexplained: Option<f64>,
+    /// The largest share of an output of its views that a factor explains which the view ignores.
+    pub cross: Option<f64>,
+    /// The sharpest turn that the outputs take along it, in degrees.
+    pub bend: Option<f64>,
+    /// Its views all tell apart groups of rows that are not levels of it.
+    #[serde(default)]
+    pub separate_groups: bool,
 }
 
 /// The most that each check may be for a factor to be trusted.
@@ -132,12 +169,20 @@ pub struct Checks {
 pub struct Limits {
     /// For [`Checks::ratio`].
     pub ratio: f64,
-    /// For [`Cross::value`].
+    /// For [`Checks::cross`].
     pub cross: f64,
     /// For [`Checks::leftover`].
     pub leftover: f64,
     /// For [`Checks::unexplained`].
     pub unexplained: f64,
+    /// For [`Checks::bend`].
+    #[serde(default = "any_bend")]
+    pub bend: f64,
+}
+
+/// Results of format version 1 were held to no limit.
+fn any_bend() -> f64 {
+    180.0
 }
 
 /// A 0 of the table, tested.
@@ -174,6 +219,9 @@ pub struct Output {
     pub depends_on: Vec<String>,
     /// How it was read.
     pub kind: OutputKind,
+    /// The other outputs predict next to nothing of it, so it tests nothing.
+    #[serde(default)]
+    pub is_noise: bool,
 }
 
 /// How an output was read. Each kind counts as one output towards identifiability.

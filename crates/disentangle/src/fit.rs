@@ -3,14 +3,15 @@
 use std::f64::consts::TAU;
 
 use levelset_core::batch::{check_shape, map_chunks};
-use levelset_core::{Context, Error, Matrix, Result, TrainedModel, View};
+use levelset_core::{Context, Error, Event, Matrix, Result, TrainedModel, View};
 use ndarray::Axis;
 
-use crate::audit::verdict;
+use crate::audit::{NOISE, splits, verdict};
 use crate::calibrate::calibrate;
 use crate::design::Design;
-use crate::joint::Gradients;
-use crate::recover::Bench;
+use crate::distinct::distinct_rows;
+use crate::joint::{Denoiser, Gradients};
+use crate::recover::JointMethod;
 use crate::regression::Smoothers;
 use crate::run::Run;
 use crate::signals::{Discovery, Signals, check_input, discover};
@@ -52,8 +53,8 @@ impl Disentangler {
     /// and holds `fit_rows × landmarks` numbers per factor.
     ///
     /// # Errors
-    /// If the table or a setting is invalid, a model cannot take the data or gives a constant or
-    /// non-finite output, fewer than 30 distinct rows are complete, or the paper's method lacks gradients.
+    /// If the table or a setting is invalid, a model cannot take the data or gives a non-finite
+    /// output, a factor has only constant outputs, fewer than 30 distinct rows are complete, or the paper's method lacks gradients.
     pub fn fit(&self, x: View, tasks: &Tasks, cx: &Context) -> Result<DisentanglerFit> {
         let choices = self.validate(&tasks.table())?;
         let models: Vec<Model> = tasks.tasks.iter().map(|task| task.model.clone()).collect();
@@ -69,7 +70,7 @@ impl Disentangler {
         let mut rows = self.seed.split(0).random().distinct(x.nrows(), self.fit_rows);
         let repeats = drop_repeats(x, &mut rows);
         let sample = x.select(Axis(0), &rows);
-        let Discovery { signals, design, y, complete, mut notes } =
+        let Discovery { signals, mut design, y, complete, mut notes } =
             discover(sample.view(), &rows, tasks, cx)?;
         let sample = sample.select(Axis(0), &complete);
         if repeats > 0 {
@@ -77,23 +78,41 @@ impl Disentangler {
         }
 
         let seed = self.seed.split(1);
-        let smoothers = Smoothers::new(y, self.landmarks, seed);
-        let identified = design.structure().identifiable();
+        let distinct = distinct_rows(y.view(), seed, cx)?;
+        if distinct < y.nrows() {
+            notes.push(format!(
+                "The outputs of the {} rows of the fit are near-copies of {distinct} rows, as with \
+                 repeated measurements of the same subjects, and count as that many.",
+                y.nrows()
+            ));
+        }
+        let smoothers = Smoothers::new(y, self.landmarks, distinct, seed);
+        cx.step(Event::new("comparing the outputs", 0, 1))?;
+        let (denoiser, noise) = Denoiser::fit(&smoothers, &design, cx)?;
+        for (source, &noise) in design.sources.iter_mut().zip(&noise) {
+            source.is_noise = noise > NOISE;
+        }
+        let is_thin = |j: usize| design.has_thin_view(&design.views(j));
         let mut gradients = None;
-        if self.method != Method::Paper && identified.iter().any(|j| design.has_thin_view(j)) {
+        if self.method != Method::Paper && design.structure().identifiable().iter().any(is_thin) {
             gradients = Gradients::if_exact(&signals, sample.view(), design.factors.len(), cx)?;
         }
         let periodic =
             (0..design.factors.len()).filter(|&j| choices.periods[j].is_some()).collect();
-        let bench = Bench {
+        let denoised = denoiser.apply(smoothers.y(), cx)?;
+        let splits = splits(&smoothers, cx)?;
+        let joint = JointMethod {
             design: &design,
             smoothers: &smoothers,
             gradients: gradients.as_ref(),
+            denoiser: &denoiser,
+            denoised: denoised.view(),
+            noise: &noise,
+            splits: splits.view(),
             periodic,
             settings: self,
-            seed,
         };
-        let run = Run::new(bench, sample.view(), &signals, choices, notes);
+        let run = Run::new(joint, sample.view(), &signals, choices, notes);
         let (model, mut findings) = run.finish(cx)?;
 
         findings.rows = x.nrows();

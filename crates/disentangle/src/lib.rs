@@ -14,7 +14,7 @@
 //! let factors = ["a", "b", "c"].map(String::from);
 //! let mut tasks = Tasks::new(&factors);
 //! for [p, q] in [["a", "b"], ["a", "c"], ["b", "c"]] {
-//!     for formula in [format!("{p} + {q}"), format!("{p} - 2*{q}")] {
+//!     for formula in [format!("{p} + {q}"), format!("{p} - 2*{q}"), format!("3*{p} - {q}")] {
 //!         tasks = tasks.with(Task::new(Model::formula(&formula, &factors)?, [p, q]));
 //!     }
 //! }
@@ -27,6 +27,8 @@
 mod audit;
 mod calibrate;
 mod design;
+mod distinct;
+mod extent;
 mod factors;
 mod findings;
 mod fit;
@@ -52,5 +54,5 @@ pub use fit::DisentanglerFit;
 pub use model::Model;
 pub use paper::{Aux2samp, InputScale, LevelSetSampler};
 pub use settings::{Disentangler, Method};
-pub use table::{DependencyTable, Identification, Plan, TableAudit, TableRow};
+pub use table::{Cell, DependencyTable, Identification, Plan, TableAudit, TableRow, Testing};
 pub use task::{Reading, Task, Tasks};

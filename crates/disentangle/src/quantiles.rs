@@ -1,11 +1,15 @@
 //! Normal scores: the rank step of the joint method, and its extension to new values.
 
+use levelset_core::stats::mean_and_deviation;
+use levelset_core::{Matrix, Vector};
 use ndarray::{ArrayView1, ArrayViewMut1};
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Normal};
 
 /// Enough to follow any smooth distribution, and few enough for the map's slope to be steady.
 const KNOTS: usize = 65;
+/// A knot is the mean of so many neighbouring values, so that a stored map holds none of them.
+const BLOCK: usize = 5;
 
 pub(crate) fn normal_quantile(p: f64) -> f64 {
     Normal::standard().inverse_cdf(p)
@@ -43,6 +47,13 @@ pub(crate) fn replace_by_rank(mut values: ArrayViewMut1<f64>, scores: &[f64]) {
     }
 }
 
+/// The normal scores of a single column.
+pub(crate) fn ranked(mut column: Matrix) -> Matrix {
+    let scores = normal_scores(column.nrows());
+    replace_by_rank(column.column_mut(0), &scores);
+    column
+}
+
 /// An increasing, piecewise linear map that goes on straight beyond its ends.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct QuantileMap {
@@ -56,7 +67,25 @@ impl QuantileMap {
         let n = values.len() as f64;
         let reach = normal_quantile(1.0 - 0.5 / n);
         let rank = |share: f64| normal_cdf(reach * (2.0 * share - 1.0)) * n - 0.5;
-        Self::through(values, rank, |rank| normal_quantile((rank + 0.5) / n))
+        let mut map = Self::through(values, rank, |rank| normal_quantile((rank + 0.5) / n));
+        // The end knots lie a power of two beyond the outer blocks, and take in the extreme values.
+        let (first, last) = (map.knots[0], map.knots[map.knots.len() - 1]);
+        let beyond = |gaps: Vector| gaps.fold(0.0, |a: f64, &b| a.max(b)).log2().ceil().exp2();
+        map.knots.insert(0, (first.0 - beyond(first.0 - &values), first.1.min(-reach)));
+        map.knots.push((last.0 + beyond(&values - last.0), last.1.max(reach)));
+        map.knots.dedup_by(|a, b| a.0 == b.0);
+        if map.knots[0].0 == first.0 {
+            map.knots[0] = first;
+        }
+        map
+    }
+
+    /// Gives `values` mean 0 and variance 1, and keeps their shape.
+    pub(crate) fn standardising(values: ArrayView1<f64>) -> Self {
+        let (mean, deviation) = mean_and_deviation(values);
+        let mut knots = vec![(mean - deviation, -1.0), (mean + deviation, 1.0)];
+        knots.dedup_by(|a, b| a.0 == b.0);
+        Self { knots }
     }
 
     /// Sends the distribution of `values` to the uniform one on (0, 1).
@@ -72,12 +101,18 @@ impl QuantileMap {
     ) -> Self {
         let mut sorted = values.to_vec();
         sorted.sort_unstable_by(f64::total_cmp);
-        let knot = |index: usize| {
-            let at = rank(index as f64 / (KNOTS - 1) as f64).round() as usize;
-            let value = sorted[at.min(sorted.len() - 1)];
+        let own_score = |&value: &f64| {
             let first = sorted.partition_point(|&v| v < value);
             let end = sorted.partition_point(|&v| v <= value);
-            (value, score((first + end).saturating_sub(1) as f64 / 2.0))
+            score((first + end).saturating_sub(1) as f64 / 2.0)
+        };
+        let (count, blocks) = (sorted.len(), (sorted.len() / BLOCK).max(1));
+        let knot = |index: usize| {
+            let at = rank(index as f64 / (KNOTS - 1) as f64).round() as usize;
+            let block = (at * blocks / count).min(blocks - 1);
+            let own = &sorted[block * count / blocks..(block + 1) * count / blocks];
+            let scores = own.iter().map(own_score).sum::<f64>();
+            (mean_and_deviation(own.into()).0, scores / own.len() as f64)
         };
         let mut knots: Vec<(f64, f64)> = (0..KNOTS).map(knot).collect();
         knots.dedup_by(|a, b| a.0 == b.0);
@@ -98,7 +133,7 @@ impl QuantileMap {
     pub(crate) fn at(&self, x: f64) -> (f64, f64) {
         let [first, .., last] = self.knots[..] else { return (0.0 * x, 0.0) };
         let above = self.knots.partition_point(|knot| knot.0 <= x);
-        // The end segments join two neighbouring values, so their slopes are noise. Beyond them the
+        // The end segments span a few values, so their slopes are noise. Beyond them the
         // map takes its mean slope.
         let (from, slope) = if above == 0 || above == self.knots.len() {
             (if above == 0 { first } else { last }, (last.1 - first.1) / (last.0 - first.0))
@@ -112,7 +147,6 @@ impl QuantileMap {
 
 #[cfg(test)]
 mod tests {
-    use levelset_core::Vector;
     use ndarray::array;
 
     use super::*;

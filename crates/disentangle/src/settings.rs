@@ -39,6 +39,7 @@ pub struct Disentangler {
     /// Whether another factor is returned as an angle when the outputs show it to be one.
     pub detect_periodic: bool,
     /// Whether the paper's method is also run for a factor that did not pass the audit at once.
+    /// It changes no verdict, and can take many times as long as the fit.
     pub second_opinion: bool,
     /// The most rows used to fit. With more, a random sample is fitted and all rows are mapped.
     pub fit_rows: usize,
@@ -60,7 +61,7 @@ impl Default for Disentangler {
             assume_independent: Vec::new(),
             periodic: BTreeMap::new(),
             detect_periodic: true,
-            second_opinion: true,
+            second_opinion: false,
             fit_rows: 20_000,
             landmarks: 300,
             max_iterations: 40,

@@ -1,13 +1,15 @@
 //! Random problems: factors, tasks that mix them, and imperfect models of those tasks.
 
-use levelset::disentangle::{DependencyTable, Model, Task, Tasks};
+use levelset::disentangle::{Model, Task, Tasks};
 use levelset::{Context, Matrix, Random, Result, Seed, TrainedModel, Vector, View};
 use levelset_core::stats::Standardization;
 use ndarray::{Axis, s};
 
+use crate::factors::TrueFactors;
+use crate::kind::Kind;
+use crate::table::{Rows, behind_thin_table, factor_name, testable, true_rows, with_wrong_row};
 use crate::training::{softmax, train};
 
-pub const KINDS: [&str; 4] = ["noisy models", "correlated factors", "wrong tables", "classifiers"];
 const TRAINING_ROWS: usize = 1200;
 
 pub struct Problem {
@@ -17,67 +19,39 @@ pub struct Problem {
     pub outputs: Matrix,
     pub factors: Matrix,
     pub tasks: Tasks,
-    /// The row that the table has wrong, and its true factors.
-    pub wrong_row: Option<(String, Vec<String>)>,
+    /// The factors that each model depends on, and those that the table gives it.
+    pub rows: Rows,
+    pub given: Rows,
+    /// For each factor: the table is right and whole, and the models and rows can test it.
+    pub fair: Vec<bool>,
     pub label: String,
 }
 
-fn pick<T: Clone>(random: &mut Random, choices: &[T]) -> T {
+pub fn pick<T: Clone>(random: &mut Random, choices: &[T]) -> T {
     choices[random.index(choices.len())].clone()
 }
 
-fn standardised(x: Matrix) -> Matrix {
+pub fn standardised(x: Matrix) -> Matrix {
     Standardization::of(x.view()).apply(x.view())
 }
 
-/// Normal, bounded or skewed factors, with a common cause that correlates them at about `correlation`.
-fn factors(rows: usize, count: usize, correlation: f64, random: &mut Random) -> Matrix {
-    let common = random.normal_matrix(rows, 1);
-    let mut z = random.normal_matrix(rows, count);
-    for mut column in z.columns_mut() {
-        let share = (correlation * random.uniform(0.85, 1.1)).min(0.95);
-        column *= (1.0 - share).sqrt();
-        column.scaled_add(share.sqrt(), &common.column(0));
-        column.mapv_inplace(pick(
-            random,
-            &[|z| z, |z: f64| (0.8 * z).tanh(), |z: f64| (0.4 * z).exp()] as &[fn(f64) -> f64],
-        ));
-    }
-    standardised(z)
-}
-
-/// Each model's factors: a ring of pairs or of triples, and perhaps a model of all or of one.
-fn rows(count: usize, random: &mut Random) -> Vec<Vec<usize>> {
-    let width = if count == 4 && random.index(3) == 0 { 3 } else { 2 };
-    let mut rows = Vec::new();
-    for first in 0..count {
-        let mut row: Vec<usize> = (first..first + width).map(|j| j % count).collect();
-        row.sort_unstable();
-        rows.extend(vec![row; width + pick(random, &[0, 1, 1, 2])]);
-    }
-    rows.extend((random.index(2) == 0).then(|| (0..count).collect()));
-    rows.extend((random.index(5) == 0).then(|| vec![random.index(count)]));
-    rows
-}
-
-/// A random slope on every factor of the row, plus a random smooth bend.
-fn task(z: View, row: &[usize], random: &mut Random) -> Matrix {
-    let own = z.select(Axis(1), row);
-    let slopes = Matrix::from_shape_simple_fn((row.len(), 1), || {
+/// A random slope on every variable of `own`, plus a random smooth bend.
+fn task(own: View, random: &mut Random) -> Matrix {
+    let slopes = Matrix::from_shape_simple_fn((own.ncols(), 1), || {
         random.uniform(0.3, 1.0) * pick(random, &[-1.0, 1.0])
     });
     let hidden =
-        (own.dot(&random.normal_matrix(row.len(), 6)) * 0.7 + random.normal_matrix(1, 6)).tanh();
+        (own.dot(&random.normal_matrix(own.ncols(), 6)) * 0.7 + random.normal_matrix(1, 6)).tanh();
     let bend = standardised(hidden.dot(&random.normal_matrix(6, 1)));
     standardised(standardised(own.dot(&slopes)) + random.uniform(0.1, 0.6) * bend)
 }
 
 /// The value of a task, or the logits of two classes, five ordered ones or four in no order.
-fn scores(z: View, row: &[usize], classes: usize, random: &mut Random) -> Matrix {
-    let value = task(z, row, random);
+fn scores(own: View, classes: usize, random: &mut Random) -> Matrix {
+    let value = task(own, random);
     match classes {
         1 => value,
-        4 => (1..4).fold(value, |all, _| ndarray::concatenate![Axis(1), all, task(z, row, random)]),
+        4 => (1..4).fold(value, |all, _| ndarray::concatenate![Axis(1), all, task(own, random)]),
         _ => {
             let centres = Vector::linspace(-1.2, 1.2, classes);
             &value * &centres - centres.pow2() / 2.0
@@ -85,58 +59,92 @@ fn scores(z: View, row: &[usize], classes: usize, random: &mut Random) -> Matrix
     }
 }
 
-/// Changes one row so that the table still identifies every factor, if a hundred tries find a way.
-fn spoil(
-    rows: &[Vec<String>],
-    names: &[String],
-    random: &mut Random,
-) -> Result<Option<(usize, Vec<String>)>> {
-    for _ in 0..100 {
-        let index = random.index(rows.len());
-        let wrong: Vec<String> = names
-            .iter()
-            .filter(|name| rows[index].contains(name) != (random.index(3) == 0))
-            .cloned()
-            .collect();
-        let table = rows.iter().enumerate().fold(DependencyTable::new(names), |table, (i, row)| {
-            table.with_row("", if i == index { &wrong } else { row })
-        });
-        if !wrong.is_empty() && wrong != rows[index] && table.audit()?.plan.models.is_empty() {
-            return Ok(Some((index, wrong)));
-        }
+fn joined(parts: &[Matrix]) -> Matrix {
+    ndarray::concatenate(Axis(1), &parts.iter().map(|part| part.view()).collect::<Vec<_>>())
+        .expect("equal rows")
+}
+
+/// What the tasks and the sensors see of each factor: itself, or an angle's cosine and sine.
+fn codes(z: &Matrix, kind: Kind) -> Vec<Matrix> {
+    let mut codes: Vec<Matrix> = (0..z.ncols()).map(|j| z.select(Axis(1), &[j])).collect();
+    if kind == Kind::Angle {
+        codes[0] = standardised(joined(&[codes[0].cos(), codes[0].sin()]));
     }
-    Ok(None)
+    codes
+}
+
+/// The models that give pure noise. Sometimes they are added, as the only models of one more factor.
+fn noise_models(rows: &mut Rows, count: usize, random: &mut Random) -> Vec<usize> {
+    let (first, number) = (rows.len(), 1 + random.index(3));
+    match random.index(3) {
+        0 => return random.distinct(first, number),
+        1 => rows.extend((0..number).map(|_| pick(random, rows)).collect::<Vec<_>>()),
+        _ => rows.extend(vec![vec![count]; number]),
+    }
+    (first..rows.len()).collect()
 }
 
 impl Problem {
-    pub fn draw(kind: &str, seed: Seed, cx: &Context) -> Result<Self> {
+    pub fn draw(kind: Kind, seed: Seed, cx: &Context) -> Result<Self> {
         let random = &mut seed.random();
-        let (count, n) = (pick(random, &[3, 3, 3, 4, 5]), pick(random, &[500, 1000, 2000, 3000]));
-        let correlation =
-            pick(random, if kind == KINDS[1] { &[0.5, 0.7, 0.85] } else { &[0.0, 0.0, 0.4] });
+        let (mut count, n) =
+            (pick(random, &[3, 3, 3, 4, 5]), pick(random, &[500, 1000, 2000, 3000]));
+        let correlation = pick(
+            random,
+            if kind == Kind::Correlated { &[0.5, 0.7, 0.85] } else { &[0.0, 0.0, 0.4] },
+        );
         let noise =
-            pick(random, if kind == KINDS[0] { &[0.1, 0.2, 0.4] } else { &[0.02, 0.1, 0.2] });
+            pick(random, if kind == Kind::Noisy { &[0.1, 0.2, 0.4] } else { &[0.02, 0.1, 0.2] });
         let trained = random.index(2) == 0;
-        let z = factors(TRAINING_ROWS + n, count, correlation, random);
-        // Trained models see noisy sensors, which also pick up two things that matter to no task.
-        let causes = ndarray::concatenate![Axis(1), z, random.normal_matrix(z.nrows(), 2)];
-        let sensors = (causes.dot(&random.normal_matrix(count + 2, 14)) * 0.25).tanh();
-        let sensors = standardised(sensors) + noise * random.normal_matrix(z.nrows(), 14);
-        let (seen, unseen) = sensors.view().split_at(Axis(0), TRAINING_ROWS);
 
-        let rows = rows(count, random);
+        let mut rows = true_rows(kind, count, random);
+        let mut given = rows.clone();
+        let mut useless = Vec::new();
+        match kind {
+            Kind::WrongTable => given = with_wrong_row(&rows, count, random)?,
+            Kind::ThinTable => rows = behind_thin_table(&given, count, random),
+            Kind::NoiseOutputs => {
+                useless = noise_models(&mut rows, count, random);
+                count += usize::from(rows.contains(&vec![count]));
+                given = rows.clone();
+            }
+            _ => {}
+        }
+        let truth = TrueFactors::draw(kind, (TRAINING_ROWS + n, count), correlation, random);
+        let codes = codes(&truth.values, kind);
+        // Trained models see noisy sensors, which also pick up two things that matter to no task.
+        let causes = joined(&[joined(&codes), random.normal_matrix(TRAINING_ROWS + n, 2)]);
+        let sensors = (causes.dot(&random.normal_matrix(causes.ncols(), 14)) * 0.25).tanh();
+        let sensors = standardised(sensors) + noise * random.normal_matrix(causes.nrows(), 14);
+        let (seen, unseen) = sensors.view().split_at(Axis(0), TRAINING_ROWS);
+        // Sites that do not move the factors move the outputs, which the table does not say.
+        let site_effect = if kind == Kind::Sites && truth.label.ends_with("apart=0") {
+            pick(random, &[0.5, 1.0, 2.0])
+        } else {
+            0.0
+        };
+
         let mut predictions = Vec::new();
         for (index, row) in rows.iter().enumerate() {
-            let classes = if kind == KINDS[3] { pick(random, &[1, 2, 2, 5, 5, 4]) } else { 1 };
-            let exact = scores(z.view(), row, classes, random);
-            let prediction = if trained {
+            let classes =
+                if kind == Kind::Classifiers { pick(random, &[1, 2, 2, 5, 5, 4]) } else { 1 };
+            let own = joined(&row.iter().map(|&j| codes[j].clone()).collect::<Vec<_>>());
+            let is_gauge = kind == Kind::Gauge && row.len() == 1;
+            let exact = if is_gauge { own } else { scores(own.view(), classes, random) };
+            let mut prediction = if useless.contains(&index) {
+                random.normal_matrix(n, 1)
+            } else if trained {
                 let mut target = exact.slice(s![..TRAINING_ROWS, ..]).to_owned();
                 if classes > 1 {
                     target = softmax(target * 1e6);
                 }
                 train(seen, target.view(), seed.split(index), cx)?.eval(unseen, cx)?
             } else {
-                let size = noise * random.uniform(0.5, 1.5);
+                let size = if is_gauge {
+                    pick(random, &[0.02, 0.1, 0.4])
+                } else {
+                    noise * random.uniform(0.5, 1.5)
+                };
                 let error = match classes {
                     2 | 5 => random.normal_matrix(n, 1) * Vector::linspace(-1.2, 1.2, classes),
                     _ => random.normal_matrix(n, classes),
@@ -144,6 +152,8 @@ impl Problem {
                 (error * size + exact.slice(s![TRAINING_ROWS.., ..]))
                     * if classes > 1 { random.uniform(2.0, 6.0) } else { 1.0 }
             };
+            let shifts = site_effect * random.normal_matrix(5, 1);
+            prediction += &shifts.select(Axis(0), &truth.sites[TRAINING_ROWS..]);
             // Real classifiers give their probabilities in single precision.
             predictions.push(if classes > 1 {
                 softmax(prediction).mapv(|p| f64::from(p as f32))
@@ -152,37 +162,28 @@ impl Problem {
             });
         }
 
-        let names: Vec<String> = (0..count).map(|j| format!("z{j}")).collect();
-        let mut rows: Vec<Vec<String>> =
-            rows.iter().map(|row| row.iter().map(|&j| names[j].clone()).collect()).collect();
-        let spoiled = if kind == KINDS[2] { spoil(&rows, &names, random)? } else { None };
-        let wrong_row = spoiled.map(|(index, wrong)| {
-            (format!("task{index}"), std::mem::replace(&mut rows[index], wrong))
-        });
-        let joined = |parts: &[Matrix]| {
-            ndarray::concatenate(Axis(1), &parts.iter().map(|part| part.view()).collect::<Vec<_>>())
-                .expect("equal rows")
-        };
         let x = joined(&predictions);
         let model = Model::predictions(x.ncols());
-        let (mut tasks, mut first) = (Tasks::new(&names), 0);
-        for (index, (row, prediction)) in rows.iter().zip(&mut predictions).enumerate() {
+        let (mut tasks, mut first) = (Tasks::new((0..count).map(factor_name)), 0);
+        for (index, (row, prediction)) in given.iter().zip(&mut predictions).enumerate() {
             let columns = first..first + prediction.ncols();
             first = columns.end;
-            tasks = tasks.with(
-                Task::new(model.clone(), row)
-                    .with_name(format!("task{index}"))
-                    .with_columns(columns),
-            );
+            let task = Task::new(model.clone(), row.iter().copied().map(factor_name));
+            tasks = tasks.with(task.with_name(index.to_string()).with_columns(columns));
             if prediction.ncols() > 1 {
                 prediction.mapv_inplace(|p| (p + 1e-7).ln());
             }
         }
+        let working: Rows =
+            (0..rows.len()).filter(|i| !useless.contains(i)).map(|i| rows[i].clone()).collect();
+        let right = rows == given && site_effect == 0.0 && !truth.untestable;
+        let fair = testable(&working, count)?.into_iter().map(|own| own && right).collect();
         let label = format!(
-            "m={count} n={n} r={correlation} noise={noise} {}",
-            if trained { "trained" } else { "simulated" }
+            "m={count} n={n} r={correlation} noise={noise} {} {} shift={site_effect}",
+            if trained { "trained" } else { "simulated" },
+            truth.label
         );
-        let factors = z.slice(s![TRAINING_ROWS.., ..]).to_owned();
-        Ok(Self { x, outputs: joined(&predictions), factors, tasks, wrong_row, label })
+        let factors = truth.values.slice(s![TRAINING_ROWS.., ..]).to_owned();
+        Ok(Self { x, outputs: joined(&predictions), factors, tasks, rows, given, fair, label })
     }
 }

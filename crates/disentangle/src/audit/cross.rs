@@ -1,125 +1,178 @@
-//! Checks of all the factors together: each output should be a function of its own row's factors.
+//! Checks of the factors together: each output should be a function of its own row's factors.
 
 use std::collections::BTreeMap;
 
-use levelset_core::{Context, Matrix, Result, Seed, Vector, View};
-use ndarray::{Axis, concatenate, s};
+use levelset_core::stats::Standardization;
+use levelset_core::{Context, Matrix, Result, View};
+use ndarray::{Axis, concatenate};
 use rayon::prelude::*;
 
-use crate::design::Design;
-use crate::regression::{RIDGE, Smoothers};
+use crate::design::{Design, Sources};
+use crate::regression::{Smoothers, thinned};
 use crate::table::FactorSet;
 
 const LANDMARKS: usize = 60;
 /// The checks compare errors to about a thousandth, which needs no more rows than this.
 const MAX_ROWS: usize = 6000;
+/// Of more excluded factors, those that follow the outputs' errors most closely are tried.
+const MAX_SUSPECTS: usize = 4;
 
 /// Regresses outputs on recovered factors.
 pub(crate) struct Judge<'a> {
-    design: &'a Design,
-    y: View<'a>,
-    seed: Seed,
+    pub(super) design: &'a Design,
+    smoothers: &'a Smoothers,
+    pub(super) y: View<'a>,
 }
 
-/// How well the factors explain the sources whose factors were all recovered.
-#[derive(Clone)]
+/// How much of a source's variance an excluded factor explains, beyond the source's own factors.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Conflict {
+    pub(crate) share: f64,
+    pub(crate) source: usize,
+    pub(crate) factor: usize,
+}
+
+/// How well some variables explain some sources.
+#[derive(Clone, Default)]
 pub(crate) struct Explanation {
-    /// For each source, the share of its variance that its own factors leave.
-    pub(crate) errors: Vec<Option<f64>>,
-    /// The largest fall in error from an excluded factor: the fall, the source and the factor.
-    pub(crate) cross: Option<(f64, usize, usize)>,
+    /// For each source that could be explained, the share of its variance that is left.
+    pub(crate) errors: BTreeMap<usize, f64>,
+    pub(crate) conflicts: Vec<Conflict>,
+}
+
+pub(crate) fn worst<'a>(conflicts: impl IntoIterator<Item = &'a Conflict>) -> Option<Conflict> {
+    conflicts.into_iter().copied().max_by(|a, b| a.share.total_cmp(&b.share))
+}
+
+/// The rows of `t` that the judge uses.
+pub(super) fn judged(t: View<'_>) -> View<'_> {
+    thinned(t, MAX_ROWS)
+}
+
+/// How closely `t` follows the `errors` or their size, as a sum of squared correlations.
+fn suspicion(errors: &[Matrix; 2], t: View) -> f64 {
+    let squares = t.pow2();
+    let squares = Standardization::of(squares.view()).apply(squares.view());
+    errors[0].t().dot(&t).pow2().sum() + errors[1].t().dot(&squares).pow2().sum()
 }
 
 impl<'a> Judge<'a> {
-    pub(crate) fn new(design: &'a Design, y: View<'a>, seed: Seed) -> Self {
-        Self { design, y: y.slice_move(s![..;y.nrows().div_ceil(MAX_ROWS), ..]), seed }
+    pub(crate) fn new(design: &'a Design, smoothers: &'a Smoothers) -> Self {
+        Self { design, smoothers, y: judged(smoothers.y()) }
     }
 
-    fn per_source(&self, by_signal: &Vector) -> Vec<f64> {
-        let mean = |signals: &std::ops::Range<usize>| {
-            by_signal.slice(s![signals.clone()]).sum() / signals.len() as f64
-        };
-        self.design.sources.iter().map(|source| mean(&source.signals)).collect()
-    }
-
-    /// For each of `sets`, every source's error when regressed on those factors.
-    pub(crate) fn errors(
+    /// What the variables `on` leave of `targets`, and each column's error.
+    pub(super) fn regress(
         &self,
-        factors: &[Option<View>],
-        sets: impl IntoIterator<Item = FactorSet>,
+        targets: View,
+        on: &[View],
         cx: &Context,
-    ) -> Result<BTreeMap<FactorSet, Vec<f64>>> {
-        let known: Vec<View> = factors
-            .iter()
-            .flatten()
-            .map(|t| t.slice(s![..;t.nrows().div_ceil(MAX_ROWS), ..]))
-            .collect();
-        let owners: Vec<usize> =
-            (0..factors.len()).flat_map(|j| vec![j; factors[j].map_or(0, |t| t.ncols())]).collect();
-        let z = concatenate(Axis(1), &known).unwrap_or_else(|_| Matrix::zeros((self.y.nrows(), 0)));
-        let smoothers = Smoothers::new(z, LANDMARKS, self.seed);
-        let sets: std::collections::BTreeSet<FactorSet> = sets.into_iter().collect();
-        let errors = sets.into_par_iter().map(|set| {
-            let columns: Vec<usize> =
-                (0..owners.len()).filter(|&c| set.contains(owners[c])).collect();
-            Ok((set, self.per_source(&smoothers.build(&columns, RIDGE, cx)?.errors(self.y, cx)?)))
-        });
-        errors.collect()
+    ) -> Result<(Matrix, levelset_core::Vector)> {
+        let on = concatenate(Axis(1), on).unwrap_or_else(|_| Matrix::zeros((self.y.nrows(), 0)));
+        let smoother = self.smoothers.on_all(on.view(), LANDMARKS, cx)?;
+        Ok((&targets - smoother.apply(targets, cx)?, smoother.errors(targets, cx)?))
     }
 
-    /// The sources' errors on their own factors, and with `cross` on each excluded factor too.
-    pub(crate) fn explain(
+    /// The error of `target`, a column on all rows, when regressed on the recovered factors in `set`.
+    pub(crate) fn error_on(
+        &self,
+        target: View,
+        factors: &[Option<View>],
+        set: FactorSet,
+        cx: &Context,
+    ) -> Result<f64> {
+        let on: Vec<View> = set.iter().filter_map(|j| factors[j]).map(judged).collect();
+        Ok(self.regress(judged(target), &on, cx)?.1.sum())
+    }
+
+    /// Regresses `sources` on the variables `own`, and then on each `excluded` factor besides.
+    pub(super) fn test(
+        &self,
+        sources: &[usize],
+        own: &[View],
+        mut excluded: Vec<(usize, View)>,
+        cx: &Context,
+    ) -> Result<Explanation> {
+        let targets = self.y.select(Axis(1), &self.design.signals_of(sources));
+        let per_source = |by_signal: levelset_core::Vector| {
+            let mut by_signal = by_signal.into_iter();
+            let mut mean =
+                |count: usize| by_signal.by_ref().take(count).sum::<f64>() / count as f64;
+            sources.iter().map(|&i| (i, mean(self.design.sources[i].signals.len()))).collect()
+        };
+        let (left, errors) = self.regress(targets.view(), own, cx)?;
+        let errors: BTreeMap<usize, f64> = per_source(errors);
+        if excluded.len() > MAX_SUSPECTS {
+            let left =
+                [left.clone(), left.pow2()].map(|e| Standardization::of(e.view()).apply(e.view()));
+            let mut ranked: Vec<_> = excluded.iter().map(|e| (suspicion(&left, e.1), *e)).collect();
+            ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+            excluded = ranked[..MAX_SUSPECTS].iter().map(|own| own.1).collect();
+        }
+        let mut conflicts = Vec::new();
+        for (factor, t) in excluded {
+            let with: Vec<View> = own.iter().map(|own| own.view()).chain([t.view()]).collect();
+            let with: BTreeMap<usize, f64> = per_source(self.regress(targets.view(), &with, cx)?.1);
+            let conflict = |(source, error): (usize, f64)| Conflict {
+                share: (errors[&source] - error).max(0.0),
+                source,
+                factor,
+            };
+            conflicts.extend(with.into_iter().map(conflict));
+        }
+        Ok(Explanation { errors, conflicts })
+    }
+
+    /// Explains `sources` by the recovered `factors` in `set`, and with `cross` tests the others.
+    pub(super) fn on_factors(
         &self,
         factors: &[Option<View>],
+        sources: &[usize],
+        set: FactorSet,
         cross: bool,
         cx: &Context,
     ) -> Result<Explanation> {
-        let known: FactorSet = (0..factors.len()).filter(|&j| factors[j].is_some()).collect();
-        let rows = self.design.sources.iter().map(|source| source.depends_on).enumerate();
-        let rows: Vec<(usize, FactorSet)> = rows.filter(|(_, set)| set.is_within(known)).collect();
-        let zeros = |&(source, set): &(usize, FactorSet)| {
-            (known - set).iter().map(move |j| (source, set, j))
-        };
-        let zeros: Vec<_> = rows.iter().filter(|_| cross).flat_map(zeros).collect();
-        let sets = rows.iter().map(|row| row.1).chain(zeros.iter().map(|&(_, set, j)| set.with(j)));
-        let errors = self.errors(factors, sets, cx)?;
-        let falls = zeros.iter().map(|&(source, set, j)| {
-            (errors[&set][source] - errors[&set.with(j)][source], source, j)
-        });
-        let own = |(i, source): (usize, &crate::design::Source)| {
-            source.depends_on.is_within(known).then(|| errors[&source.depends_on][i])
-        };
-        Ok(Explanation {
-            errors: self.design.sources.iter().enumerate().map(own).collect(),
-            cross: falls.max_by(|a, b| a.0.total_cmp(&b.0)),
-        })
+        let known = (0..factors.len()).filter_map(|j| Some((j, judged(factors[j]?))));
+        let (own, excluded): (Vec<_>, Vec<_>) = known.partition(|(j, _)| set.contains(*j));
+        let own: Vec<View> = own.into_iter().map(|own| own.1).collect();
+        self.test(sources, &own, if cross { excluded } else { Vec::new() }, cx)
     }
 
-    /// For each source, its error when regressed on all the others: about its noise.
-    pub(crate) fn noise(&self, cx: &Context) -> Result<Vec<f64>> {
-        let smoothers = Smoothers::new(self.y.to_owned(), LANDMARKS, self.seed);
-        let noise = self.design.sources.par_iter().map(|source| {
-            let others: Vec<usize> =
-                (0..self.y.ncols()).filter(|i| !source.signals.contains(i)).collect();
-            let own = self.y.slice(s![.., source.signals.clone()]);
-            Ok(smoothers.build(&others, RIDGE, cx)?.errors(own, cx)?.sum() / own.ncols() as f64)
-        });
-        noise.collect()
+    /// The sources whose factors were all recovered, by those factors.
+    pub(super) fn rows(&self, factors: &[Option<View>]) -> BTreeMap<FactorSet, Sources> {
+        let mut rows: BTreeMap<FactorSet, Sources> = BTreeMap::new();
+        for (i, source) in self.design.sources.iter().enumerate() {
+            if source.depends_on.iter().all(|j| factors[j].is_some()) {
+                rows.entry(source.depends_on).or_default().push(i);
+            }
+        }
+        rows
+    }
+
+    /// Explains each source by its own factors, if those were all recovered. With `changed`, only
+    /// the sources that depend on one of those factors; without, all, and their zeros are tested.
+    pub(crate) fn explain(
+        &self,
+        factors: &[Option<View>],
+        changed: Option<FactorSet>,
+        cx: &Context,
+    ) -> Result<Explanation> {
+        let mut rows = self.rows(factors);
+        rows.retain(|&set, _| changed.is_none_or(|changed| !(changed & set).is_empty()));
+        let parts = rows
+            .par_iter()
+            .map(|(&set, sources)| self.on_factors(factors, sources, set, changed.is_none(), cx));
+        let mut whole = Explanation::default();
+        for part in parts.collect::<Result<Vec<_>>>()? {
+            whole.errors.extend(part.errors);
+            whole.conflicts.extend(part.conflicts);
+        }
+        Ok(whole)
     }
 }
 
 impl Explanation {
     pub(crate) fn total_error(&self) -> f64 {
-        self.errors.iter().flatten().sum()
-    }
-
-    /// It passes with room to spare.
-    pub(crate) fn is_clean(&self) -> bool {
-        self.cross.is_none_or(|(fall, ..)| fall <= super::CLEAN_CROSS)
-    }
-
-    /// The cross check passes, or has nothing to test.
-    pub(crate) fn respects_the_zeros(&self) -> bool {
-        self.cross.is_none_or(|(fall, ..)| fall <= super::LIMITS.cross)
+        self.errors.values().sum()
     }
 }

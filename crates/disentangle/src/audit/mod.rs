@@ -1,34 +1,51 @@
 //! Checks of recovered factors against the outputs. They need no labels, so a pass means
 //! "consistent", never "accurate".
 
+mod blame;
 mod cross;
+mod gaps;
+mod groups;
+mod order;
 mod repair;
+mod twins;
 mod verdict;
 mod views;
 
-pub(crate) use cross::{Explanation, Judge};
+pub(crate) use blame::Trial;
+pub(crate) use cross::{Conflict, Explanation, Judge, worst};
+pub(crate) use gaps::splits;
 pub(crate) use repair::find_repair;
-pub(crate) use verdict::verdict;
-pub(crate) use views::check;
+pub(crate) use verdict::{listed, verdict};
+pub(crate) use views::Evidence;
 
 use crate::{Checks, Doubt, Limits};
 
 /// `docs/trust.md` says how these were set, and how they did on other problems.
 pub(crate) const LIMITS: Limits =
-    Limits { ratio: 0.15, cross: 0.02, leftover: 0.5, unexplained: 0.2 };
-/// Above this leftover a factor may be an angle, and below it an angle is taken to be one.
+    Limits { ratio: 0.15, cross: 0.02, leftover: 0.5, unexplained: 0.08, bend: 80.0 };
+/// Above this leftover the views share a second variable.
 pub(crate) const SECOND_VARIABLE: f64 = 0.05;
 /// Above this cross a better answer is sought, and a repaired table must come below it.
 pub(crate) const CLEAN_CROSS: f64 = 0.01;
-/// With fewer rows nothing is trusted.
+/// A second variable is put down to correlated factors only if cross and unexplained are below these.
+const ACCOUNTED_FOR: (f64, f64) = (0.005, 0.03);
+/// An output is noise when its peers leave more than this share of its variance.
+pub(crate) const NOISE: f64 = 0.8;
+/// With fewer distinct rows nothing is trusted.
 pub(crate) const MIN_TRUSTED_ROWS: usize = 100;
 
 impl Checks {
-    /// The checks of this factor alone that fail. A NaN fails.
+    /// The checks that fail. A NaN fails.
     pub(crate) fn doubts(&self) -> Vec<Doubt> {
+        let accounted_for =
+            self.cross <= Some(ACCOUNTED_FOR.0) && self.unexplained <= Some(ACCOUNTED_FOR.1);
+        let most_leftover = if accounted_for { LIMITS.leftover } else { SECOND_VARIABLE };
         let passes = [
             (Doubt::Ratio, self.ratio <= LIMITS.ratio),
-            (Doubt::Leftover, self.leftover <= LIMITS.leftover),
+            (Doubt::Leftover, self.leftover <= most_leftover),
+            (Doubt::Groups, !self.separate_groups),
+            (Doubt::Order, self.bend.is_none_or(|degrees| degrees <= LIMITS.bend)),
+            (Doubt::Cross, self.cross.is_none_or(|share| share <= LIMITS.cross)),
             (Doubt::Unexplained, self.unexplained.is_none_or(|share| share <= LIMITS.unexplained)),
         ];
         passes.into_iter().filter(|(_, passed)| !passed).map(|(doubt, _)| doubt).collect()

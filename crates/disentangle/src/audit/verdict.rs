@@ -1,15 +1,53 @@
 //! The audit's verdict in words.
 
 use super::{LIMITS, MIN_TRUSTED_ROWS, SECOND_VARIABLE};
-use crate::{Doubt, FactorFindings, Findings, Route};
+use crate::{Doubt, FactorFindings, Findings, Route, Testing};
+
+/// Names or cells that a sentence lists in full, at most.
+const MAX_LISTED: usize = 8;
 
 /// "a", "a and b", "a, b and c".
-fn listed(names: &[String], conjunction: &str) -> String {
+pub(crate) fn listed(names: &[String], conjunction: &str) -> String {
     match names {
+        _ if names.len() > MAX_LISTED + 1 => {
+            let more = names.len() - MAX_LISTED;
+            format!("{} {conjunction} {more} more", names[..MAX_LISTED].join(", "))
+        }
         [rest @ .., last] if !rest.is_empty() => {
             format!("{} {conjunction} {last}", rest.join(", "))
         }
         _ => names.join(""),
+    }
+}
+
+impl Testing {
+    /// For an identifiable factor that is not tested: what it rests on, and what would test it.
+    pub fn advice(&self) -> String {
+        let mut factors: Vec<&String> = self.rests_on.iter().map(|cell| &cell.factor).collect();
+        factors.dedup();
+        let claim = |factor: &String| {
+            let cells = self.rests_on.iter().filter(|cell| cell.factor == *factor);
+            let outputs: Vec<String> = cells.map(|cell| cell.output.clone()).collect();
+            let verb = if outputs.len() == 1 { "ignores" } else { "ignore" };
+            format!("that {} {verb} {factor}", listed(&outputs, "and"))
+        };
+        let claims: Vec<String> = factors.into_iter().map(claim).collect();
+        let model = |factors: &Vec<String>| match &factors[..] {
+            [only] => format!("one more model of {only} alone"),
+            _ => format!("one more model of {}", listed(factors, "and")),
+        };
+        let models: Vec<String> = self.test_with.iter().map(model).collect();
+        if models.is_empty() {
+            return "The table identifies it only through outputs that repeat another, or have \
+                    next to nothing in common with the rest. Check those models, or replace them."
+                .to_owned();
+        }
+        let basis = if claims.is_empty() {
+            "It rests on a single output.".to_owned()
+        } else {
+            format!("No output can check {}.", listed(&claims, "or"))
+        };
+        format!("{basis} To test it, add {}.", models.join(", and "))
     }
 }
 
@@ -45,6 +83,10 @@ fn not_identifiable(factor: &FactorFindings) -> String {
 fn reason(doubt: Doubt, factor: &FactorFindings, findings: &Findings) -> Option<String> {
     Some(match doubt {
         Doubt::NotIdentifiable => not_identifiable(factor),
+        Doubt::Untested if factor.is_right_if_the_table_is() => {
+            format!("Right if your table is. {}", factor.testing.advice())
+        }
+        Doubt::Untested => factor.testing.advice(),
         Doubt::Ratio if factor.method == Route::Paper => format!(
             "The outputs that should be able to compute it cannot (ratio {:.3}, limit {}).",
             factor.checks?.ratio, LIMITS.ratio
@@ -55,9 +97,9 @@ fn reason(doubt: Doubt, factor: &FactorFindings, findings: &Findings) -> Option<
             factor.checks?.ratio, LIMITS.ratio
         ),
         Doubt::Cross => {
-            let cross = findings.cross.as_ref()?;
+            let cross = factor.conflict.as_ref()?;
             format!(
-                "The recovered factors contradict the table: {} varies with the recovered {}, against a 0 (cross {:.3}, limit {}).",
+                "It relies on a 0 that the outputs contradict: {} varies with {} (cross {:.3}, limit {}).",
                 cross.output, cross.factor, cross.value, LIMITS.cross
             )
         }
@@ -66,13 +108,25 @@ fn reason(doubt: Doubt, factor: &FactorFindings, findings: &Findings) -> Option<
              missing from the table.",
             factor.checks?.leftover, LIMITS.leftover
         ),
+        Doubt::Groups => "The rows fall into separate groups, such as sites or batches, that all its \
+            views tell apart. Any amount of the group could be mixed into it. Fit each group by itself."
+            .to_owned(),
+        Doubt::Order => format!(
+            "The outputs turn back along it (bend {:.0}°, limit {}°), so stretches of it may be in the \
+             wrong order, or it may be classes that have no order.",
+            factor.checks?.bend?, LIMITS.bend
+        ),
+        Doubt::MayBeAngle => "A circle fits it as well as a line, but one with gaps or corners, which \
+            separate groups of rows can fake. It is given as a line."
+            .to_owned(),
         Doubt::Unexplained => format!(
             "The recovered factors leave {:.0}% of one of its outputs unexplained that the other outputs do explain.",
             100.0 * factor.checks?.unexplained?
         ),
         Doubt::FewRows => format!(
-            "The checks need at least {MIN_TRUSTED_ROWS} distinct, complete rows, and there are {}.",
-            findings.fit_rows
+            "The checks need at least {MIN_TRUSTED_ROWS} distinct, complete rows, and there are {}{}.",
+            findings.distinct_rows?,
+            if findings.distinct_rows? < findings.fit_rows { " once near-copies count as one" } else { "" }
         ),
         Doubt::Calibration => format!(
             "It predicts the labelled rows poorly (cross-validated R² {:.2}).",
@@ -95,18 +149,8 @@ pub(crate) fn verdict(factor: &FactorFindings, findings: &Findings) -> String {
         );
     }
     if let Some(checks) = factor.checks.filter(|_| factor.trusted) {
-        let repaired = findings.repair.as_ref();
-        sentences.push(match repaired {
-            Some(repair) => format!(
-                "Consistent with the models' outputs once the row of {} is corrected, and the same either way.",
-                repair.output
-            ),
-            None => "Consistent with the table and the models' outputs.".to_owned(),
-        });
-        if checks.views == 1 && factor.method != Route::JointGradient {
-            sentences
-                .push("It comes from one view, so this rests on the table being right.".to_owned());
-        } else if checks.leftover > SECOND_VARIABLE {
+        sentences.push("Consistent with the table and the models' outputs.".to_owned());
+        if checks.leftover > SECOND_VARIABLE {
             sentences.push(format!(
                 "Its views also share something besides it (leftover {:.2}).",
                 checks.leftover

@@ -1,49 +1,161 @@
-//! Checks of one factor against its views.
+//! Checks of one factor against its views alone, so that no other factor's failure bears on them.
 
 use std::sync::Arc;
 
-use levelset_core::stats::mean_and_deviation;
-use levelset_core::{Context, Result, Seed, Vector, View};
-use ndarray::Axis;
+use levelset_core::stats::{Standardization, correlation, mean_and_deviation};
+use levelset_core::{Context, Matrix, Result, Vector, View};
+use ndarray::{Axis, concatenate};
 
+use super::gaps::{clean_cuts, is_unbroken, thresholds};
+use super::order::sharpest_bend;
 use crate::Checks;
-use crate::regression::{Smoother, Smoothers};
+use crate::design::{Design, Sources};
+use crate::joint::{following, shared_part};
+use crate::quantiles::ranked;
+use crate::regression::{Smoother, Smoothers, leading_components};
 
 const LEFTOVER_PASSES: usize = 5;
-const LEFTOVER_LANDMARKS: usize = 30;
+const FACTOR_LANDMARKS: usize = 30;
+/// Rows share values when ranking them raises the views' error by more than this factor and this sum.
+const RANKING_COST: (f64, f64) = (1.5, 0.01);
+/// Of more signals that ignore the factor, those most correlated with it stand for all.
+const MAX_OTHERS: usize = 32;
+/// A smoother tells two groups apart when it leaves less than this share of their variance.
+pub(super) const TELLS_APART: f64 = 0.2;
 
-/// `t` is the factor as normal scores, or as a cosine and a sine. `others` is the smoother on the
-/// signals that ignore it.
-pub(crate) fn check(
-    t: View,
-    views: &[Arc<Smoother>],
-    others: &Smoother,
-    y: View,
-    cx: &Context,
-) -> Result<Checks> {
-    let variance = variances(t.view()).sum().max(f64::MIN_POSITIVE);
-    let mut error = 0.0;
-    for view in views {
-        error += view.errors(t, cx)?.sum() / (variance * views.len() as f64);
-    }
-    let error_of_others = others.errors(t, cx)?.sum() / variance;
+/// What one factor is fitted from and checked against.
+pub(crate) struct Evidence<'a> {
+    pub(crate) smoothers: &'a Smoothers,
+    pub(crate) sources: Vec<Sources>,
+    pub(crate) views: Vec<Arc<Smoother>>,
+    /// The views' signals that depend on the factor.
+    pub(crate) outputs: Matrix,
+    /// The part of those that every view can compute.
+    pub(crate) shared: Matrix,
+    /// The leading direction of that part, with variance 1: the factor on its natural scale.
+    pub(crate) natural: Matrix,
+    /// Many rows share a value of the factor, as at a level or at zero.
+    pub(crate) has_ties: bool,
+    /// The signals that ignore the factor.
+    others: Vec<usize>,
+}
 
-    // What survives every view, again and again, while the factor is taken out.
-    let columns: Vec<usize> = (0..t.ncols()).collect();
-    let on_factor =
-        Smoothers::new(t.to_owned(), LEFTOVER_LANDMARKS, Seed::default()).on(&columns, cx)?;
-    let mut shared = y.to_owned();
-    for view in views.iter().cycle().take(LEFTOVER_PASSES * views.len()) {
-        shared = view.apply(shared.view(), cx)?;
-        shared -= &on_factor.apply(shared.view(), cx)?;
+impl<'a> Evidence<'a> {
+    /// For factor `j`, with one smoother on each of `sources`.
+    pub(crate) fn of_views(
+        design: &Design,
+        j: usize,
+        sources: Vec<Sources>,
+        smoothers: &'a Smoothers,
+        cx: &Context,
+    ) -> Result<Self> {
+        let views = smoothers.on_each(&design.signals_of_each(&sources), cx)?;
+        Self::new(design, j, sources, views, smoothers, cx)
     }
-    Ok(Checks {
-        views: views.len(),
-        fit: 1.0 - error,
-        ratio: error / error_of_others.max(1e-12),
-        leftover: variances(shared.view()).fold(0.0, |a: f64, &b| a.max(b)),
-        unexplained: None,
-    })
+
+    pub(crate) fn new(
+        design: &Design,
+        j: usize,
+        sources: Vec<Sources>,
+        views: Vec<Arc<Smoother>>,
+        smoothers: &'a Smoothers,
+        cx: &Context,
+    ) -> Result<Self> {
+        let outputs = smoothers.y().select(Axis(1), &design.informative(j, &sources));
+        let shared = shared_part(&views, outputs.view(), cx)?;
+        let leading = leading_components(shared.view(), 1, cx)?;
+        let natural =
+            following(Standardization::of(leading.view()).apply(leading.view()), outputs.view());
+        let others = design.without(j);
+        let own =
+            Self { smoothers, sources, views, outputs, shared, natural, has_ties: false, others };
+        let [ranked, natural] =
+            [ranked(own.natural.clone()), own.natural.clone()].map(|t| own.error(t.view(), cx));
+        Ok(Self { has_ties: ranked? > RANKING_COST.0 * natural? + RANKING_COST.1, ..own })
+    }
+
+    /// The share of the variance of `t` that a view misses, on average.
+    pub(crate) fn error(&self, t: View, cx: &Context) -> Result<f64> {
+        let errors = self.views.iter().map(|view| Ok(view.errors(t, cx)?.sum()));
+        let variance = variances(t).sum().max(f64::MIN_POSITIVE);
+        Ok(errors.sum::<Result<f64>>()? / (variance * self.views.len() as f64))
+    }
+
+    fn others(&self, t: View, cx: &Context) -> Result<Arc<Smoother>> {
+        if self.others.len() <= MAX_OTHERS {
+            return self.smoothers.on(&self.others, cx);
+        }
+        let y = self.smoothers.y();
+        let likeness = |&signal: &usize| {
+            let squares = t.columns().into_iter().map(|t| correlation(t, y.column(signal)).powi(2));
+            (squares.sum::<f64>(), signal)
+        };
+        let mut alike: Vec<(f64, usize)> = self.others.iter().map(likeness).collect();
+        alike.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let closest: Vec<usize> = alike[..MAX_OTHERS].iter().map(|own| own.1).collect();
+        self.smoothers.on_all(y.select(Axis(1), &closest).view(), 60, cx).map(Arc::new)
+    }
+
+    /// Those of the `splits` that every view tells apart.
+    fn seen_by_all(&self, splits: View, cx: &Context) -> Result<Matrix> {
+        let (mut seen, limits) =
+            (Vec::from_iter(0..splits.ncols()), TELLS_APART * variances(splits));
+        for view in &self.views {
+            let errors = view.errors(splits, cx)?;
+            seen.retain(|&split| errors[split] < limits[split]);
+        }
+        Ok(splits.select(Axis(1), &seen))
+    }
+
+    /// Whether `t` is a loop that separate groups of rows cannot have faked: it has no gap, and
+    /// none of the `splits` is an arc of it.
+    pub(crate) fn is_unbroken_loop(&self, t: View, splits: View, cx: &Context) -> Result<bool> {
+        let errors = self.smoothers.on_all(t, FACTOR_LANDMARKS, cx)?.errors(splits, cx)?;
+        let is_arc =
+            errors.iter().zip(variances(splits)).any(|(error, all)| *error < TELLS_APART * all);
+        Ok(!is_arc && is_unbroken(&self.views, t, cx)?)
+    }
+
+    /// Checks `t`, which is a column of variance 1, or a cosine and a sine. `splits` are groups of rows
+    /// that all the signals together separate.
+    pub(crate) fn check(&self, t: View, splits: View, cx: &Context) -> Result<Checks> {
+        let (error, others) = (self.error(t, cx)?, self.others(t, cx)?);
+        let error_of_others =
+            others.errors(t, cx)?.sum() / variances(t).sum().max(f64::MIN_POSITIVE);
+
+        // What survives every view, again and again, while the factor is taken out.
+        let on_factor = self.smoothers.on_all(t, FACTOR_LANDMARKS, cx)?;
+        let mut signals: Vec<usize> =
+            self.views.iter().flat_map(|v| v.columns()).copied().collect();
+        signals.sort_unstable();
+        signals.dedup();
+        let mut leftover = self.smoothers.y().select(Axis(1), &signals);
+        for view in self.views.iter().cycle().take(LEFTOVER_PASSES * self.views.len()) {
+            leftover = view.apply(leftover.view(), cx)?;
+            leftover -= &on_factor.apply(leftover.view(), cx)?;
+        }
+
+        // Groups that every view tells apart are levels of the factor only if it tells them apart
+        // too, and the outputs that ignore it do not.
+        let along = concatenate![Axis(1), t, leading_components(leftover.view(), 2, cx)?];
+        let cuts = clean_cuts(&self.views, thresholds(along.view()), cx)?;
+        let cuts = concatenate![Axis(1), cuts, self.seen_by_all(splits, cx)?];
+        let limits = TELLS_APART * variances(cuts.view());
+        let (own, foreign) = (on_factor.errors(cuts.view(), cx)?, others.errors(cuts.view(), cx)?);
+        Ok(Checks {
+            views: self.sources.len(),
+            fit: 1.0 - error,
+            ratio: error / error_of_others.max(1e-12),
+            leftover: variances(leftover.view()).fold(0.0, |a: f64, &b| a.max(b)),
+            unexplained: None,
+            cross: None,
+            // Where rows join all values of the factor, they fix its order.
+            bend: (!cuts.is_empty() || (self.has_ties && t.ncols() == 1))
+                .then(|| sharpest_bend(t, self.shared.view())),
+            separate_groups: (0..cuts.ncols())
+                .any(|cut| own[cut] > limits[cut] || foreign[cut] < limits[cut]),
+        })
+    }
 }
 
 /// Each column's. `var_axis` is several times slower, for want of a fused multiply-add.

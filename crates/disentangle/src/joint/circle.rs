@@ -7,15 +7,14 @@ use levelset_core::{Context, Result, Vector, View};
 use ndarray::{ArrayViewMut2, Axis};
 use serde::{Deserialize, Serialize};
 
-use super::alternate::alternate;
-use super::line::leading_components;
+use super::alternate::{Settled, alternate};
 use super::mean_prediction;
 use crate::Training;
 use crate::quantiles::{QuantileMap, replace_by_rank};
-use crate::regression::{Regression, Smoother};
+use crate::regression::{Regression, Smoother, leading_components};
 
-/// Passes of H that strip the starts of what the views do not share.
-const SMOOTHING_PASSES: usize = 20;
+/// A start whose error is within this multiple of the best one's is as good for the views.
+const NEARLY_AS_GOOD: f64 = 3.0;
 
 /// The angle of the mean of the views' predictions, spread evenly around the circle.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -29,18 +28,14 @@ fn angles(t: View) -> Vector {
 }
 
 impl Circle {
+    /// The starts come from `shared`, the part of the outputs that every view can compute.
     pub(crate) fn fit(
         views: &[Arc<Smoother>],
-        y: View,
-        informative: &[usize],
+        shared: View,
         max_rounds: usize,
         cx: &Context,
     ) -> Result<(Self, Training)> {
-        let mut shared = y.select(Axis(1), informative);
-        for _ in 0..SMOOTHING_PASSES {
-            shared = Smoother::mean_of(views, shared.view(), cx)?;
-        }
-        let mut components = leading_components(shared.view(), 4, cx)?;
+        let (mut components, rows) = (leading_components(shared, 4, cx)?, shared.nrows());
         for mut component in components.columns_mut() {
             component /= component.dot(&component).sqrt().max(f64::MIN_POSITIVE);
         }
@@ -52,7 +47,7 @@ impl Circle {
             pairs = vec![0, 0];
         }
         let even: Vec<f64> =
-            (0..y.nrows()).map(|r| TAU * ((r as f64 + 0.5) / y.nrows() as f64 - 0.5)).collect();
+            (0..rows).map(|r| TAU * ((r as f64 + 0.5) / rows as f64 - 0.5)).collect();
         let normalise = |mut t: ArrayViewMut2<f64>| {
             let mut angles = angles(t.view());
             replace_by_rank(angles.view_mut(), &even);
@@ -61,7 +56,14 @@ impl Circle {
             }
         };
         let starts = components.select(Axis(1), &pairs);
-        let best = alternate(views, starts.view(), 2, normalise, max_rounds, cx)?.swap_remove(0);
+        let settled = alternate(views, starts.view(), 2, normalise, max_rounds, cx)?;
+        // The views agree nearly as well on a circle that goes round twice, or doubles back. The
+        // outputs follow the true one most closely.
+        let most_error = NEARLY_AS_GOOD * (1.0 - settled[0].fit).max(0.003);
+        let followed = |start: &Settled| start.t.t().dot(&shared).pow2().sum();
+        let contenders = settled.iter().filter(|start| 1.0 - start.fit <= most_error);
+        let best =
+            contenders.max_by(|a, b| followed(a).total_cmp(&followed(b))).unwrap_or(&settled[0]);
         let smoothed = Smoother::mean_of(views, best.t.view(), cx)?;
         let turns = QuantileMap::to_uniform(angles(smoothed.view()).view()).closed();
         let views =

@@ -1,29 +1,42 @@
-//! The smoothing retry: each output is replaced by its regression on all the others.
+//! Each output's regression on its peers: an estimate of its noise, and a smoothed copy of it.
 
-use levelset_core::{Context, Matrix, Result, Seed, View};
+use levelset_core::{Context, Matrix, Result, View};
 use ndarray::Axis;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::design::Design;
-use crate::regression::{RIDGE, Regression, Smoothers};
+use crate::regression::{RIDGE, Regression, Smoothers, thinned};
 
 const LANDMARKS: usize = 100;
+const MAX_ROWS: usize = 4000;
 
 /// One regression per source, giving all its signals.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Denoiser(Vec<(usize, Regression)>);
 
 impl Denoiser {
-    pub(crate) fn fit(y: View, design: &Design, seed: Seed, cx: &Context) -> Result<Self> {
-        let smoothers = Smoothers::new(y.to_owned(), LANDMARKS, seed);
-        let regressions = design.sources.par_iter().map(|source| {
-            let others: Vec<usize> =
-                (0..y.ncols()).filter(|i| !source.signals.contains(i)).collect();
+    /// Also returns the share of each source's variance that its peers do not predict.
+    pub(crate) fn fit(
+        signals: &Smoothers,
+        design: &Design,
+        cx: &Context,
+    ) -> Result<(Self, Vec<f64>)> {
+        let y = thinned(signals.y(), MAX_ROWS);
+        let smoothers = signals.beside(y.to_owned(), LANDMARKS);
+        let fitted = design.sources.par_iter().enumerate().map(|(index, source)| {
+            let smoother = smoothers.build(&design.peers(index), RIDGE, cx)?;
             let own = y.slice_axis(Axis(1), source.signals.clone().into());
-            Ok((own.ncols(), smoothers.build(&others, RIDGE, cx)?.regression(own, cx)?))
+            let noise = smoother.errors(own, cx)?.sum() / own.ncols() as f64;
+            Ok(((own.ncols(), smoother.regression(own, cx)?), noise))
         });
-        regressions.collect::<Result<_>>().map(Self)
+        let (regressions, noise) = fitted.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+        Ok((Self(regressions), noise))
+    }
+
+    /// The smoothed signals, with the signals `y` themselves after them.
+    pub(crate) fn beside(&self, y: View, cx: &Context) -> Result<Matrix> {
+        Ok(ndarray::concatenate![Axis(1), self.apply(y, cx)?, y])
     }
 
     /// A row that lacks one source has it filled in from the others first. With more missing, it is NaN.

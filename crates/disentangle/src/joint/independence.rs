@@ -39,7 +39,8 @@ impl Independent {
         cx: &Context,
     ) -> Result<Self> {
         let y = smoothers.y();
-        let views: Vec<Arc<Smoother>> = smoothers.on_each(&design.views(j), cx)?;
+        let views: Vec<Arc<Smoother>> =
+            smoothers.on_each(&design.signals_of_each(&design.views(j)), cx)?;
         let others = smoothers.build(&design.without(j), RIDGE, cx)?;
         let mut shared = y.select(Axis(1), &design.signals_where(|set| set.contains(j)));
         for view in views.iter().cycle().take(5 * views.len()) {

@@ -11,15 +11,35 @@ mod gradient;
 mod independence;
 mod line;
 
+use std::sync::Arc;
+
 use levelset_core::{Context, Matrix, Result, View};
 use ndarray::Zip;
 
-use crate::regression::Regression;
+use crate::regression::{Regression, Smoother, leading_components};
 pub(crate) use circle::Circle;
 pub(crate) use denoise::Denoiser;
 pub(crate) use gradient::Gradients;
 pub(crate) use independence::Independent;
-pub(crate) use line::Line;
+pub(crate) use line::{Line, Spread, agreed_scores, following};
+
+/// Passes of H that strip outputs of what the views do not share.
+const SHARING_PASSES: usize = 20;
+/// Of more outputs than this, the leading principal components are kept.
+const MAX_SHARED: usize = 16;
+
+/// The part of `outputs` that every view can compute, which is nearly a function of the factor.
+pub(crate) fn shared_part(views: &[Arc<Smoother>], outputs: View, cx: &Context) -> Result<Matrix> {
+    let mut shared = Smoother::mean_of(views, outputs, cx)?;
+    if shared.ncols() > MAX_SHARED {
+        shared = leading_components(shared.view(), MAX_SHARED, cx)?;
+    }
+    for _ in 1..SHARING_PASSES {
+        cx.check_cancelled()?;
+        shared = Smoother::mean_of(views, shared.view(), cx)?;
+    }
+    Ok(shared)
+}
 
 /// The weighted mean of the views' predictions, over those that have all their signals in each row.
 fn mean_prediction(

@@ -7,11 +7,14 @@ const VARIANCE_FLOOR: f64 = 0.1;
 /// The squared width of the radial features.
 const WIDTH_SQUARED: f64 = 0.25;
 
+/// The most principal axes kept: two for each factor that a table may have.
+const MAX_AXES: usize = 128;
+
 /// Features of some standardised columns: their damped whitening u, and √(|u − c|² + ¼) for
-/// landmark rows c.
+/// landmarks c. A landmark is the mean of several rows, so that a stored model holds no row.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Basis {
-    columns: Vec<usize>,
+    pub(super) columns: Vec<usize>,
     mean: Vec<f64>,
     /// Columns × axes.
     whitening: Matrix,
@@ -26,11 +29,47 @@ pub(crate) fn principal_axes(y: View, cx: &Context) -> Result<(Vector, Eigh)> {
     Ok((mean, cx.backend().eigh(covariance.view())?))
 }
 
+/// The leading principal components of `y`: at most `count`, and at least one.
+pub(crate) fn leading_components(y: View, count: usize, cx: &Context) -> Result<Matrix> {
+    let (mean, axes) = principal_axes(y, cx)?;
+    let leading = axes.vectors.slice(s![.., ..;-1]);
+    let real =
+        axes.values.iter().filter(|&&value| value > 1e-9 * axes.values[y.ncols() - 1]).count();
+    cx.product((&y - &mean).view(), leading.slice(s![.., ..count.min(real).max(1)]))
+}
+
+/// Six decimals lose nothing here, and halve the stored model.
+pub(crate) fn shortened(value: f64) -> f64 {
+    (value * 1e6).round() / 1e6
+}
+
+/// Cuts `rows` of `u` into `count` cells of equal size, each time across the widest axis, and adds
+/// the cells' means to `means`.
+fn cell_means(u: View, rows: &mut [usize], count: usize, means: &mut Vec<f64>) {
+    let column = |axis: usize| rows.iter().map(move |&row| u[[row, axis]]);
+    let mean = |axis: usize| column(axis).sum::<f64>() / rows.len() as f64;
+    if count <= 1 {
+        return means.extend((0..u.ncols() * count).map(mean).map(shortened));
+    }
+    let spread = |axis: usize| {
+        let centre = mean(axis);
+        (column(axis).map(|value| (value - centre).powi(2)).sum::<f64>(), axis)
+    };
+    let widest = (0..u.ncols()).map(spread).max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0, |w| w.1);
+    let cut = rows.len() * (count / 2) / count;
+    rows.select_nth_unstable_by(cut, |&a, &b| u[[a, widest]].total_cmp(&u[[b, widest]]));
+    let (lower, upper) = rows.split_at_mut(cut);
+    cell_means(u, lower, count / 2, means);
+    cell_means(u, upper, count - count / 2, means);
+}
+
 impl Basis {
+    /// The `landmarks` are spread over the rows `sample` of `y`.
     pub(crate) fn new(
         y: View,
         columns: &[usize],
-        landmarks: &[usize],
+        sample: &[usize],
+        landmarks: usize,
         cx: &Context,
     ) -> Result<Self> {
         let empty = Matrix::zeros((0, 0));
@@ -44,12 +83,18 @@ impl Basis {
             return Ok(basis);
         }
         let (mean, axes) = principal_axes(y.select(Axis(1), columns).view(), cx)?;
-        let damped = axes.values.mapv(|variance| variance.max(0.0) + VARIANCE_FLOOR);
-        let total = (&axes.values / &damped).sum().max(f64::EPSILON);
+        let first = columns.len().saturating_sub(MAX_AXES);
+        let variances = axes.values.slice(s![first..]);
+        let damped = variances.mapv(|variance| variance.max(0.0) + VARIANCE_FLOOR);
+        let total = (&variances / &damped).sum().max(f64::EPSILON);
         basis.mean = mean.to_vec();
-        basis.whitening = axes.vectors / (damped * total).sqrt();
-        let centres = basis.whiten(y.select(Axis(0), landmarks).view(), cx)?;
-        basis.landmarks = centres.t().as_standard_layout().into_owned();
+        let whitening = &axes.vectors.slice(s![.., first..]) / (damped * total).sqrt();
+        basis.whitening = whitening.mapv(shortened);
+        let u = basis.whiten(y.select(Axis(0), sample).view(), cx)?;
+        let mut means = Vec::new();
+        cell_means(u.view(), &mut Vec::from_iter(0..sample.len()), landmarks, &mut means);
+        basis.landmarks =
+            Matrix::from_shape_fn((u.ncols(), landmarks), |(axis, l)| means[l * u.ncols() + axis]);
         Ok(basis)
     }
 
@@ -60,8 +105,8 @@ impl Basis {
     pub(super) fn is_sound(&self, inputs: usize) -> bool {
         let k = self.columns.len();
         self.columns.iter().all(|&column| column < inputs)
-            && (self.mean.len(), self.whitening.dim(), self.landmarks.nrows()) == (k, (k, k), k)
-            && (k > 0 || self.len() == 0)
+            && (self.mean.len(), self.whitening.dim()) == (k, (k, self.landmarks.nrows()))
+            && (self.landmarks.nrows() > 0 || self.len() == 0)
     }
 
     fn whiten(&self, y: View, cx: &Context) -> Result<Matrix> {
@@ -75,7 +120,7 @@ impl Basis {
         if self.len() == 0 {
             return Ok(features);
         }
-        let axes = self.columns.len();
+        let axes = self.whitening.ncols();
         features.slice_mut(s![.., ..axes]).assign(&self.whiten(y, cx)?);
         let landmarks = self.landmarks.as_standard_layout();
         let landmarks = landmarks.as_slice().expect("the layout is standard");
@@ -99,7 +144,7 @@ impl Basis {
 
     /// The derivative of each row's `features` along that row's `direction` in the basis's columns.
     pub(crate) fn slopes(&self, features: View, direction: View, cx: &Context) -> Result<Matrix> {
-        let axes = self.columns.len();
+        let axes = self.whitening.ncols();
         let du = cx.product(direction, self.whitening.view())?;
         // d√(|u − c|² + ¼) = (u·du − c·du) / √(|u − c|² + ¼)
         let along = (&features.slice(s![.., ..axes]) * &du).sum_axis(Axis(1)).insert_axis(Axis(1));

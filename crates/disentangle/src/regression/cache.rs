@@ -6,21 +6,43 @@ use rayon::prelude::*;
 
 use super::{Basis, RIDGE, Smoother};
 
-/// With fewer rows for each landmark, a smoother reproduces noise and every start fits.
+/// With fewer distinct rows for each landmark, a smoother reproduces noise and every start fits.
 const ROWS_PER_LANDMARK: usize = 8;
 
 /// Standardised columns, with a smoother for any set of them. Factors share most of their views,
 /// so each smoother is built once.
 pub(crate) struct Smoothers {
     y: Matrix,
-    landmarks: Vec<usize>,
+    /// How many rows are left when near-copies count once.
+    distinct_rows: usize,
+    seed: Seed,
+    landmarks: usize,
+    /// The rows that the landmarks are means of.
+    sample: Vec<usize>,
     built: Mutex<HashMap<Vec<usize>, Arc<Smoother>>>,
 }
 
 impl Smoothers {
-    pub(crate) fn new(y: Matrix, landmarks: usize, seed: Seed) -> Self {
-        let count = landmarks.min(y.nrows() / ROWS_PER_LANDMARK);
-        Self { landmarks: seed.random().distinct(y.nrows(), count), y, built: Mutex::default() }
+    pub(crate) fn new(y: Matrix, landmarks: usize, distinct_rows: usize, seed: Seed) -> Self {
+        let distinct_rows = distinct_rows.min(y.nrows());
+        let landmarks = landmarks.min(distinct_rows / ROWS_PER_LANDMARK);
+        let copies = y.nrows().div_ceil(distinct_rows.max(1));
+        let sample = seed.random().distinct(y.nrows(), landmarks * ROWS_PER_LANDMARK * copies);
+        Self { y, distinct_rows, seed, landmarks, sample, built: Mutex::default() }
+    }
+
+    /// Smoothers on other columns of these rows, or of some of them.
+    pub(crate) fn beside(&self, y: Matrix, landmarks: usize) -> Self {
+        Self::new(y, landmarks, self.distinct_rows, self.seed)
+    }
+
+    /// The smoother on all of such columns.
+    pub(crate) fn on_all(&self, y: View, landmarks: usize, cx: &Context) -> Result<Smoother> {
+        self.beside(y.to_owned(), landmarks).build(&Vec::from_iter(0..y.ncols()), RIDGE, cx)
+    }
+
+    pub(crate) fn distinct_rows(&self) -> usize {
+        self.distinct_rows
     }
 
     pub(crate) fn y(&self) -> View<'_> {
@@ -28,7 +50,7 @@ impl Smoothers {
     }
 
     pub(crate) fn basis(&self, columns: &[usize], cx: &Context) -> Result<Basis> {
-        Basis::new(self.y(), columns, &self.landmarks, cx)
+        Basis::new(self.y(), columns, &self.sample, self.landmarks, cx)
     }
 
     /// A smoother that is not kept.

@@ -9,12 +9,18 @@ use levelset_core::{Context, Matrix, Result, View};
 use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use basis::{Basis, principal_axes};
+pub(crate) use basis::{Basis, leading_components, principal_axes, shortened};
 pub(crate) use cache::Smoothers;
 pub(crate) use smoother::{RIDGE, Smoother, gram};
 
 /// The features of so many rows stay in the cache.
 const CACHED_ROWS: usize = 128;
+
+/// At most `most` rows, evenly spread.
+pub(crate) fn thinned(y: View<'_>, most: usize) -> View<'_> {
+    let stride = y.nrows().div_ceil(most).max(1);
+    y.slice_move(ndarray::s![..;stride, ..])
+}
 
 /// A fitted regression, for new rows.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -33,6 +39,17 @@ impl Regression {
         let mut out = map_chunks(y, CACHED_ROWS, self.weights.ncols(), "", &cx.silent(), block)?;
         out += &ArrayView1::from(&self.intercept);
         Ok(out)
+    }
+
+    /// The columns that it reads.
+    pub(crate) fn columns(&self) -> &[usize] {
+        &self.basis.columns
+    }
+
+    /// The same regression on other columns: `place` gives the new position of each.
+    pub(crate) fn reading(mut self, place: impl Fn(usize) -> usize) -> Self {
+        self.basis.columns.iter_mut().for_each(|column| *column = place(*column));
+        self
     }
 
     /// Whether a stored regression maps `inputs` columns to `targets`.

@@ -86,6 +86,11 @@ impl Smoother {
         Ok(Self { basis, feature_means, transform, q_by_rows, q_by_columns, freedom })
     }
 
+    /// The columns that it regresses on.
+    pub(crate) fn columns(&self) -> &[usize] {
+        &self.basis.columns
+    }
+
     /// Qᵀt.
     fn coordinates(&self, t: ArrayView2<f32>, cx: &Context) -> Result<Array2<f32>> {
         let mut coordinates = Array2::zeros((self.q_by_rows.ncols(), t.ncols()).f());

@@ -2,71 +2,92 @@
 
 use std::f64::consts::TAU;
 
-use levelset_core::stats::{correlation, spearman};
+use levelset_core::stats::spearman;
 use levelset_core::{Context, Error, Result};
 
 use super::Run;
-use crate::audit::{LIMITS, MIN_TRUSTED_ROWS, find_repair};
+use crate::audit::{Conflict, Judge, LIMITS, MIN_TRUSTED_ROWS, find_repair, listed, worst};
 use crate::calibrate::Units;
+use crate::extent::Extent;
 use crate::factors::{Coordinate, Parts};
 use crate::paper::Prepared;
-use crate::recover::{Bench, Estimate, Recovery};
-use crate::table::FactorSet;
+use crate::recover::{Estimate, JointMethod, Preference, Recovery, factor_views};
 use crate::{
-    ClosestOutput, Cross, Doubt, FactorFindings, Factors, Findings, Method, Output, Repair, Route,
+    ClosestOutput, Cross, Doubt, FactorFindings, Factors, Findings, Method, Model, Output, Repair,
+    Route, Testing,
 };
 
-/// Two answers for a factor are the same when they share this much of their variance.
-const SAME_ANSWER: f64 = 0.95;
-
 impl Run<'_> {
-    /// The repair of a table that fails the cross check, and the factors that it leaves as they are.
-    /// Those take their checks from the repaired table, since it is what they are trusted by.
-    fn repair(&self, recovery: &mut Recovery, cx: &Context) -> Result<(Option<Repair>, FactorSet)> {
-        let by_paper = self.bench.settings.method == Method::Paper;
-        if recovery.explanation.respects_the_zeros() || by_paper {
-            return Ok((None, FactorSet::default()));
+    /// The repair of a table that fails the cross check.
+    fn repair(&self, recovery: &Recovery, cx: &Context) -> Result<Option<Repair>> {
+        let mut checks = recovery.estimates.iter().flatten().filter_map(|own| own.checks);
+        if checks.all(|own| own.cross <= Some(LIMITS.cross))
+            || self.joint.settings.method == Method::Paper
+        {
+            return Ok(None);
         }
         let circles = self
             .identified
             .iter()
             .filter(|&j| recovery.estimates[j].as_ref().is_some_and(|e| e.head.is_circle()));
-        let bench = Bench { periodic: circles.collect(), ..self.bench };
-        let Some((source, set, repaired)) = find_repair(&bench, self.bench.seed, cx)? else {
-            return Ok((None, FactorSet::default()));
-        };
-        let unmoved = |&j: &usize| {
-            let (Some(old), Some(new)) = (&recovery.estimates[j], &repaired.estimates[j]) else {
-                return false;
-            };
-            let pairs = old
-                .t
-                .columns()
-                .into_iter()
-                .flat_map(|a| new.t.columns().into_iter().map(move |b| (a, b)));
-            let shared =
-                pairs.map(|(a, b)| correlation(a, b).powi(2)).sum::<f64>() / new.t.ncols() as f64;
-            shared >= SAME_ANSWER && new.checks.is_some_and(|checks| checks.doubts().is_empty())
-        };
-        let design = self.bench.design;
-        let repair = Repair {
-            output: design.sources[source].name.clone(),
-            depends_on: set.names(&design.factors),
-            cross: repaired.explanation.cross.map_or(0.0, |cross| cross.0.max(0.0)),
-        };
-        let unmoved: FactorSet = self.identified.iter().filter(unmoved).collect();
-        for j in unmoved.iter() {
-            if let (Some(old), Some(new)) = (&mut recovery.estimates[j], &repaired.estimates[j]) {
-                old.checks = new.checks;
-            }
+        let joint = JointMethod { periodic: circles.collect(), ..self.joint };
+        Ok(find_repair(&joint, &recovery.explanation, cx)?.map(|(source, set, cross)| Repair {
+            output: joint.design.sources[source].name.clone(),
+            depends_on: set.names(&joint.design.factors),
+            cross,
+        }))
+    }
+
+    fn named(&self, Conflict { share, source, factor }: Conflict) -> Cross {
+        let output = self.joint.design.sources[source].name.clone();
+        Cross { value: share, output, factor: self.name(factor).to_owned() }
+    }
+
+    fn doubts(&self, estimate: &Estimate, tested: bool) -> Vec<Doubt> {
+        let Some(checks) = estimate.checks else { return vec![Doubt::NotIdentifiable] };
+        let few_rows = self.joint.smoothers.distinct_rows() < MIN_TRUSTED_ROWS;
+        let mut doubts = Vec::from_iter(few_rows.then_some(Doubt::FewRows));
+        doubts.extend(checks.doubts());
+        doubts.extend(estimate.may_be_angle.then_some(Doubt::MayBeAngle));
+        doubts.extend((!tested).then_some(Doubt::Untested));
+        doubts
+    }
+
+    /// For each factor, whether the outputs test the table. Noise and twins do not count.
+    fn testing(&mut self, recovery: &Recovery, cx: &Context) -> Result<Vec<Testing>> {
+        let design = self.joint.design;
+        let judge = Judge::new(design, self.joint.smoothers);
+        let twins = judge.twins(&factor_views(&recovery.estimates), cx)?;
+        let mut witnesses = design.informed();
+        witnesses.retain(|source| twins.iter().all(|(twin, _)| twin != source));
+        let testing = design.testing(&witnesses);
+
+        let noise = design.sources.iter().filter(|source| source.is_noise);
+        let noise: Vec<String> = noise.map(|source| source.name.clone()).collect();
+        if !noise.is_empty() && design.sources.len() > 1 {
+            self.notes.push(format!(
+                "These outputs have next to nothing in common with the others, so they do not count \
+                 as tests of the table: {}.",
+                listed(&noise, "and")
+            ));
         }
-        Ok((Some(repair), unmoved))
+        let tested = |all: &[Testing]| Vec::from_iter(all.iter().map(|own| own.tested));
+        if !twins.is_empty() && tested(&testing) != tested(&design.testing(&design.informed())) {
+            let name = |source: usize| &design.sources[source].name;
+            let pair =
+                |&(twin, first): &(usize, usize)| format!("{} and {}", name(first), name(twin));
+            self.notes.push(format!(
+                "These outputs measure the same thing, so each pair counts as one test of the table: {}.",
+                listed(&Vec::from_iter(twins.iter().map(pair)), "and also")
+            ));
+        }
+        Ok(testing)
     }
 
     /// The paper's method's rank correlation with each joint answer that did not pass at once.
     fn second_opinions(&mut self, recovery: &Recovery, cx: &Context) -> Result<Vec<Option<f64>>> {
         let mut opinions = vec![None; recovery.estimates.len()];
-        let settings = self.bench.settings;
+        let settings = self.joint.settings;
         if !(recovery.retried && settings.second_opinion)
             || settings.method == Method::Paper
             || self.paper_obstacle().is_some()
@@ -91,7 +112,7 @@ impl Run<'_> {
     }
 
     fn closest_output(&self, j: usize, estimate: &Estimate) -> Option<ClosestOutput> {
-        let (y, design) = (self.bench.smoothers.y(), self.bench.design);
+        let (y, design) = (self.joint.smoothers.y(), self.joint.design);
         let single = design
             .sources
             .iter()
@@ -119,6 +140,20 @@ impl Run<'_> {
                 "{name} is not given as an angle: only the joint method recovers those."
             ));
         }
+        if let Some((source, why)) = estimate.taken_from {
+            let output = &self.joint.design.sources[source].name;
+            self.notes.push(match why {
+                Preference::ViewsInDoubt => {
+                    format!(
+                        "The views of {name} are in doubt, so its column is taken from {output}."
+                    )
+                }
+                Preference::BiasedView => format!(
+                    "The column of {name} is taken from {output}. The errors of its other views \
+                     follow a factor that they should ignore, and could account for any difference."
+                ),
+            });
+        }
         if self.choices.independent.contains(j) && self.identified.contains(j) {
             self.notes
                 .push(format!("The table identifies {name}, so its independence was not assumed."));
@@ -127,32 +162,26 @@ impl Run<'_> {
 
     /// Recovers the factors, and gathers the evidence.
     pub(crate) fn finish(mut self, cx: &Context) -> Result<(Factors, Findings)> {
-        let design = self.bench.design;
+        let design = self.joint.design;
         let mut recovery = self.identified_factors(cx)?;
-        let (repair, unmoved) = self.repair(&mut recovery, cx)?;
+        let repair = self.repair(&recovery, cx)?;
+        let testing = self.testing(&recovery, cx)?;
         let opinions = self.second_opinions(&recovery, cx)?;
         self.other_factors(&mut recovery.estimates, cx)?;
-        let table = design.structure().audit(&design.factors);
+        let table = design.structure().audit(&design.factors, testing);
 
         let (mut factors, mut coordinates) = (Vec::new(), Vec::new());
         for j in self.choices.wanted.iter() {
             let estimate =
                 recovery.estimates[j].take().expect("every wanted factor has taken a route");
             self.note_choices(j, &estimate);
-            let mut doubts =
-                estimate.checks.map_or(vec![Doubt::NotIdentifiable], |checks| checks.doubts());
-            if self.identified.contains(j) {
-                doubts.extend((!recovery.explanation.respects_the_zeros()).then_some(Doubt::Cross));
-                if unmoved.contains(j) {
-                    doubts.clear();
-                }
-                doubts.extend((self.x.nrows() < MIN_TRUSTED_ROWS).then_some(Doubt::FewRows));
-            }
             let declared = self.choices.periods[j].filter(|_| estimate.head.is_circle());
             let identification = table.factors[j].clone();
+            let doubts = self.doubts(&estimate, identification.testing.tested == Some(true));
             factors.push(FactorFindings {
                 name: identification.name,
                 identifiable: identification.identifiable,
+                testing: identification.testing,
                 trusted: doubts.is_empty(),
                 verdict: String::new(),
                 doubts,
@@ -161,6 +190,7 @@ impl Run<'_> {
                 method: estimate.route,
                 period: estimate.head.is_circle().then(|| declared.unwrap_or(TAU)),
                 checks: estimate.checks,
+                conflict: estimate.conflict.map(|conflict| self.named(conflict)),
                 training: estimate.training,
                 closest_output: self.closest_output(j, &estimate),
                 second_opinion: opinions[j],
@@ -174,28 +204,29 @@ impl Run<'_> {
             });
         }
 
-        let denoiser = recovery.denoiser.filter(|_| coordinates.iter().any(|c| c.smoothed));
+        let denoiser = coordinates.iter().any(|c| c.smoothed).then(|| self.joint.denoiser.clone());
         let names = self.choices.wanted.names(&design.factors);
-        let model = Factors(Parts { names, signals: self.signals.clone(), denoiser, coordinates });
+        let (signals, y) = (self.signals.clone(), self.joint.smoothers.y());
+        let predictions = signals.models().iter().any(Model::is_predictions);
+        let extent = Extent::of(self.x, y, predictions, self.joint.settings.seed.split(3), cx)?;
+        let model = Factors(Parts { names, signals, denoiser, coordinates, extent: Some(extent) });
         let output = |source: &crate::design::Source| Output {
             name: source.name.clone(),
             depends_on: source.depends_on.names(&design.factors),
             kind: source.kind,
+            is_noise: source.is_noise,
         };
         let findings = Findings {
             factors,
             table_factors: design.factors.clone(),
             outputs: design.sources.iter().map(output).collect(),
-            cross: recovery.explanation.cross.map(|(value, source, j)| Cross {
-                value: value.max(0.0),
-                output: design.sources[source].name.clone(),
-                factor: design.factors[j].clone(),
-            }),
+            cross: worst(&recovery.explanation.conflicts).map(|conflict| self.named(conflict)),
             repair,
             plan: table.plan,
             limits: LIMITS,
             rows: self.x.nrows(),
             fit_rows: self.x.nrows(),
+            distinct_rows: Some(self.joint.smoothers.distinct_rows()),
             incomplete_rows: Vec::new(),
             input_scale: self.paper.as_ref().map(Prepared::input_scale),
             notes: self.notes,

@@ -6,9 +6,9 @@ use levelset_core::{Context, Result, View};
 use rayon::prelude::*;
 
 use crate::head::Head;
-use crate::joint::Independent;
+use crate::joint::{Independent, Spread};
 use crate::paper::Prepared;
-use crate::recover::{Bench, Estimate, Recovery, on_a_common_scale};
+use crate::recover::{Estimate, JointMethod, Recovery};
 use crate::settings::Choices;
 use crate::signals::Signals;
 use crate::table::FactorSet;
@@ -16,7 +16,7 @@ use crate::{Method, Route};
 
 /// The state of one fit.
 pub(crate) struct Run<'a> {
-    bench: Bench<'a>,
+    joint: JointMethod<'a>,
     x: View<'a>,
     signals: &'a Signals,
     choices: Choices,
@@ -27,23 +27,23 @@ pub(crate) struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub(crate) fn new(
-        bench: Bench<'a>,
+        joint: JointMethod<'a>,
         x: View<'a>,
         signals: &'a Signals,
         choices: Choices,
         notes: Vec<String>,
     ) -> Self {
-        let identified = bench.design.structure().identifiable();
-        Self { bench, x, signals, choices, identified, paper: None, notes }
+        let identified = joint.design.structure().identifiable();
+        Self { joint, x, signals, choices, identified, paper: None, notes }
     }
 
     fn name(&self, j: usize) -> &str {
-        &self.bench.design.factors[j]
+        &self.joint.design.factors[j]
     }
 
     fn estimate(&self, head: Head, route: Route, cx: &Context) -> Result<Estimate> {
-        let t = on_a_common_scale(&head, head.values(self.x, self.bench.smoothers.y(), cx)?);
-        Ok(Estimate { head, route, t, training: None, checks: None })
+        let values = head.values(self.x, self.joint.smoothers.y(), cx)?;
+        Ok(Estimate::new(head, route, Spread::Normal, values))
     }
 
     /// Why the paper's method cannot run, if it cannot.
@@ -61,7 +61,7 @@ impl<'a> Run<'a> {
         if factors.is_empty() {
             return Ok(Vec::new());
         }
-        let settings = self.bench.settings;
+        let settings = self.joint.settings;
         let paper = match self.paper.take() {
             Some(paper) => paper,
             None => {
@@ -72,7 +72,7 @@ impl<'a> Run<'a> {
         let estimates = factors.par_iter().map(|&j| {
             // Factors train side by side, and the first speaks for all.
             let cx = if j == factors[0] { cx.clone() } else { cx.silent() };
-            let (network, training) = paper.fit(j, &self.bench.design.without(j), &cx)?;
+            let (network, training) = paper.fit(j, &self.joint.design.without(j), &cx)?;
             let estimate = self.estimate(Head::Network(network), Route::Paper, &cx)?;
             Ok((j, Estimate { training: Some(training), ..estimate }))
         });
@@ -84,27 +84,37 @@ impl<'a> Run<'a> {
     /// The identifiable factors, by the method asked for. All are recovered, since the cross check
     /// of one needs the others.
     fn identified_factors(&mut self, cx: &Context) -> Result<Recovery> {
-        let by_paper = if self.bench.settings.method == Method::Paper {
+        let by_paper = if self.joint.settings.method == Method::Paper {
             self.identified & self.choices.wanted
         } else {
             FactorSet::default()
         };
-        let mut recovery = self.bench.recover(self.identified - by_paper, cx)?;
+        let mut recovery = self.joint.recover(self.identified - by_paper, cx)?;
         for (j, estimate) in self.by_paper(by_paper, cx)? {
-            recovery.estimates[j] = Some(self.bench.audit(j, estimate, cx)?);
+            recovery.estimates[j] = Some(self.joint.audit(j, estimate, cx)?);
         }
         if !by_paper.is_empty() {
-            recovery.explanation = self.bench.judge(&mut recovery.estimates, cx)?;
+            recovery.explanation = self.joint.judge(&mut recovery.estimates, cx)?;
         }
+        let sound =
+            recovery.estimates.iter().map(|own| own.as_ref().filter(|own| own.failures() == 0));
+        let factors: Vec<Option<View>> = sound.map(|own| own.map(|own| own.t.view())).collect();
+        let combined = recovery.estimates.par_iter().enumerate().map(|(j, own)| {
+            let wanted = own.clone().filter(|_| self.choices.wanted.contains(j));
+            let combined =
+                wanted.map(|own| self.joint.combined(j, own, &factors, cx)).transpose()?;
+            Ok(combined.or_else(|| own.clone()))
+        });
+        recovery.estimates = combined.collect::<Result<_>>()?;
         Ok(recovery)
     }
 
     fn other_factors(&mut self, estimates: &mut [Option<Estimate>], cx: &Context) -> Result<()> {
         let mut by_paper = FactorSet::default();
         for j in (self.choices.wanted - self.identified).iter() {
-            let method = self.bench.settings.method;
+            let method = self.joint.settings.method;
             if self.choices.independent.contains(j) {
-                let head = Independent::fit(self.bench.smoothers, self.bench.design, j, cx)?;
+                let head = Independent::fit(self.joint.smoothers, self.joint.design, j, cx)?;
                 estimates[j] = Some(self.estimate(
                     Head::Independent(Box::new(head)),
                     Route::Independence,
@@ -121,7 +131,7 @@ impl<'a> Run<'a> {
                         self.name(j)
                     ));
                 }
-                estimates[j] = Some(self.bench.plain(j, cx)?);
+                estimates[j] = Some(self.joint.plain(j, cx)?);
             }
         }
         for (j, estimate) in self.by_paper(by_paper, cx)? {

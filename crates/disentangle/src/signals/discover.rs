@@ -11,6 +11,7 @@ use super::classes::{contrasts, declared_classes, in_evident_order, leading_clas
 use super::readout::{Classes, Readout, Scale};
 use super::scaling::{Scaling, missing_value_codes};
 use super::{Signal, Signals, check_input, check_output};
+use crate::audit::listed;
 use crate::design::{Design, Source};
 use crate::table::{FactorSet, MAX_OUTPUTS};
 use crate::{Model, OutputKind, Reading, Task, Tasks};
@@ -109,9 +110,11 @@ pub(crate) fn discover(x: View, rows: &[usize], tasks: &Tasks, cx: &Context) -> 
         )));
     }
     let mut y = raw.select(Axis(0), &complete);
-    let mut signals = Vec::new();
+    let (mut signals, mut live) = (Vec::new(), Vec::new());
     for (&(measurement, readout), mut values) in read.iter().zip(y.columns_mut()) {
-        let scaling = Scaling::of(values.view()).ok_or_else(|| constant(&measurement.name))?;
+        let scaling = Scaling::of(values.view());
+        live.push(scaling.is_some());
+        let Some(scaling) = scaling else { continue };
         values.mapv_inplace(|value| scaling.at(value).0);
         let own_codes = readout.columns().iter().flat_map(|&c| &codes[measurement.model][c]);
         let mut missing_value_codes: Vec<f64> = own_codes.copied().collect();
@@ -120,16 +123,47 @@ pub(crate) fn discover(x: View, rows: &[usize], tasks: &Tasks, cx: &Context) -> 
         let (model, readout) = (measurement.model, readout.clone());
         signals.push(Signal { model, readout, scaling, missing_value_codes });
     }
+    let columns: Vec<usize> = (0..live.len()).filter(|&column| live[column]).collect();
+    let y = y.select(Axis(1), &columns).as_standard_layout().into_owned();
+    notes.extend(drop_constant(&mut measurements, &live, &tasks.factors)?);
     let design = design(&tasks.factors, measurements, y.view(), &mut notes);
     let signals = Signals { input_dim: x.ncols(), models, signals };
     Ok(Discovery { signals, design, y, complete, notes })
 }
 
-fn constant(name: &str) -> Error {
-    Error::input(format!(
-        "{name} gives the same value for every row, so it says nothing about its factors; check that \
-         the data is in the units and column order that it was trained on, or remove it from the table"
-    ))
+/// Leaves out the readouts that are not `live`, such as dead units, and says so.
+///
+/// # Errors
+/// If that leaves a factor with no output.
+fn drop_constant(
+    measurements: &mut Vec<Measurement>,
+    live: &[bool],
+    factors: &[String],
+) -> Result<Option<String>> {
+    let mut live = live.iter();
+    for measurement in measurements.iter_mut() {
+        measurement.readouts.retain(|_| live.next() == Some(&true));
+    }
+    let dead: Vec<Measurement> = measurements.extract_if(.., |m| m.readouts.is_empty()).collect();
+    let measured = measurements.iter().fold(FactorSet::default(), |set, m| set | m.depends_on);
+    let cure = "check that the data is in the units and column order that";
+    for measurement in &dead {
+        if let Some(j) = (measurement.depends_on - measured).iter().next() {
+            return Err(Error::input(format!(
+                "{} gives the same value for every row, and no output of {} does better; {cure} it \
+                 was trained on, or remove that factor from the table",
+                measurement.name, factors[j]
+            )));
+        }
+    }
+    let names: Vec<String> = dead.into_iter().map(|measurement| measurement.name).collect();
+    Ok((!names.is_empty()).then(|| {
+        format!(
+            "These outputs give the same value for every row, and were left out: {}. If they are \
+             not dead units, {cure} the models were trained on.",
+            listed(&names, "and")
+        )
+    }))
 }
 
 /// A model's columns, grouped so that those which might be one classifier stand together: a table
@@ -278,8 +312,7 @@ fn design(
                 && correlation(ranked[other.signals.start].view(), ranked[start].view()).abs()
                     > SAME_RANKS
         });
-        // Outputs of one factor alone must agree, and a second adds nothing to a rank anyway.
-        if let Some(twin) = twin.filter(|_| depends_on.len() > 1) {
+        if let Some(twin) = twin {
             notes.push(format!(
                 "{name} puts the rows in the same order as {}, so the two count as one output.",
                 twin.name
@@ -292,6 +325,7 @@ fn design(
             kind,
             signals: start..start + readouts.len(),
             counts,
+            is_noise: false,
         });
     }
     Design { factors: factors.to_vec(), sources }

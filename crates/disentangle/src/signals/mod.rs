@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::Model;
 pub(crate) use discover::{Discovery, discover};
 use readout::Readout;
-use scaling::Scaling;
+pub(crate) use scaling::Scaling;
 
 /// Models, and how to read the signals from them.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -14,14 +14,14 @@ const LEAST_NORMALITY: f64 = 0.88;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Scaling {
+pub(crate) enum Scaling {
     Linear { mean: f64, deviation: f64 },
     NormalScores(QuantileMap),
 }
 
 impl Scaling {
     /// `None` if the values are constant, to the precision of a model's arithmetic.
-    pub(super) fn of(values: ArrayView1<f64>) -> Option<Self> {
+    pub(crate) fn of(values: ArrayView1<f64>) -> Option<Self> {
         let (mean, deviation) = mean_and_deviation(values);
         if deviation <= 1e-13 * mean.abs() {
             return None;
@@ -36,7 +36,7 @@ impl Scaling {
     }
 
     /// The scaled value and its slope.
-    pub(super) fn at(&self, value: f64) -> (f64, f64) {
+    pub(crate) fn at(&self, value: f64) -> (f64, f64) {
         match self {
             Self::Linear { mean, deviation } => ((value - mean) / deviation, 1.0 / deviation),
             Self::NormalScores(map) => map.at(value),

@@ -3,6 +3,7 @@
 mod plan;
 mod set;
 mod structure;
+mod testing;
 
 use std::collections::HashSet;
 
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use plan::Plan;
 pub(crate) use set::FactorSet;
 pub(crate) use structure::Structure;
+pub use testing::{Cell, Testing};
 
 /// The most factors that a table may have.
 const MAX_FACTORS: usize = FactorSet::CAPACITY;
@@ -73,6 +75,9 @@ pub struct Identification {
     /// One further model identifies the factor if it depends on it, and otherwise only on these.
     /// Absent for an identifiable factor.
     pub fix_may_depend_on: Option<Vec<String>>,
+    /// Whether the outputs could show the table to be wrong about it.
+    #[serde(flatten)]
+    pub testing: Testing,
 }
 
 pub(crate) fn strings(names: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
@@ -96,12 +101,14 @@ impl DependencyTable {
         self
     }
 
-    /// Which factors the table identifies, and the fewest further models that identify the rest.
+    /// Which factors the table identifies and can test, and the fewest further models that identify the rest.
     ///
     /// # Errors
     /// If a factor is unnamed, repeated or unknown, or the table is past its size limits.
     pub fn audit(&self) -> Result<TableAudit> {
-        Ok(Structure::new(self.factors.len(), self.sets()?).audit(&self.factors))
+        let structure = Structure::new(self.factors.len(), self.sets()?);
+        let outputs: Vec<&str> = self.rows.iter().map(|row| row.name.as_str()).collect();
+        Ok(structure.audit(&self.factors, structure.testing(&outputs, &self.factors)))
     }
 
     /// Fails as [`audit`](Self::audit) would, without its search.
@@ -143,9 +150,9 @@ impl DependencyTable {
 }
 
 impl Structure {
-    pub(crate) fn audit(&self, names: &[String]) -> TableAudit {
+    pub(crate) fn audit(&self, names: &[String], testing: Vec<Testing>) -> TableAudit {
         let determined = self.determined_by_each_view();
-        let factors = (0..self.factors()).map(|j| {
+        let factors = testing.into_iter().enumerate().map(|(j, testing)| {
             let confounders = self.confounders(j, &determined);
             let identifiable = self.identified(&determined).contains(j);
             let companions = confounders.iter().fold(self.all(), |set, k| set & determined[k]);
@@ -154,6 +161,7 @@ impl Structure {
                 identifiable,
                 confounded_with: confounders.names(names),
                 fix_may_depend_on: (!identifiable).then(|| companions.without(j).names(names)),
+                testing,
             }
         });
         TableAudit { factors: factors.collect(), plan: Plan::search(self, names) }

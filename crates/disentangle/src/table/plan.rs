@@ -86,8 +86,7 @@ impl Views {
 fn shortest(structure: &Structure, width: usize) -> (Vec<FactorSet>, bool) {
     let views = Views((0..structure.factors()).map(|k| structure.view(k)).collect());
     let greedy = greedy(views.clone(), width);
-    let rank = Matching::of(structure.factors(), structure.rows().iter().copied()).rank();
-    let at_least = views.neediest().1.max(structure.factors() - rank);
+    let at_least = views.neediest().1.max(structure.factors() - structure.rank());
     let mut budget = if structure.factors() <= MAX_EXACT_FACTORS { SEARCH_BUDGET } else { 0 };
     for length in at_least..greedy.len() {
         if let Some(rows) = exact(&views, width, length, &mut budget) {

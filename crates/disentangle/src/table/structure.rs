@@ -85,6 +85,10 @@ impl Structure {
         Matching::of(self.factors, self.rows.iter().copied().filter(|row| !row.contains(k)))
     }
 
+    pub(crate) fn rank(&self) -> usize {
+        Matching::of(self.factors, self.rows.iter().copied()).rank()
+    }
+
     /// The factors that all the rows together determine.
     pub(crate) fn determined(&self) -> FactorSet {
         Matching::of(self.factors, self.rows.iter().copied()).determined()

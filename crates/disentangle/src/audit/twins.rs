@@ -1,0 +1,55 @@
+//! Models of one task, such as two trainings of it. They differ only by noise, so neither can check
+//! an output that measures something else, and they are wrong together.
+
+use std::collections::BTreeMap;
+
+use levelset_core::stats::{Standardization, ranks};
+use levelset_core::{Context, Result, View};
+use ndarray::Axis;
+
+use super::cross::{Judge, judged};
+use crate::design::Sources;
+use crate::table::FactorSet;
+
+/// Outputs are twins when, as functions of their factors, their ranks share this much of their variance.
+const SAME_TASK: f64 = 0.998;
+
+impl Judge<'_> {
+    /// Each source that is the twin of an earlier one, with that one.
+    pub(crate) fn twins(
+        &self,
+        factors: &[Option<View>],
+        cx: &Context,
+    ) -> Result<Vec<(usize, usize)>> {
+        let mut rows: BTreeMap<FactorSet, Sources> = BTreeMap::new();
+        for index in self.design.informed() {
+            let source = &self.design.sources[index];
+            // All outputs of one factor alone must agree, so that agreeing makes no twins of them.
+            if source.counts && source.depends_on.len() > 1 && source.signals.len() == 1 {
+                rows.entry(source.depends_on).or_default().push(index);
+            }
+        }
+        let mut twins = Vec::new();
+        for (set, sources) in rows {
+            let mut y = self.y.select(Axis(1), &self.design.signals_of(&sources));
+            let own: Option<Vec<View>> = set.iter().map(|j| factors[j].map(judged)).collect();
+            if let Some(own) = own {
+                y -= &self.regress(y.view(), &own, cx)?.0;
+            }
+            for mut column in y.columns_mut() {
+                let ranked = ranks(column.view());
+                column.assign(&ranked);
+            }
+            let y = Standardization::of(y.view()).apply(y.view());
+            let shared = (cx.backend().gram(y.view())? / y.nrows() as f64).pow2();
+            let mut firsts: Vec<usize> = Vec::new();
+            for at in 0..sources.len() {
+                match firsts.iter().find(|&&first| shared[[first, at]] > SAME_TASK) {
+                    Some(&first) => twins.push((sources[at], sources[first])),
+                    None => firsts.push(at),
+                }
+            }
+        }
+        Ok(twins)
+    }
+}

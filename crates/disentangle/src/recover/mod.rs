@@ -1,0 +1,317 @@
+//! The joint method for all factors: a first fit, then the variants that the audit calls for.
+
+mod combine;
+mod existing;
+mod gauges;
+mod shape;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use levelset_core::{Context, Event, Matrix, Result, Vector, View};
+use ndarray::Axis;
+use rayon::prelude::*;
+
+use crate::audit::{CLEAN_CROSS, Conflict, Evidence, Explanation, Judge, SECOND_VARIABLE, Trial};
+use crate::design::{Design, Sources};
+use crate::head::Head;
+use crate::joint::{Denoiser, Gradients, Spread};
+use crate::quantiles::ranked;
+use crate::regression::Smoothers;
+use crate::table::FactorSet;
+use crate::{Checks, Disentangler, Route, Training};
+
+/// Everything that the joint method works with.
+#[derive(Clone, Copy)]
+pub(crate) struct JointMethod<'a> {
+    pub(crate) design: &'a Design,
+    pub(crate) smoothers: &'a Smoothers,
+    pub(crate) gradients: Option<&'a Gradients>,
+    pub(crate) denoiser: &'a Denoiser,
+    /// The signals, each replaced by its regression on its peers.
+    pub(crate) denoised: View<'a>,
+    /// For each source, the share of its variance that its peers do not predict.
+    pub(crate) noise: &'a [f64],
+    /// Splits of the rows into groups that the outputs together separate, as columns of 0s and 1s.
+    pub(crate) splits: View<'a>,
+    /// Factors that are known to be angles.
+    pub(crate) periodic: FactorSet,
+    pub(crate) settings: &'a Disentangler,
+}
+
+/// One answer for one factor.
+#[derive(Clone)]
+pub(crate) struct Estimate {
+    pub(crate) head: Head,
+    pub(crate) route: Route,
+    pub(crate) spread: Spread,
+    /// The factor on the rows of the fit: see [`Estimate::new`].
+    pub(crate) t: Matrix,
+    /// The views that it was checked against.
+    pub(crate) views: Vec<Sources>,
+    pub(crate) training: Option<Training>,
+    pub(crate) checks: Option<Checks>,
+    /// The conflict behind [`Checks::cross`].
+    pub(crate) conflict: Option<Conflict>,
+    /// Groups of rows that no factor gives move an output of its views.
+    pub(crate) moved_by_groups: bool,
+    /// It is a line, though a circle with gaps in it fits too.
+    pub(crate) may_be_angle: bool,
+    /// The source that it was taken from, in place of the views, and why.
+    pub(crate) taken_from: Option<(usize, Preference)>,
+}
+
+/// Why a single output is preferred to a factor's views.
+#[derive(Clone, Copy)]
+pub(crate) enum Preference {
+    ViewsInDoubt,
+    BiasedView,
+}
+
+pub(crate) struct Recovery {
+    /// By position in the table.
+    pub(crate) estimates: Vec<Option<Estimate>>,
+    pub(crate) explanation: Explanation,
+    /// The first fit failed the audit.
+    pub(crate) retried: bool,
+}
+
+impl Estimate {
+    /// From the `values` of `head`. They are kept with a total variance of 1: for an angle as its
+    /// cosine and sine.
+    pub(crate) fn new(head: Head, route: Route, spread: Spread, values: Vector) -> Self {
+        let t = match spread {
+            _ if head.is_circle() => ndarray::stack![Axis(1), values.cos(), values.sin()],
+            Spread::Normal => ranked(values.insert_axis(Axis(1))),
+            Spread::Natural => values.insert_axis(Axis(1)),
+        };
+        Self {
+            head,
+            route,
+            spread,
+            t,
+            views: Vec::new(),
+            training: None,
+            checks: None,
+            conflict: None,
+            moved_by_groups: false,
+            may_be_angle: false,
+            taken_from: None,
+        }
+    }
+
+    fn checked(self, joint: &JointMethod, evidence: &Evidence, cx: &Context) -> Result<Self> {
+        let checks = Some(evidence.check(self.t.view(), joint.splits, cx)?);
+        Ok(Self { checks, views: evidence.sources.clone(), ..self })
+    }
+
+    /// How many of its checks fail.
+    pub(crate) fn failures(&self) -> usize {
+        self.checks.map_or(0, |checks| checks.doubts().len())
+    }
+}
+
+pub(crate) fn factor_views(estimates: &[Option<Estimate>]) -> Vec<Option<View<'_>>> {
+    estimates.iter().map(|estimate| estimate.as_ref().map(|estimate| estimate.t.view())).collect()
+}
+
+impl JointMethod<'_> {
+    /// An output can be predicted from the rest only if they are enough to fix every factor.
+    fn can_smooth(&self) -> bool {
+        self.design.sources.len() > self.design.factors.len()
+    }
+
+    fn evidence(&self, j: usize, cx: &Context) -> Result<Evidence<'_>> {
+        Evidence::of_views(self.design, j, self.design.views(j), self.smoothers, cx)
+    }
+
+    /// Checks an estimate that another method made.
+    pub(crate) fn audit(&self, j: usize, estimate: Estimate, cx: &Context) -> Result<Estimate> {
+        estimate.checked(self, &self.evidence(j, cx)?, cx)
+    }
+
+    /// The plain joint method, unchecked.
+    pub(crate) fn plain(&self, j: usize, cx: &Context) -> Result<Estimate> {
+        self.alternated(&self.evidence(j, cx)?, self.periodic.contains(j), Route::Joint, cx)
+    }
+
+    pub(crate) fn rough_factors(
+        &self,
+        factors: FactorSet,
+        cx: &Context,
+    ) -> Result<Vec<Option<Matrix>>> {
+        self.each(factors, "", cx, |j| Ok(self.plain(j, cx)?.t))
+    }
+
+    /// `work` for each of `factors`, in parallel, by position in the table.
+    fn each<T: Send>(
+        &self,
+        factors: FactorSet,
+        stage: &str,
+        cx: &Context,
+        work: impl Fn(usize) -> Result<T> + Sync,
+    ) -> Result<Vec<Option<T>>> {
+        let done = AtomicUsize::new(0);
+        cx.step(Event::new(stage, 0, factors.len()))?;
+        let one = |j: usize| {
+            let result = work(j)?;
+            let done = 1 + done.fetch_add(1, Ordering::Relaxed);
+            cx.step(Event::new(stage, done, factors.len())).map(|()| result)
+        };
+        (0..self.design.factors.len())
+            .into_par_iter()
+            .map(|j| factors.contains(j).then(|| one(j)).transpose())
+            .collect()
+    }
+
+    /// Builds every view once, before the factors that share them race to.
+    fn prepare(&self, smoothers: &Smoothers, factors: FactorSet, cx: &Context) -> Result<()> {
+        let mut views: Vec<Sources> = factors.iter().flat_map(|j| self.design.views(j)).collect();
+        views.sort();
+        views.dedup();
+        smoothers.on_each(&self.design.signals_of_each(&views), cx).map(|_| ())
+    }
+
+    /// Factor `j` from its views, or from its gauges if they agree where the views do not.
+    fn first_answer(&self, j: usize, cx: &Context) -> Result<Estimate> {
+        let answer = self.shaped(j, &self.evidence(j, cx)?, Route::Joint, cx)?;
+        let gauges = self.design.gauges(j);
+        if answer.failures() == 0 || gauges.len() < 2 || gauges == answer.views {
+            return Ok(answer);
+        }
+        let evidence = Evidence::of_views(self.design, j, gauges, self.smoothers, cx)?;
+        let rival = self.shaped(j, &evidence, Route::Joint, cx)?;
+        Ok(if rival.failures() == 0 { rival } else { answer })
+    }
+
+    fn by_gradients(&self, gradients: &Gradients, j: usize, cx: &Context) -> Result<Estimate> {
+        let sources = self.design.views(j);
+        let view =
+            gradients.smoother(self.smoothers, &self.design.signals_of_each(&sources), cx)?;
+        let views = vec![Arc::new(view)];
+        let evidence = Evidence::new(self.design, j, sources, views, self.smoothers, cx)?;
+        self.shaped(j, &evidence, Route::JointGradient, cx)
+    }
+
+    /// Takes those `rivals` with which the factors explain the outputs better: all at once, then one
+    /// by one in either direction. A rival that fails more of its own checks is not considered.
+    fn choose(
+        &self,
+        estimates: &mut [Option<Estimate>],
+        mut rivals: Vec<Option<Estimate>>,
+        cx: &Context,
+    ) -> Result<()> {
+        let judge = Judge::new(self.design, self.smoothers);
+        let failures = |own: &Option<Estimate>| own.as_ref().map(|own| own.own_failures());
+        let contends =
+            |&j: &usize| rivals[j].is_some() && failures(&rivals[j]) <= failures(&estimates[j]);
+        let contested: Vec<usize> = (0..rivals.len()).filter(contends).collect();
+        let score = |estimates: &[Option<Estimate>], swap: &[usize]| -> Result<f64> {
+            let changed = Some(swap.iter().copied().collect());
+            let explanation = judge.explain(&factor_views(estimates), changed, cx)?;
+            let ratio = |&j: &usize| Some(estimates[j].as_ref()?.checks?.ratio);
+            // Where no output has all its factors recovered, only the factors' own checks are left.
+            Ok(if explanation.errors.is_empty() {
+                swap.iter().filter_map(ratio).sum()
+            } else {
+                explanation.total_error()
+            })
+        };
+        for swap in std::iter::once(&contested[..]).chain(contested.chunks(1)) {
+            let before = score(estimates, swap)?;
+            swap.iter().for_each(|&j| std::mem::swap(&mut estimates[j], &mut rivals[j]));
+            if score(estimates, swap)? >= before {
+                swap.iter().for_each(|&j| std::mem::swap(&mut estimates[j], &mut rivals[j]));
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs the checks that need all the factors, and records each one's charges in its estimate.
+    pub(crate) fn judge(
+        &self,
+        estimates: &mut [Option<Estimate>],
+        cx: &Context,
+    ) -> Result<Explanation> {
+        let (judge, factors) = (Judge::new(self.design, self.smoothers), factor_views(estimates));
+        let explanation = judge.explain(&factors, None, cx)?;
+        let is_suspect = |own: &Estimate| {
+            own.checks
+                .is_some_and(|checks| own.own_failures() > 0 || checks.leftover > SECOND_VARIABLE)
+        };
+        let suspects =
+            (0..factors.len()).filter(|&j| estimates[j].as_ref().is_some_and(is_suspect));
+        let trial = Trial {
+            factors: &factors,
+            whole: &explanation,
+            noise: self.noise,
+            suspects: suspects.collect(),
+        };
+        let charged = estimates.par_iter().enumerate().map(|(j, estimate)| {
+            let views = estimate.as_ref().map_or(&[][..], |estimate| &estimate.views);
+            judge.charges(j, views, &trial, cx)
+        });
+        let charged = charged.collect::<Result<Vec<_>>>()?;
+        let moved = judge.moved_by_groups(&factors, self.splits, cx)?;
+        for (estimate, charges) in estimates.iter_mut().zip(charged) {
+            if let Some(Estimate {
+                checks: Some(checks), conflict, views, moved_by_groups, ..
+            }) = estimate
+            {
+                *moved_by_groups = views.iter().flatten().any(|source| moved.contains(source));
+                checks.unexplained = charges.unexplained;
+                checks.cross = charges.conflict.map(|conflict| conflict.share);
+                *conflict = charges.conflict;
+            }
+        }
+        Ok(explanation)
+    }
+
+    /// Recovers and checks `factors`, which the table identifies.
+    pub(crate) fn recover(&self, factors: FactorSet, cx: &Context) -> Result<Recovery> {
+        cx.step(Event::new("recovering factors", 0, factors.len()))?;
+        self.prepare(self.smoothers, factors, cx)?;
+        let mut estimates =
+            self.each(factors, "recovering factors", cx, |j| self.first_answer(j, cx))?;
+        let is = |estimates: &[Option<Estimate>], test: &dyn Fn(&Estimate) -> bool| -> FactorSet {
+            factors.iter().filter(|&j| estimates[j].as_ref().is_some_and(test)).collect()
+        };
+        let shaped = Self { periodic: is(&estimates, &|own| own.head.is_circle()), ..*self };
+        let may_be_angles = is(&estimates, &|own| own.may_be_angle);
+
+        if let Some(gradients) = self.gradients {
+            let thin = is(&estimates, &|own| self.design.has_thin_view(&own.views));
+            let rivals = self.each(thin, "trying the gradient variant", cx, |j| {
+                shaped.by_gradients(gradients, j, cx)
+            })?;
+            self.choose(&mut estimates, rivals, cx)?;
+        }
+
+        let mut explanation = self.judge(&mut estimates, cx)?;
+        let suspect = |conflict: &&Conflict| conflict.share > CLEAN_CROSS;
+        let conflicts = explanation.conflicts.iter().filter(suspect);
+        let doubted = conflicts.fold(is(&estimates, &|own| own.failures() > 0), |set, conflict| {
+            set | self.design.sources[conflict.source].depends_on.with(conflict.factor)
+        });
+        if self.can_smooth() && !doubted.is_empty() {
+            let rows = self.design.sources.iter().map(|source| source.depends_on);
+            let near = rows.filter(|&row| !(row & doubted).is_empty()).fold(doubted, |a, b| a | b);
+            let smoothed = self.smoothers.beside(self.denoised.to_owned(), self.settings.landmarks);
+            self.prepare(&smoothed, near & factors, cx)?;
+            let rivals = self.each(near & factors, "retrying on smoothed outputs", cx, |j| {
+                let evidence =
+                    Evidence::of_views(self.design, j, self.design.views(j), &smoothed, cx)?;
+                shaped.shaped(j, &evidence, Route::JointSmoothed, cx)
+            })?;
+            self.choose(&mut estimates, rivals, cx)?;
+            explanation = self.judge(&mut estimates, cx)?;
+        }
+        for (j, estimate) in estimates.iter_mut().enumerate() {
+            let Some(estimate) = estimate else { continue };
+            estimate.may_be_angle = may_be_angles.contains(j);
+            let checks = estimate.checks.iter_mut();
+            checks.for_each(|checks| checks.separate_groups |= estimate.moved_by_groups);
+        }
+        Ok(Recovery { estimates, explanation, retried: !doubted.is_empty() })
+    }
+}

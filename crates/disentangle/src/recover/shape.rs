@@ -1,0 +1,111 @@
+//! One factor from its views: as normal scores, on its natural scale, or as an angle.
+
+use levelset_core::{Context, Result, View};
+
+use super::{Estimate, JointMethod};
+use crate::audit::{Evidence, LIMITS, SECOND_VARIABLE};
+use crate::head::Head;
+use crate::joint::{Circle, Line, Spread, agreed_scores};
+use crate::{Checks, Route};
+
+/// An angle's error may exceed a line's by this factor and this sum, since a line can pick the
+/// direction in which the views agree best.
+const CIRCLE_HANDICAP: (f64, f64) = (2.0, 0.01);
+
+fn line_through(
+    evidence: &Evidence,
+    t: View,
+    spread: Spread,
+    route: Route,
+    cx: &Context,
+) -> Result<Estimate> {
+    let y = evidence.smoothers.y();
+    let line = Line::through(&evidence.views, t, y, spread, cx)?;
+    let values = line.values(y, cx)?;
+    Ok(Estimate::new(Head::Line(line), route, spread, values))
+}
+
+impl Estimate {
+    fn own_checks(&self) -> Checks {
+        Checks { cross: None, unexplained: None, ..self.checks.expect("it has been checked") }
+    }
+
+    /// How many of the checks fail that need no other factor.
+    pub(super) fn own_failures(&self) -> usize {
+        self.own_checks().doubts().len()
+    }
+}
+
+impl JointMethod<'_> {
+    /// The variable that the views agree on best, unchecked.
+    pub(super) fn alternated(
+        &self,
+        evidence: &Evidence,
+        circle: bool,
+        route: Route,
+        cx: &Context,
+    ) -> Result<Estimate> {
+        let Evidence { smoothers, views, outputs, shared, .. } = evidence;
+        let rounds = self.settings.max_iterations;
+        let (estimate, training) = if circle {
+            let (circle, training) = Circle::fit(views, shared.view(), rounds, cx)?;
+            let values = circle.values(smoothers.y(), cx)?;
+            (Estimate::new(Head::Circle(circle), route, Spread::Normal, values), training)
+        } else {
+            let by_fit = views.len() > 1 || route == Route::JointGradient;
+            let (t, training) =
+                agreed_scores(views, smoothers, outputs.view(), by_fit, rounds, cx)?;
+            (line_through(evidence, t.view(), Spread::Normal, route, cx)?, training)
+        };
+        Ok(Estimate { training: Some(training), ..estimate })
+    }
+
+    /// The better of two lines. One is what the views agree on best. The other is the leading
+    /// direction of what they share, which keeps levels and a mass at zero in their places.
+    fn line(&self, evidence: &Evidence, route: Route, cx: &Context) -> Result<Estimate> {
+        let agreed = self.alternated(evidence, false, route, cx)?.checked(self, evidence, cx)?;
+        let first = agreed.own_checks();
+        if !evidence.has_ties && agreed.own_failures() == 0 {
+            return Ok(agreed);
+        }
+        let spread = if evidence.has_ties { Spread::Natural } else { Spread::Normal };
+        let direct = line_through(evidence, evidence.natural.view(), spread, route, cx)?;
+        let direct = direct.checked(self, evidence, cx)?;
+        let second = direct.own_checks();
+        // Among separate groups agreement says little, and a fold leaves more over.
+        let preferred = first.separate_groups
+            || (evidence.has_ties && second.leftover <= first.leftover + SECOND_VARIABLE);
+        let better = direct.own_failures() < agreed.own_failures() + usize::from(preferred);
+        Ok(if better { direct } else { agreed })
+    }
+
+    /// Factor `j`, checked: a line, or a circle if it is declared or evident.
+    pub(super) fn shaped(
+        &self,
+        j: usize,
+        evidence: &Evidence,
+        route: Route,
+        cx: &Context,
+    ) -> Result<Estimate> {
+        let circle = || self.alternated(evidence, true, route, cx)?.checked(self, evidence, cx);
+        if self.periodic.contains(j) {
+            return circle();
+        }
+        let line = self.line(evidence, route, cx)?;
+        let straight = line.own_checks();
+        let suffices = straight.leftover <= SECOND_VARIABLE && straight.bend <= Some(LIMITS.bend);
+        if suffices || !self.settings.detect_periodic || route != Route::Joint {
+            return Ok(line);
+        }
+        let circle = circle()?;
+        let round = circle.own_checks();
+        if round.leftover > SECOND_VARIABLE
+            || 1.0 - round.fit > CIRCLE_HANDICAP.0 * (1.0 - straight.fit) + CIRCLE_HANDICAP.1
+        {
+            return Ok(line);
+        }
+        let evident = circle.own_failures() == 0
+            && evidence.is_unbroken_loop(circle.t.view(), self.splits, cx)?;
+        Ok(if evident { circle } else { Estimate { may_be_angle: true, ..line } })
+    }
+}

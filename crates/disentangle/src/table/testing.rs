@@ -1,0 +1,91 @@
+//! Which factors the outputs can test the table for.
+//!
+//! A 0 is *spare* when its view keeps its structural rank without that output. The other outputs of
+//! the view then predict it, so a wrong 0 shows. Any other 0 can be wrong and still fit perfectly.
+
+use serde::{Deserialize, Serialize};
+
+use super::structure::Matching;
+use super::{FactorSet, Structure};
+
+/// One cell of the table.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Cell {
+    /// The row.
+    pub output: String,
+    /// The column.
+    pub factor: String,
+}
+
+/// Whether the outputs could show the table to be wrong about one factor.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Testing {
+    /// The factor stays identifiable without any one output, so that each 0 that it rests on is
+    /// checked by other outputs. Results of format version 1 do not say.
+    pub tested: Option<bool>,
+    /// The 0s that an identifiable factor rests on, and that no output can contradict.
+    pub rests_on: Vec<Cell>,
+    /// Further models that would test it, each as the factors that it depends on.
+    pub test_with: Vec<Vec<String>>,
+}
+
+/// Each of `rows` that is not spare, by its place there, with the factors that are no longer
+/// determined without it.
+fn indispensable(factors: usize, rows: &[FactorSet]) -> Vec<(usize, FactorSet)> {
+    let mut all = Matching::of(factors, []);
+    // A row that adds no rank to the earlier ones is spare, so at most `factors` rows are tried.
+    let raises_rank = |&row: &usize| {
+        let before = all.rank();
+        all.add(rows[row]);
+        all.rank() > before
+    };
+    let basis: Vec<usize> = (0..rows.len()).filter(raises_rank).collect();
+    let lost_without = |gone: usize| {
+        let rest = (0..rows.len()).filter(|&row| row != gone).map(|row| rows[row]);
+        (gone, all.determined() - Matching::of(factors, rest).determined())
+    };
+    basis.into_iter().map(lost_without).filter(|(_, lost)| !lost.is_empty()).collect()
+}
+
+impl Structure {
+    /// The factors that the rows determine without any one of them.
+    pub(crate) fn determined_twice(&self) -> FactorSet {
+        let needed = indispensable(self.factors(), self.rows());
+        needed.into_iter().fold(self.determined(), |kept, (_, lost)| kept - lost)
+    }
+
+    /// One entry per factor. `outputs` names the rows, and `names` the factors.
+    pub(crate) fn testing(&self, outputs: &[&str], names: &[String]) -> Vec<Testing> {
+        let (identifiable, rows) = (self.identifiable(), self.rows());
+        let redundant = identifiable & self.determined_twice();
+        let mut factors = vec![Testing::default(); self.factors()];
+        for (k, excluded) in names.iter().enumerate() {
+            let view: Vec<usize> = (0..rows.len()).filter(|&i| !rows[i].contains(k)).collect();
+            let sets: Vec<FactorSet> = view.iter().map(|&i| rows[i]).collect();
+            let needed = indispensable(self.factors(), &sets);
+            for j in identifiable.iter() {
+                // A model of all the factors of these rows can stand in for any one of them.
+                let mut model = FactorSet::default();
+                for &(row, _) in needed.iter().filter(|(_, lost)| lost.contains(j)) {
+                    model = model | sets[row];
+                    let cell = Cell { output: outputs[view[row]].into(), factor: excluded.clone() };
+                    factors[j].rests_on.push(cell);
+                }
+                if !model.is_empty() && !factors[j].test_with.contains(&model.names(names)) {
+                    factors[j].test_with.push(model.names(names));
+                }
+            }
+        }
+        for (j, factor) in factors.iter_mut().enumerate() {
+            factor.tested = Some(redundant.contains(j) && factor.rests_on.is_empty());
+            // The only factor of a table has no 0, but needs a second model to agree with.
+            if (identifiable - redundant).contains(j) && factor.test_with.is_empty() {
+                factor.test_with.push(vec![names[j].clone()]);
+            }
+        }
+        factors
+    }
+}
