@@ -222,8 +222,9 @@ impl Labels {
             let scores =
                 scores.score(of(&fit.values, &rows).view(), of(&self.values, &rows).view(), cx)?;
 
-            let rows: Vec<usize> =
-                rows.iter().copied().step_by(rows.len().div_ceil(OUTPUT_ROWS)).collect();
+            // Every k-th row of a sorted grid could miss most levels of a factor.
+            let sample = settings.seed.random().distinct(rows.len(), OUTPUT_ROWS);
+            let rows: Vec<usize> = sample.into_iter().map(|place| rows[place]).collect();
             let outputs = fit.outputs(of(&data.values, &rows).view(), cx)?;
             let r2 = scoring.r2_matrix(outputs.view(), of(&self.values, &rows).view(), cx)?;
             let best = r2.columns().into_iter().filter_map(|column| {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use levelset_core::stats::{mean_and_deviation, ranks};
 use levelset_core::{Context, Error, Matrix, Result, Vector, View};
-use ndarray::{ArrayView1, s};
+use ndarray::{Axis, s};
 use rayon::prelude::*;
 
 pub struct Column {
@@ -17,8 +17,8 @@ pub struct Column {
 pub struct Columns(pub Vec<Column>);
 
 impl Columns {
-    /// `kind` is "code" or "factor".
-    pub fn new(kind: &str, values: View, periods: &[Option<f64>]) -> Result<Self> {
+    /// `kind` is "code" or "factor". The columns hold the `rows` of `values`, in that order.
+    pub fn new(kind: &str, values: View, rows: &[usize], periods: &[Option<f64>]) -> Result<Self> {
         let count = values.ncols();
         if count == 0 {
             return Err(Error::input(format!("there is no {kind} to score; give at least one")));
@@ -27,10 +27,11 @@ impl Columns {
             let name = format!("the length of {kind}_periods");
             return Err(Error::parameter(name, periods.len(), format!("0 or {count}")));
         }
+        let ordered = |index: usize| values.column(index).select(Axis(0), rows);
         let column = |index: usize| match periods.get(index).copied().flatten() {
-            None => Ok(Column { values: without_overflow(values.column(index)), is_angle: false }),
+            None => Ok(Column { values: without_overflow(ordered(index)), is_angle: false }),
             Some(period) if period > 0.0 && period.is_finite() => Ok(Column {
-                values: values.column(index).mapv(|value| value.rem_euclid(period) / period * TAU),
+                values: ordered(index).mapv_into(|value| value.rem_euclid(period) / period * TAU),
                 is_angle: true,
             }),
             Some(period) => {
@@ -48,9 +49,9 @@ impl Columns {
 }
 
 /// No score depends on the unit, and in this one the difference of any two values is finite.
-fn without_overflow(values: ArrayView1<f64>) -> Vector {
+fn without_overflow(values: Vector) -> Vector {
     let unit = if values.iter().any(|value| value.abs() > f64::MAX / 4.0) { 4.0 } else { 1.0 };
-    &values / unit
+    values / unit
 }
 
 /// What a regression predicts: each factor standardised, or the cosine and sine of an angle.
@@ -102,14 +103,11 @@ impl Targets {
                      against it; leave it out"
                 )));
             }
-            if let Some(part) =
-                [0..fit_rows, fit_rows..rows].into_iter().find(|p| spread(p.clone()) <= rounding)
-            {
+            if spread(0..fit_rows) <= rounding || spread(fit_rows..rows) <= rounding {
                 return Err(Error::input(format!(
-                    "factor {index} (counting from 0) is constant on rows {} to {}, and the scores \
-                     fit on the first rows and test on the last; shuffle the rows",
-                    part.start,
-                    part.end - 1
+                    "factor {index} (counting from 0) has the same value in nearly all rows, so it \
+                     does not vary among both the fitted and the held-out ones; give more rows in \
+                     which it differs, or leave it out"
                 )));
             }
         }

@@ -6,6 +6,7 @@ mod boosting;
 mod columns;
 mod dci;
 mod mig;
+mod order;
 mod regression;
 
 use levelset_core::batch::check_finite;
@@ -41,7 +42,8 @@ const MIN_HELD_OUT_ROWS: usize = 4;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Scoring {
-    /// The share of the rows, taken from the end, on which predictions are judged. Default 0.25.
+    /// The share of the rows on which predictions are judged. Default 0.25. They are an even sample,
+    /// and the same in whatever order the rows are given.
     pub held_out: f64,
     /// Draws the rows for DCI from a large sample, and breaks ties between codes in its trees.
     pub seed: Seed,
@@ -129,7 +131,7 @@ impl Scoring {
         regression::held_out_r2(&codes, &Targets::of(&factors), fit_rows, cx)
     }
 
-    /// The checked codes and factors, and the number of rows to fit on.
+    /// The checked codes and factors, with the rows to fit on first, and the number of those.
     fn prepare(&self, codes: View, factors: View) -> Result<(Columns, Columns, usize)> {
         if !(self.held_out > 0.0 && self.held_out < 1.0) {
             return Err(Error::parameter("held_out", self.held_out, "between 0 and 1"));
@@ -153,8 +155,9 @@ impl Scoring {
         }
         check_finite("the table of codes", codes)?;
         check_finite("the table of factors", factors)?;
-        let codes = Columns::new("code", codes, &self.code_periods)?;
-        let factors = Columns::new("factor", factors, &self.factor_periods)?;
+        let order = order::scoring_order(codes, factors);
+        let codes = Columns::new("code", codes, &order, &self.code_periods)?;
+        let factors = Columns::new("factor", factors, &order, &self.factor_periods)?;
         Targets::check_spread(&factors, fit_rows)?;
         Ok((codes, factors, fit_rows))
     }

@@ -7,8 +7,10 @@ use ndarray::{Axis, array};
 use crate::{assert_near, context, normal, score};
 
 const ROUNDING: f64 = 1e-9;
+/// The held-out rows are a sample of the grid, and six coefficients fitted to chance cost about 6 / 1200.
+const SAMPLING: f64 = 0.01;
 
-/// Four copies of a full 20 × 20 grid, so the factors are exactly independent in both parts.
+/// Four copies of a full 20 × 20 grid, so the factors are exactly independent.
 fn grid() -> Matrix {
     Matrix::from_shape_fn((1600, 2), |(row, factor)| ([row, row / 20][factor] % 20) as f64)
 }
@@ -16,8 +18,11 @@ fn grid() -> Matrix {
 #[test]
 fn codes_equal_to_the_factors_score_one() {
     let scores = score(&grid().dot(&array![[0.0, -3.0], [2.0, 0.0]]), &grid());
+    for own in 0..2 {
+        assert_near(scores.r2[own][1 - own], 1.0, ROUNDING);
+        assert_near(scores.r2[own][own], 0.0, SAMPLING);
+    }
     for (found, expected) in [
-        (scores.r2.concat(), [0.0, 1.0, 1.0, 0.0]),
         (scores.spearman.concat(), [0.0, 1.0, -1.0, 0.0]),
         (
             vec![scores.mig, scores.sap, scores.dci.disentanglement, scores.dci.completeness],
@@ -77,14 +82,15 @@ fn constant_and_tied_codes_score_what_they_know() {
     let factor = grid().select(Axis(1), &[0]);
     let constant = score(&Matrix::from_elem((1600, 1), 0.1), &factor);
     let dci = constant.dci;
-    for value in [constant.r2[0][0], constant.spearman[0][0], constant.mig, constant.sap] {
+    assert_near(constant.r2[0][0], 0.0, SAMPLING);
+    for value in [constant.spearman[0][0], constant.mig, constant.sap] {
         assert_near(value, 0.0, ROUNDING);
     }
     assert_eq!((dci.disentanglement, dci.completeness), (0.0, 0.0));
 
     // Each half has 10 levels, of variance (10² − 1) / 12, and tells one bit.
     let halves = score(&factor.mapv(|level| f64::from(level >= 10.0)), &factor);
-    assert_near(halves.r2[0][0], 1.0 - 99.0 / 399.0, ROUNDING);
+    assert_near(halves.r2[0][0], 1.0 - 99.0 / 399.0, SAMPLING);
     assert_near(halves.mig, 1.0 / 20f64.log2(), ROUNDING);
 }
 
@@ -124,7 +130,8 @@ fn an_angle_is_recovered_up_to_a_turn_and_a_reflection() {
         .with_factor_periods(vec![Some(360.0); 2])
         .score(radians.view(), degrees.view(), &context())
         .unwrap();
-    for value in [scores.r2[0][0], 1.0 - scores.r2[0][1], scores.sap, scores.mig] {
+    assert_near(scores.r2[0][1], 0.0, SAMPLING);
+    for value in [scores.r2[0][0], scores.sap, scores.mig] {
         assert_near(value, 1.0, ROUNDING);
     }
 }

@@ -2,6 +2,7 @@
 
 mod closed_forms;
 mod neighbours;
+mod order;
 mod reference;
 mod refusals;
 

@@ -17,14 +17,14 @@ fn unusable_data_is_named() {
     let (scoring, good) = (Scoring::default(), normal(40, 2, 1));
     let mut holed = good.clone();
     holed[[3, 1]] = f64::NAN;
-    let sorted = Matrix::from_shape_fn((40, 1), |(row, _)| f64::from(row >= 20));
+    let one_differs = Matrix::from_shape_fn((40, 1), |(row, _)| f64::from(row == 20));
     assert_refused(&scoring, &good, &normal(39, 2, 1), "40 rows and the factors have 39");
     assert_refused(&scoring, &normal(15, 1, 1), &normal(15, 1, 2), "give more rows");
     assert_refused(&scoring, &holed, &good, "codes has NaN at row 3, column 1");
     assert_refused(&scoring, &good, &holed, "factors has NaN at row 3, column 1");
     assert_refused(&scoring, &normal(40, 0, 1), &good, "no code");
     assert_refused(&scoring, &good, &Matrix::ones((40, 1)), "is constant, so");
-    assert_refused(&scoring, &good, &sorted, "constant on rows 30 to 39");
+    assert_refused(&scoring, &good, &one_differs, "the same value in nearly all rows");
     let whole_turns = good.mapv(|value| value.round() * 360.0);
     let angles = scoring.with_factor_periods(vec![None, Some(360.0)]);
     assert_refused(&angles, &good, &whole_turns, "factor 1 (counting from 0) is constant");

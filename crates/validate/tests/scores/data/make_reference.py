@@ -15,6 +15,11 @@ Array = NDArray[np.float64]
 ROWS, FIT = 320, 240
 
 
+def scoring_order(codes: Array, factors: Array) -> NDArray[np.intp]:
+    ranked = np.lexsort(np.hstack([factors, codes]).T[::-1])
+    return ranked[np.argsort(np.arange(ROWS) * (np.sqrt(5) - 1) / 2 % 1)]
+
+
 def powers(code: Array) -> Array:
     fitted = code[:FIT]
     x = (np.clip(code, fitted.min(), fitted.max()) - fitted.mean()) / fitted.std()
@@ -72,6 +77,10 @@ def main() -> None:
         0, 0.15, (ROWS, 3)
     )
     codes = codes.round(2)
+    given = {"codes": codes.tolist(), "factors": factors.tolist()}
+    order = scoring_order(codes, factors)
+    codes, factors = codes[order], factors[order]
+    a, b = factors.T
     pairs = [[(code, factor) for factor in factors.T] for code in codes.T]
     scores = {
         "rows": ROWS,
@@ -91,8 +100,7 @@ def main() -> None:
     ]
     targets = [a, harmonics(b * 2 * np.pi / 4, 1)]
     reference = {
-        "codes": codes.tolist(),
-        "factors": factors.tolist(),
+        **given,
         "scores": scores,
         "periodic_r2": [
             [held_out_r2(basis, target) for target in targets] for basis in bases
