@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use levelset_core::batch::{check_shape, check_width};
 use levelset_core::{Context, Differentiable, Error, Matrix, Result, TrainedModel, View, Within};
-use levelset_models::{Formula, Mlp, OnnxModel};
+use levelset_models::{Formula, Mlp, OnnxModel, Selection};
 use ndarray::Array3;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -88,7 +88,7 @@ impl Model {
         Self::of(name, Kind::Differentiable(model))
     }
 
-    /// A model from an ONNX file.
+    /// A model from an ONNX file. [`OnnxModel::with_column_names`] makes it find its columns by name.
     pub fn onnx(name: impl Into<String>, model: OnnxModel) -> Self {
         Self::of(name, Kind::Onnx(Box::new(model.with_non_finite_allowed(true))))
     }
@@ -163,11 +163,12 @@ impl Model {
         let none =
             |why: &str| Err(Error::input(format!("{} has no gradients: {why}", self.name())));
         match &self.0.kind {
-            Kind::Onnx(model) => match model.gradient_obstacle() {
-                Some(operator) => {
+            Kind::Onnx(model) => match (model.gradient_obstacle(), model.integer_input()) {
+                (Some(operator), _) => {
                     none(&format!("it holds a tree ensemble or other step ({operator})"))
                 }
-                None => Ok(model.as_ref()),
+                (_, Some(input)) => none(&format!("its input '{input}' takes whole numbers")),
+                (None, None) => Ok(model.as_ref()),
             },
             Kind::Formula(model, _) => Ok(model),
             Kind::Network(model) => Ok(model),
@@ -227,18 +228,39 @@ impl fmt::Debug for Model {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Stored {
-    Onnx { name: String, base64: String },
-    Formula { text: String, columns: Vec<String> },
-    Network { name: String, network: Mlp },
-    Predictions { columns: usize },
-    Code { name: String, shape: Absent },
+    Onnx {
+        name: String,
+        base64: String,
+        /// Without it, the graph takes all the columns in order.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reads: Option<Selection>,
+    },
+    Formula {
+        text: String,
+        columns: Vec<String>,
+    },
+    Network {
+        name: String,
+        network: Mlp,
+    },
+    Predictions {
+        columns: usize,
+    },
+    Code {
+        name: String,
+        shape: Absent,
+    },
 }
 
 impl Serialize for Model {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let name = self.name().to_owned();
         match &self.0.kind {
-            Kind::Onnx(model) => Stored::Onnx { name, base64: STANDARD.encode(model.to_bytes()) },
+            Kind::Onnx(model) => Stored::Onnx {
+                name,
+                base64: STANDARD.encode(model.to_bytes()),
+                reads: model.selection().cloned(),
+            },
             Kind::Formula(_, columns) => Stored::Formula { text: name, columns: columns.clone() },
             Kind::Network(network) => Stored::Network { name, network: network.clone() },
             Kind::Predictions(Identity(columns)) => Stored::Predictions { columns: *columns },
@@ -258,9 +280,11 @@ impl<'de> Deserialize<'de> for Model {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         use serde::de::Error;
         match Stored::deserialize(deserializer)? {
-            Stored::Onnx { name, base64 } => {
+            Stored::Onnx { name, base64, reads } => {
                 let bytes = STANDARD.decode(base64).map_err(Error::custom)?;
-                let model = OnnxModel::from_bytes(&bytes).within(&name).map_err(Error::custom)?;
+                let model = OnnxModel::from_bytes(&bytes)
+                    .and_then(|model| reads.into_iter().try_fold(model, OnnxModel::with_selection));
+                let model = model.within(&name).map_err(Error::custom)?;
                 Ok(Self::onnx(name, model))
             }
             Stored::Formula { text, columns } => {

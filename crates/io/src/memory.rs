@@ -40,6 +40,8 @@ pub enum Contents {
     Model(Arc<dyn TrainedModel>),
     /// The same, with gradients.
     Differentiable(Arc<dyn Differentiable>),
+    /// Either kind of code, which is given every column and finds its own among them by name.
+    ByName(Box<Contents>),
 }
 
 /// Runs a job on data in memory, and keeps what it writes there too.

@@ -33,6 +33,7 @@ pub mod disentangle;
 pub mod embed;
 mod example;
 pub mod explain;
+mod feeding;
 pub mod flow;
 mod format;
 mod guarantee;
@@ -85,7 +86,7 @@ pub mod io {
 pub mod models {
     pub use levelset_models::{
         Activation, Closure, DifferentiableClosure, FiniteDifference, Formula, FunctionalRank, Mlp,
-        OnnxModel, OnnxOutput, RankTest,
+        NamedInput, OnnxModel, OnnxOutput, RankTest,
     };
 }
 
@@ -112,6 +113,7 @@ pub mod validate {
 pub mod internal {
     pub use levelset_core::Given;
     pub use levelset_io::{Contents, MemoryFolder};
+    pub use levelset_models::ColumnMatch;
     pub use levelset_validate::certificate::{
         PartAnswer, PartRequest, PartitionedCertifier, PartitionedClaims,
     };

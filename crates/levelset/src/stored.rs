@@ -9,11 +9,12 @@ use levelset_core::{
 use levelset_disentangle::{Factors, Model};
 use levelset_io::{Contents, Output, in_memory};
 use levelset_manifold::EmbeddingModel;
-use levelset_models::{FiniteDifference, OnnxModel};
+use levelset_models::{FiniteDifference, NamedInput, OnnxModel, list_names};
 use ndarray::Array3;
 use serde::{Deserialize, Serialize};
 
 use crate::embed::store::{self, Reads};
+use crate::feeding::columns_for;
 use crate::format::{Format, Stamp};
 use crate::job::has_extension;
 use crate::molecule::Featurizer;
@@ -67,12 +68,20 @@ pub(crate) fn write_factors(
 
 /// The model that `path` names in the current [`MemoryFolder`](levelset_io::MemoryFolder), if it names one.
 pub(crate) fn code(path: &Path) -> Option<Model> {
-    let name = path.to_string_lossy();
-    in_memory(path, |contents| match contents {
-        Contents::Model(model) => Some(Model::new(name, model.clone())),
-        Contents::Differentiable(model) => Some(Model::differentiable(name, model.clone())),
-        _ => None,
-    })
+    fn model(name: &str, contents: &Contents) -> Option<Model> {
+        match contents {
+            Contents::Model(model) => Some(Model::new(name, model.clone())),
+            Contents::Differentiable(model) => Some(Model::differentiable(name, model.clone())),
+            Contents::ByName(contents) => model(name, contents),
+            _ => None,
+        }
+    }
+    in_memory(path, |contents| model(&path.to_string_lossy(), contents))
+}
+
+/// Whether `path` names [`code`] that finds its columns by name.
+pub(crate) fn code_goes_by_name(path: &Path) -> bool {
+    in_memory(path, |contents| Some(matches!(contents, Contents::ByName(_)))).unwrap_or(false)
 }
 
 fn output_names(model: &OnnxModel) -> Vec<String> {
@@ -175,6 +184,34 @@ impl StoredModel {
     /// The names of the columns that it was fitted on, if they had any.
     pub fn columns(&self) -> Option<&[String]> {
         self.reads.columns.as_deref()
+    }
+
+    /// The inputs of an ONNX file, or the columns that it was fitted on if they had names.
+    pub fn inputs(&self) -> Vec<NamedInput> {
+        match &self.model {
+            Loaded::Onnx(model) => model.inputs().to_vec(),
+            _ => self.columns().unwrap_or_default().iter().map(NamedInput::column).collect(),
+        }
+    }
+
+    /// The places, among a table's columns with these `names`, of those that it reads, in the order
+    /// in which it takes them. `None` if it has no names to go by, and takes all in order.
+    ///
+    /// # Errors
+    /// If a column that it names is missing, or a name fits two.
+    pub fn find_columns(&self, names: &[String]) -> Result<Option<Vec<usize>>> {
+        match (columns_for(&self.inputs(), names, false)?, self.columns()) {
+            (None, Some(own)) => Err(Error::input(format!(
+                "the model was fitted on the columns {}, but the data has {}; rename them",
+                list_names(own),
+                list_names(names)
+            ))),
+            (places, _) => Ok(places),
+        }
+    }
+
+    pub(crate) fn has_integer_input(&self) -> bool {
+        matches!(&self.model, Loaded::Onnx(model) if model.integer_input().is_some())
     }
 
     /// What turns frames into its rows, if it was fitted on a trajectory.

@@ -9,9 +9,11 @@ use levelset_core::{
 };
 use levelset_io::{Dataset, Output, ReadOptions, read_dataset};
 use levelset_report::printable;
+use ndarray::Axis;
 use serde::Serialize;
 
 use crate::StoredModel;
+use crate::feeding::{columns_for, may_pick_columns, narrowed, order_note};
 use crate::job::{Rows, data_options, drop_incomplete_setter, has_extension, start_reading};
 use crate::molecule::{TrajectoryOptions, is_trajectory};
 
@@ -46,7 +48,7 @@ pub struct TransformResult {
     pub far_rows: Vec<usize>,
     /// The files written.
     pub files: Vec<String>,
-    /// What the reader set aside.
+    /// What the reader set aside, and the order of columns that could not be matched by name.
     pub notes: Vec<String>,
 }
 
@@ -66,16 +68,43 @@ pub(crate) fn frames_for(
     Ok((featurizer.apply(&frames, cx).within(data.display())?, notes))
 }
 
-/// The given `columns`, or else those that the model was fitted on.
+/// The table in `data` with the columns that the model in `path` reads, in the order in which it takes
+/// them, and a note if they could not be found by name. The user may have `listed` some.
 pub(crate) fn table_for(
     model: &StoredModel,
+    path: &Path,
     data: &Path,
-    columns: &[String],
+    listed: &[String],
+    options: ReadOptions,
+) -> Result<(Dataset, Option<String>)> {
+    let (mut table, inputs) = (read_for(model, data, listed, options)?, model.inputs());
+    let places = table.names.as_ref().map(|names| columns_for(&inputs, names, !listed.is_empty()));
+    let places = places.transpose().within(format!("{} on {}", path.display(), data.display()))?;
+    let (Some(places), Some(names)) = (places.flatten(), &mut table.names) else {
+        let note = order_note(&path.display().to_string(), &inputs, table.names.as_deref(), listed);
+        return Ok((table, Some(note)));
+    };
+    if !places.iter().copied().eq(0..names.len()) {
+        *names = places.iter().map(|&place| names[place].clone()).collect();
+        table.values = table.values.select(Axis(1), &places).as_standard_layout().into_owned();
+    }
+    Ok((table, None))
+}
+
+/// The `listed` columns, or else those that the model names, or else all.
+fn read_for(
+    model: &StoredModel,
+    data: &Path,
+    listed: &[String],
     all: ReadOptions,
 ) -> Result<Dataset> {
     let only = |names: &[String]| read_dataset(data, &all.clone().with_columns(names.to_vec()));
     match model.columns() {
-        _ if !columns.is_empty() => only(columns),
+        _ if !listed.is_empty() => only(listed),
+        None if may_pick_columns(&model.inputs()) => {
+            // A fault is reported when the columns that were read are matched.
+            read_dataset(data, &narrowed(all, data, |header| model.find_columns(header).ok()?)?)
+        }
         None => read_dataset(data, &all),
         // A file without names can only be taken in order.
         Some(names) => only(names).or_else(|error| {
@@ -107,14 +136,15 @@ impl TransformJob {
         }
     }
 
-    /// Also writes the Jacobians, as (rows, outputs, inputs), to this `.npy` file.
+    /// Also writes the Jacobians, as (rows, outputs, inputs), to this `.npy` file. The inputs are in
+    /// the model's order.
     #[must_use]
     pub fn with_jacobian(mut self, path: impl Into<PathBuf>) -> Self {
         self.jacobian = Some(path.into());
         self
     }
 
-    /// Feeds these columns, in this order. Otherwise a fitted model finds its own by name.
+    /// Reads only these columns. A model finds its own among them by name, or else takes them in order.
     #[must_use]
     pub fn with_columns(mut self, columns: Vec<String>) -> Self {
         self.columns = columns;
@@ -156,9 +186,9 @@ impl TransformJob {
         // A tree ensemble routes a NaN, so for it no row is incomplete.
         let routes_nan = has_extension(&self.model, "onnx") && model.takes_nan();
         let options = data_options(&[], self.drop_incomplete || model.takes_nan());
-        let mut data = table_for(model, &self.data, &self.columns, options)?;
+        let (mut data, order) = table_for(model, &self.model, &self.data, &self.columns, options)?;
         let rows = Rows::of(&self.data, &mut data, self.drop_incomplete && !routes_nan)?;
-        data.notes.extend(rows.note());
+        data.notes.extend(order.into_iter().chain(rows.note()));
         Ok((rows.keep(data.values), rows, data.notes))
     }
 

@@ -1,6 +1,7 @@
 //! Functions with derivatives: closures, formulas, networks and ONNX files.
 
 mod closure;
+mod columns;
 mod finite_difference;
 mod formula;
 mod mlp;
@@ -9,8 +10,9 @@ mod rank;
 mod rows;
 
 pub use closure::{Closure, DifferentiableClosure};
+pub use columns::{ColumnMatch, NamedInput, list_names};
 pub use finite_difference::FiniteDifference;
 pub use formula::Formula;
 pub use mlp::{Activation, Mlp};
-pub use onnx::{OnnxModel, OnnxOutput};
+pub use onnx::{OnnxModel, OnnxOutput, Selection};
 pub use rank::{FunctionalRank, RankTest};

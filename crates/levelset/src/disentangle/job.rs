@@ -104,7 +104,7 @@ impl DisentangleJob {
         let options = data_options(&self.columns, self.drop_incomplete);
         let (path, mut sources) = match (&self.predictions, &self.data) {
             (Some(path), _) => (path, from_predictions(depends, path, options)?),
-            (None, Some(path)) => (path, from_models(depends, path, options)?),
+            (None, Some(path)) => (path, from_models(depends, path, options, &self.columns)?),
             (None, None) => {
                 return Err(Error::input("give a data file, or a table of predictions"));
             }

@@ -4,6 +4,7 @@
 //! on files, as the command does.
 
 mod audit;
+mod columns;
 mod depends;
 mod job;
 mod labels;

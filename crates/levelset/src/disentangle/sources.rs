@@ -1,6 +1,5 @@
 //! From the table's first column to models, and the data that they read.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use levelset_core::{Error, Result, TrainedModel, Within, find_name};
@@ -9,10 +8,11 @@ use levelset_io::{Dataset, ReadOptions, read_dataset};
 use levelset_models::OnnxModel;
 use ndarray::Axis;
 
+use super::columns::{Reader, ReaderKind, connect, read_data};
 use super::depends::DependsFile;
 use super::selector::{self, Group};
 use crate::job::{column_names, has_extension};
-use crate::stored::code;
+use crate::stored::{code, code_goes_by_name};
 
 /// Files that users may take for models that levelset can run.
 const FOREIGN: [&str; 11] =
@@ -42,65 +42,100 @@ fn model_file(name: &str, depends: &DependsFile) -> Result<Option<PathBuf>> {
     Ok(has_extension(&path, "onnx").then_some(path))
 }
 
-/// Rows that name ONNX files and formulas, over the data in `data`.
+/// The models that the table names, each opened once.
+#[derive(Default)]
+struct Opened {
+    readers: Vec<Reader>,
+    /// For each reader: its file, or the name of its code, and its outputs.
+    sources: Vec<(PathBuf, Vec<Group>)>,
+    /// All the files that they were read from.
+    files: Vec<PathBuf>,
+}
+
+/// What a row of the table takes from one of the [`Opened`] models.
+struct Chosen {
+    reader: usize,
+    columns: Option<Vec<usize>>,
+    reading: Reading,
+}
+
+impl Opened {
+    /// The outputs that the table's row `index` names, or `None` if it holds a formula.
+    fn choose(&mut self, depends: &DependsFile, index: usize) -> Result<Option<Chosen>> {
+        let (name, selector) = selector::split(&depends.table.rows[index].name);
+        let given = code(Path::new(name));
+        let path = if given.is_some() { Some(name.into()) } else { model_file(name, depends)? };
+        let Some(path) = path else { return Ok(None) };
+        let known = self.sources.iter().position(|(own, _)| *own == path);
+        if known.is_none() {
+            let (kind, outputs) = self.open(&path, given)?;
+            self.readers.push(Reader { name: name.into(), place: depends.place(index), kind });
+            self.sources.push((path, outputs));
+        }
+        let reader = known.unwrap_or(self.sources.len() - 1);
+        let (columns, reading) =
+            selector::parse(selector.unwrap_or_default(), &self.sources[reader].1).within(name)?;
+        Ok(Some(Chosen { reader, columns, reading }))
+    }
+
+    fn open(&mut self, path: &Path, code: Option<Model>) -> Result<(ReaderKind, Vec<Group>)> {
+        if let Some(model) = code {
+            let all =
+                Group { name: "output".into(), columns: 0..model.output_dim(), classes: None };
+            return Ok((ReaderKind::Code { model, by_name: code_goes_by_name(path) }, vec![all]));
+        }
+        let model = OnnxModel::open(path)?;
+        self.files.extend(model.side_files().iter().cloned().chain([path.to_owned()]));
+        let outputs = model.outputs().iter().map(Group::from).collect();
+        Ok((ReaderKind::Onnx(Box::new(model)), outputs))
+    }
+
+    fn takes_nan(&self) -> bool {
+        let takes_nan = |reader: &Reader| match &reader.kind {
+            ReaderKind::Onnx(model) => model.routes_nan(),
+            ReaderKind::Code { .. } => true,
+        };
+        !self.readers.is_empty() && self.readers.iter().all(takes_nan)
+    }
+}
+
+/// Rows that name ONNX files and formulas, over the data in `data`, of which the user may have
+/// `listed` some columns.
 pub(super) fn from_models(
     depends: &DependsFile,
     data: &Path,
     options: ReadOptions,
+    listed: &[String],
 ) -> Result<Sources> {
-    let mut opened: BTreeMap<PathBuf, (Model, Vec<Group>)> = BTreeMap::new();
-    let mut routes_nan = true;
-    let (mut from_files, mut files) = (Vec::new(), Vec::new());
-    for (index, row) in depends.table.rows.iter().enumerate() {
-        let mut task = || {
-            let (name, selector) = selector::split(&row.name);
-            let path = match code(Path::new(name)) {
-                Some(model) => {
-                    let all = Group {
-                        name: "output".into(),
-                        columns: 0..model.output_dim(),
-                        classes: None,
-                    };
-                    opened.entry(name.into()).or_insert((model, vec![all]));
-                    Some(name.into())
-                }
-                None => model_file(name, depends)?,
-            };
-            let Some(path) = path else { return Ok(None) };
-            if !opened.contains_key(&path) {
-                let model = OnnxModel::open(&path)?;
-                routes_nan &= model.routes_nan();
-                files.extend(model.side_files().iter().chain([&path]).cloned());
-                let outputs = model.outputs().iter().map(Group::from).collect();
-                opened.insert(path.clone(), (Model::onnx(name, model), outputs));
-            }
-            let (model, outputs) = &opened[&path];
-            let (columns, reading) =
-                selector::parse(selector.unwrap_or_default(), outputs).within(name)?;
-            let task = Task::new(model.clone(), &row.depends_on)
-                .with_name(&row.name)
-                .with_reading(reading);
-            Ok(Some(columns.into_iter().fold(task, Task::with_columns)))
-        };
-        from_files.push(task().within(depends.place(index))?);
-    }
+    let (rows, mut opened) = (&depends.table.rows, Opened::default());
+    let chosen = (0..rows.len()).map(|row| opened.choose(depends, row).within(depends.place(row)));
+    let chosen: Vec<Option<Chosen>> = chosen.collect::<Result<_>>()?;
+    let formulas = rows.iter().zip(&chosen).filter(|(_, chosen)| chosen.is_none());
+    let formulas: Vec<&str> = formulas.map(|(row, _)| row.name.as_str()).collect();
 
-    let takes_nan = routes_nan && !opened.is_empty();
-    let data =
-        read_dataset(data, &if takes_nan { options.with_missing_allowed(true) } else { options })?;
-    let columns = column_names(data.names.as_deref(), data.values.ncols());
+    let options = if opened.takes_nan() { options.with_missing_allowed(true) } else { options };
+    let mut data = read_data(data, options, listed, &opened.readers, &formulas)?;
+    let models = connect(opened.readers, &mut data, listed)?;
+    let names = column_names(data.names.as_deref(), data.values.ncols());
     let mut tasks = Tasks::new(&depends.table.factors);
-    for (index, (row, task)) in depends.table.rows.iter().zip(from_files).enumerate() {
-        let formula = || match Model::formula(&row.name, &columns) {
-            Ok(model) => Ok(Task::new(model, &row.depends_on)),
-            Err(error) => Err(Error::input(format!(
-                "'{}' is not an .onnx file, and as a formula: {error}",
-                row.name
-            ))),
-        };
-        tasks = tasks.with(task.map_or_else(formula, Ok).within(depends.place(index))?);
+    for (index, (row, chosen)) in rows.iter().zip(chosen).enumerate() {
+        tasks = tasks.with(match chosen {
+            Some(Chosen { reader, columns, reading }) => {
+                let task = Task::new(models[reader].clone(), &row.depends_on);
+                let task = task.with_name(&row.name).with_reading(reading);
+                columns.into_iter().fold(task, Task::with_columns)
+            }
+            None => {
+                let formula = Model::formula(&row.name, &names).map_err(|error| {
+                    let fault =
+                        format!("'{}' is not an .onnx file, and as a formula: {error}", row.name);
+                    Error::input(fault).within(depends.place(index))
+                });
+                Task::new(formula?, &row.depends_on)
+            }
+        });
     }
-    Ok(Sources { tasks, data, files })
+    Ok(Sources { tasks, data, files: opened.files })
 }
 
 /// The prediction columns that a cell names: one, `a<b<c` for ordered classes, or `a|b|c`.

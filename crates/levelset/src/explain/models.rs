@@ -8,11 +8,14 @@ use levelset_core::{
     Context, Differentiable, Error, Matrix, Representation, Result, TrainedModel, View, Within,
     find_name,
 };
+use levelset_models::ColumnMatch;
 use ndarray::{Array3, Axis, s};
 
 use super::input::Input;
 use crate::StoredModel;
+use crate::feeding::order_note;
 use crate::job::{Rows, has_extension, incomplete, side_options};
+use crate::stored::{code, code_goes_by_name};
 use crate::transform::{frames_for, table_for};
 
 pub(super) enum Source {
@@ -74,9 +77,7 @@ impl Differentiable for Wired {
 }
 
 pub(super) fn is_model(path: &Path) -> bool {
-    has_extension(path, "onnx")
-        || has_extension(path, "json")
-        || crate::stored::code(path).is_some()
+    has_extension(path, "onnx") || has_extension(path, "json") || code(path).is_some()
 }
 
 pub(super) fn stem(path: &Path) -> String {
@@ -94,6 +95,40 @@ pub(super) fn open_table(path: &Path, columns: &[String], input: &Input) -> Resu
         source: Source::Values(input.rows.keep(table.values)),
         notes: table.notes,
     })
+}
+
+/// The features that the model in `path` reads, with a note if it takes them in order. `None` if it
+/// needs something else: other columns of the file, or features of its own.
+fn features_read(
+    model: &StoredModel,
+    path: &Path,
+    input: &Input,
+) -> Result<(Option<Vec<usize>>, Option<String>)> {
+    // Its columns may have the same names, and yet be aligned to another mean shape.
+    if model.featurizer().is_some() && input.molecule().is_some() {
+        return Ok((None, None));
+    }
+    let (inputs, names) = (model.inputs(), input.has_header().then_some(&input.names[..]));
+    if let Some(names) = names {
+        let matched = ColumnMatch::new(&inputs, names)?;
+        let places = matched.places();
+        if let Ok(Some(places)) = places {
+            return Ok((Some(places), None));
+        }
+        let whole = input.whole().and_then(|whole| whole.names.as_deref());
+        let is_in_file = whole.is_some_and(|all| matches!(model.find_columns(all), Ok(Some(_))));
+        // Features that the user has listed may stand in for inputs of other names.
+        let stand_in = places.is_ok() || (whole.is_some() && matched.agrees_with_order());
+        if is_in_file || !stand_in || model.columns().is_some() {
+            return Ok((None, None));
+        }
+    }
+    if model.input_dim() != input.names.len() {
+        return Ok((None, None));
+    }
+    let note = (!code_goes_by_name(path))
+        .then(|| order_note(&path.display().to_string(), &inputs, Some(&input.names), &[]));
+    Ok((Some((0..input.names.len()).collect()), note))
 }
 
 /// The `wanted` outputs, or all. Exact gradients are used if the model has any, and reads only features.
@@ -121,21 +156,19 @@ pub(super) fn open_model(
         _ => wanted.iter().map(find).collect::<Result<_>>()?,
     };
     let names = outputs.iter().map(|&output| names[output].clone()).collect();
-    let columns: Option<Vec<usize>> = match model.columns().filter(|_| input.has_header()) {
-        // Its columns may have the same names, and yet be aligned to another mean shape.
-        _ if model.featurizer().is_some() && input.molecule().is_some() => None,
-        Some(own) => own.iter().map(|name| find_name(&input.names, name)).collect(),
-        None => Some((0..x.ncols()).collect()).filter(|_| model.input_dim() == x.ncols()),
-    };
     let subject = format!("{} on {}", path.display(), input.path.display());
+    let (columns, mut order) = features_read(&model, path, input).within(&subject)?;
     let rows = match columns {
         Some(columns) => {
             let first = x.slice(s![..1, ..]).select(Axis(1), &columns);
             // An embedding's Jacobian is made of differences, which a whole neighbourhood does better.
-            if model.embedding().is_none() && model.jacobian(first.view(), &cx.silent()).is_ok() {
+            if model.embedding().is_none()
+                && !model.has_integer_input()
+                && model.jacobian(first.view(), &cx.silent()).is_ok()
+            {
                 let source =
                     Source::Exact(Arc::new(Wired { model, columns, width: x.ncols(), outputs }));
-                return Ok(Opened { names, source, notes: Vec::new(), files_beside });
+                return Ok(Opened { names, source, notes: Vec::from_iter(order), files_beside });
             }
             x.select(Axis(1), &columns)
         }
@@ -144,7 +177,8 @@ pub(super) fn open_model(
             input.rows.keep(frames_for(&model, input.path, &[], input.options, cx)?.0)
         }
         None => {
-            let table = table_for(&model, input.path, &[], side_options(&[]))?;
+            let table;
+            (table, order) = table_for(&model, path, input.path, &[], side_options(&[]))?;
             input.rows.keep(input.rows.matched(table).within(&subject)?.values)
         }
     };
@@ -162,5 +196,5 @@ pub(super) fn open_model(
         "{} gives no exact gradients here, so slopes were fitted to its values.",
         path.display()
     );
-    Ok(Opened { names, source, notes: vec![note], files_beside })
+    Ok(Opened { names, source, notes: order.into_iter().chain([note]).collect(), files_beside })
 }

@@ -71,6 +71,14 @@ impl Formula {
         &self.text
     }
 
+    /// The columns that it names, once for each time that it does.
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        self.nodes.iter().filter_map(|node| match node {
+            Node::Column(column) => Some(*column),
+            _ => None,
+        })
+    }
+
     /// The formula's value, leaving every node's in `values`.
     fn forward(&self, x: &[f64], values: &mut Vec<f64>) -> f64 {
         values.clear();

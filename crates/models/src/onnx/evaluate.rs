@@ -88,6 +88,19 @@ impl<'a> Pass<'a> {
 
     /// Writes each row's `cotangent` times its Jacobian to `target`, which holds zeros.
     fn write_gradient(&self, cotangent: View, mut target: ViewMut) -> Result<()> {
+        let Some(selection) = &self.model.selection else {
+            return self.write_graph_gradient(cotangent, target);
+        };
+        let mut own = Matrix::zeros((target.nrows(), selection.columns.len()));
+        self.write_graph_gradient(cotangent, own.view_mut())?;
+        for (slopes, &column) in own.columns().into_iter().zip(&selection.columns) {
+            target.column_mut(column).assign(&slopes);
+        }
+        Ok(())
+    }
+
+    /// The same, with a column for each number that the graph takes.
+    fn write_graph_gradient(&self, cotangent: View, mut target: ViewMut) -> Result<()> {
         let mut seeds = Vec::new();
         for (output, tensor) in self.model.outputs.iter().zip(&self.outputs) {
             let block = cotangent.slice(s![.., output.columns.clone()]);
@@ -132,7 +145,7 @@ impl OnnxModel {
                     "the data has {value:?} at row {}, column {} (counting from 0), and \
                      {objection}; replace that value or remove the row",
                     first_row + row,
-                    feed.columns.start + column
+                    self.column_of(feed.columns.start + column)
                 ));
             }
         }
@@ -156,13 +169,18 @@ impl OnnxModel {
         }
         let rows = self.batching.least_rows.max(2);
         let outputs = |changed: Option<usize>| {
-            let mut x = Matrix::zeros((rows, self.input_dim()));
-            for feed in self.feeds.iter().filter(|feed| feed.kind >= Kind::F32) {
+            let mut x = Matrix::zeros((rows, self.graph_width()));
+            for feed in &self.feeds {
                 for ((row, column), value) in
                     x.slice_mut(s![.., feed.columns.clone()]).indexed_iter_mut()
                 {
-                    let phase = (row + 3 * column) as f64 + f64::from(changed == Some(row));
-                    *value = 0.5 + 0.4 * phase.sin();
+                    let is_changed = changed == Some(row);
+                    *value = if feed.kind >= Kind::F32 {
+                        0.5 + 0.4 * ((row + 3 * column) as f64 + f64::from(is_changed)).sin()
+                    } else {
+                        // Mostly ones, since a mask of zeros leaves nothing to compare.
+                        f64::from(!is_changed || column + 1 < feed.columns.len())
+                    };
                 }
             }
             let mut values = Matrix::zeros((rows, self.output_dim()));
@@ -172,9 +190,13 @@ impl OnnxModel {
         // A model may reject made-up rows, and then they show nothing.
         if let [Ok(plain), Ok(first), Ok(last)] = [None, Some(0), Some(rows - 1)].map(outputs) {
             let (later, earlier) = (s![1.., ..], s![..-1, ..]);
+            // A made-up row may be outside the model's domain, and then gives NaN both times.
+            let same = |a: View, b: View| {
+                a.iter().zip(b).all(|(a, b)| a == b || (a.is_nan() && b.is_nan()))
+            };
             ensure!(
-                plain.slice(later) == first.slice(later)
-                    && plain.slice(earlier) == last.slice(earlier),
+                same(plain.slice(later), first.slice(later))
+                    && same(plain.slice(earlier), last.slice(earlier)),
                 "the model's output for one row depends on the other rows; export it in evaluation mode, \
  with the rows as the first axis of its input and outputs"
             );
@@ -197,6 +219,8 @@ impl OnnxModel {
         let chunk_rows = self.batching.chunk_rows;
         let chunks = x.axis_chunks_iter(Axis(0), chunk_rows).into_par_iter().zip(targets);
         let failure = chunks.enumerate().find_map_first(|(index, (rows, target))| {
+            let selected = self.selection.as_ref().map(|own| rows.select(Axis(1), &own.columns));
+            let rows = selected.as_ref().map_or(rows.view(), |own| own.view());
             let pass = Pass::new(self, rows, index * chunk_rows, differentiate, cx);
             pass.and_then(|pass| finish(&pass, target)).err()
         });
@@ -206,7 +230,7 @@ impl OnnxModel {
 
 impl TrainedModel for OnnxModel {
     fn input_dim(&self) -> usize {
-        self.feeds.last().map_or(0, |feed| feed.columns.end)
+        self.selection.as_ref().map_or(self.graph_width(), |selection| selection.width)
     }
 
     fn output_dim(&self) -> usize {

@@ -28,6 +28,7 @@ mod files;
 mod ops;
 mod program;
 mod proto;
+mod selection;
 mod subgraphs;
 mod wiring;
 
@@ -40,8 +41,11 @@ use levelset_core::{Error, Result, TrainedModel, Within};
 use prost::Message;
 use prost::bytes::Bytes;
 
+use crate::NamedInput;
 use batching::{Batching, Feed};
+use engine::Kind;
 use program::Program;
+pub use selection::Selection;
 use wiring::Wiring;
 
 /// A limit of 2^`bits`. The fuzzers have lower ones, so that a model that is slow or large under them
@@ -57,7 +61,8 @@ const CURE: &str = "export the model another way, or compute its outputs elsewhe
 /// A model read from an ONNX file, with exact derivatives with respect to its input.
 ///
 /// Each row of data is reshaped to the graph's input; several inputs take consecutive blocks of
-/// columns. The floating-point outputs are flattened and joined in graph order. A float32 model is
+/// columns, or after [`with_column_names`](Self::with_column_names) those that they are named after.
+/// The floating-point outputs are flattened and joined in graph order. A float32 model is
 /// computed in `f32` and a double model in `f64`. `docs/onnx.md` lists the operators and limits.
 ///
 /// Rows go through in parallel chunks of a size that the model sets, so working memory does not
@@ -76,7 +81,10 @@ const CURE: &str = "export the model another way, or compute its outputs elsewhe
 pub struct OnnxModel {
     bytes: Bytes,
     program: Program,
+    inputs: Vec<NamedInput>,
+    /// One for each input.
     feeds: Vec<Feed>,
+    selection: Option<Selection>,
     batching: Batching,
     outputs: Vec<OnnxOutput>,
     gradient_obstacle: Option<String>,
@@ -143,6 +151,13 @@ impl OnnxModel {
         self.gradient_obstacle.as_deref()
     }
 
+    /// The first input, if any, that takes whole numbers or booleans. The model has no values between
+    /// those, so the zeros that stand for its derivatives there describe nothing.
+    pub fn integer_input(&self) -> Option<&str> {
+        let place = self.feeds.iter().position(|feed| feed.kind < Kind::F32)?;
+        Some(&self.inputs[place].name)
+    }
+
     /// Whether a NaN in the input means "missing": it reaches only tree ensembles or an `Imputer`.
     /// Other models refuse it.
     pub fn routes_nan(&self) -> bool {
@@ -178,6 +193,10 @@ impl OnnxModel {
         ensure!(!wiring.outputs.is_empty(), "the model has no floating-point output");
         let program = Program::new(&wiring, program::default_opset(imports)?)?;
         let feeds = Feed::all(&wiring.inputs)?;
+        let inputs = wiring.inputs.iter().zip(&feeds);
+        let inputs = inputs
+            .map(|(input, feed)| NamedInput { name: input.name.clone(), width: feed.columns.len() })
+            .collect();
         let batching = Batching::new(&program, &feeds, wiring.branches_on_data())?;
         let mut outputs: Vec<OnnxOutput> = Vec::new();
         for (&name, &width) in wiring.outputs.iter().zip(&batching.widths) {
@@ -192,7 +211,9 @@ impl OnnxModel {
             side_files: Vec::new(),
             bytes,
             program,
+            inputs,
             feeds,
+            selection: None,
             batching,
             outputs,
             gradient_obstacle,

@@ -1,5 +1,6 @@
 //! Known answers and errors. `levelset-properties` checks the derivatives against differences.
 
+mod columns;
 mod differences;
 mod formulas;
 mod networks;

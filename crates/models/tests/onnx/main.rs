@@ -7,3 +7,4 @@ mod exports;
 mod loading;
 mod operators;
 mod real_data;
+mod selection;

@@ -1,35 +1,8 @@
 //! ONNX graphs and formulas that are too large or too deep.
 
-use prost::encoding::{bytes, int64};
-
 use super::{assert_refused, capped};
 use crate::folder::{Folder, TABLE};
-
-/// A field of a message in `onnx.proto`.
-fn field(tag: u32, value: impl AsRef<[u8]>) -> Vec<u8> {
-    let mut message = Vec::new();
-    bytes::encode(tag, &value.as_ref().to_vec(), &mut message);
-    message
-}
-
-fn integers(tag: u32, values: &[i64]) -> Vec<u8> {
-    let mut message = Vec::new();
-    int64::encode_repeated(tag, values, &mut message);
-    message
-}
-
-fn node(operator: &str, inputs: &[&str], output: &str, attributes: &[(&str, Vec<u8>)]) -> Vec<u8> {
-    let inputs = inputs.iter().map(|name| field(1, name));
-    let attributes =
-        attributes.iter().map(|(name, value)| field(5, [field(1, name), value.clone()].concat()));
-    let fields = inputs.chain([field(2, output), field(4, operator)]).chain(attributes);
-    field(1, fields.collect::<Vec<_>>().concat())
-}
-
-/// An initialiser of 64-bit integers.
-fn constant(name: &str, shape: &[i64], values: &[i64]) -> Vec<u8> {
-    field(5, [integers(1, shape), integers(2, &[7]), integers(7, values), field(8, name)].concat())
-}
+use crate::graphs::{constant, field, integers, node};
 
 fn input(name: &str) -> Vec<u8> {
     field(11, field(1, name))
