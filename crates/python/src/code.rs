@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use levelset::internal::Contents;
-use levelset::models::FiniteDifference;
+use levelset::internal::{ColumnMatch, Contents};
+use levelset::models::{FiniteDifference, NamedInput};
 use levelset::ndarray::{Array, Array3, Dimension};
 use levelset::{Context, Differentiable, Matrix, Result, TrainedModel, View};
 use levelset_core::batch::{check_shape, check_width};
@@ -11,6 +11,7 @@ use numpy::{IntoPyArray, PyReadonlyArray};
 use pyo3::prelude::*;
 
 use crate::runner::on_caller;
+use crate::value_error;
 
 /// The fields of `levelset._models.Code`.
 #[derive(FromPyObject)]
@@ -19,6 +20,7 @@ pub struct Fields {
     output_dim: usize,
     /// `none`, `differences` or `exact`.
     gradients: String,
+    by_name: bool,
 }
 
 /// An object with the methods `values`, `jacobian` and `vjp`, which check the shapes that they return.
@@ -28,12 +30,21 @@ struct Code {
 }
 
 pub fn contents(object: &Bound<PyAny>, fields: Fields) -> Contents {
+    let by_name = fields.by_name;
     let code = Code { object: Arc::new(object.clone().unbind()), fields };
-    match code.fields.gradients.as_str() {
+    let contents = match code.fields.gradients.as_str() {
         "exact" => Contents::Differentiable(Arc::new(code)),
         "differences" => Contents::Differentiable(Arc::new(FiniteDifference::new(Arc::new(code)))),
         _ => Contents::Model(Arc::new(code)),
-    }
+    };
+    if by_name { Contents::ByName(Box::new(contents)) } else { contents }
+}
+
+/// The place of each `wanted` name among the `columns`, or `None` if none is there.
+#[pyfunction]
+pub fn find_columns(wanted: Vec<String>, columns: Vec<String>) -> PyResult<Option<Vec<usize>>> {
+    let inputs = Vec::from_iter(wanted.into_iter().map(NamedInput::column));
+    ColumnMatch::new(&inputs, &columns).and_then(|found| found.places()).map_err(value_error)
 }
 
 impl Code {

@@ -37,6 +37,8 @@ mod _native {
     #[pymodule_export]
     use crate::LibraryError;
     #[pymodule_export]
+    use crate::code::find_columns;
+    #[pymodule_export]
     use crate::contents::save;
     #[pymodule_export]
     use crate::jobs::{function_values, run};

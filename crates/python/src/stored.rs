@@ -9,6 +9,7 @@ use pyo3::types::PyDict;
 
 use crate::contents::folder;
 use crate::runner::Runner;
+use crate::value_error;
 
 #[pyclass(frozen, module = "levelset._native")]
 pub struct StoredModel(levelset::StoredModel);
@@ -29,6 +30,10 @@ impl StoredModel {
     #[getter]
     fn columns(&self) -> Option<Vec<String>> {
         self.0.columns().map(<[_]>::to_vec)
+    }
+
+    fn find_columns(&self, names: Vec<String>) -> PyResult<Option<Vec<usize>>> {
+        self.0.find_columns(&names).map_err(value_error)
     }
 
     /// The outputs, and the rows that are far from all that an embedding was fitted on.

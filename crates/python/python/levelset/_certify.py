@@ -8,7 +8,9 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from ._alignment import aligned, by_node
 from ._estimator import Estimator
+from ._frames import gathered
 from ._inputs import (
     Data,
     Inputs,
@@ -43,6 +45,11 @@ def _subject(X: Data, graph: bool | None, inputs: Inputs) -> tuple[str | None, b
     return inputs.graph("X", X, directed=False) if graph else inputs.table(
         "X", X
     ), graph
+
+
+def _labels(labels: Data, X: Data, graph: bool, inputs: Inputs) -> str | None:
+    own = by_node(labels, X) if graph else aligned("labels", labels, X)
+    return inputs.labels("labels", own)
 
 
 def certify(
@@ -92,7 +99,7 @@ def certify(
     With `population`, the claim is about the law behind the rows, which must lie within `radius` of
     `centre`, and it holds with the given `confidence`.
     """
-    inputs = Inputs()
+    inputs, X = Inputs(), gathered(X)
     data, graph = _subject(X, graph if criterion is None else True, inputs)
     if criterion not in (None, *get_args(Criterion)):
         raise ValueError(
@@ -142,7 +149,7 @@ def certify(
     refuse("a sample, without population=True", **sampling)
     shared = {
         "data": data,
-        "labels": inputs.labels("labels", labels),
+        "labels": _labels(labels, X, graph, inputs),
         "n_clusters": span(n_clusters),
         "regularize": regularize,
         "drop_incomplete": drop_incomplete,
@@ -202,7 +209,8 @@ def verify(
         raise ValueError(
             "certificate must be a result of certify, or a certificate.json's path"
         )
-    data, labels = _subject(X, graph, inputs)[0], inputs.labels("labels", labels)
+    X = gathered(X)
+    data, graph = _subject(X, graph, inputs)
     return run(
         "verify",
         inputs,
@@ -210,6 +218,6 @@ def verify(
         certificate=path,
         drop_incomplete=drop_incomplete,
         data=data,
-        labels=labels,
+        labels=_labels(labels, X, graph, inputs),
         columns=names(columns),
     )

@@ -7,7 +7,9 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
+from ._alignment import aligned
 from ._estimator import RandomState, Transformer
+from ._frames import gathered, index_of, is_frame
 from ._inputs import (
     Data,
     Floats,
@@ -15,11 +17,11 @@ from ._inputs import (
     Names,
     Points,
     csv_bytes,
-    is_frame,
+    doubles,
     is_path,
     names,
 )
-from ._models import Code, PythonModel, Sample
+from ._models import Code, PythonModel, Sample, check_orders_agree, widened
 from ._result import Result, run
 
 if TYPE_CHECKING:
@@ -41,7 +43,7 @@ def _named(
     depends: Depends, models: Mapping[str, Any] | None
 ) -> tuple[Depends, dict[str, Any]]:
     """Gives each Python model in a list of pairs a name, by its first place there."""
-    named = dict(models or {})
+    depends, named = gathered(depends), dict(models or {})
     if is_path(depends) or is_frame(depends):
         return depends, named
     rows: list[tuple[str, list[str]]] = []
@@ -65,7 +67,12 @@ def _table(depends: Depends, models: Mapping[str, Any], inputs: Inputs) -> str |
     """The command's table. A name that stands for a file or a formula is replaced by that."""
     if is_path(depends):
         return inputs.table("depends", depends)
-    if is_frame(depends):
+    if is_frame(depends) and index_of(depends) is None:
+        # A Polars frame has no index, so its models are in a column.
+        first = "model" if "model" in depends.columns else depends.columns[0]
+        factors = [name for name in depends.columns if name != first]
+        rows = depends[[first, *factors]].rows()
+    elif is_frame(depends):
         frame = depends.set_index("model") if "model" in depends.columns else depends
         factors, rows = names(frame.columns) or [], list(frame.itertuples(name=None))
     else:
@@ -152,16 +159,26 @@ class Disentangler(Transformer):
         """`y` is ignored. `truth` only scores the result. `calibrate` gives it units.
 
         Both are frames with a column for each known factor and a row for each of X's, with NaN
-        where the value is unknown.
+        where the value is unknown. pandas frames are aligned with X by their index, and may then
+        leave rows out.
         """
         inputs, code = Inputs(), self._code()
         if code and is_path(X):
             raise ValueError(
                 "Python models need X as an array or a frame, not as a path"
             )
+        X = gathered(X)
+        truth, calibrate = (
+            aligned("truth", truth, X),
+            aligned("calibrate", calibrate, X),
+        )
         X, data = self._read(X, inputs, allow_nd=True)
-        for name, model in code.items():
-            inputs.files[name] = Code(name, model, Sample.of(Points(X, self._names())))
+        models = {
+            name: Code(name, model, Sample.of(Points(X, self._names())))
+            for name, model in code.items()
+        }
+        check_orders_agree(models.values())
+        inputs.files.update(models)
         tuning = (
             "method",
             "detect_periodic",
@@ -186,17 +203,31 @@ class Disentangler(Transformer):
             depends=_table(*_named(self.depends, self.models), inputs),
             data=None if self.predictions else data,
             predictions=data if self.predictions else None,
-            truth=inputs.table("truth", truth),
-            calibrate=inputs.table("calibrate", calibrate),
+            truth=inputs.known_factors("truth", truth),
+            calibrate=inputs.known_factors("calibrate", calibrate),
             settings=settings,
         )
         return self
 
     def jacobian(self, X: Data) -> Floats:
-        """The factors' derivatives, as (rows, factors, inputs). The models must have gradients."""
+        """The factors' derivatives, as (rows, factors, inputs). The models must have gradients.
+
+        The inputs are the columns of the fit, in its order.
+        """
+        model, fitted, X = self._fitted_model(), self._names(), gathered(X)
         # Within another fit, the rows come without their names.
         X = self._new_rows(X) if is_frame(X) else X
-        return self._fitted_model().jacobian(X, **self._options())
+        if fitted is None or model.columns == fitted:
+            return model.jacobian(X, **self._options())
+        # The stored model holds only the columns that some trained model reads.
+        places, x = model._find_columns(fitted) or [], doubles(X, "X")
+        if x.shape[1:] != (len(fitted),):
+            raise ValueError(
+                f"X has the shape {x.shape}, but the fit had {len(fitted)} columns"
+            )
+        return widened(
+            model.jacobian(x[:, places], **self._options()), places, len(fitted)
+        )
 
     def _verdicts(self, key: str) -> dict[str, bool]:
         return {factor["name"]: factor[key] for factor in self.result_["factors"]}

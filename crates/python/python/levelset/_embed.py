@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from ._alignment import aligned
 from ._estimator import RandomState, Transformer
+from ._frames import gathered
 from ._inputs import Data, Floats, Inputs, Names, names
 from ._result import Result, run
 from ._run import Options
@@ -300,13 +302,14 @@ def distortion(
 ) -> Result:
     """Judges anyone's `embedding` of X: its `distortion`, `trustworthiness` and `continuity`."""
     inputs, distance = Inputs(), _choice("metric", metric, DISTANCES)
+    X = gathered(X)
     read = inputs.matrix if metric == "precomputed" else inputs.table
     return run(
         "distortion",
         inputs,
         options,
         data=read("X", X),
-        embedding=inputs.table("embedding", embedding),
+        embedding=inputs.table("embedding", aligned("embedding", embedding, X)),
         drop_incomplete=drop_incomplete,
         columns=names(columns),
         precomputed=metric == "precomputed",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import numbers
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ._frames import column_names, gathered, index_of, take_columns
 from ._inputs import (
     Data,
     Floats,
@@ -20,7 +22,6 @@ from ._inputs import (
     Path,
     Points,
     Trajectory,
-    is_frame,
     is_path,
     reals,
 )
@@ -71,10 +72,22 @@ class Estimator(BaseEstimator):
         """As scikit-learn checks it. Missing values are left to the library, which names their row."""
         if isinstance(X, np.ma.MaskedArray):
             X = reals(X, "X")
+        X = gathered(X) if reset else self._fitted_columns(gathered(X))
         dtype = [np.float64, np.float32]
         return validate_data(
             self, X, reset=reset, dtype=dtype, ensure_all_finite=False, **checks
         )
+
+    def _fitted_columns(self, X: Data) -> Data:
+        """Those of a frame, in the order of the fit. If it lacks one, scikit-learn says which."""
+        given, fitted = column_names(X), self._names()
+        if not given or not fitted or given == fitted:
+            return X
+        counts = Counter(given)
+        if any(counts[name] != 1 for name in fitted):
+            return X
+        place = {name: place for place, name in enumerate(given)}
+        return take_columns(X, [place[name] for name in fitted])
 
     def _names(self) -> list[str] | None:
         names = getattr(self, "feature_names_in_", None)
@@ -86,7 +99,8 @@ class Estimator(BaseEstimator):
             for name in ("n_features_in_", "feature_names_in_"):
                 self.__dict__.pop(name, None)
             return X, inputs.table("X", X)
-        inputs.index = X.index if is_frame(X) else None
+        X = gathered(X)
+        inputs.index = index_of(X)
         X = self._validated(X, reset=True, ensure_min_samples=2, **checks)
         if not isinstance(X, np.ndarray):
             return X, inputs.matrix("X", X)
@@ -111,6 +125,10 @@ class Transformer(TransformerMixin, Estimator):
     def _new_rows(self, X: Data) -> Data:
         check_is_fitted(self, "result_")
         if is_path(X) or isinstance(X, Trajectory):
+            return X
+        X = gathered(X)
+        # After a fit on a file, only the stored model knows the columns' names.
+        if not hasattr(self, "n_features_in_") and column_names(X):
             return X
         return self._validated(X, reset=False, allow_nd=bool(self._trained))
 

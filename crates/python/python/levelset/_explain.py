@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from . import _native
+from ._alignment import aligned
 from ._disentangle import Periodic, periods
 from ._estimator import RandomState, Transformer
+from ._frames import gathered, index_of, is_frame
 from ._inputs import (
     Data,
     Floats,
@@ -22,7 +24,6 @@ from ._inputs import (
     Points,
     Trajectory,
     flat,
-    is_frame,
     is_path,
     names,
     reals,
@@ -68,6 +69,15 @@ def _word(name: str, entry: Any, X: Data, inputs: Inputs) -> str:
         else [f"{name}_{k}" for k in range(values.shape[1])]
     )
     return inputs.add(f"values of {name}", Points(values, own))
+
+
+def _aligned_dictionary(dictionary: Dictionary, X: Data) -> Dictionary:
+    """With its tables of values in the order of X's rows."""
+    if isinstance(dictionary, Mapping):
+        return {name: aligned(str(name), own, X) for name, own in dictionary.items()}
+    if isinstance(dictionary, (list, tuple)):
+        return [aligned("dictionary", entry, X) for entry in dictionary]
+    return aligned("dictionary", dictionary, X)
 
 
 def _words(dictionary: Dictionary, X: Data, inputs: Inputs) -> list[str] | None:
@@ -118,7 +128,9 @@ def explain(
     values or a model. It may also be a frame of values, or words such as "torsions". By default it
     holds a molecule's bonds, or a table's columns. The embedding is an array, or a model.
     """
-    inputs = Inputs()
+    inputs, X = Inputs(), gathered(X)
+    dictionary = _aligned_dictionary(dictionary, X)
+    embedding = aligned("embedding", embedding, X)
     data = inputs.table("X", X)
     read = X[names(columns)] if columns is not None and is_frame(X) else X
     if is_model(embedding):
@@ -170,18 +182,20 @@ class Lasso(Transformer):
 
     def fit(self, X: Data, y: None = None) -> Self:
         """Explains an array, a frame, a `Trajectory` or a file. `y` is ignored."""
-        index = X.index if is_frame(X) else None
+        X, method = gathered(X), self._method()
+        # The checked rows have no index, so their companions are aligned first.
+        method["embedding"] = aligned("embedding", method.get("embedding"), X)
         self.result_ = explain(
             self._named(self._read(X, Inputs(), allow_nd=True)[0]),
-            self.dictionary,
+            _aligned_dictionary(self.dictionary, X),
             periodic=self.periodic,
             atoms=self.atoms,
             seed=self._seed(),
             **{name: getattr(self, name) for name in SETTINGS},
-            **self._method(),
+            **method,
             **self._options(),
         )
-        self.result_._index = index
+        self.result_._index = index_of(X)
         return self
 
     @property
@@ -202,7 +216,7 @@ class Lasso(Transformer):
     def transform(self, X: Data) -> Floats:
         """The selected functions at new rows. They must be columns, formulas, models or of atoms."""
         X, inputs = self._named(self._new_rows(X)), Inputs()
-        words = _words(self.dictionary, X, inputs) or []
+        words = _words(gathered(self.dictionary), X, inputs) or []
         # Tables of values belong to the fitted rows.
         formulas = [
             word for word in words if not isinstance(inputs.files.get(word), Points)

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.sparse
 
+from ._alignment import aligned
+from ._frames import column_names, gathered, index_of
 from ._inputs import (
     Data,
     Floats,
     Inputs,
     Names,
     Points,
-    column_names,
     doubles,
     flat,
-    is_frame,
     is_missing,
     is_path,
     names,
@@ -60,6 +60,7 @@ def _joined(X: Data, roles: dict[str, Any]) -> tuple[Points, dict[str, Any]]:
             or (role == "vector" and _is_names(given))
         ):
             continue
+        given = aligned(role, given, X)
         if role == "track":
             given = _numbered(given)
         values = flat(doubles(given, role))
@@ -118,6 +119,7 @@ def flow(
         "bandwidth": bandwidth,
         "regularize": regularize,
     }
+    X = gathered(X)
     graph = scipy.sparse.issparse(X) if graph is None else graph
     if graph:
         switches = {"lon_lat": lon_lat, "eigenflows": eigenflows, "position": position}
@@ -132,7 +134,7 @@ def flow(
             decomposition=None if embed_only else shared,
         )
     refuse("points", **on_edges, embed_only=embed_only)
-    inputs.index = X.index if is_frame(X) else None
+    inputs.index = index_of(X)
     if not (
         _is_names(vector)
         and all(own is None or isinstance(own, str) for own in (track, time))

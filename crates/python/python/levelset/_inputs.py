@@ -15,9 +15,20 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
+from ._alignment import has_key_column
+from ._frames import (
+    column_names,
+    frame_csv,
+    frame_values,
+    gathered,
+    index_of,
+    is_frame,
+    is_numeric,
+)
+
 Floats: TypeAlias = NDArray[np.float64]
 Path: TypeAlias = str | os.PathLike[str]
-# An array, a pandas frame, a sparse matrix, a Trajectory or a path: whichever the argument takes.
+# An array, a frame, a sparse matrix, a Trajectory or a path: whichever the argument takes.
 Data: TypeAlias = Any
 Names: TypeAlias = str | Iterable[str] | None
 
@@ -102,11 +113,6 @@ def is_path(data: object) -> bool:
     return isinstance(data, (str, os.PathLike))
 
 
-def is_frame(data: object) -> bool:
-    # Nobody has a frame without having imported pandas.
-    return isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ()))
-
-
 def is_missing(cell: object) -> bool:
     """Whether it is None, a NaN or pandas' NA."""
     absent = getattr(sys.modules.get("pandas"), "NA", None)
@@ -121,21 +127,15 @@ def names(given: Names) -> list[str] | None:
     return [given] if isinstance(given, str) else [str(name) for name in given]
 
 
-def column_names(data: Data) -> list[str] | None:
-    """A frame's, unless its columns are only numbered."""
-    named = is_frame(data) and list(data.columns) != list(range(data.shape[1]))
-    return names(data.columns) if named else None
-
-
 def reals(data: Data, name: str) -> NDArray[np.floating[Any]]:
     """Single or double precision, in any layout. Only other types are copied."""
     if scipy.sparse.issparse(data):
         raise ValueError(f"{name} is sparse, but must be dense; pass its .toarray()")
     if isinstance(data, np.ma.MaskedArray):
         data = np.ma.filled(data.astype(np.float64), np.nan)
-    if is_frame(data) and all(dtype.kind in "biuf" for dtype in data.dtypes):
-        single = all(dtype == np.float32 for dtype in data.dtypes)
-        data = data.to_numpy(np.float32 if single else np.float64, na_value=np.nan)
+    data = gathered(data)
+    if is_frame(data) and is_numeric(data):
+        data = frame_values(data)
     array = np.asarray(data)
     if array.dtype.kind not in "biufO":
         raise ValueError(f"{name} holds {array.dtype}, but must hold real numbers")
@@ -181,12 +181,19 @@ class Inputs:
             return self.add(name, data._frames())
         if isinstance(data, Points):
             return self.add(name, Points(flat(reals(data.points, name)), data.names))
+        data = gathered(data)
         if is_frame(data):
-            self.index = data.index if self.index is None else self.index
-            if any(dtype.kind not in "biuf" for dtype in data.dtypes):
+            self.index = index_of(data) if self.index is None else self.index
+            if not is_numeric(data):
                 # The reader tells identifiers and dates from features, as it does in a file.
-                return self.add(name, data.to_csv(index=False).encode())
+                return self.add(name, frame_csv(data, name))
         return self.add(name, Points(flat(reals(data, name)), column_names(data)))
+
+    def known_factors(self, name: str, data: Data) -> str | None:
+        """Only the reader of text knows that a column `row` is no feature."""
+        if has_key_column(data):
+            return self.add(name, frame_csv(data, name))
+        return self.table(name, data)
 
     def matrix(self, name: str, data: Data) -> str | None:
         """Distances or weights between rows. A sparse matrix stays sparse."""
@@ -201,7 +208,7 @@ class Inputs:
         if is_path(data):
             return self.table(name, data)
         if is_frame(data):
-            return self.add(name, data.to_csv(index=False).encode())
+            return self.add(name, frame_csv(data, name))
         if not scipy.sparse.issparse(data):
             data = flat(doubles(data, name))
         weights = scipy.sparse.csr_array(data)
@@ -224,7 +231,7 @@ class Inputs:
         if labels is None or is_path(labels):
             return self.table(name, labels)
         if is_frame(labels):
-            return self.add(name, labels.to_csv(index=False).encode())
+            return self.add(name, frame_csv(labels, name))
         array = np.asarray(labels)
         if array.ndim != 1:
             raise ValueError(

@@ -3,20 +3,31 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._inputs import Data, Floats, Points, column_names, doubles, flat, is_frame, reals
+from . import _native
+from ._frames import column_names, frame_of, is_frame, numeric_places, take_columns
+from ._inputs import Data, Floats, Points, doubles, flat, names, reals
 
 # A callable, a Function, a fitted estimator or a PyTorch module.
 PythonModel: TypeAlias = Any
 PROBE_ROWS = 2
 # In order of preference: probabilities say more than a class does.
 ESTIMATOR_METHODS = ("predict_proba", "decision_function", "predict", "transform")
+# Where scikit-learn and XGBoost, LightGBM's two interfaces, and CatBoost keep their columns' names.
+NAME_ATTRIBUTES = (
+    "feature_names_in_",
+    "feature_name_",
+    "feature_name",
+    "feature_names_",
+)
+# For an array, LightGBM and CatBoost make names up from one of these and a number.
+MADE_UP = ("Column_", "")
 
 
 @dataclass(frozen=True)
@@ -43,8 +54,7 @@ class Sample:
         if isinstance(data, Points):
             return cls(doubles(data.points[:PROBE_ROWS], "X"), data.names)
         if is_frame(data):
-            numeric = [dtype.kind in "biuf" for dtype in data.dtypes]
-            data = data.iloc[:PROBE_ROWS, numeric]
+            data = take_columns(data.head(PROBE_ROWS), numeric_places(data))
         return cls(doubles(reals(data, "X")[:PROBE_ROWS], "X"), column_names(data))
 
 
@@ -56,30 +66,88 @@ def is_model(thing: object) -> bool:
     return fitted or callable(thing) or isinstance(thing, Function)
 
 
-def _estimator_values(model: Any, sample: Sample) -> Callable[[Floats], Any]:
-    method = next(
-        getattr(model, name) for name in ESTIMATOR_METHODS if hasattr(model, name)
-    )
-    wanted = getattr(model, "feature_names_in_", None)
-    if wanted is None:
-        return method  # type: ignore[no-any-return]
-    import pandas as pd
+def _fitted_names(model: Any) -> list[str] | None:
+    """The columns that an estimator was fitted on, if they had names."""
+    for attribute in NAME_ATTRIBUTES:
+        given = getattr(model, attribute, None)
+        own = names(given() if callable(given) else given)
+        if own:
+            numbered = ([f"{stem}{k}" for k in range(len(own))] for stem in MADE_UP)
+            return None if own in numbered else own
+    return None
 
-    names = sample.names or list(wanted)
-    if missing := [name for name in wanted if name not in names]:
-        raise ValueError(
-            f"{type(model).__name__} was fitted on the column '{missing[0]}', which the data lacks"
+
+class Fitted:
+    """A fitted estimator as a function of all the data's columns, among which it finds its own."""
+
+    def __init__(self, name: str, model: Any, sample: Sample) -> None:
+        self._model, self.names = model, _fitted_names(model)
+        self._method = next(
+            getattr(model, own) for own in ESTIMATOR_METHODS if hasattr(model, own)
         )
-    return lambda x: method(pd.DataFrame(x, columns=names)[list(wanted)])
+        try:
+            self.places = self._find_columns(sample)
+        except ValueError as error:
+            raise ValueError(f"{name} ({type(model).__name__}): {error}") from None
 
-
-def _working_jacobian(model: Any, sample: Sample) -> Any:
-    """levelset's own fitted models have the method, but not all have derivatives."""
-    jacobian = getattr(model, "jacobian", None)
-    try:
-        return jacobian if jacobian and np.size(jacobian(sample.rows)) else None
-    except ValueError:
+    def _find_columns(self, sample: Sample) -> list[int] | None:
+        if sample.names and hasattr(self._model, "_find_columns"):
+            return self._model._find_columns(sample.names)  # type: ignore[no-any-return]
+        if self.names is None:
+            return None
+        if sample.names:
+            places = _native.find_columns(self.names, sample.names)
+            if places is None:
+                raise ValueError(
+                    f"it was fitted on the column '{self.names[0]}', which the data lacks"
+                )
+            return places
+        if sample.rows.shape[1:] != (len(self.names),):
+            raise ValueError(
+                f"it was fitted on the columns {self.names}, but the data's "
+                f"{flat(sample.rows).shape[1]} have no names; give X as a frame"
+            )
         return None
+
+    def _own(self, x: Floats) -> Any:
+        x = x if self.places is None else x[:, self.places]
+        return x if self.names is None else frame_of(x, self.names)
+
+    def values(self, x: Floats) -> Any:
+        return self._method(self._own(x))
+
+    def jacobian(self, x: Floats) -> Any:
+        own = self._model.jacobian(self._own(x))
+        return own if self.places is None else widened(own, self.places, x.shape[1])
+
+    def has_jacobian(self, sample: Sample) -> bool:
+        """levelset's own fitted models have the method, but not all have derivatives."""
+        try:
+            has_method = getattr(self._model, "jacobian", None) is not None
+            return has_method and np.size(self.jacobian(sample.rows)) > 0
+        except ValueError:
+            return False
+
+
+def widened(jacobian: ArrayLike, places: list[int], width: int) -> Floats:
+    """Derivatives by the columns at `places`, with zeros for the rest of the `width`."""
+    own = np.asarray(jacobian, np.float64)
+    whole = np.zeros((*own.shape[:-1], width))
+    whole[..., places] = own
+    return whole
+
+
+def check_orders_agree(models: Iterable[Code]) -> None:
+    """Fails if two estimators would take a column of one name from different places."""
+    first_seen: dict[str, tuple[int, str]] = {}
+    for model in models:
+        for place, column in enumerate(model.assumed_names):
+            other_place, other = first_seen.setdefault(column, (place, model.name))
+            if other_place != place:
+                raise ValueError(
+                    f"'{column}' is column {place} of {model.name} but column {other_place} of "
+                    f"{other}, so no one order suits both; give X as a frame with their names"
+                )
 
 
 class Code:
@@ -90,6 +158,9 @@ class Code:
         self._values: Callable[[Floats], Any]
         self._jacobian: Any = None
         self._vjp: Any = None
+        self.by_name = False
+        # What an estimator takes the data's columns for, if only it has names for them.
+        self.assumed_names: list[str] = []
         if isinstance(model, getattr(sys.modules.get("torch.nn"), "Module", ())):
             from ._torch import Autograd
 
@@ -102,8 +173,10 @@ class Code:
         elif isinstance(model, Function):
             self._values, self._jacobian = model.values, model.jacobian
         elif any(hasattr(model, method) for method in ESTIMATOR_METHODS):
-            self._values = _estimator_values(model, sample)
-            self._jacobian = _working_jacobian(model, sample)
+            fitted = Fitted(name, model, sample)
+            self._values, self.by_name = fitted.values, fitted.places is not None
+            self._jacobian = fitted.jacobian if fitted.has_jacobian(sample) else None
+            self.assumed_names = [] if self.by_name else fitted.names or []
         elif callable(model):
             self._values = model
         else:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _native
+from ._frames import column_names, gathered, take_columns
 from ._inputs import (
     Data,
     Floats,
@@ -17,10 +18,8 @@ from ._inputs import (
     Path,
     Points,
     Trajectory,
-    column_names,
     doubles,
     flat,
-    is_frame,
     is_path,
 )
 from ._models import Code, PythonModel, Sample
@@ -80,17 +79,19 @@ class Model:
         """The columns that it was fitted on, if they had names."""
         return self._open().columns
 
+    def _find_columns(self, names: list[str]) -> list[int] | None:
+        """The places of the columns that it reads, or None if it takes them all in order."""
+        model = self._open()
+        with runner({}):
+            return model.find_columns(names)
+
     def _rows(
         self, X: Data, names: list[str] | None
     ) -> tuple[Floats, _native.StoredModel]:
+        X = gathered(X)
         names, wanted = names or column_names(X), self.columns
-        if names and wanted and names != wanted:
-            if missing := [name for name in wanted if name not in names]:
-                raise ValueError(
-                    f"X lacks the column '{missing[0]}', which the model reads"
-                )
-            places = [names.index(name) for name in wanted]
-            X = X.iloc[:, places] if is_frame(X) else X[:, places]
+        if names and names != wanted and (places := self._find_columns(names)):
+            X = take_columns(X, places)
         x = doubles(X, "X")
         sample = Sample.of(Points(x, wanted or names)) if len(x) else None
         return flat(x), self._open(sample)
@@ -119,7 +120,7 @@ class Model:
         return self._transform(X, None, options)
 
     def jacobian(self, X: Data, **options: Unpack[Options]) -> Floats:
-        """The derivatives, as (rows, outputs, inputs)."""
+        """The derivatives, as (rows, outputs, inputs), with the inputs in the model's order."""
         x, model = self._rows(X, None)
         with runner(options) as own:
             return model.jacobian(x, own)

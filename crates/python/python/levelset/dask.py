@@ -1,4 +1,4 @@
-"""levelset on Dask arrays and clusters. It needs `levelset[dask]`.
+"""levelset on Dask arrays, frames and clusters. It needs `levelset[dask]`.
 
 Work goes to the current Dask client, or to Dask's local threads if there is none. Each task uses
 one thread and depends only on its arguments, so a lost task is simply run again.
@@ -18,6 +18,18 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import ParameterGrid
 
 from . import _native
+from ._alignment import aligned
+from ._frames import (
+    column_names,
+    frame_of,
+    frame_values,
+    gathered,
+    index_of,
+    is_dask,
+    is_frame,
+    numeric_places,
+    take_columns,
+)
 from ._inputs import Data, Floats, doubles, flat, is_path
 from ._kmeans import CertifiedKMeans
 from ._models import PROBE_ROWS, Code, PythonModel, Sample
@@ -42,14 +54,36 @@ SAMPLE_ROWS = 20_000
 
 def _by_rows(X: Data) -> Any:
     """Partitions of whole rows, whose sizes are known."""
-    X = da.asarray(X)
+    # Dask would keep the parts of a pandas series as series.
+    X = X if index_of(X) is None else X.to_numpy()
+    X = X.to_dask_array() if is_dask(X) else da.asarray(X)
     X = X.compute_chunk_sizes() if np.isnan(X.shape).any() else X
     return X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
 
 
+def _named_rows(X: Data) -> tuple[Any, list[str] | None]:
+    """The same, with a frame's names. Its columns of text are left out."""
+    X = X if is_dask(X) else gathered(X)
+    if is_frame(X):
+        numeric = take_columns(X, numeric_places(X))
+        return _by_rows(frame_values(numeric)), column_names(X) and column_names(
+            numeric
+        )
+    if not (is_dask(X) and X.ndim == 2):
+        return _by_rows(X), None
+    numeric = take_columns(X, numeric_places(X))
+    meta = frame_values(numeric._meta)
+    values = numeric.map_partitions(frame_values, meta=meta)
+    return _by_rows(values), column_names(X) and column_names(numeric)
+
+
+def _with_names(block: Any, names: list[str] | None) -> Any:
+    return frame_of(block, names) if names else block
+
+
 def _mapped(apply: Callable[[Any, Any], NDArray[Any]], model: Any, X: Data) -> Any:
-    X = _by_rows(X)
-    first = apply(X[:PROBE_ROWS].compute(), model)
+    X, names = _named_rows(X)
+    first = apply(_with_names(X[:PROBE_ROWS].compute(), names), model)
     return da.blockwise(
         _unless_empty,
         "i" + "o" * (first.ndim - 1),
@@ -61,19 +95,24 @@ def _mapped(apply: Callable[[Any, Any], NDArray[Any]], model: Any, X: Data) -> A
         concatenate=True,
         meta=first[:0],
         apply=apply,
+        names=names,
         empty=first[:0],
     )
 
 
 def _unless_empty(
-    block: Any, model: Any, apply: Callable[..., Any], empty: NDArray[Any]
+    block: Any,
+    model: Any,
+    apply: Callable[..., Any],
+    names: list[str] | None,
+    empty: NDArray[Any],
 ) -> Any:
-    return apply(block, model) if len(block) else empty
+    return apply(_with_names(block, names), model) if len(block) else empty
 
 
 def _values(block: Any, model: PythonModel) -> Floats:
     x = doubles(block, "X")
-    return Code("model", model, Sample.of(x)).values(flat(x).copy())
+    return Code("model", model, Sample.of(block)).values(flat(x).copy())
 
 
 def _transformed(block: Any, model: Model) -> Floats:
@@ -105,7 +144,7 @@ def fit(
     estimator: Fitted, X: Data, *, rows: int = SAMPLE_ROWS, seed: int = 0
 ) -> Fitted:
     """Fits the estimator here, on a uniform sample of `rows` rows that is the same for any partitions."""
-    X = _by_rows(X)
+    X, names = _named_rows(X)
     if rows < 1:
         raise ValueError(f"rows is {rows}, but must be at least 1")
     chosen = np.sort(
@@ -117,7 +156,7 @@ def fit(
     sample = X.map_blocks(
         _picked, places=own, chunks=(tuple(map(len, own)), *X.chunks[1:]), meta=X._meta
     )
-    estimator.fit(sample.compute())  # type: ignore[attr-defined]
+    estimator.fit(_with_names(sample.compute(), names))  # type: ignore[attr-defined]
     return estimator
 
 
@@ -173,6 +212,24 @@ def _answer(
     return np.array([[answer]], object)
 
 
+def _in_order_of(X: Data, labels: Data) -> Data:
+    """The labels, if their index does not show their rows to be in another order than X's."""
+    if not (is_dask(X) or is_dask(labels)):
+        return aligned("labels", labels, X)
+    if not all(is_dask(own) or index_of(own) is not None for own in (X, labels)):
+        return labels
+    ours, theirs = (
+        _by_rows(own.index if is_dask(own) else own.index.to_numpy())
+        for own in (X, labels)
+    )
+    if ours.shape != theirs.shape or not (ours == theirs).all().compute():
+        raise ValueError(
+            "X and labels have different indexes; take both from one frame, or pass "
+            "labels.values if they are in one order"
+        )
+    return labels
+
+
 def certify(
     X: Data,
     labels: Data = None,
@@ -189,7 +246,8 @@ def certify(
     centres fitted on a sample; the result's `cluster_centers` has those. X is computed up to
     five times, and must come out the same each time.
     """
-    X, centres = _by_rows(X), {}
+    labels = _in_order_of(X, labels)
+    X, centres = _named_rows(X)[0], {}
     if X.ndim != 2:
         raise ValueError(f"X has the shape {X.shape}, but must have rows and columns")
     if labels is None:
