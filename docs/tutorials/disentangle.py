@@ -16,10 +16,13 @@ length, width, height = sides.T
 targets = [
     (length * width, ["length", "width"]),
     (length / width, ["length", "width"]),
+    (length + 3 * width, ["length", "width"]),
     (length * height, ["length", "height"]),
     (length / height, ["length", "height"]),
+    (length + 3 * height, ["length", "height"]),
     (width * height, ["width", "height"]),
     (width / height, ["width", "height"]),
+    (width + 3 * height, ["width", "height"]),
 ]
 depends = [
     (make_pipeline(PolynomialFeatures(), Ridge(1e-6)).fit(X, y), factors)
@@ -27,9 +30,9 @@ depends = [
 ]
 
 # %% The table alone says whether the factors can be told apart.
-print(levelset.audit(depends[:2]))
+print(levelset.audit(depends[:3]))
 
-# %% With all six they can. The fit sees no label.
+# %% With all nine they can, and the third model of each pair tests the table. The fit sees no label.
 disentangler = levelset.Disentangler(depends).fit(X)
 print(disentangler.result_)
 assert all(disentangler.trusted_.values())

@@ -152,7 +152,7 @@ pub struct Checks {
     /// The largest share of an output's variance that the views have in common beyond the factor.
     pub leftover: f64,
     /// The largest share of a dependent output's variance that the other outputs explain and its
-    /// own recovered factors do not.
+    /// own recovered factors do not. Outputs that also depend on a factor in doubt are left out.
     pub unexplained: Option<f64>,
     /// The largest share of an output of its views that a factor explains which the view ignores.
     pub cross: Option<f64>,

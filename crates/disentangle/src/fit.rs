@@ -81,7 +81,7 @@ impl Disentangler {
         let distinct = distinct_rows(y.view(), seed, cx)?;
         if distinct < y.nrows() {
             notes.push(format!(
-                "The outputs of the {} rows of the fit are near-copies of {distinct} rows, as with \
+                "The outputs of the {} rows of the fit are near-copies of about {distinct} rows, as with \
                  repeated measurements of the same subjects, and count as that many.",
                 y.nrows()
             ));

@@ -46,6 +46,7 @@ pub use cancel::CancelScope;
 pub use dataset::{Dataset, PointTable, ReadOptions, TextColumn, read_dataset, read_points};
 pub use empty_rows::EmptyRows;
 pub use json::read_json;
+pub use limits::JSON_BYTES;
 pub use lines::read_list;
 pub use memory::{Contents, MemoryFolder, in_memory, is_file};
 pub use output::Output;

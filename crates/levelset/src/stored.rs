@@ -21,7 +21,7 @@ use crate::molecule::Featurizer;
 
 const FORMAT: Format = Format {
     name: "levelset-model",
-    version: 1,
+    version: 2,
     description: "a model.json that levelset wrote, nor an .onnx file",
 };
 
@@ -64,6 +64,22 @@ pub(crate) fn write_factors(
 ) -> Result<()> {
     let (columns, model) = (columns.map(<[String]>::to_vec), Fitted::Factors(factors.clone()));
     output.compact_json(path, &File { stamp: FORMAT.stamp(), columns, model })
+}
+
+/// Refuses trained models whose `files` would make a `model.json` too large to open.
+pub(crate) fn check_room_for(files: &[PathBuf]) -> Result<()> {
+    // Base 64 takes four bytes for three, and the rest of the model needs room too.
+    const MOST_BYTES: u64 = levelset_io::JSON_BYTES * 5 / 8;
+    let bytes: u64 = files.iter().filter_map(|file| Some(file.metadata().ok()?.len())).sum();
+    if bytes <= MOST_BYTES {
+        return Ok(());
+    }
+    Err(Error::input(format!(
+        "the trained models take {} MiB, and a model.json that holds more than {} MiB of them could not \
+         be opened; pass their outputs as predictions, which transform can write",
+        bytes >> 20,
+        MOST_BYTES >> 20
+    )))
 }
 
 /// The model that `path` names in the current [`MemoryFolder`](levelset_io::MemoryFolder), if it names one.
@@ -161,6 +177,25 @@ impl StoredModel {
             Loaded::Embedding { model, .. } => Some(model),
             _ => None,
         }
+    }
+
+    /// The outputs for the rows `x`, and those of the rows that are unlike the rows of the fit, so
+    /// that their outputs are a guess. An ONNX file, or factors of format version 1, cannot tell.
+    ///
+    /// # Errors
+    /// As [`eval`](TrainedModel::eval).
+    pub fn place(&self, x: View, cx: &Context) -> Result<(Matrix, Option<Vec<usize>>)> {
+        match &self.model {
+            Loaded::Fitted(Fitted::Factors(factors)) => factors.place(x, cx),
+            Loaded::Embedding { model, .. } => {
+                model.place(x, cx).map(|placed| (placed.coordinates, Some(placed.far_rows)))
+            }
+            _ => Ok((self.eval(x, cx)?, None)),
+        }
+    }
+
+    pub(crate) fn is_factors(&self) -> bool {
+        matches!(self.model, Loaded::Fitted(_))
     }
 
     pub(crate) fn files_beside(&self) -> &[PathBuf] {

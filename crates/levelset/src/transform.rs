@@ -44,7 +44,7 @@ pub struct TransformResult {
     pub columns: Vec<String>,
     /// Rows with an empty cell, for want of predictions.
     pub incomplete_rows: Vec<usize>,
-    /// Rows that lie far from all that an embedding was fitted on, so that their places are a guess.
+    /// Rows that lie far from all that the model was fitted on, so that their values are a guess.
     pub far_rows: Vec<usize>,
     /// The files written.
     pub files: Vec<String>,
@@ -200,19 +200,19 @@ impl TransformJob {
         let _reading = start_reading(cx)?;
         let model = StoredModel::open(&self.model)?;
         output.protect(model.files_beside())?;
-        let (x, rows, notes) = self.read(&model, cx)?;
+        let (x, rows, mut notes) = self.read(&model, cx)?;
         let x = x.view();
         let subject = format!("{} on {}", self.model.display(), self.data.display());
         check_width(x, model.input_dim()).within(&subject)?;
         cx.step(Event::new("mapping rows", 0, x.nrows()))?;
         let blame = |error| rows.explained(error, x).within(&subject);
-        let (values, mut far_rows) = match model.embedding() {
-            Some(embedding) => {
-                embedding.place(x, cx).map(|placed| (placed.coordinates, placed.far_rows))
-            }
-            None => model.eval(x, cx).map(|values| (values, Vec::new())),
+        let (values, far_rows) = model.place(x, cx).map_err(blame)?;
+        if far_rows.is_none() && model.is_factors() {
+            let note = "This model does not record where the rows of its fit lie, so rows from \
+                        elsewhere go unnoticed. Fit it again to have them listed.";
+            notes.push(note.into());
         }
-        .map_err(blame)?;
+        let mut far_rows = far_rows.unwrap_or_default();
         let mut incomplete_rows: Vec<usize> =
             (0..x.nrows()).filter(|&row| values.row(row).iter().any(|v| !v.is_finite())).collect();
         rows.renumber(&mut incomplete_rows);
@@ -265,8 +265,12 @@ impl fmt::Display for TransformResult {
             self.columns.join(", ")
         };
         let files = self.files.join(" and ");
+        let guessed = match self.far_rows.len() {
+            0 => String::new(),
+            count => format!(", {count} of them by a guess"),
+        };
         f.write_str(&printable(&format!(
-            "Mapped {} rows to {columns}. Wrote {files}.",
+            "Mapped {} rows to {columns}{guessed}. Wrote {files}.",
             self.rows
         )))?;
         if !self.incomplete_rows.is_empty() {
@@ -282,6 +286,9 @@ impl fmt::Display for TransformResult {
                 f,
                 "\nRows far from the fitted data, whose places are a guess: {count} (the first is row {first})."
             )?;
+            if 2 * count > self.rows {
+                write!(f, " Check that the columns and their units are those of the fit.")?;
+            }
         }
         self.notes.iter().try_for_each(|note| write!(f, "\nNote: {}", printable(note)))
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use levelset::{Differentiable, Representation, TrainedModel};
+use levelset::{Differentiable, Representation};
 use numpy::{IntoPyArray, PyArray2, PyArray3, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -36,20 +36,15 @@ impl StoredModel {
         self.0.find_columns(&names).map_err(value_error)
     }
 
-    /// The outputs, and the rows that are far from all that an embedding was fitted on.
+    /// The outputs, and the rows that are far from all that it was fitted on.
     fn transform<'py>(
         &self,
         x: PyReadonlyArray2<'py, f64>,
         runner: &Runner,
     ) -> PyResult<(Bound<'py, PyArray2<f64>>, Vec<usize>)> {
         let (py, x) = (x.py(), x.as_array());
-        let (values, far_rows) = runner.run(py, |cx| match self.0.embedding() {
-            Some(embedding) => {
-                embedding.place(x, cx).map(|placed| (placed.coordinates, placed.far_rows))
-            }
-            None => self.0.eval(x, cx).map(|values| (values, Vec::new())),
-        })?;
-        Ok((values.into_pyarray(py), far_rows))
+        let (values, far_rows) = runner.run(py, |cx| self.0.place(x, cx))?;
+        Ok((values.into_pyarray(py), far_rows.unwrap_or_default()))
     }
 
     fn jacobian<'py>(

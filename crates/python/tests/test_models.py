@@ -35,7 +35,18 @@ def test_callables_give_what_their_formulas_give(boxes):
     np.testing.assert_allclose(estimator.fit_transform(X), expected, atol=1e-9)
     np.testing.assert_allclose(estimator.transform(X[:9]), expected[:9], atol=1e-9)
     assert recovered(expected, X.to_numpy()) > 0.99
-    assert estimator.trusted_ == dict.fromkeys("abc", True)
+    assert estimator.trusted_ == estimator.tested_ == dict.fromkeys("abc", False)
+
+
+def test_a_third_model_of_each_pair_earns_trust_and_foreign_rows_warn(boxes, tmp_path):
+    X, formulas = boxes
+    third = [(f"{p} - 2*{q}", [p, q]) for p, q in ("ab", "ac", "bc")]
+    estimator = levelset.Disentangler([*formulas, *third]).fit(X)
+    assert estimator.trusted_ == estimator.tested_ == dict.fromkeys("abc", True)
+    (10 * X[:7]).to_csv(tmp_path / "far.csv", index=False)
+    for rows in (10 * X[:7], tmp_path / "far.csv"):
+        with pytest.warns(UserWarning, match="7 row.s. lie far"):
+            estimator.transform(rows)
 
 
 def test_tables_by_name_select_outputs_and_read_predictions(boxes):

@@ -17,12 +17,21 @@ pub struct AuditReport<'a> {
     pub audit: &'a TableAudit,
 }
 
+#[derive(Serialize)]
+struct Content<'a> {
+    #[serde(flatten)]
+    report: &'a AuditReport<'a>,
+    /// For each factor, what would test it.
+    advice: Vec<String>,
+}
+
 impl AuditReport<'_> {
     /// The page.
     ///
     /// # Errors
     /// If the template fails.
     pub fn render(&self) -> Result<String> {
-        render("audit.html", self)
+        let advice = self.audit.factors.iter().map(|factor| factor.testing.advice()).collect();
+        render("audit.html", Content { report: self, advice })
     }
 }

@@ -2,7 +2,7 @@
 
 use levelset_core::batch::check_shape;
 use levelset_core::{Result, View};
-use levelset_disentangle::Findings;
+use levelset_disentangle::{FactorFindings, Findings};
 use levelset_validate::Scores;
 use serde::Serialize;
 
@@ -49,6 +49,9 @@ struct Content<'a> {
     data: &'a str,
     findings: &'a Findings,
     notes: &'a [String],
+    /// For each factor, whether its only doubt is that it is untested.
+    untested: Vec<bool>,
+    may_be_angle: Vec<bool>,
     plotted_rows: usize,
     plots: Vec<Plots>,
     truth_names: &'a [String],
@@ -89,6 +92,13 @@ impl DisentangleReport<'_> {
             data: self.data,
             findings: self.findings,
             notes: &self.findings.notes,
+            untested: self
+                .findings
+                .factors
+                .iter()
+                .map(FactorFindings::is_right_if_the_table_is)
+                .collect(),
+            may_be_angle: self.findings.factors.iter().map(FactorFindings::may_be_angle).collect(),
             plotted_rows: rows,
             plots: factors.map(|(index, factor)| self.plots(index, &factor.name)).collect(),
             truth_names: self.truth.as_ref().map_or(&[], |truth| truth.names),

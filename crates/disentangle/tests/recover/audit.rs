@@ -117,15 +117,12 @@ fn copies_of_rows_do_not_pass_for_evidence() {
 }
 
 #[test]
-fn a_factor_that_a_wrong_row_spares_shows_checks_that_pass() {
+fn a_row_with_two_wrong_cells_is_repaired() {
     let mut wrong = rows(0.05);
     wrong[2].1 = vec!["b", "c"];
     let findings = fit(data(600).view(), &tasks(&wrong)).findings;
     assert_eq!(findings.repair.unwrap().depends_on, ["a", "b"]);
-    let trusted = findings.factors.iter().filter(|factor| factor.trusted);
-    let checks: Vec<_> = trusted.map(|factor| factor.checks.unwrap()).collect();
-    assert!(!checks.is_empty());
-    assert!(checks.iter().all(|c| c.ratio < 0.15 && c.leftover < 0.5 && c.unexplained < Some(0.2)));
+    assert!(findings.factors.iter().all(|factor| !factor.trusted));
 }
 
 #[test]

@@ -128,7 +128,7 @@ fn an_angle_is_found_unasked_and_given_in_the_declared_period() {
         .mapv(|d| d - 360.0 * (d / 360.0).round());
     assert!(misses.pow2().mean().unwrap().sqrt() < 5.0);
 
-    let straight = Disentangler::default().with_detect_periodic(false).with_second_opinion(false);
+    let straight = Disentangler::default().with_detect_periodic(false);
     assert!(
         !straight.fit(x.view(), &tasks(&circular), &context()).unwrap().findings.factors[0].trusted
     );
@@ -148,7 +148,7 @@ fn independence_recovers_the_length_of_a_rectangle() {
     let [length, width] = &fit.findings.factors[..] else { panic!("two factors") };
     assert!(agreement(&fit, x.view(), 0) > 0.98);
     assert!(!length.identifiable && !length.trusted && length.confounded_with == ["b"]);
-    assert!(width.trusted && width.closest_output.as_ref().unwrap().as_good);
+    assert!(width.is_right_if_the_table_is() && width.closest_output.as_ref().unwrap().as_good);
 }
 
 #[test]
@@ -158,9 +158,8 @@ fn bad_tasks_and_data_are_named() {
     };
     let (x, good, default) = (data(200), tasks(&rows(0.0)), Disentangler::default);
     let with = |text: &str| good.clone().with(Task::new(formula(text), ["a"]));
-    assert!(
-        message(x.view(), &with("0*a + 3"), default()).contains("0*a + 3 gives the same value")
-    );
+    let dead = tasks(&rows(0.0)[..3]).with(Task::new(formula("0*c + 3"), ["c"]));
+    assert!(message(x.view(), &dead, default()).contains("0*c + 3 gives the same value"));
     let row = x.column(0).iter().position(|&a| a < 0.0).unwrap();
     assert!(
         message(x.view(), &with("log(a)"), default())

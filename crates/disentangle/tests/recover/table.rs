@@ -82,6 +82,34 @@ fn confounders_fixes_and_plans_agree_with_generic_linear_models() {
 }
 
 #[test]
+fn tested_factors_are_those_that_generic_linear_models_identify_without_any_one() {
+    let (mut random, mut seen) = (Seed::new(1).random(), [0, 0]);
+    for _ in 0..150 {
+        let factors = 2 + random.index(3);
+        let rows: Vec<usize> =
+            (0..3 + random.index(12)).map(|_| random.index(1 << factors)).collect();
+        // Each 0 without whose row the factor is confounded, by its column.
+        let needed = |rows: &[usize], j: usize| -> Vec<usize> {
+            let without = |gone: usize| [&rows[..gone], &rows[gone + 1..]].concat();
+            (0..rows.len()).flat_map(|gone| confounders(factors, &without(gone), j)).collect()
+        };
+        for (j, factor) in table(factors, &rows).audit().unwrap().factors.iter().enumerate() {
+            let mut needed_here = needed(&rows, j);
+            assert_eq!(factor.testing.tested, Some(needed_here.is_empty()), "{rows:?}");
+            if factor.identifiable {
+                seen[usize::from(needed_here.is_empty())] += 1;
+                needed_here.sort_unstable();
+                let cells = factor.testing.rests_on.iter().map(|cell| cell.factor.parse().unwrap());
+                assert_eq!(cells.collect::<Vec<usize>>(), needed_here, "{rows:?}");
+                let added = factor.testing.test_with.iter().map(|model| mask(model));
+                assert!(needed(&Vec::from_iter(rows.iter().copied().chain(added)), j).is_empty());
+            }
+        }
+    }
+    assert!(seen.iter().all(|&count| count > 40), "{seen:?}");
+}
+
+#[test]
 fn a_wide_table_gets_a_plan_that_works() {
     let rows: Vec<usize> = (0..20).map(|j| 1 << j | 1 << ((j + 1) % 20)).collect();
     let plan = table(20, &rows).audit().unwrap().plan;
@@ -92,5 +120,7 @@ fn a_wide_table_gets_a_plan_that_works() {
 #[test]
 fn a_lone_factor_needs_one_model() {
     assert_eq!(table(1, &[]).audit().unwrap().plan.models, [["0"]]);
-    assert!(table(1, &[1]).audit().unwrap().factors[0].identifiable);
+    let once = table(1, &[1]).audit().unwrap().factors.swap_remove(0);
+    assert!(once.identifiable && once.testing.test_with == [["0"]]);
+    assert_eq!(table(1, &[1, 1]).audit().unwrap().factors[0].testing.tested, Some(true));
 }

@@ -38,7 +38,7 @@ pub fn tasks(rows: &[(String, Vec<&str>)]) -> Tasks {
 }
 
 pub fn fit(x: View, tasks: &Tasks) -> DisentanglerFit {
-    Disentangler::default().with_second_opinion(false).fit(x, tasks, &context()).unwrap()
+    Disentangler::default().fit(x, tasks, &context()).unwrap()
 }
 
 /// The squared rank correlation of recovered factor `j` with column `j` of the data.

@@ -15,7 +15,7 @@ use crate::job::{write_files, write_wrapped};
 
 const FORMAT: Format = Format {
     name: "levelset-audit-result",
-    version: 1,
+    version: 2,
     description: "the result.json of levelset audit",
 };
 
@@ -119,9 +119,16 @@ impl fmt::Display for AuditResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let factors = &self.audit.factors;
         let identified = factors.iter().filter(|factor| factor.identifiable).count();
-        writeln!(f, "The table identifies {identified} of {} factors.\n", factors.len())?;
+        let tested = factors.iter().map(|factor| factor.testing.tested.map(usize::from));
+        let tested = tested
+            .sum::<Option<usize>>()
+            .map(|count| format!(", and the outputs can test {count}"));
+        let (all, tested) = (factors.len(), tested.unwrap_or_default());
+        writeln!(f, "The table identifies {identified} of {all} factors{tested}.\n")?;
         for factor in factors {
+            let untested = factor.identifiable && factor.testing.tested == Some(false);
             let status = match (factor.identifiable, factor.confounded_with.as_slice()) {
+                (true, _) if untested => "identifiable, but UNTESTED".to_owned(),
                 (true, _) => "identifiable".to_owned(),
                 (false, []) => "NOT IDENTIFIABLE, since no model depends on it".to_owned(),
                 (false, others) => {
@@ -129,10 +136,13 @@ impl fmt::Display for AuditResult {
                 }
             };
             writeln!(f, "{}: {}", printable(&factor.name), printable(&status))?;
+            if untested {
+                write_wrapped(f, "  ", &factor.testing.advice())?;
+            }
         }
         writeln!(f)?;
         write_plan(f, &self.audit.plan)?;
-        let caveat = "These counts are the least that can work. Models of s factors may fold unless there \
+        let caveat = "Only a tested factor can be trusted. These counts are the least that can work. Models of s factors may fold unless there \
                       are s + 2 of them.";
         write_wrapped(f, "", caveat)?;
         self.notes.iter().try_for_each(|note| write_wrapped(f, "", &format!("Note: {note}")))?;

@@ -14,7 +14,7 @@ use super::result::{DisentangleResult, FORMAT, Inputs};
 use super::sources::{Sources, from_models, from_predictions};
 use crate::Destination;
 use crate::job::{Rows, data_options, drop_incomplete_setter, side_options, start_reading};
-use crate::stored::write_factors;
+use crate::stored::{check_room_for, write_factors};
 
 const PLOTTED_ROWS: usize = 1000;
 
@@ -128,6 +128,7 @@ impl DisentangleJob {
         let depends = DependsFile::read(&self.depends)?;
         let (Sources { tasks, mut data, files }, mut rows) = self.sources(&depends)?;
         output.protect(&files)?;
+        self.destination.iter().try_for_each(|_| check_room_for(&files))?;
         let labels = |path: &Option<PathBuf>| {
             path.as_ref().map(|path| Labels::read(path, &rows, &depends.table.factors)).transpose()
         };

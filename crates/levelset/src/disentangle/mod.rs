@@ -15,9 +15,9 @@ mod sources;
 pub use audit::{AuditJob, AuditResult};
 pub use job::DisentangleJob;
 pub use levelset_disentangle::{
-    Aux2samp, Calibration, Checks, ClosestOutput, Cross, DependencyTable, Disentangler,
+    Aux2samp, Calibration, Cell, Checks, ClosestOutput, Cross, DependencyTable, Disentangler,
     DisentanglerFit, Doubt, FactorFindings, Factors, Findings, Identification, InputScale,
     LevelSetSampler, Limits, Method, Model, Output, OutputKind, Plan, Reading, Repair, Route,
-    TableAudit, TableRow, Task, Tasks, Training,
+    TableAudit, TableRow, Task, Tasks, Testing, Training,
 };
 pub use result::{DisentangleResult, TruthScores};

@@ -15,7 +15,7 @@ use crate::job::{write_files, write_wrapped};
 
 pub(super) const FORMAT: Format = Format {
     name: "levelset-disentangle-result",
-    version: 1,
+    version: 2,
     description: "the result.json of levelset disentangle",
 };
 
@@ -84,6 +84,7 @@ impl DisentangleResult {
     ) -> fmt::Result {
         let status = match (factor.trusted, factor.identifiable) {
             (true, _) => "trusted",
+            _ if factor.is_right_if_the_table_is() => "UNTESTED",
             (_, true) => "NOT TRUSTED",
             _ => "NOT IDENTIFIABLE",
         };
@@ -110,6 +111,10 @@ impl DisentangleResult {
             unconverged.unwrap_or_default()
         )?;
         write_wrapped(f, "  ", &factor.verdict)?;
+        if factor.may_be_angle() {
+            let advice = format!("If it is an angle, pass --periodic {}.", factor.name);
+            write_wrapped(f, "  ", &advice)?;
+        }
         let Some(truth) = &self.truth else { return Ok(()) };
         let Some(own) = truth.factors.iter().position(|name| *name == factor.name) else {
             return Ok(());
@@ -127,9 +132,13 @@ impl fmt::Display for DisentangleResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Findings { factors, rows, outputs, incomplete_rows, .. } = &self.findings;
         let trusted = factors.iter().filter(|factor| factor.trusted).count();
+        let untested = match factors.iter().filter(|own| own.is_right_if_the_table_is()).count() {
+            0 => String::new(),
+            count => format!(" Right if your table is, but untested: {count}."),
+        };
         writeln!(
             f,
-            "Trusted: {trusted} of {} factors, from {} model outputs on {rows} rows.",
+            "Trusted: {trusted} of {} factors, from {} model outputs on {rows} rows.{untested}",
             factors.len(),
             outputs.len()
         )?;

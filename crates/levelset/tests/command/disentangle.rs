@@ -7,18 +7,20 @@ const MAIN: &str = "disentangle data.csv --depends depends.csv";
 
 #[test]
 fn each_example_prints_a_command_that_works() {
-    for (name, trusted) in
-        [("boxes", &[true; 3][..]), ("rectangles", &[false, true]), ("relu-network", &[false])]
-    {
+    for (name, identifiable, trusted) in [
+        ("boxes", &[true; 3][..], true),
+        ("rectangles", &[false, true], false),
+        ("relu-network", &[false], false),
+    ] {
         let folder = Folder::new();
         let command = folder.run(&format!("example {name} --out demo"));
         let result = folder.json(command.trim().strip_prefix("levelset ").unwrap());
-        for (j, &trusted) in trusted.iter().enumerate() {
+        for (j, &identifiable) in identifiable.iter().enumerate() {
             assert_eq!(
                 (&result["factors"][j]["identifiable"], &result["factors"][j]["trusted"]),
-                (&trusted.into(), &trusted.into())
+                (&identifiable.into(), &trusted.into())
             );
-            assert!(!trusted || result["truth"]["r2"][j][j].as_f64().unwrap() > 0.95);
+            assert!(!identifiable || result["truth"]["r2"][j][j].as_f64().unwrap() > 0.95);
         }
         // The stored model needs none of the files that it came from.
         std::fs::rename(folder.path("demo/result/model.json"), folder.path("moved.json")).unwrap();

@@ -35,4 +35,5 @@ mod stored;
 mod text;
 mod threads;
 mod trajectories;
+mod trust;
 mod truth_order;

@@ -36,10 +36,11 @@ fn identifiable_factors_match_the_reference_and_the_rest_are_flagged() {
         );
         for (j, factor) in result["factors"].as_array().unwrap().iter().enumerate() {
             let expected = &reference[key][factor["name"].as_str().unwrap()];
-            assert_eq!(
-                (&factor["identifiable"], &factor["trusted"]),
-                (&expected["identifiable"], &expected["identifiable"])
-            );
+            // These have only two models for some pair of factors, or one for a factor alone.
+            let thin = ["boxes-trees", "digits", "sprites", "rectangles"].contains(&case);
+            let tested = expected["identifiable"] == true && !thin;
+            assert_eq!(factor["identifiable"], expected["identifiable"]);
+            assert!(factor["tested"] == tested && factor["trusted"] == tested, "{case} {j}");
             assert_eq!(factor["confounded_with"], expected["confounded_with"]);
             // The reference held out other rows, which alone moves R² by up to 0.006.
             assert!(
@@ -57,7 +58,7 @@ fn measured_bodies_and_winds_are_recovered() {
     for (case, least) in [
         ("public/body", [0.96, 0.99, 0.97]),
         ("public/body-hard", [0.9, 0.98, 0.87]),
-        ("disentangle/wind-direction", [0.77, 0.74, 0.9]),
+        ("disentangle/wind-direction", [0.8, 0.74, 0.985]),
     ] {
         let result = run(case, "data.csv", "depends.csv");
         for (j, least) in least.into_iter().enumerate() {

@@ -91,7 +91,7 @@ def _table(depends: Depends, models: Mapping[str, Any], inputs: Inputs) -> str |
 
 
 def audit(depends: Depends) -> Result:
-    """Which factors a dependency table identifies, and which models to add. No model is run."""
+    """Which factors a table identifies and can test, and which models to add. No model is run."""
     inputs = Inputs()
     return run(
         "audit", inputs, {}, depends=_table(_named(depends, None)[0], {}, inputs)
@@ -123,7 +123,7 @@ class Disentangler(Transformer):
         assume_independent: Names = None,
         periodic: Periodic = None,
         detect_periodic: bool = True,
-        second_opinion: bool = True,
+        second_opinion: bool = False,
         fit_rows: int | None = None,
         landmarks: int | None = None,
         max_iterations: int | None = None,
@@ -238,6 +238,11 @@ class Disentangler(Transformer):
         return self._verdicts("identifiable")
 
     @property
+    def tested_(self) -> dict[str, bool]:
+        """Whether the outputs could have shown the table to be wrong about each factor."""
+        return self._verdicts("tested")
+
+    @property
     def trusted_(self) -> dict[str, bool]:
-        """Whether each factor also passed every check."""
+        """Whether each factor is tested, and passed every check."""
         return self._verdicts("trusted")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import warnings
 from collections.abc import Mapping
@@ -37,6 +38,12 @@ def check_version(state: Mapping[str, Any]) -> None:
         raise ValueError(
             "this pickle is from a later release of levelset; upgrade to open it"
         )
+
+
+def _warn_of(far: list[int]) -> None:
+    if far:
+        message = f"{len(far)} row(s) lie far from the fitted data, so their places are a guess"
+        warnings.warn(f"{message}; the first is row {far[0]}", stacklevel=4)
 
 
 class Model:
@@ -102,9 +109,7 @@ class Model:
         x, model = self._rows(X, names)
         with runner(options) as own:
             values, far = model.transform(x, own)
-        if far:
-            message = f"{len(far)} row(s) lie far from the fitted data, so their places are a guess"
-            warnings.warn(f"{message}; the first is row {far[0]}", stacklevel=3)
+        _warn_of(far)
         return values
 
     def _transform_file(self, data: Data, options: Options) -> Floats:
@@ -112,7 +117,8 @@ class Model:
         arguments = request({"model": self._path, "data": inputs.table("X", data)})
         with runner(options) as own:
             files = {**self._files, **inputs.files}
-            _, written = _native.run("transform", arguments, files, False, own)
+            far, written = _native.run("transform", arguments, files, False, own)
+        _warn_of(json.loads(far))
         return np.asarray(written["outputs.csv"][2], np.float64)
 
     def transform(self, X: Data, **options: Unpack[Options]) -> Floats:

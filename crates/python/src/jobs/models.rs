@@ -54,6 +54,8 @@ pub struct Transform {
 impl Request for Transform {
     fn run(self, _: Destination, cx: &Context) -> Result<String> {
         let out = PathBuf::from(levelset::internal::MemoryFolder::DESTINATION).join("outputs.csv");
-        TransformJob::new(self.model, self.data, out).run(cx).map(summary)
+        // The outputs come back as a table. In place of a summary, Python needs the far rows.
+        let result = TransformJob::new(self.model, self.data, out).run(cx)?;
+        Ok(serde_json::json!(result.far_rows).to_string())
     }
 }

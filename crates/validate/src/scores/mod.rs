@@ -118,8 +118,8 @@ impl Scoring {
         })
     }
 
-    /// `(codes, factors)`: the R² on the held-out rows of a degree-5 polynomial of each code,
-    /// fitted to each factor on the other rows. It is negative where the mean predicts better.
+    /// `(codes, factors)`: the R² on held-out rows of a degree-5 polynomial of each code, fitted
+    /// to each factor on the other rows. Up to four parts are held out in turn. It is negative where the mean predicts better.
     ///
     /// A periodic code has three harmonics in place of the polynomial. A periodic factor gets the
     /// pooled R² of its cosine and sine.

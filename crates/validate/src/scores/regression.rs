@@ -4,13 +4,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use levelset_core::stats::mean_and_deviation;
 use levelset_core::{Context, Event, Matrix, Result, Vector, View};
-use ndarray::{ArrayView1, s};
+use ndarray::{ArrayView1, Axis, concatenate, s};
 use rayon::prelude::*;
 
 use super::columns::{Column, Columns, Targets, pooled_r2};
 
 const DEGREE: usize = 5;
 const HARMONICS: usize = 3;
+/// Parts that are held out in turn, at most.
+const MAX_TURNS: usize = 4;
 /// A function of size 1 that is this close to the span of the earlier ones adds only rounding.
 const DEPENDENT: f64 = 1e-8;
 
@@ -77,28 +79,47 @@ fn range(values: ArrayView1<f64>) -> (f64, f64) {
     values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &v| (low.min(v), high.max(v)))
 }
 
-/// `(codes, factors)`: the R² after row `fit_rows` of a polynomial fitted before it.
+/// `(targets, rows after fit_rows)`: what a polynomial of `code`, fitted before that row, predicts.
+fn predictions(code: &Column, targets: View, fit_rows: usize, cx: &Context) -> Result<Matrix> {
+    let basis = Basis::new(code, DEGREE, HARMONICS, fit_rows);
+    let coefficients = basis.coefficients(targets, cx)?;
+    let mut predicted =
+        cx.product(coefficients.view(), basis.functions.slice(s![.., fit_rows..]))?;
+    // Between the outliers of a heavy-tailed code the polynomial swings without bound, and one
+    // held-out row there would decide the score. The margin leaves ordinary overshoot alone.
+    for (mut predicted, target) in predicted.outer_iter_mut().zip(targets.outer_iter()) {
+        let (low, high) = range(target.slice(s![..fit_rows]));
+        let margin = (high - low) / 2.0;
+        predicted.mapv_inplace(|value| value.clamp(low - margin, high + margin));
+    }
+    Ok(predicted)
+}
+
+/// `(codes, factors)`: the R² of a polynomial on rows that it was not fitted to. Parts as long as the
+/// one after `fit_rows` are held out in turn, since one part alone leaves much to chance.
 pub fn held_out_r2(
     codes: &Columns,
     targets: &Targets,
     fit_rows: usize,
     cx: &Context,
 ) -> Result<Matrix> {
-    let ranges: Vec<_> = targets.values.slice(s![.., ..fit_rows]).outer_iter().map(range).collect();
+    let rows = targets.values.ncols();
+    let part = rows - fit_rows;
+    let turns = 0..(rows / part).min(MAX_TURNS);
+    let order =
+        |turn: usize| Vec::from_iter((0..rows).map(|row| (row + rows - turn * part) % rows));
+    let turned: Vec<Matrix> =
+        turns.map(|turn| targets.values.select(Axis(1), &order(turn))).collect();
+    let held_out: Vec<View> = turned.iter().map(|own| own.slice(s![.., fit_rows..])).collect();
+    let actual = concatenate(Axis(1), &held_out).expect("each part has every target");
     for_each_code(codes, "Scoring the codes", cx, |code| {
-        let basis = Basis::new(code, DEGREE, HARMONICS, fit_rows);
-        let coefficients = basis.coefficients(targets.values.view(), cx)?;
-        let mut predicted =
-            cx.product(coefficients.view(), basis.functions.slice(s![.., fit_rows..]))?;
-        // Between the outliers of a heavy-tailed code the polynomial swings without bound, and one
-        // held-out row there would decide the score. The margin leaves ordinary overshoot alone.
-        for (mut target, &(low, high)) in predicted.outer_iter_mut().zip(&ranges) {
-            let margin = (high - low) / 2.0;
-            target.mapv_inplace(|value| value.clamp(low - margin, high + margin));
+        let mut predicted = Matrix::zeros(actual.dim());
+        for (turn, mut own) in predicted.axis_chunks_iter_mut(Axis(1), part).enumerate() {
+            let code = Column { values: code.values.select(Axis(0), &order(turn)), ..*code };
+            own.assign(&predictions(&code, turned[turn].view(), fit_rows, cx)?);
         }
         let r2 = targets.of_factor.iter().map(|own| {
-            let actual = targets.values.slice(s![own.clone(), fit_rows..]);
-            pooled_r2(actual, predicted.slice(s![own.clone(), ..]))
+            pooled_r2(actual.slice(s![own.clone(), ..]), predicted.slice(s![own.clone(), ..]))
         });
         Ok(r2.collect())
     })

@@ -54,8 +54,11 @@ struct Tuning {
     /// Never return a factor as an angle unless it is declared
     #[arg(long)]
     no_detect_periodic: bool,
-    /// Do not ask Aux2samp about factors that needed a retry
+    /// Ask Aux2samp about factors that needed a retry; slow, and changes no verdict
     #[arg(long)]
+    second_opinion: bool,
+    /// Do not ask it [default]
+    #[arg(long, conflicts_with = "second_opinion")]
     no_second_opinion: bool,
     /// The most rows to fit; all rows are mapped [default: 20000]
     #[arg(long, value_name = "N")]
@@ -105,7 +108,7 @@ impl Disentangle {
             .with_factors(&self.factor)
             .with_assume_independent(&self.assume_independent)
             .with_detect_periodic(!tuning.no_detect_periodic)
-            .with_second_opinion(!tuning.no_second_opinion)
+            .with_second_opinion(tuning.second_opinion)
             .given(tuning.fit_rows, Disentangler::with_fit_rows)
             .given(tuning.landmarks, Disentangler::with_landmarks)
             .given(tuning.max_iterations, Disentangler::with_max_iterations)

@@ -9,6 +9,7 @@ from scipy.stats import entropy, rankdata, spearmanr
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import mutual_info_score, r2_score
+from sklearn.model_selection import KFold
 
 Array = NDArray[np.float64]
 # The 240 fitted rows fit in 256 bins, so binned and exact trees have the same splits to choose from.
@@ -20,9 +21,8 @@ def scoring_order(codes: Array, factors: Array) -> NDArray[np.intp]:
     return ranked[np.argsort(np.arange(ROWS) * (np.sqrt(5) - 1) / 2 % 1)]
 
 
-def powers(code: Array) -> Array:
-    fitted = code[:FIT]
-    x = (np.clip(code, fitted.min(), fitted.max()) - fitted.mean()) / fitted.std()
+def powers(code: Array, fitted: NDArray[np.intp]) -> Array:
+    x = np.clip(code, code[fitted].min(), code[fitted].max())
     return np.column_stack([x**k for k in range(1, 6)])
 
 
@@ -32,9 +32,15 @@ def harmonics(angle: Array, count: int) -> Array:
     )
 
 
-def held_out_r2(basis: Array, target: Array) -> float:
-    predicted = LinearRegression().fit(basis[:FIT], target[:FIT]).predict(basis[FIT:])
-    return float(r2_score(target[FIT:], predicted, multioutput="variance_weighted"))
+def held_out_r2(code: Array, target: Array, period: float | None = None) -> float:
+    predicted = np.empty_like(target)
+    for fitted, held_out in KFold(ROWS // (ROWS - FIT)).split(code):
+        basis = (
+            harmonics(code * 2 * np.pi / period, 3) if period else powers(code, fitted)
+        )
+        model = LinearRegression().fit(basis[fitted], target[fitted])
+        predicted[held_out] = model.predict(basis[held_out])
+    return float(r2_score(target, predicted, multioutput="variance_weighted"))
 
 
 def mean_gap(scores: list[list[float]]) -> float:
@@ -84,7 +90,7 @@ def main() -> None:
     pairs = [[(code, factor) for factor in factors.T] for code in codes.T]
     scores = {
         "rows": ROWS,
-        "r2": [[held_out_r2(powers(c), f) for c, f in row] for row in pairs],
+        "r2": [[held_out_r2(c, f) for c, f in row] for row in pairs],
         "spearman": [[spearmanr(c, f).statistic for c, f in row] for row in pairs],
         "mig": mean_gap([[shared_information(c, f) for c, f in row] for row in pairs]),
         "sap": mean_gap(
@@ -93,17 +99,14 @@ def main() -> None:
         "dci": dci(codes, factors),
     }
     # Code 1 read as an angle with the period 5, and factor 1 as one with the period 4.
-    bases = [
-        powers(codes[:, 0]),
-        harmonics(codes[:, 1] * 2 * np.pi / 5, 3),
-        powers(codes[:, 2]),
-    ]
+    periods = [None, 5.0, None]
     targets = [a, harmonics(b * 2 * np.pi / 4, 1)]
     reference = {
         **given,
         "scores": scores,
         "periodic_r2": [
-            [held_out_r2(basis, target) for target in targets] for basis in bases
+            [held_out_r2(code, target, period) for target in targets]
+            for code, period in zip(codes.T, periods)
         ],
     }
     text = json.dumps(reference, separators=(",", ":"))

@@ -1,0 +1,110 @@
+//! Trust needs a test that could have failed, and a failure counts against the right factor.
+
+use levelset_core::Vector;
+use levelset_disentangle::Doubt;
+
+use crate::predictions::*;
+
+#[test]
+fn two_models_for_each_pair_leave_every_factor_untested() {
+    let mut problem = Problem::ring(normal(600, 3, 0), 2, 0.05, 0);
+    problem.outputs[0].0 += &(0.7 * problem.factors.column(2).to_owned());
+    let fit = problem.fit();
+    assert!(all_have(&fit, Doubt::Untested) && trusted(&fit) == [false; 3]);
+    let first = &fit.findings.factors[0];
+    let cells =
+        first.testing.rests_on.iter().map(|cell| format!("{} {}", cell.output, cell.factor));
+    assert_eq!(Vec::from_iter(cells), ["y4 z1", "y5 z1", "y0 z2", "y1 z2"]);
+    assert_eq!(first.testing.test_with, [["z0", "z2"], ["z0", "z1"]]);
+    assert!(
+        first.verdict.starts_with("Right if your table is. No output can check that y4 and y5")
+    );
+}
+
+#[test]
+fn a_wrong_zero_counts_against_the_factors_that_rest_on_it_and_no_other() {
+    for seed in 0..3 {
+        let mut problem = Problem::ring(normal(800, 3, seed), 3, 0.05, seed);
+        problem.outputs[0].0 += &(0.7 * problem.factors.column(2).to_owned());
+        let fit = problem.fit();
+        assert_eq!(trusted(&fit), [false, false, true]);
+        assert_eq!(fit.findings.factors[0].conflict.as_ref().unwrap().factor, "z2");
+        assert!(problem.score(fit.values.column(2), 2) > 0.99);
+    }
+}
+
+#[test]
+fn swapped_rows_leave_no_wrong_factor_trusted() {
+    for seed in 0..3 {
+        let mut problem = Problem::ring(normal(600, 3, seed), 3, 0.05, seed);
+        problem.outputs.swap(3, 7);
+        (problem.outputs[3].1, problem.outputs[7].1) = (vec![1, 2], vec![2, 0]);
+        let fit = problem.fit();
+        assert!(!fit.findings.factors[2].trusted);
+        assert!((0..2).all(|j| !trusted(&fit)[j] || problem.score(fit.values.column(j), j) > 0.95));
+    }
+}
+
+#[test]
+fn a_second_training_of_a_model_tests_nothing() {
+    let mut problem = Problem::ring(normal(800, 3, 1), 2, 0.0, 1);
+    for (exact, row) in problem.outputs.clone().into_iter().step_by(2) {
+        problem.add(exact, 0.05, &row);
+    }
+    let fit = problem.fit();
+    assert!(all_have(&fit, Doubt::Untested));
+    assert!(fit.findings.notes.concat().contains("y0 and y6"));
+}
+
+#[test]
+fn noise_neither_tests_a_table_nor_makes_a_factor() {
+    let mut problem = Problem::ring(normal(800, 3, 2), 3, 0.05, 2);
+    problem.outputs[0].0 = problem.noise(1.0);
+    let fit = problem.fit();
+    assert_eq!(trusted(&fit), [false, false, true]);
+    assert!(fit.findings.outputs[0].is_noise && problem.score(fit.values.column(0), 0) > 0.99);
+
+    // The models of each factor depend on nothing else, so one view would hold them all.
+    let mut problem = Problem::new(normal(800, 2, 3), 3);
+    for _ in 0..3 {
+        problem.add(Vector::zeros(800), 1.0, &[0]);
+        problem.add(problem.factor(1), 0.1, &[1]);
+    }
+    assert_eq!(trusted(&problem.fit()), [false, true]);
+}
+
+#[test]
+fn a_wrong_zero_shows_where_the_other_factors_are_not_identified() {
+    for (leak, expected) in [(0.0, true), (0.8, false)] {
+        let mut problem = Problem::ring(normal(800, 3, 4), 4, 0.05, 4);
+        problem.outputs.truncate(8);
+        problem.outputs[0].0 += &(leak * problem.factors.column(2).to_owned());
+        let factor = problem.fit().findings.factors.swap_remove(1);
+        assert_eq!((factor.trusted, factor.doubts.contains(&Doubt::Cross)), (expected, !expected));
+    }
+}
+
+#[test]
+fn a_variable_that_the_table_lacks_shows_among_many_outputs() {
+    for (size, expected) in [(0.0, true), (0.8, false)] {
+        let mut problem = Problem::ring(normal(500, 3, 5), 50, 0.05, 5);
+        let hidden = problem.noise(size);
+        for (output, _) in &mut problem.outputs[..50] {
+            output.scaled_add(problem.random.normal(), &hidden);
+        }
+        let fit = problem.fit();
+        let checks = fit.findings.factors[0].checks.unwrap();
+        assert_eq!(checks.unexplained.unwrap() <= fit.findings.limits.unexplained, expected);
+        assert_eq!(trusted(&fit), [expected, expected, true]);
+    }
+}
+
+#[test]
+fn a_constant_output_is_left_out() {
+    let mut problem = Problem::ring(normal(400, 3, 6), 3, 0.05, 6);
+    let without = problem.fit();
+    problem.outputs.insert(4, (Vector::zeros(400), vec![1, 2]));
+    let with = problem.fit();
+    assert!(with.values == without.values && trusted(&with) == [true; 3]);
+    assert!(with.findings.notes.concat().contains("left out: y4."));
+}
