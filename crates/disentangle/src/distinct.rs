@@ -18,7 +18,7 @@ const AXES: usize = 16;
 /// The distance leaps when it grows this many times as fast as it could along a curve.
 const LEAP: f64 = 1.25;
 /// Near-copies are closer than this share of the rows' spread.
-const NEAR: f64 = 0.3;
+const NEAR: f64 = 0.22;
 
 /// A distance that parts a row's near-copies from other rows, if there is one.
 fn radius_of_copies(rows: &[&[f64]], spread: f64) -> Option<f64> {
@@ -34,8 +34,8 @@ fn radius_of_copies(rows: &[&[f64]], spread: f64) -> Option<f64> {
     };
     let neighbours = std::iter::successors(Some(1_usize), |k| Some(k + k.div_ceil(8)));
     let steps = neighbours.map(|k| (k, k + k.div_ceil(3))).take_while(|step| step.1 < rows.len());
-    // Along a curve the median distance of the k-th neighbour is proportional to k − ⅓. Half as
-    // much again is allowed for the chance of the first few.
+    // Along a curve the median distance of the k-th neighbour is proportional to k − ⅓. The first
+    // few vary most by chance, and get a margin.
     let leaps = steps.filter_map(|(k, next)| {
         let (near, far) = (median(k), median(next));
         let curve = (next as f64 - 1.0 / 3.0) / (k as f64 - 1.0 / 3.0) * (1.0 + 0.5 / k as f64);

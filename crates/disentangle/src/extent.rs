@@ -31,8 +31,8 @@ pub(crate) struct Extent {
     columns: Vec<(usize, Scaling)>,
     /// For each block of those columns, its whitening.
     blocks: Vec<Matrix>,
-    /// What each column is multiplied by for the distance from the origin; 0 to leave it out.
-    sizes: Vec<f64>,
+    /// Columns of the inputs, each with its mean size, for the distance from the origin.
+    sizes: Vec<(usize, f64)>,
     limits: [Limit; MEASURES],
 }
 
@@ -65,7 +65,7 @@ fn cell(x: View, y: View, row: usize, column: usize) -> f64 {
 
 impl Extent {
     /// From rows with inputs `x` and signals `y`. Where the inputs are `predictions`, the signals
-    /// already speak for them, and know their codes for a missing value.
+    /// stand for them in the Mahalanobis distance, since they know the codes for a missing value.
     pub(crate) fn of(
         x: View,
         y: View,
@@ -77,15 +77,15 @@ impl Extent {
         let (fitted, held_out) = rows.split_at(rows.len() / 2);
         let signals = selection(y.ncols()).map(|signal| x.ncols() + signal);
         let inputs = selection(if predictions { 0 } else { x.ncols() });
-        let (mut columns, mut sizes) = (Vec::new(), Vec::new());
-        for column in inputs.chain(signals) {
+        let present = |column: usize| -> Vector {
             let values = fitted.iter().map(|&row| cell(x, y, row, column));
-            let values: Vector = values.filter(|value| !value.is_nan()).collect();
-            let Some(scaling) = Scaling::of(values.view()) else { continue };
-            let size = values.abs().sum() / values.len() as f64;
-            sizes.push(if predictions || column < x.ncols() { 1.0 / size } else { 0.0 });
-            columns.push((column, scaling));
-        }
+            values.filter(|value| !value.is_nan()).collect()
+        };
+        let scaled = |column: usize| Some((column, Scaling::of(present(column).view())?));
+        let columns = inputs.chain(signals).filter_map(scaled).collect();
+        let sized = |column: usize| Some((column, present(column).abs().mean()?));
+        let sizes =
+            selection(x.ncols()).filter_map(sized).filter(|own| own.1.is_normal()).collect();
         let mut extent = Self { columns, blocks: Vec::new(), sizes, limits: Default::default() };
         let of_rows = |rows: &[usize]| (x.select(Axis(0), rows), y.select(Axis(0), rows));
         let (x, y) = of_rows(fitted);
@@ -125,9 +125,9 @@ impl Extent {
             first += whitening.nrows();
         }
         for (row, nearness) in measures.column_mut(1).iter_mut().enumerate() {
-            let sized = self.columns.iter().zip(&self.sizes);
-            let square = sized.map(|((column, _), size)| (cell(x, y, row, *column) * size).powi(2));
-            let square = square.sum::<f64>();
+            let squares =
+                self.sizes.iter().map(|&(column, size)| (x[[row, column]] / size).powi(2));
+            let square: f64 = squares.sum();
             *nearness = if square.is_nan() { 0.0 } else { 1.0 / (square + f64::EPSILON) };
         }
         Ok(measures)
@@ -148,7 +148,7 @@ impl Extent {
 
     pub(crate) fn is_sound(&self, inputs: usize, signals: usize) -> bool {
         self.columns.iter().all(|(column, _)| *column < inputs + signals)
-            && self.sizes.len() == self.columns.len()
+            && self.sizes.iter().all(|(column, _)| *column < inputs)
             && self.blocks.iter().map(Matrix::nrows).sum::<usize>() == self.columns.len()
     }
 }

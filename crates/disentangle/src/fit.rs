@@ -6,7 +6,7 @@ use levelset_core::batch::{check_shape, map_chunks};
 use levelset_core::{Context, Error, Event, Matrix, Result, TrainedModel, View};
 use ndarray::Axis;
 
-use crate::audit::{NOISE, splits, verdict};
+use crate::audit::{splits, verdict};
 use crate::calibrate::calibrate;
 use crate::design::Design;
 use crate::distinct::distinct_rows;
@@ -89,9 +89,7 @@ impl Disentangler {
         let smoothers = Smoothers::new(y, self.landmarks, distinct, seed);
         cx.step(Event::new("comparing the outputs", 0, 1))?;
         let (denoiser, noise) = Denoiser::fit(&smoothers, &design, cx)?;
-        for (source, &noise) in design.sources.iter_mut().zip(&noise) {
-            source.is_noise = noise > NOISE;
-        }
+        design.mark_noise(&noise);
         let is_thin = |j: usize| design.has_thin_view(&design.views(j));
         let mut gradients = None;
         if self.method != Method::Paper && design.structure().identifiable().iter().any(is_thin) {

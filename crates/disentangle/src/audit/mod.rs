@@ -29,12 +29,17 @@ pub(crate) const SECOND_VARIABLE: f64 = 0.05;
 pub(crate) const CLEAN_CROSS: f64 = 0.01;
 /// A second variable is put down to correlated factors only if cross and unexplained are below these.
 const ACCOUNTED_FOR: (f64, f64) = (0.005, 0.03);
-/// An output is noise when its peers leave more than this share of its variance.
-pub(crate) const NOISE: f64 = 0.8;
+/// Beside a factor that fails, a leftover and a cross above these are together taken for the same fault.
+const SAME_FAULT: (f64, f64) = (0.005, 0.004);
 /// With fewer distinct rows nothing is trusted.
 pub(crate) const MIN_TRUSTED_ROWS: usize = 100;
 
 impl Checks {
+    /// Whether its views show traces of a second variable and of a wrong 0, each too faint to fail.
+    pub(crate) fn shows_faint_fault(&self) -> bool {
+        self.leftover > SAME_FAULT.0 && self.cross > Some(SAME_FAULT.1)
+    }
+
     /// The checks that fail. A NaN fails.
     pub(crate) fn doubts(&self) -> Vec<Doubt> {
         let accounted_for =

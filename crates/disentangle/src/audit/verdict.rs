@@ -104,12 +104,12 @@ fn reason(doubt: Doubt, factor: &FactorFindings, findings: &Findings) -> Option<
             )
         }
         Doubt::Leftover => format!(
-            "Its views share a second variable (leftover {:.2}, limit {}): it may be an angle, or a factor may be \
+            "Its views share a second variable that the other factors do not account for (leftover {:.2}): it may be an angle, or a factor may be \
              missing from the table.",
-            factor.checks?.leftover, LIMITS.leftover
+            factor.checks?.leftover
         ),
-        Doubt::Groups => "The rows fall into separate groups, such as sites or batches, that all its \
-            views tell apart. Any amount of the group could be mixed into it. Fit each group by itself."
+        Doubt::Groups => "The rows fall into separate groups, such as sites or batches, that the \
+            table has no factor for. Any amount of the group could be mixed into it. Fit each group by itself."
             .to_owned(),
         Doubt::Order => format!(
             "The outputs turn back along it (bend {:.0}°, limit {}°), so stretches of it may be in the \
@@ -136,8 +136,14 @@ fn reason(doubt: Doubt, factor: &FactorFindings, findings: &Findings) -> Option<
 }
 
 pub(crate) fn verdict(factor: &FactorFindings, findings: &Findings) -> String {
+    // Too few rows, or separate groups, upset the other checks, whose failures then add nothing.
+    let cause = [Doubt::FewRows, Doubt::Groups].into_iter().find(|own| factor.doubts.contains(own));
+    let worth_saying = |doubt: &Doubt| {
+        cause.is_none_or(|cause| [cause, Doubt::Untested, Doubt::Calibration].contains(doubt))
+    };
+    let doubts = factor.doubts.iter().copied().filter(worth_saying);
     let mut sentences: Vec<String> =
-        factor.doubts.iter().filter_map(|&doubt| reason(doubt, factor, findings)).collect();
+        doubts.filter_map(|own| reason(own, factor, findings)).collect();
     let mixed = |doubt: &Doubt| {
         matches!(doubt, Doubt::Ratio | Doubt::Cross | Doubt::Leftover | Doubt::Unexplained)
     };

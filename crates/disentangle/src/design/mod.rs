@@ -10,6 +10,9 @@ use crate::table::{FactorSet, Structure, Testing};
 /// The most signals that an output is predicted from, so that time grows linearly with the outputs.
 const MAX_PEERS: usize = 24;
 
+/// An output is noise when its peers leave more than this share of its variance.
+const NOISE: f64 = 0.8;
+
 /// Some sources, by their positions in the design.
 pub(crate) type Sources = Vec<usize>;
 
@@ -40,6 +43,16 @@ impl Design {
     pub(crate) fn structure_of(&self, sources: &[usize]) -> Structure {
         let counted = sources.iter().map(|&i| &self.sources[i]).filter(|source| source.counts);
         Structure::new(self.factors.len(), counted.map(|source| source.depends_on).collect())
+    }
+
+    /// `unpredicted` is the share of each source's variance that its peers leave. A source that shares
+    /// no factor with another need have nothing in common with them.
+    pub(crate) fn mark_noise(&mut self, unpredicted: &[f64]) {
+        for (index, &share) in unpredicted.iter().enumerate() {
+            let own = self.sources[index].depends_on;
+            let has_peer = self.sources_where(|set| !(set & own).is_empty()).len() > 1;
+            self.sources[index].is_noise = has_peer && share > NOISE;
+        }
     }
 
     /// The sources that are not noise.

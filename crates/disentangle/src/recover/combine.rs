@@ -97,12 +97,12 @@ impl JointMethod<'_> {
         })
     }
 
-    /// The first signal of `source`, with the sign of `t`, and `t` with the values of that signal in
+    /// The first signal of `source`, and `t` with the sign and the values of that signal, in
     /// its own order.
     fn on_the_scale_of(&self, source: usize, t: View) -> (Matrix, Matrix) {
         let signal =
             self.smoothers.y().select(Axis(1), &[self.design.sources[source].signals.start]);
-        let (signal, mut t) = (following(signal, t), t.to_owned());
+        let mut t = following(t.to_owned(), signal.view());
         let mut values = signal.column(0).to_vec();
         values.sort_unstable_by(f64::total_cmp);
         replace_by_rank(t.column_mut(0), &values);

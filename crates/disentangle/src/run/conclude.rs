@@ -12,6 +12,7 @@ use crate::extent::Extent;
 use crate::factors::{Coordinate, Parts};
 use crate::paper::Prepared;
 use crate::recover::{Estimate, JointMethod, Preference, Recovery, factor_views};
+use crate::table::FactorSet;
 use crate::{
     ClosestOutput, Cross, Doubt, FactorFindings, Factors, Findings, Method, Model, Output, Repair,
     Route, Testing,
@@ -21,7 +22,7 @@ impl Run<'_> {
     /// The repair of a table that fails the cross check.
     fn repair(&self, recovery: &Recovery, cx: &Context) -> Result<Option<Repair>> {
         let mut checks = recovery.estimates.iter().flatten().filter_map(|own| own.checks);
-        if checks.all(|own| own.cross <= Some(LIMITS.cross))
+        if checks.all(|own| own.cross <= Some(LIMITS.cross) || own.separate_groups)
             || self.joint.settings.method == Method::Paper
         {
             return Ok(None);
@@ -43,11 +44,16 @@ impl Run<'_> {
         Cross { value: share, output, factor: self.name(factor).to_owned() }
     }
 
-    fn doubts(&self, estimate: &Estimate, tested: bool) -> Vec<Doubt> {
+    /// `failed` are the factors that fail a check.
+    fn doubts(&self, estimate: &Estimate, tested: bool, failed: FactorSet) -> Vec<Doubt> {
         let Some(checks) = estimate.checks else { return vec![Doubt::NotIdentifiable] };
         let few_rows = self.joint.smoothers.distinct_rows() < MIN_TRUSTED_ROWS;
         let mut doubts = Vec::from_iter(few_rows.then_some(Doubt::FewRows));
         doubts.extend(checks.doubts());
+        let beside = self.joint.design.factors_of(&estimate.views.concat()) & failed;
+        if doubts.is_empty() && !beside.is_empty() && checks.shows_faint_fault() {
+            doubts.push(Doubt::Leftover);
+        }
         doubts.extend(estimate.may_be_angle.then_some(Doubt::MayBeAngle));
         doubts.extend((!tested).then_some(Doubt::Untested));
         doubts
@@ -64,7 +70,7 @@ impl Run<'_> {
 
         let noise = design.sources.iter().filter(|source| source.is_noise);
         let noise: Vec<String> = noise.map(|source| source.name.clone()).collect();
-        if !noise.is_empty() && design.sources.len() > 1 {
+        if !noise.is_empty() {
             self.notes.push(format!(
                 "These outputs have next to nothing in common with the others, so they do not count \
                  as tests of the table: {}.",
@@ -170,6 +176,9 @@ impl Run<'_> {
         self.other_factors(&mut recovery.estimates, cx)?;
         let table = design.structure().audit(&design.factors, testing);
 
+        let fails =
+            |&j: &usize| recovery.estimates[j].as_ref().is_some_and(|own| own.failures() > 0);
+        let failed: FactorSet = self.identified.iter().filter(fails).collect();
         let (mut factors, mut coordinates) = (Vec::new(), Vec::new());
         for j in self.choices.wanted.iter() {
             let estimate =
@@ -177,7 +186,8 @@ impl Run<'_> {
             self.note_choices(j, &estimate);
             let declared = self.choices.periods[j].filter(|_| estimate.head.is_circle());
             let identification = table.factors[j].clone();
-            let doubts = self.doubts(&estimate, identification.testing.tested == Some(true));
+            let doubts =
+                self.doubts(&estimate, identification.testing.tested == Some(true), failed);
             factors.push(FactorFindings {
                 name: identification.name,
                 identifiable: identification.identifiable,

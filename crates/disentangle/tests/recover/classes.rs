@@ -33,10 +33,12 @@ fn binary_and_ordered_classifiers_serve_as_well_as_regressors() {
         tasks = tasks.with(Task::new(graded(pair, -1.0, &[-0.8, 0.8]), row));
         // The columns are out of order, as alphabetical labels leave them.
         tasks = tasks.with(Task::new(graded(pair, 0.7, &[0.5, -1.0, 1.0, -0.5, 0.0]), row));
+        tasks = tasks.with(Task::new(graded(pair, -0.2, &[-0.8, 0.8]), row));
     }
     let fit = fit(x.view(), &tasks);
     let kinds: Vec<OutputKind> = fit.findings.outputs.iter().map(|output| output.kind).collect();
-    assert_eq!(kinds, [[OutputKind::TwoClasses, OutputKind::OrderedClasses]; 3].concat());
+    let (two, ordered) = (OutputKind::TwoClasses, OutputKind::OrderedClasses);
+    assert_eq!(kinds, [[two, ordered, two]; 3].concat());
     assert!((0..3).all(|j| agreement(&fit, x.view(), j) > 0.99 && fit.findings.factors[j].trusted));
 }
 

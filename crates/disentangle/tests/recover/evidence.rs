@@ -51,12 +51,12 @@ fn a_plain_output_is_taken_only_when_the_other_view_errs_with_a_factor_that_it_i
         // These models underrate the factor, and at low values of b by more.
         let seen = &a - problem.noise(0.5).abs() * (-follows * b.tanh()).exp();
         for exact in [&seen + &c, &seen - &c, &c + 0.3 * &seen] {
-            problem.add(exact, 0.02, &[0, 2]);
+            problem.add(exact, 0.2, &[0, 2]);
         }
         let fit = problem.fit();
         (problem.score(fit.values.column(0), 0), fit.findings.notes.concat())
     };
-    // The plain output has 0.99, and what the views agree on has 0.96.
+    // The plain output has 1/1.01 at best, and what the views agree on has 0.97.
     let (score, notes) = fitted(0.7);
     assert!(score > 0.985 && notes.contains("z0 is taken from y3"), "{score} {notes}");
     assert!(!fitted(0.0).1.contains("z0 is taken"));

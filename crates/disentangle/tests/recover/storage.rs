@@ -74,7 +74,8 @@ fn rows_in_other_units_are_far_and_fresh_rows_are_not() {
         let far = |x: Matrix| fit.model.place(x.view(), &context()).unwrap().1.unwrap();
         assert!(far(fresh.to_owned()).len() <= 20);
         for changed in [&fresh * 10.0, &fresh * 255.0, &fresh / 255.0, &fresh + 32.0] {
-            assert!(far(changed).len() >= 1980);
+            let count = far(changed).len();
+            assert!(count >= 1980, "{count}");
         }
         let mut one_slip = fresh.slice(s![..5, ..]).to_owned();
         one_slip[[3, 1]] += 50.0;

@@ -24,11 +24,12 @@ fn each_fault_is_named_and_earlier_output_stays() {
         ("cut.onnx,1,0,0", &["cut.onnx"]),
         ("forest.pkl,1,0,0", &["forest.pkl", "export it to ONNX"]),
         ("a*d,1,0,0", &["line 8", "a*d"]),
-        ("a-a,1,0,0", &["a-a", "same value for every row"]),
     ] {
         folder.write("depends.csv", format!("{TABLE}{row}\n"));
         folder.refuses(main, words);
     }
+    folder.write("depends.csv", "model,p,q\na,1,0\nb-b,0,1\n");
+    folder.refuses(main, &["b-b", "same value for every row", "no output of q"]);
     folder.write("depends.csv", "model,p,q\nnets/all_1.onnx,1,0\nnets/all_1.onnx[0],0,1\n");
     folder.refuses(
         "disentangle nets/data.csv --depends depends.csv",
