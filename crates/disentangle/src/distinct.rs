@@ -16,9 +16,11 @@ const SAMPLE_ROWS: usize = 4000;
 const PROBES: usize = 101;
 const AXES: usize = 16;
 /// The distance leaps when it grows this many times as fast as it could along a curve.
-const LEAP: f64 = 1.25;
+const LEAP: f64 = 1.08;
 /// Near-copies are closer than this share of the rows' spread.
-const NEAR: f64 = 0.22;
+const NEAR: f64 = 0.45;
+/// Fewer groups than this are sites rather than subjects, unless they are half as wide.
+const FEW_GROUPS: usize = 10;
 
 /// A distance that parts a row's near-copies from other rows, if there is one.
 fn radius_of_copies(rows: &[&[f64]], spread: f64) -> Option<f64> {
@@ -38,8 +40,9 @@ fn radius_of_copies(rows: &[&[f64]], spread: f64) -> Option<f64> {
     // few vary most by chance, and get a margin.
     let leaps = steps.filter_map(|(k, next)| {
         let (near, far) = (median(k), median(next));
-        let curve = (next as f64 - 1.0 / 3.0) / (k as f64 - 1.0 / 3.0) * (1.0 + 0.5 / k as f64);
-        (near < NEAR * spread && far > LEAP * curve * near).then_some((near + far) / 2.0)
+        let curve = (next as f64 - 1.0 / 3.0) / (k as f64 - 1.0 / 3.0) * (1.0 + 0.8 / k as f64);
+        let widest = NEAR * spread / if k * FEW_GROUPS > rows.len() { 2.0 } else { 1.0 };
+        (near < widest && far > LEAP * curve * near).then_some((near + far) / 2.0)
     });
     leaps.last()
 }

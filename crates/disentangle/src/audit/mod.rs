@@ -29,15 +29,34 @@ pub(crate) const SECOND_VARIABLE: f64 = 0.05;
 pub(crate) const CLEAN_CROSS: f64 = 0.01;
 /// A second variable is put down to correlated factors only if cross and unexplained are below these.
 const ACCOUNTED_FOR: (f64, f64) = (0.005, 0.03);
-/// Beside a factor that fails, a leftover and a cross above these are together taken for the same fault.
+/// A wrong row touches several factors. Where another shows a fault, a leftover and a cross above
+/// these are together taken for the same one.
 const SAME_FAULT: (f64, f64) = (0.005, 0.004);
 /// With fewer distinct rows nothing is trusted.
 pub(crate) const MIN_TRUSTED_ROWS: usize = 100;
 
 impl Checks {
     /// Whether its views show traces of a second variable and of a wrong 0, each too faint to fail.
-    pub(crate) fn shows_faint_fault(&self) -> bool {
+    fn shows_faint_fault(&self) -> bool {
         self.leftover > SAME_FAULT.0 && self.cross > Some(SAME_FAULT.1)
+    }
+
+    /// The checks that fail, given those of the other factors of its views. A fault of theirs does
+    /// not count against it, but its own faint signs of one are then no longer put down to chance.
+    pub(crate) fn doubts_beside(&self, companions: &[Self]) -> Vec<Doubt> {
+        let (doubts, failed) =
+            (self.doubts(), companions.iter().any(|own| !own.doubts().is_empty()));
+        if !doubts.is_empty() {
+            doubts
+        } else if failed && self.cross > Some(CLEAN_CROSS) {
+            vec![Doubt::Cross]
+        } else if self.shows_faint_fault()
+            && (failed || companions.iter().any(Self::shows_faint_fault))
+        {
+            vec![Doubt::Leftover]
+        } else {
+            Vec::new()
+        }
     }
 
     /// The checks that fail. A NaN fails.

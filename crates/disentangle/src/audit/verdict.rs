@@ -99,8 +99,8 @@ fn reason(doubt: Doubt, factor: &FactorFindings, findings: &Findings) -> Option<
         Doubt::Cross => {
             let cross = factor.conflict.as_ref()?;
             format!(
-                "It relies on a 0 that the outputs contradict: {} varies with {} (cross {:.3}, limit {}).",
-                cross.output, cross.factor, cross.value, LIMITS.cross
+                "It relies on a 0 that the outputs contradict: {} varies with {} (cross {:.3}).",
+                cross.output, cross.factor, cross.value
             )
         }
         Doubt::Leftover => format!(

@@ -6,6 +6,7 @@ use levelset_core::stats::{Standardization, correlation, mean_and_deviation};
 use levelset_core::{Context, Matrix, Result, Vector, View};
 use ndarray::{Axis, concatenate};
 
+use super::SAME_FAULT;
 use super::gaps::{clean_cuts, is_unbroken, thresholds};
 use super::order::sharpest_bend;
 use crate::Checks;
@@ -15,11 +16,16 @@ use crate::quantiles::ranked;
 use crate::regression::{Smoother, Smoothers, leading_components};
 
 const LEFTOVER_PASSES: usize = 5;
+/// Coarse smoothers have this many times fewer landmarks, and keep about as much less of a true leftover.
+const COARSENESS: usize = 4;
 const FACTOR_LANDMARKS: usize = 30;
 /// Rows share values when ranking them raises the views' error by more than this factor and this sum.
 const RANKING_COST: (f64, f64) = (1.5, 0.01);
 /// Of more signals that ignore the factor, those most correlated with it stand for all.
 const MAX_OTHERS: usize = 32;
+/// An angle leaves less than this share of what its views have in common. The angle round the middle
+/// of two normal variables leaves 1 − π/4.
+const OFF_LOOP: f64 = 0.07;
 /// A smoother tells two groups apart when it leaves less than this share of their variance.
 pub(super) const TELLS_APART: f64 = 0.2;
 
@@ -107,13 +113,34 @@ impl<'a> Evidence<'a> {
         Ok(splits.select(Axis(1), &seen))
     }
 
-    /// Whether `t` is a loop that separate groups of rows cannot have faked: it has no gap, and
-    /// none of the `splits` is an arc of it.
+    /// Whether `t` is a loop that neither separate groups of rows nor a second variable can have
+    /// faked: it has no gap, none of the `splits` is an arc of it, and it is no filled disc.
     pub(crate) fn is_unbroken_loop(&self, t: View, splits: View, cx: &Context) -> Result<bool> {
-        let errors = self.smoothers.on_all(t, FACTOR_LANDMARKS, cx)?.errors(splits, cx)?;
-        let is_arc =
-            errors.iter().zip(variances(splits)).any(|(error, all)| *error < TELLS_APART * all);
-        Ok(!is_arc && is_unbroken(&self.views, t, cx)?)
+        let on_loop = self.smoothers.on_all(t, FACTOR_LANDMARKS, cx)?;
+        let margins = on_loop.errors(splits, cx)? - TELLS_APART * variances(splits);
+        let off_loop = on_loop.errors(self.shared.view(), cx)?.sum();
+        Ok(margins.iter().all(|&margin| margin >= 0.0)
+            && off_loop < OFF_LOOP * variances(self.shared.view()).sum()
+            && is_unbroken(&self.views, t, cx)?)
+    }
+
+    /// What survives each of `views`, again and again, while the factor is taken out.
+    fn leftover(
+        &self,
+        views: &[Arc<Smoother>],
+        on_factor: &Smoother,
+        cx: &Context,
+    ) -> Result<Matrix> {
+        let mut signals: Vec<usize> =
+            self.views.iter().flat_map(|v| v.columns()).copied().collect();
+        signals.sort_unstable();
+        signals.dedup();
+        let mut leftover = self.smoothers.y().select(Axis(1), &signals);
+        for view in views.iter().cycle().take(LEFTOVER_PASSES * views.len()) {
+            leftover = view.apply(leftover.view(), cx)?;
+            leftover -= &on_factor.apply(leftover.view(), cx)?;
+        }
+        Ok(leftover)
     }
 
     /// Checks `t`, which is a column of variance 1, or a cosine and a sine. `splits` are groups of rows
@@ -123,16 +150,21 @@ impl<'a> Evidence<'a> {
         let error_of_others =
             others.errors(t, cx)?.sum() / variances(t).sum().max(f64::MIN_POSITIVE);
 
-        // What survives every view, again and again, while the factor is taken out.
         let on_factor = self.smoothers.on_all(t, FACTOR_LANDMARKS, cx)?;
-        let mut signals: Vec<usize> =
-            self.views.iter().flat_map(|v| v.columns()).copied().collect();
-        signals.sort_unstable();
-        signals.dedup();
-        let mut leftover = self.smoothers.y().select(Axis(1), &signals);
-        for view in self.views.iter().cycle().take(LEFTOVER_PASSES * self.views.len()) {
-            leftover = view.apply(leftover.view(), cx)?;
-            leftover -= &on_factor.apply(leftover.view(), cx)?;
+        let leftover = self.leftover(&self.views, &on_factor, cx)?;
+        let largest = |columns: &Matrix| variances(columns.view()).fold(0.0, |a: f64, &b| a.max(b));
+        let mut share_left = largest(&leftover);
+        // Fine smoothers also share what they have learned by rote of rows that are much alike.
+        if share_left > SAME_FAULT.0 && self.views.len() == self.sources.len() {
+            let coarse = self.views.iter().map(|view| {
+                let signals = self.smoothers.y().select(Axis(1), view.columns());
+                self.smoothers
+                    .on_all(signals.view(), self.smoothers.landmarks() / COARSENESS, cx)
+                    .map(Arc::new)
+            });
+            let coarse: Vec<Arc<Smoother>> = coarse.collect::<Result<_>>()?;
+            share_left = share_left
+                .min(COARSENESS as f64 * largest(&self.leftover(&coarse, &on_factor, cx)?));
         }
 
         // Groups that every view tells apart are levels of the factor only if it tells them apart
@@ -146,7 +178,7 @@ impl<'a> Evidence<'a> {
             views: self.sources.len(),
             fit: 1.0 - error,
             ratio: error / error_of_others.max(1e-12),
-            leftover: variances(leftover.view()).fold(0.0, |a: f64, &b| a.max(b)),
+            leftover: share_left,
             unexplained: None,
             cross: None,
             // Where rows join all values of the factor, they fix its order.

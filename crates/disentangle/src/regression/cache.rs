@@ -41,6 +41,10 @@ impl Smoothers {
         self.beside(y.to_owned(), landmarks).build(&Vec::from_iter(0..y.ncols()), RIDGE, cx)
     }
 
+    pub(crate) fn landmarks(&self) -> usize {
+        self.landmarks
+    }
+
     pub(crate) fn distinct_rows(&self) -> usize {
         self.distinct_rows
     }

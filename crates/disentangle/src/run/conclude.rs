@@ -12,10 +12,9 @@ use crate::extent::Extent;
 use crate::factors::{Coordinate, Parts};
 use crate::paper::Prepared;
 use crate::recover::{Estimate, JointMethod, Preference, Recovery, factor_views};
-use crate::table::FactorSet;
 use crate::{
-    ClosestOutput, Cross, Doubt, FactorFindings, Factors, Findings, Method, Model, Output, Repair,
-    Route, Testing,
+    Checks, ClosestOutput, Cross, Doubt, FactorFindings, Factors, Findings, Method, Model, Output,
+    Repair, Route, Testing,
 };
 
 impl Run<'_> {
@@ -44,16 +43,21 @@ impl Run<'_> {
         Cross { value: share, output, factor: self.name(factor).to_owned() }
     }
 
-    /// `failed` are the factors that fail a check.
-    fn doubts(&self, estimate: &Estimate, tested: bool, failed: FactorSet) -> Vec<Doubt> {
-        let Some(checks) = estimate.checks else { return vec![Doubt::NotIdentifiable] };
+    /// The doubts of factor `j`, given the `checks` of all.
+    fn doubts(
+        &self,
+        j: usize,
+        estimate: &Estimate,
+        tested: bool,
+        checks: &[Option<Checks>],
+    ) -> Vec<Doubt> {
+        let Some(own) = estimate.checks else { return vec![Doubt::NotIdentifiable] };
         let few_rows = self.joint.smoothers.distinct_rows() < MIN_TRUSTED_ROWS;
+        let companions = self.joint.design.factors_of(&estimate.views.concat()).without(j);
         let mut doubts = Vec::from_iter(few_rows.then_some(Doubt::FewRows));
-        doubts.extend(checks.doubts());
-        let beside = self.joint.design.factors_of(&estimate.views.concat()) & failed;
-        if doubts.is_empty() && !beside.is_empty() && checks.shows_faint_fault() {
-            doubts.push(Doubt::Leftover);
-        }
+        doubts.extend(
+            own.doubts_beside(&Vec::from_iter(companions.iter().filter_map(|k| checks[k]))),
+        );
         doubts.extend(estimate.may_be_angle.then_some(Doubt::MayBeAngle));
         doubts.extend((!tested).then_some(Doubt::Untested));
         doubts
@@ -176,9 +180,7 @@ impl Run<'_> {
         self.other_factors(&mut recovery.estimates, cx)?;
         let table = design.structure().audit(&design.factors, testing);
 
-        let fails =
-            |&j: &usize| recovery.estimates[j].as_ref().is_some_and(|own| own.failures() > 0);
-        let failed: FactorSet = self.identified.iter().filter(fails).collect();
+        let checks = Vec::from_iter(recovery.estimates.iter().map(|own| own.as_ref()?.checks));
         let (mut factors, mut coordinates) = (Vec::new(), Vec::new());
         for j in self.choices.wanted.iter() {
             let estimate =
@@ -187,7 +189,7 @@ impl Run<'_> {
             let declared = self.choices.periods[j].filter(|_| estimate.head.is_circle());
             let identification = table.factors[j].clone();
             let doubts =
-                self.doubts(&estimate, identification.testing.tested == Some(true), failed);
+                self.doubts(j, &estimate, identification.testing.tested == Some(true), &checks);
             factors.push(FactorFindings {
                 name: identification.name,
                 identifiable: identification.identifiable,

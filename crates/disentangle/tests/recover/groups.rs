@@ -51,6 +51,13 @@ fn repeated_subjects_count_once() {
     assert!(trusted(&many) == [true; 3] && many.findings.distinct_rows <= Some(220));
     let continuous = Problem::ring(normal(1500, 3, 1), 3, 0.0, 1).fit();
     assert_eq!(continuous.findings.distinct_rows, Some(1500));
+    // One factor puts the rows on a curve, where each has close neighbours.
+    for seed in 0..10 {
+        let mut curve = Problem::new(normal(150 << (seed % 5), 1, seed), seed);
+        curve.add(curve.factor(0), 0.0, &[0]);
+        curve.add(curve.factor(0).tanh(), 0.01 * (seed % 3) as f64, &[0]);
+        assert_eq!(curve.fit().findings.distinct_rows, Some(curve.factors.nrows()));
+    }
 }
 
 #[test]

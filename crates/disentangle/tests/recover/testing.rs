@@ -46,6 +46,15 @@ fn swapped_rows_leave_no_wrong_factor_trusted() {
 }
 
 #[test]
+fn a_second_variable_that_the_views_share_makes_no_angle() {
+    for seed in 0..4 {
+        let mut problem = Problem::ring(normal(800, 3, seed), 3, 0.02, seed);
+        problem.outputs[1].0 += &problem.factors.column(2).to_owned();
+        assert_eq!(problem.fit().model.periods(), [None; 3]);
+    }
+}
+
+#[test]
 fn a_second_training_of_a_model_tests_nothing() {
     let mut problem = Problem::ring(normal(800, 3, 1), 2, 0.0, 1);
     for (exact, row) in problem.outputs.clone().into_iter().step_by(2) {

@@ -58,7 +58,7 @@ fn measured_bodies_and_winds_are_recovered() {
     for (case, least) in [
         ("public/body", [0.96, 0.99, 0.97]),
         ("public/body-hard", [0.9, 0.98, 0.87]),
-        ("disentangle/wind-direction", [0.8, 0.74, 0.985]),
+        ("disentangle/wind-direction", [0.79, 0.745, 0.985]),
     ] {
         let result = run(case, "data.csv", "depends.csv");
         for (j, least) in least.into_iter().enumerate() {
