@@ -30,7 +30,7 @@ pub(crate) const CLEAN_CROSS: f64 = 0.01;
 /// A second variable is put down to correlated factors only if cross and unexplained are below these.
 const ACCOUNTED_FOR: (f64, f64) = (0.005, 0.03);
 /// A wrong row touches several factors. Where another shows a fault, a leftover and a cross above
-/// these are together taken for the same one.
+/// these are taken for signs of the same one.
 const SAME_FAULT: (f64, f64) = (0.005, 0.004);
 /// With fewer distinct rows nothing is trusted.
 pub(crate) const MIN_TRUSTED_ROWS: usize = 100;
@@ -50,8 +50,8 @@ impl Checks {
             doubts
         } else if failed && self.cross > Some(CLEAN_CROSS) {
             vec![Doubt::Cross]
-        } else if self.shows_faint_fault()
-            && (failed || companions.iter().any(Self::shows_faint_fault))
+        } else if (failed && self.leftover > SAME_FAULT.0)
+            || (self.shows_faint_fault() && companions.iter().any(Self::shows_faint_fault))
         {
             vec![Doubt::Leftover]
         } else {

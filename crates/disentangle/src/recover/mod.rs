@@ -1,6 +1,7 @@
 //! The joint method for all factors: a first fit, then the variants that the audit calls for.
 
 mod combine;
+mod estimate;
 mod existing;
 mod gauges;
 mod shape;
@@ -8,18 +9,17 @@ mod shape;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use levelset_core::{Context, Event, Matrix, Result, Vector, View};
-use ndarray::Axis;
+use levelset_core::{Context, Event, Matrix, Result, View};
 use rayon::prelude::*;
 
-use crate::audit::{CLEAN_CROSS, Conflict, Evidence, Explanation, Judge, SECOND_VARIABLE, Trial};
+use crate::audit::{CLEAN_CROSS, Evidence, Explanation, Judge, LIMITS, SECOND_VARIABLE, Trial};
 use crate::design::{Design, Sources};
-use crate::head::Head;
-use crate::joint::{Denoiser, Gradients, Spread};
-use crate::quantiles::ranked;
+use crate::joint::{Denoiser, Gradients};
 use crate::regression::Smoothers;
 use crate::table::FactorSet;
-use crate::{Checks, Disentangler, Route, Training};
+use crate::{Disentangler, Route};
+use estimate::those;
+pub(crate) use estimate::{Estimate, Preference, factor_views};
 
 /// Everything that the joint method works with.
 #[derive(Clone, Copy)]
@@ -39,80 +39,12 @@ pub(crate) struct JointMethod<'a> {
     pub(crate) settings: &'a Disentangler,
 }
 
-/// One answer for one factor.
-#[derive(Clone)]
-pub(crate) struct Estimate {
-    pub(crate) head: Head,
-    pub(crate) route: Route,
-    pub(crate) spread: Spread,
-    /// The factor on the rows of the fit: see [`Estimate::new`].
-    pub(crate) t: Matrix,
-    /// The views that it was checked against.
-    pub(crate) views: Vec<Sources>,
-    pub(crate) training: Option<Training>,
-    pub(crate) checks: Option<Checks>,
-    /// The conflict behind [`Checks::cross`].
-    pub(crate) conflict: Option<Conflict>,
-    /// Groups of rows that no factor gives move an output of its views.
-    pub(crate) moved_by_groups: bool,
-    /// It is a line, though a circle with gaps in it fits too.
-    pub(crate) may_be_angle: bool,
-    /// The source that it was taken from, in place of the views, and why.
-    pub(crate) taken_from: Option<(usize, Preference)>,
-}
-
-/// Why a single output is preferred to a factor's views.
-#[derive(Clone, Copy)]
-pub(crate) enum Preference {
-    ViewsInDoubt,
-    BiasedView,
-}
-
 pub(crate) struct Recovery {
     /// By position in the table.
     pub(crate) estimates: Vec<Option<Estimate>>,
     pub(crate) explanation: Explanation,
     /// The first fit failed the audit.
     pub(crate) retried: bool,
-}
-
-impl Estimate {
-    /// From the `values` of `head`. They are kept with a total variance of 1: for an angle as its
-    /// cosine and sine.
-    pub(crate) fn new(head: Head, route: Route, spread: Spread, values: Vector) -> Self {
-        let t = match spread {
-            _ if head.is_circle() => ndarray::stack![Axis(1), values.cos(), values.sin()],
-            Spread::Normal => ranked(values.insert_axis(Axis(1))),
-            Spread::Natural => values.insert_axis(Axis(1)),
-        };
-        Self {
-            head,
-            route,
-            spread,
-            t,
-            views: Vec::new(),
-            training: None,
-            checks: None,
-            conflict: None,
-            moved_by_groups: false,
-            may_be_angle: false,
-            taken_from: None,
-        }
-    }
-
-    fn checked(self, joint: &JointMethod, evidence: &Evidence, cx: &Context) -> Result<Self> {
-        let checks = Some(evidence.check(self.t.view(), joint.splits, cx)?);
-        Ok(Self { checks, views: evidence.sources.clone(), ..self })
-    }
-
-    /// How many of its checks fail.
-    pub(crate) fn failures(&self) -> usize {
-        self.checks.map_or(0, |checks| checks.doubts().len())
-    }
-}
-
-pub(crate) fn factor_views(estimates: &[Option<Estimate>]) -> Vec<Option<View<'_>>> {
-    estimates.iter().map(|estimate| estimate.as_ref().map(|estimate| estimate.t.view())).collect()
 }
 
 impl JointMethod<'_> {
@@ -127,7 +59,7 @@ impl JointMethod<'_> {
 
     /// Checks an estimate that another method made.
     pub(crate) fn audit(&self, j: usize, estimate: Estimate, cx: &Context) -> Result<Estimate> {
-        estimate.checked(self, &self.evidence(j, cx)?, cx)
+        estimate.checked(&self.evidence(j, cx)?, self.splits, cx)
     }
 
     /// The plain joint method, unchecked.
@@ -239,13 +171,11 @@ impl JointMethod<'_> {
             own.checks
                 .is_some_and(|checks| own.own_failures() > 0 || checks.leftover > SECOND_VARIABLE)
         };
-        let suspects =
-            (0..factors.len()).filter(|&j| estimates[j].as_ref().is_some_and(is_suspect));
         let trial = Trial {
             factors: &factors,
             whole: &explanation,
             noise: self.noise,
-            suspects: suspects.collect(),
+            suspects: those(estimates, is_suspect),
         };
         let charged = estimates.par_iter().enumerate().map(|(j, estimate)| {
             let views = estimate.as_ref().map_or(&[][..], |estimate| &estimate.views);
@@ -267,20 +197,62 @@ impl JointMethod<'_> {
         Ok(explanation)
     }
 
+    /// Refits the factors near a doubt on denoised signals, and takes those that do better.
+    fn smooth(
+        &self,
+        estimates: &mut [Option<Estimate>],
+        doubted: FactorSet,
+        cx: &Context,
+    ) -> Result<()> {
+        let rows = self.design.sources.iter().map(|source| source.depends_on);
+        let near = rows.filter(|&row| !(row & doubted).is_empty()).fold(doubted, |a, b| a | b);
+        let near = near & those(estimates, |_| true);
+        let smoothed = self.smoothers.beside(self.denoised.to_owned(), self.settings.landmarks);
+        self.prepare(&smoothed, near, cx)?;
+        let rivals = self.each(near, "retrying on smoothed outputs", cx, |j| {
+            let evidence = Evidence::of_views(self.design, j, self.design.views(j), &smoothed, cx)?;
+            self.shaped(j, &evidence, Route::JointSmoothed, cx)
+        })?;
+        self.choose(estimates, rivals, cx)
+    }
+
+    /// Withdraws what was only adopted for its fit, where the outputs contradict the table: a wrong
+    /// row can pass for an angle, and smoothing spreads it over every view. `plain` are the estimates
+    /// before smoothing. Returns whether anything changed.
+    fn retreat(
+        &self,
+        estimates: &mut [Option<Estimate>],
+        plain: Vec<Option<Estimate>>,
+        cx: &Context,
+    ) -> Result<bool> {
+        let contradicted =
+            those(estimates, |own| own.checks.is_some_and(|c| c.cross > Some(LIMITS.cross)));
+        let mut changed = false;
+        for (j, (estimate, plain)) in estimates.iter_mut().zip(plain).enumerate() {
+            let Some((own, plain)) = estimate.as_mut().zip(plain) else { continue };
+            if own.head.is_circle() && !self.periodic.contains(j) && contradicted.contains(j) {
+                let line = self.line(&self.evidence(j, cx)?, Route::Joint, cx)?;
+                (*own, changed) = (Estimate { may_be_angle: true, ..line }, true);
+            } else if own.route == Route::JointSmoothed
+                && !(self.design.factors_of(&own.views.concat()) & contradicted).is_empty()
+            {
+                (*own, changed) = (plain, true);
+            }
+        }
+        Ok(changed)
+    }
+
     /// Recovers and checks `factors`, which the table identifies.
     pub(crate) fn recover(&self, factors: FactorSet, cx: &Context) -> Result<Recovery> {
         cx.step(Event::new("recovering factors", 0, factors.len()))?;
         self.prepare(self.smoothers, factors, cx)?;
         let mut estimates =
             self.each(factors, "recovering factors", cx, |j| self.first_answer(j, cx))?;
-        let is = |estimates: &[Option<Estimate>], test: &dyn Fn(&Estimate) -> bool| -> FactorSet {
-            factors.iter().filter(|&j| estimates[j].as_ref().is_some_and(test)).collect()
-        };
-        let shaped = Self { periodic: is(&estimates, &|own| own.head.is_circle()), ..*self };
-        let may_be_angles = is(&estimates, &|own| own.may_be_angle);
+        let shaped = Self { periodic: those(&estimates, |own| own.head.is_circle()), ..*self };
+        let may_be_angles = those(&estimates, |own| own.may_be_angle);
 
         if let Some(gradients) = self.gradients {
-            let thin = is(&estimates, &|own| self.design.has_thin_view(&own.views));
+            let thin = those(&estimates, |own| self.design.has_thin_view(&own.views));
             let rivals = self.each(thin, "trying the gradient variant", cx, |j| {
                 shaped.by_gradients(gradients, j, cx)
             })?;
@@ -288,27 +260,22 @@ impl JointMethod<'_> {
         }
 
         let mut explanation = self.judge(&mut estimates, cx)?;
-        let suspect = |conflict: &&Conflict| conflict.share > CLEAN_CROSS;
-        let conflicts = explanation.conflicts.iter().filter(suspect);
-        let doubted = conflicts.fold(is(&estimates, &|own| own.failures() > 0), |set, conflict| {
-            set | self.design.sources[conflict.source].depends_on.with(conflict.factor)
-        });
+        let conflicts = explanation.conflicts.iter().filter(|own| own.share > CLEAN_CROSS);
+        let doubted =
+            conflicts.fold(those(&estimates, |own| own.failures() > 0), |set, conflict| {
+                set | self.design.sources[conflict.source].depends_on.with(conflict.factor)
+            });
+        let plain = estimates.clone();
         if self.can_smooth() && !doubted.is_empty() {
-            let rows = self.design.sources.iter().map(|source| source.depends_on);
-            let near = rows.filter(|&row| !(row & doubted).is_empty()).fold(doubted, |a, b| a | b);
-            let smoothed = self.smoothers.beside(self.denoised.to_owned(), self.settings.landmarks);
-            self.prepare(&smoothed, near & factors, cx)?;
-            let rivals = self.each(near & factors, "retrying on smoothed outputs", cx, |j| {
-                let evidence =
-                    Evidence::of_views(self.design, j, self.design.views(j), &smoothed, cx)?;
-                shaped.shaped(j, &evidence, Route::JointSmoothed, cx)
-            })?;
-            self.choose(&mut estimates, rivals, cx)?;
+            shaped.smooth(&mut estimates, doubted, cx)?;
+            explanation = self.judge(&mut estimates, cx)?;
+        }
+        if self.retreat(&mut estimates, plain, cx)? {
             explanation = self.judge(&mut estimates, cx)?;
         }
         for (j, estimate) in estimates.iter_mut().enumerate() {
             let Some(estimate) = estimate else { continue };
-            estimate.may_be_angle = may_be_angles.contains(j);
+            estimate.may_be_angle |= may_be_angles.contains(j);
             let checks = estimate.checks.iter_mut();
             checks.for_each(|checks| checks.separate_groups |= estimate.moved_by_groups);
         }

@@ -3,10 +3,10 @@
 use levelset_core::{Context, Result, View};
 
 use super::{Estimate, JointMethod};
+use crate::Route;
 use crate::audit::{Evidence, LIMITS, SECOND_VARIABLE};
 use crate::head::Head;
 use crate::joint::{Circle, Line, Spread, agreed_scores};
-use crate::{Checks, Route};
 
 /// An angle's error may exceed a line's by this factor and this sum, since a line can pick the
 /// direction in which the views agree best.
@@ -23,17 +23,6 @@ fn line_through(
     let line = Line::through(&evidence.views, t, y, spread, cx)?;
     let values = line.values(y, cx)?;
     Ok(Estimate::new(Head::Line(line), route, spread, values))
-}
-
-impl Estimate {
-    fn own_checks(&self) -> Checks {
-        Checks { cross: None, unexplained: None, ..self.checks.expect("it has been checked") }
-    }
-
-    /// How many of the checks fail that need no other factor.
-    pub(super) fn own_failures(&self) -> usize {
-        self.own_checks().doubts().len()
-    }
 }
 
 impl JointMethod<'_> {
@@ -62,15 +51,16 @@ impl JointMethod<'_> {
 
     /// The better of two lines. One is what the views agree on best. The other is the leading
     /// direction of what they share, which keeps levels and a mass at zero in their places.
-    fn line(&self, evidence: &Evidence, route: Route, cx: &Context) -> Result<Estimate> {
-        let agreed = self.alternated(evidence, false, route, cx)?.checked(self, evidence, cx)?;
+    pub(super) fn line(&self, evidence: &Evidence, route: Route, cx: &Context) -> Result<Estimate> {
+        let agreed =
+            self.alternated(evidence, false, route, cx)?.checked(evidence, self.splits, cx)?;
         let first = agreed.own_checks();
         if !evidence.has_ties && agreed.own_failures() == 0 {
             return Ok(agreed);
         }
         let spread = if evidence.has_ties { Spread::Natural } else { Spread::Normal };
         let direct = line_through(evidence, evidence.natural.view(), spread, route, cx)?;
-        let direct = direct.checked(self, evidence, cx)?;
+        let direct = direct.checked(evidence, self.splits, cx)?;
         let second = direct.own_checks();
         // Among separate groups agreement says little, and a fold leaves more over.
         let preferred = first.separate_groups
@@ -87,7 +77,8 @@ impl JointMethod<'_> {
         route: Route,
         cx: &Context,
     ) -> Result<Estimate> {
-        let circle = || self.alternated(evidence, true, route, cx)?.checked(self, evidence, cx);
+        let circle =
+            || self.alternated(evidence, true, route, cx)?.checked(evidence, self.splits, cx);
         if self.periodic.contains(j) {
             return circle();
         }
