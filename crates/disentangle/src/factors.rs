@@ -23,7 +23,8 @@ const STEP: f64 = 1e-5;
 
 /// Recovered factors, as a model for new rows. It holds the trained models that it reads.
 ///
-/// A value is NaN only where a prediction table lacks what every view of that factor needs.
+/// A value is NaN only where a prediction table lacks what every view of that factor needs, or any
+/// prediction of a factor whose many views were merged.
 /// The Jacobian needs the models' gradients. Serialising fails if a model is the caller's own code.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "Parts", into = "Parts")]

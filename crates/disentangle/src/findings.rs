@@ -151,14 +151,16 @@ pub struct Checks {
     pub ratio: f64,
     /// The largest share of an output's variance that the views have in common beyond the factor.
     pub leftover: f64,
-    /// The largest share of a dependent output's variance that the other outputs explain and its
-    /// own recovered factors do not. Outputs that also depend on a factor in doubt are left out.
+    /// The largest share of the variance of an output of it that the other outputs explain and that
+    /// output's recovered factors do not. Outputs outside its views count only if a view is a model of
+    /// it alone.
+    /// Outputs that also depend on a factor in doubt are left out.
     pub unexplained: Option<f64>,
     /// The largest share of an output of its views that a factor explains which the view ignores.
     pub cross: Option<f64>,
     /// The sharpest turn that the outputs take along it, in degrees.
     pub bend: Option<f64>,
-    /// Its views all tell apart groups of rows that are not levels of it.
+    /// Groups of rows that are no levels of a factor show in its views.
     #[serde(default)]
     pub separate_groups: bool,
 }

@@ -89,7 +89,14 @@ impl Judge<'_> {
             row.contains(j) && (suspects.contains(j) || (row & suspects).is_empty())
         };
         let mut all = Charges::default();
-        for view in views {
+        // Gauges agree on a fold of the factor, or on another variable, just as well. Only its other
+        // outputs can show that, though it rests on none of their zeros.
+        let mut further = self.design.informed();
+        let rests_on_gauges = views.iter().any(|view| self.design.factors_of(view).len() == 1);
+        further.retain(|&i| rests_on_gauges && self.design.sources[i].depends_on.contains(j));
+        further.retain(|i| !views.iter().any(|view| view.contains(i)));
+        let further = (!further.is_empty()).then_some((&further, false));
+        for (view, rests_on_zeros) in views.iter().map(|view| (view, true)).chain(further) {
             let mut view = [view.clone(), self.design.gauges(j).concat()].concat();
             view.sort_unstable();
             view.dedup();
@@ -97,7 +104,9 @@ impl Judge<'_> {
             let inside = self.design.factors_of(&view);
             let charges = |explanation: &Explanation| {
                 let bears = |conflict: &&Conflict| {
-                    view.contains(&conflict.source) && !inside.contains(conflict.factor)
+                    rests_on_zeros
+                        && view.contains(&conflict.source)
+                        && !inside.contains(conflict.factor)
                 };
                 let own = view.iter().filter(|&&i| answers_for(self.design.sources[i].depends_on));
                 let excess =

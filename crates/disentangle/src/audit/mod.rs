@@ -32,13 +32,18 @@ const ACCOUNTED_FOR: (f64, f64) = (0.005, 0.03);
 /// A wrong row touches several factors. Where another shows a fault, a leftover and a cross above
 /// these are taken for signs of the same one.
 const SAME_FAULT: (f64, f64) = (0.005, 0.004);
+/// Where the outputs that ignore a factor leave less than this share of it, such faint signs are usual.
+const STRONGLY_CORRELATED: f64 = 0.35;
 /// With fewer distinct rows nothing is trusted.
 pub(crate) const MIN_TRUSTED_ROWS: usize = 100;
 
 impl Checks {
     /// Whether its views show traces of a second variable and of a wrong 0, each too faint to fail.
     fn shows_faint_fault(&self) -> bool {
-        self.leftover > SAME_FAULT.0 && self.cross > Some(SAME_FAULT.1)
+        let error_of_others = (1.0 - self.fit) / self.ratio;
+        self.leftover > SAME_FAULT.0
+            && self.cross > Some(SAME_FAULT.1)
+            && error_of_others > STRONGLY_CORRELATED
     }
 
     /// The checks that fail, given those of the other factors of its views. A fault of theirs does

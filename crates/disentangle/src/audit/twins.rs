@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use levelset_core::stats::{Standardization, ranks};
-use levelset_core::{Context, Result, View};
+use levelset_core::{Context, Result, Vector, View};
 use ndarray::Axis;
 
 use super::cross::{Judge, judged};
@@ -13,6 +13,8 @@ use crate::table::FactorSet;
 
 /// Outputs are twins when, as functions of their factors, their ranks share this much of their variance.
 const SAME_TASK: f64 = 0.998;
+/// A regression keeps about this many rows' worth of an output's noise, which is allowed for.
+const FREEDOM: f64 = 30.0;
 
 impl Judge<'_> {
     /// Each source that is the twin of an earlier one, with that one.
@@ -25,7 +27,7 @@ impl Judge<'_> {
         for index in self.design.informed() {
             let source = &self.design.sources[index];
             // All outputs of one factor alone must agree, so that agreeing makes no twins of them.
-            if source.counts && source.depends_on.len() > 1 && source.signals.len() == 1 {
+            if source.depends_on.len() > 1 && source.signals.len() == 1 {
                 rows.entry(source.depends_on).or_default().push(index);
             }
         }
@@ -33,8 +35,11 @@ impl Judge<'_> {
         for (set, sources) in rows {
             let mut y = self.y.select(Axis(1), &self.design.signals_of(&sources));
             let own: Option<Vec<View>> = set.iter().map(|j| factors[j].map(judged)).collect();
+            let mut blur = Vector::zeros(sources.len());
             if let Some(own) = own {
-                y -= &self.regress(y.view(), &own, cx)?.0;
+                let (left, errors) = self.regress(y.view(), &own, cx)?;
+                y -= &left;
+                blur = errors * FREEDOM / y.nrows() as f64;
             }
             for mut column in y.columns_mut() {
                 let ranked = ranks(column.view());
@@ -44,7 +49,10 @@ impl Judge<'_> {
             let shared = (cx.backend().gram(y.view())? / y.nrows() as f64).pow2();
             let mut firsts: Vec<usize> = Vec::new();
             for at in 0..sources.len() {
-                match firsts.iter().find(|&&first| shared[[first, at]] > SAME_TASK) {
+                match firsts
+                    .iter()
+                    .find(|&&first| shared[[first, at]] + blur[first] + blur[at] > SAME_TASK)
+                {
                     Some(&first) => twins.push((sources[at], sources[first])),
                     None => firsts.push(at),
                 }

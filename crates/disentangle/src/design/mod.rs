@@ -29,7 +29,7 @@ pub(crate) struct Source {
     pub(crate) depends_on: FactorSet,
     pub(crate) kind: OutputKind,
     pub(crate) signals: Range<usize>,
-    /// It is no copy of an earlier source, so it can add one to a rank.
+    /// It is no copy or mean of other sources, so it can add one to a rank.
     pub(crate) counts: bool,
     /// The other outputs predict next to nothing of it, so it tests nothing.
     pub(crate) is_noise: bool,
@@ -50,14 +50,17 @@ impl Design {
     pub(crate) fn mark_noise(&mut self, unpredicted: &[f64]) {
         for (index, &share) in unpredicted.iter().enumerate() {
             let own = self.sources[index].depends_on;
-            let has_peer = self.sources_where(|set| !(set & own).is_empty()).len() > 1;
+            let sharing = self.sources_where(|set| !(set & own).is_empty()).into_iter();
+            let has_peer = sharing.filter(|&i| self.sources[i].counts).count() > 1;
             self.sources[index].is_noise = has_peer && share > NOISE;
         }
     }
 
-    /// The sources that are not noise.
+    /// The sources that are neither noise nor copies.
     pub(crate) fn informed(&self) -> Sources {
-        (0..self.sources.len()).filter(|&i| !self.sources[i].is_noise).collect()
+        (0..self.sources.len())
+            .filter(|&i| self.sources[i].counts && !self.sources[i].is_noise)
+            .collect()
     }
 
     /// For each factor, whether `witnesses` can test the table.
@@ -101,11 +104,12 @@ impl Design {
         self.signals_of(&sources)
     }
 
-    /// The signals that `source` is predicted from: all the others, or if there are many, those that
+    /// The signals that `source` is predicted from: all others that are no copies, or if there are many, those that
     /// share a factor with it and bring in the fewest further ones.
     pub(crate) fn peers(&self, source: usize) -> Vec<usize> {
         let own = self.sources[source].depends_on;
-        let mut others: Sources = (0..self.sources.len()).filter(|&i| i != source).collect();
+        let mut others: Sources =
+            (0..self.sources.len()).filter(|&i| i != source && self.sources[i].counts).collect();
         if self.signals_of(&others).len() > MAX_PEERS {
             others.retain(|&i| !(self.sources[i].depends_on & own).is_empty());
             others.sort_by_key(|&i| ((self.sources[i].depends_on - own).len(), i.abs_diff(source)));

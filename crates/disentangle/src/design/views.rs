@@ -115,19 +115,19 @@ impl Pool<'_> {
 }
 
 impl Design {
-    /// The sources for factor `j`. Noise is left out, unless only it makes the table identify `j`.
+    /// The sources for factor `j`. Copies are left out. So is noise, unless only it makes the table identify `j`.
     fn usable(&self, j: usize) -> Sources {
         let informed = self.informed();
         let enough = informed.len() == self.sources.len()
             || self.structure_of(&informed).identifiable().contains(j);
-        if enough { informed } else { self.sources_where(|_| true) }
+        let counts = |&i: &usize| self.sources[i].counts;
+        if enough { informed } else { (0..self.sources.len()).filter(counts).collect() }
     }
 
     /// The gauges of `j`, each as a view, or dealt into a few views if there are many.
     pub(crate) fn gauges(&self, j: usize) -> Vec<Sources> {
         let mut gauges = self.usable(j);
         gauges.retain(|&i| self.sources[i].depends_on == FactorSet::from_iter([j]));
-        gauges.retain(|&i| self.sources[i].counts);
         let dealt =
             |first: usize| gauges[first..].iter().copied().step_by(MAX_GAUGE_VIEWS).collect();
         (0..gauges.len().min(MAX_GAUGE_VIEWS)).map(dealt).collect()

@@ -273,11 +273,8 @@ impl JointMethod<'_> {
         if self.retreat(&mut estimates, plain, cx)? {
             explanation = self.judge(&mut estimates, cx)?;
         }
-        for (j, estimate) in estimates.iter_mut().enumerate() {
-            let Some(estimate) = estimate else { continue };
-            estimate.may_be_angle |= may_be_angles.contains(j);
-            let checks = estimate.checks.iter_mut();
-            checks.for_each(|checks| checks.separate_groups |= estimate.moved_by_groups);
+        for j in may_be_angles.iter() {
+            estimates[j].iter_mut().for_each(|estimate| estimate.may_be_angle = true);
         }
         Ok(Recovery { estimates, explanation, retried: !doubted.is_empty() })
     }

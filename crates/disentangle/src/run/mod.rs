@@ -96,6 +96,10 @@ impl<'a> Run<'a> {
         if !by_paper.is_empty() {
             recovery.explanation = self.joint.judge(&mut recovery.estimates, cx)?;
         }
+        for estimate in recovery.estimates.iter_mut().flatten() {
+            let checks = estimate.checks.iter_mut();
+            checks.for_each(|checks| checks.separate_groups |= estimate.moved_by_groups);
+        }
         let sound =
             recovery.estimates.iter().map(|own| own.as_ref().filter(|own| own.failures() == 0));
         let factors: Vec<Option<View>> = sound.map(|own| own.map(|own| own.t.view())).collect();

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use levelset_core::batch::map_chunks;
-use levelset_core::stats::{correlation, ranks};
-use levelset_core::{Context, Error, Matrix, Result, TrainedModel, Vector, View};
+use levelset_core::{Context, Error, Matrix, Result, TrainedModel, View};
 use ndarray::Axis;
 
 use super::classes::{contrasts, declared_classes, in_evident_order, leading_classes, lone_column};
+use super::copies::discount_copies;
 use super::readout::{Classes, Readout, Scale};
 use super::scaling::{Scaling, missing_value_codes};
 use super::{Signal, Signals, check_input, check_output};
@@ -18,8 +18,6 @@ use crate::{Model, OutputKind, Reading, Task, Tasks};
 
 /// The fewest complete rows that can be fitted.
 const MIN_ROWS: usize = 30;
-/// Outputs whose ranks agree this closely are one measurement in two forms.
-const SAME_RANKS: f64 = 0.99999;
 
 /// The signals, and their values on the complete rows of the fit.
 pub(crate) struct Discovery {
@@ -126,7 +124,11 @@ pub(crate) fn discover(x: View, rows: &[usize], tasks: &Tasks, cx: &Context) -> 
     let columns: Vec<usize> = (0..live.len()).filter(|&column| live[column]).collect();
     let y = y.select(Axis(1), &columns).as_standard_layout().into_owned();
     notes.extend(drop_constant(&mut measurements, &live, &tasks.factors)?);
-    let design = design(&tasks.factors, measurements, y.view(), &mut notes);
+    let mut design = design(&tasks.factors, measurements);
+    notes.extend(discount_copies(
+        &mut design,
+        raw.select(Axis(0), &complete).select(Axis(1), &columns).view(),
+    ));
     let signals = Signals { input_dim: x.ncols(), models, signals };
     Ok(Discovery { signals, design, y, complete, notes })
 }
@@ -295,38 +297,13 @@ fn read_classes(
     })
 }
 
-/// Lays the measurements out over the signals, and finds those that repeat an earlier one.
-fn design(
-    factors: &[String],
-    measurements: Vec<Measurement>,
-    y: View,
-    notes: &mut Vec<String>,
-) -> Design {
-    let head = y.slice(ndarray::s![..y.nrows().min(2000), ..]);
-    let ranked: Vec<Vector> = head.columns().into_iter().map(ranks).collect();
+/// Lays the measurements out over the signals.
+fn design(factors: &[String], measurements: Vec<Measurement>) -> Design {
     let mut sources: Vec<Source> = Vec::new();
     for Measurement { name, depends_on, kind, readouts, .. } in measurements {
         let start = sources.last().map_or(0, |source| source.signals.end);
-        let twin = sources.iter().find(|other| {
-            other.depends_on == depends_on
-                && correlation(ranked[other.signals.start].view(), ranked[start].view()).abs()
-                    > SAME_RANKS
-        });
-        if let Some(twin) = twin {
-            notes.push(format!(
-                "{name} puts the rows in the same order as {}, so the two count as one output.",
-                twin.name
-            ));
-        }
-        let counts = twin.is_none();
-        sources.push(Source {
-            name,
-            depends_on,
-            kind,
-            signals: start..start + readouts.len(),
-            counts,
-            is_noise: false,
-        });
+        let signals = start..start + readouts.len();
+        sources.push(Source { name, depends_on, kind, signals, counts: true, is_noise: false });
     }
     Design { factors: factors.to_vec(), sources }
 }

@@ -1,6 +1,7 @@
 //! From the models' raw outputs to *signals*: one standardised column for each thing measured.
 
 mod classes;
+mod copies;
 mod discover;
 mod readout;
 mod scaling;

@@ -66,6 +66,35 @@ fn a_second_training_of_a_model_tests_nothing() {
 }
 
 #[test]
+fn the_mean_of_two_models_tests_nothing() {
+    let mut problem = Problem::ring(normal(600, 3, 1), 2, 0.05, 1);
+    for pair in problem.outputs.clone().chunks(2) {
+        problem.add((&pair[0].0 + &pair[1].0) / 2.0, 0.0, &pair[0].1);
+    }
+    let fit = problem.fit();
+    assert!(all_have(&fit, Doubt::Untested));
+    assert!(fit.findings.notes.concat().contains("y6 is the mean of y0 and y1"));
+}
+
+#[test]
+fn a_noisy_output_that_is_listed_twice_costs_no_trust() {
+    let mut problem = Problem::ring(normal(600, 3, 1), 3, 0.4, 1);
+    problem.outputs.push(problem.outputs[0].clone());
+    assert_eq!(trusted(&problem.fit()), [true; 3]);
+}
+
+#[test]
+fn models_of_one_factor_that_agree_on_a_fold_are_contradicted_by_its_other_outputs() {
+    let mut problem = Problem::ring(normal(800, 2, 2), 2, 0.05, 2);
+    problem.outputs.iter_mut().for_each(|(_, row)| row.sort_unstable());
+    let (a, b) = (problem.factor(0), problem.factor(1));
+    for (exact, j) in [(a.pow2(), 0), (a.abs(), 0), (b.tanh(), 1), (b, 1)] {
+        problem.add(exact, 0.05, &[j]);
+    }
+    assert_eq!(trusted(&problem.fit()), [false, true]);
+}
+
+#[test]
 fn noise_neither_tests_a_table_nor_makes_a_factor() {
     let mut problem = Problem::ring(normal(800, 3, 2), 3, 0.05, 2);
     problem.outputs[0].0 = problem.noise(1.0);

@@ -1,0 +1,56 @@
+//! Outputs that only repeat others with the same factors, and so add nothing to a rank.
+
+use levelset_core::stats::{correlation, mean_and_deviation, ranks};
+use levelset_core::{Vector, View};
+use ndarray::s;
+
+use crate::audit::listed;
+use crate::design::Design;
+
+const ROWS: usize = 2000;
+/// Outputs whose ranks agree this closely are one measurement in two forms.
+const SAME_RANKS: f64 = 0.99999;
+/// An ensemble differs from the mean of its members by less than this share of its deviation.
+const ROUNDING: f64 = 1e-4;
+
+/// Marks the copies in other units, and the ensembles, among the sources. `raw` holds the signals
+/// before they are scaled. Returns a note for each.
+pub(super) fn discount_copies(design: &mut Design, raw: View) -> Vec<String> {
+    let raw = raw.slice(s![..raw.nrows().min(ROWS), ..]);
+    let firsts: Vec<_> = design.sources.iter().map(|own| raw.column(own.signals.start)).collect();
+    let ranked: Vec<Vector> = firsts.iter().copied().map(ranks).collect();
+    let mut notes = Vec::new();
+    for at in 0..firsts.len() {
+        let (sources, own) = (&design.sources, &design.sources[at]);
+        let alike =
+            |&i: &usize| i != at && sources[i].counts && sources[i].depends_on == own.depends_on;
+        let alike: Vec<usize> = (0..sources.len()).filter(alike).collect();
+        let repeats = |&&i: &&usize| {
+            i < at && correlation(ranked[i].view(), ranked[at].view()).abs() > SAME_RANKS
+        };
+        let is_their_mean = || {
+            let tolerance = ROUNDING * mean_and_deviation(firsts[at]).1;
+            let mean = |row: usize| {
+                alike.iter().map(|&i| firsts[i][row]).sum::<f64>() / alike.len() as f64
+            };
+            (0..raw.nrows()).all(|row| (firsts[at][row] - mean(row)).abs() <= tolerance)
+        };
+        if let Some(&first) = alike.iter().find(repeats) {
+            notes.push(format!(
+                "{} puts the rows in the same order as {}, so the two count as one output.",
+                own.name, sources[first].name
+            ));
+        } else if alike.len() > 1 && is_their_mean() {
+            let members: Vec<String> = alike.iter().map(|&i| sources[i].name.clone()).collect();
+            let members = listed(&members, "and");
+            notes.push(format!(
+                "{} is the mean of {members}, so it adds nothing to them.",
+                own.name
+            ));
+        } else {
+            continue;
+        }
+        design.sources[at].counts = false;
+    }
+    notes
+}
