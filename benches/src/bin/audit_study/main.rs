@@ -128,7 +128,7 @@ fn print_group(name: &str, outcomes: &[&Outcome]) {
 fn main() -> Result<()> {
     let mut numbers =
         std::env::args().skip(1).map(|text| text.parse::<u64>().expect("a whole number"));
-    let (first, count) = (numbers.next().unwrap_or(100_000), numbers.next().unwrap_or(1200));
+    let (first, count) = (numbers.next().unwrap_or(200_000), numbers.next().unwrap_or(1200));
     eprintln!(
         "seed,kind,setting,factor,r2,ceiling,fair,trusted,doubts,method,angle,fit,ratio,leftover,\
          unexplained,cross,bend,below_gauge"

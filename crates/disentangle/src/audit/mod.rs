@@ -22,12 +22,13 @@ use crate::{Checks, Doubt, Limits};
 
 /// `docs/trust.md` says how these were set, and how they did on other problems.
 pub(crate) const LIMITS: Limits =
-    Limits { ratio: 0.15, cross: 0.02, leftover: 0.5, unexplained: 0.08, bend: 80.0 };
+    Limits { ratio: 0.15, cross: 0.015, leftover: 0.5, unexplained: 0.08, bend: 80.0 };
 /// Above this leftover the views share a second variable.
 pub(crate) const SECOND_VARIABLE: f64 = 0.05;
 /// Above this cross a better answer is sought, and a repaired table must come below it.
 pub(crate) const CLEAN_CROSS: f64 = 0.01;
-/// A second variable is put down to correlated factors only if cross and unexplained are below these.
+/// With cross and unexplained below these, the factors account for the outputs closely. That is asked
+/// where the views share a second variable, and beside a factor that contradicts the table.
 const ACCOUNTED_FOR: (f64, f64) = (0.005, 0.03);
 /// A wrong row touches several factors. Where another shows a fault, a leftover and a cross above
 /// these are taken for signs of the same one.
@@ -49,19 +50,20 @@ impl Checks {
     /// The checks that fail, given those of the other factors of its views. A fault of theirs does
     /// not count against it, but its own faint signs of one are then no longer put down to chance.
     pub(crate) fn doubts_beside(&self, companions: &[Self]) -> Vec<Doubt> {
-        let (doubts, failed) =
-            (self.doubts(), companions.iter().any(|own| !own.doubts().is_empty()));
+        let doubts = self.doubts();
         if !doubts.is_empty() {
-            doubts
-        } else if failed && self.cross > Some(CLEAN_CROSS) {
-            vec![Doubt::Cross]
-        } else if (failed && self.leftover > SAME_FAULT.0)
-            || (self.shows_faint_fault() && companions.iter().any(Self::shows_faint_fault))
-        {
-            vec![Doubt::Leftover]
-        } else {
-            Vec::new()
+            return doubts;
         }
+        let theirs: Vec<Doubt> = companions.iter().flat_map(Self::doubts).collect();
+        let contradicted = theirs.contains(&Doubt::Cross);
+        let shared_fault = (!theirs.is_empty() && self.leftover > SAME_FAULT.0)
+            || (self.shows_faint_fault() && companions.iter().any(Self::shows_faint_fault));
+        let signs = [
+            (Doubt::Leftover, shared_fault),
+            (Doubt::Cross, contradicted && self.cross > Some(ACCOUNTED_FOR.0)),
+            (Doubt::Unexplained, contradicted && self.unexplained > Some(ACCOUNTED_FOR.1)),
+        ];
+        signs.into_iter().filter(|(_, shows)| *shows).map(|(doubt, _)| doubt).collect()
     }
 
     /// The checks that fail. A NaN fails.
