@@ -304,3 +304,19 @@ impl Representation for StoredModel {
         &self.names
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn trained_models_that_no_model_file_could_hold_are_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let files = ["a.onnx", "b.onnx"].map(|name| folder.path().join(name));
+        for file in &files {
+            std::fs::File::create(file).unwrap().set_len(400 << 20).unwrap();
+        }
+        assert!(check_room_for(&files[..1]).is_ok());
+        assert!(check_room_for(&files).unwrap_err().to_string().contains("take 800 MiB"));
+    }
+}

@@ -49,6 +49,18 @@ fn version_1_models_and_results_open_whole() {
     assert_whole(&sample("v1/audit.json"), &AuditResult::open(sample("v1/audit.json")).unwrap());
 }
 
+#[test]
+fn version_2_models_map_their_rows_and_know_the_last_to_be_far() {
+    for name in ["named", "smoothed"] {
+        let file = |file: &str| sample(&format!("v2/{name}/{file}"));
+        let (model, rows) =
+            (StoredModel::open(file("model.json")).unwrap(), matrix(&file("rows.csv")));
+        let (values, far_rows) = model.place(rows.view(), &levelset::context()).unwrap();
+        assert!((values - matrix(&file("expected.csv"))).iter().all(|miss| miss.abs() < 1e-3));
+        assert_eq!(far_rows.unwrap(), [rows.nrows() - 1]);
+    }
+}
+
 /// The one model of `v1/networks` that is code, which its file only names.
 fn own_code() -> Arc<Closure> {
     Arc::new(Closure::new(3, 1, |x, y| y[0] = x[1] - x[2]))
