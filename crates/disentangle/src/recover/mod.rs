@@ -121,7 +121,9 @@ impl JointMethod<'_> {
         let view =
             gradients.smoother(self.smoothers, &self.design.signals_of_each(&sources), cx)?;
         let views = vec![Arc::new(view)];
-        let evidence = Evidence::new(self.design, j, sources, views, self.smoothers, cx)?;
+        let mut evidence = Evidence::new(self.design, j, sources, views, self.smoothers, cx)?;
+        // The penalised smoother is too stiff to follow any ranking, so the plain views judge ties.
+        evidence.has_ties = self.evidence(j, cx)?.has_ties;
         self.shaped(j, &evidence, Route::JointGradient, cx)
     }
 
