@@ -87,6 +87,12 @@ impl<'a> Evidence<'a> {
         Ok(errors.sum::<Result<f64>>()? / (variance * self.views.len() as f64))
     }
 
+    /// Whether ties can be behind an answer's `error`. The natural scale also has ties where the
+    /// outputs fold, but the ranks of the factor itself are then reproduced well.
+    pub(crate) fn ties_cost(&self, error: f64) -> bool {
+        self.has_ties && error > RANKING_COST.1 / 2.0
+    }
+
     fn others(&self, t: View, cx: &Context) -> Result<Arc<Smoother>> {
         if self.others.len() <= MAX_OTHERS {
             return self.smoothers.on(&self.others, cx);
@@ -182,7 +188,7 @@ impl<'a> Evidence<'a> {
             unexplained: None,
             cross: None,
             // Where rows join all values of the factor, they fix its order.
-            bend: (!cuts.is_empty() || (self.has_ties && t.ncols() == 1))
+            bend: (!cuts.is_empty() || (self.ties_cost(error) && t.ncols() == 1))
                 .then(|| sharpest_bend(t, self.shared.view())),
             separate_groups: (0..cuts.ncols())
                 .any(|cut| own[cut] > limits[cut] || foreign[cut] < limits[cut]),

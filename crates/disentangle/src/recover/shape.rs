@@ -55,17 +55,19 @@ impl JointMethod<'_> {
         let agreed =
             self.alternated(evidence, false, route, cx)?.checked(evidence, self.splits, cx)?;
         let first = agreed.own_checks();
-        if !evidence.has_ties && agreed.own_failures() == 0 {
+        let has_ties = evidence.ties_cost(1.0 - first.fit);
+        if !has_ties && agreed.own_failures() == 0 {
             return Ok(agreed);
         }
-        let spread = if evidence.has_ties { Spread::Natural } else { Spread::Normal };
+        let spread = if has_ties { Spread::Natural } else { Spread::Normal };
         let direct = line_through(evidence, evidence.natural.view(), spread, route, cx)?;
         let direct = direct.checked(evidence, self.splits, cx)?;
         let second = direct.own_checks();
-        // Among separate groups agreement says little, and a fold leaves more over.
-        let preferred = first.separate_groups
-            || (evidence.has_ties && second.leftover <= first.leftover + SECOND_VARIABLE);
-        let better = direct.own_failures() < agreed.own_failures() + usize::from(preferred);
+        // Among separate groups agreement says little. Elsewhere, more left over shows a fold.
+        let is_folded =
+            !first.separate_groups && second.leftover > first.leftover + SECOND_VARIABLE;
+        let preferred = usize::from(first.separate_groups || has_ties);
+        let better = !is_folded && direct.own_failures() < agreed.own_failures() + preferred;
         Ok(if better { direct } else { agreed })
     }
 

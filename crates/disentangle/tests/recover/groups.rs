@@ -76,6 +76,21 @@ fn a_factor_that_is_mostly_zero_keeps_its_order() {
 }
 
 #[test]
+fn outputs_that_turn_back_along_a_continuous_factor_do_not_fold_it() {
+    let mut problem = Problem::ring(normal(2000, 3, 5), 3, 0.0, 5);
+    problem.outputs.retain(|(_, row)| !row.contains(&0));
+    for other in [1, 2] {
+        let (a, b) = (problem.factor(0), problem.factor(other));
+        let kink = (&a - 0.5).mapv(|value| value.max(0.0));
+        for exact in [&kink + 0.3 * &b, &kink - 0.2 * &b, 2.0 * &kink - 0.5 * &a + 0.5 * &b] {
+            problem.add(exact, 0.0, &[0, other]);
+        }
+    }
+    let fit = problem.fit();
+    assert!(trusted(&fit)[0] && problem.score(fit.values.column(0), 0) > 0.99);
+}
+
+#[test]
 fn few_levels_keep_their_order_and_classes_without_one_are_doubted() {
     let with_levels = |count: usize, effect: &dyn Fn(usize, usize) -> f64| {
         let (mut factors, levels) = (normal(800, 3, 7), drawn(800, count, 7));
