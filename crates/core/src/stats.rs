@@ -1,9 +1,10 @@
 //! Moments and ranks of columns.
 
 use ndarray::{ArrayView1, Axis};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{Matrix, Vector, View};
+use crate::{Matrix, Points, Vector, View};
 
 /// The mean and the standard deviation (dividing by n). Both are 0 without values.
 pub fn mean_and_deviation(values: ArrayView1<f64>) -> (f64, f64) {
@@ -18,6 +19,38 @@ pub fn mean_and_deviation(values: ArrayView1<f64>) -> (f64, f64) {
     }
     let squares = values.fold(0.0, |sum, v| sum + ((v - first - shift) / unit).powi(2));
     (first + shift, unit * (squares / n).sqrt())
+}
+
+/// The variance of each column, dividing by n, in one parallel pass with the same bits on any number of threads.
+pub fn column_variances(x: Points) -> Vector {
+    const CHUNK_ROWS: usize = 4096;
+    let (n, width) = (x.nrows(), x.ncols());
+    // Measured from the first row, an offset costs no digits.
+    let origin = x.gather(&Vec::from_iter(0..n.min(1))).into_raw_vec_and_offset().0;
+    let moments = |first: usize| {
+        let (mut row, mut sums) = (vec![0.0; width], vec![[0.0; 2]; width]);
+        for i in first..n.min(first + CHUNK_ROWS) {
+            x.copy_row(i, &mut row);
+            for (([sum, squares], value), origin) in sums.iter_mut().zip(&row).zip(&origin) {
+                (*sum, *squares) = (*sum + (value - origin), *squares + (value - origin).powi(2));
+            }
+        }
+        sums
+    };
+    let chunks: Vec<_> = (0..n).into_par_iter().step_by(CHUNK_ROWS).map(moments).collect();
+    let mean =
+        |column: usize, k: usize| chunks.iter().map(|own| own[column][k]).sum::<f64>() / n as f64;
+    (0..width).map(|column| (mean(column, 1) - mean(column, 0).powi(2)).max(0.0)).collect()
+}
+
+/// Whether `values`, which lie within `spread` of `centre`, differ by no more than the rounding of a short sum,
+/// as 0.1 + 0.2 and 0.3 do. Fractions that all fit single precision are taken to have been summed in it.
+pub fn is_rounding(centre: f64, spread: f64, mut values: impl Iterator<Item = f64>) -> bool {
+    let is_single = |value: f64| f64::from(value as f32) == value;
+    spread <= 32.0 * f64::EPSILON * centre.abs()
+        || (spread <= 4.0 * f64::from(f32::EPSILON) * centre.abs()
+            && spread < 0.25
+            && values.all(is_single))
 }
 
 /// Pearson's correlation, or 0 if either column is constant.
@@ -61,13 +94,14 @@ pub struct Standardization {
 }
 
 impl Standardization {
-    /// Gives each column of `x` mean 0 and variance 1. A constant column keeps the scale 1.
+    /// Gives each column of `x` mean 0 and variance 1. One that is constant up to rounding keeps the scale 1.
     pub fn of(x: View) -> Self {
-        let (mean, scale) = x
-            .axis_iter(Axis(1))
-            .map(mean_and_deviation)
-            .map(|(mean, deviation)| (mean, if deviation > 0.0 { deviation } else { 1.0 }))
-            .unzip();
+        let of_column = |column: ArrayView1<f64>| {
+            let (mean, deviation) = mean_and_deviation(column);
+            let is_constant = is_rounding(mean, deviation, column.iter().copied());
+            (mean, if is_constant { 1.0 } else { deviation })
+        };
+        let (mean, scale) = x.axis_iter(Axis(1)).map(of_column).unzip();
         Self { mean, scale }
     }
 

@@ -25,7 +25,7 @@ pub use findings::{
     PathPoint, Reason, Selected, Verdict,
 };
 pub use molecule::{
-    BondTorsion, Family, Features, Featurization, Featurizer, Molecule, plumed_input, rigid_ethanol,
+    BondTorsion, Family, Features, Featurization, Featurizer, Molecule, rigid_ethanol,
 };
 pub use settings::Explainer;
 pub use target::Embedded;

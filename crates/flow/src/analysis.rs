@@ -19,6 +19,8 @@ const USUAL_LANDMARKS: [usize; 2] = [100, 2000];
 const MOST_LANDMARKS: usize = 50_000;
 /// The edges over which holes are followed: at least so many in all, and so many for each landmark.
 const FOLLOWED_EDGES: [usize; 2] = [1_000_000, 50];
+/// With fewer rows for each landmark, the gaps of a random sample lower the eigenvalues of curls.
+const ROWS_FOR_SPECTRUM: usize = 5;
 /// A scale that gives a landmark more neighbours than this calls for fewer landmarks.
 const CROWDED: usize = 60;
 
@@ -86,6 +88,9 @@ pub struct FlowFit {
     pub loops: Loops,
     /// The smallest eigenvalues, unless none were asked for or there are over 100 holes.
     pub spectrum: Option<Spectrum>,
+    /// The landmarks that it is of. By default they are a fifth of the rows at most, if those show the same holes, and
+    /// its flows are then carried over to this complex.
+    pub spectrum_landmarks: usize,
     /// The parts of the field, if one was given.
     pub field: Option<FieldFit>,
 }
@@ -167,19 +172,21 @@ impl FlowAnalysis {
             cx,
         )?;
         let loops = helmholtzian.loops(cx)?;
-        let spectrum = (self.n_eigenvalues > 0 && loops.flows.is_some())
-            .then(|| helmholtzian.spectrum(self.n_eigenvalues, self.seed.split(1), cx));
         let mut fit = FlowFit {
+            spectrum_landmarks: rows.len(),
             landmarks: rows,
             nearest: owners,
             resolution: radius,
             intrinsic_dim: helmholtzian.frames.as_ref().map_or(1, |frames| frames.dim),
             topology,
-            spectrum: spectrum.transpose()?,
+            spectrum: None,
             helmholtzian,
             loops,
             field: None,
         };
+        if self.n_eigenvalues > 0 && fit.loops.flows.is_some() {
+            self.add_spectrum(&mut fit, points, tracks, cx)?;
+        }
         if let Some(vectors) = vectors {
             let transfer = fit.transfer(points)?;
             let folds = folds(points.nrows(), tracks, self.seed.split(2));
@@ -195,6 +202,52 @@ impl FlowAnalysis {
             fit.field = Some(field);
         }
         Ok(fit)
+    }
+
+    fn add_spectrum(
+        &self,
+        fit: &mut FlowFit,
+        points: Points,
+        tracks: Option<&Partition>,
+        cx: &Context,
+    ) -> Result<()> {
+        let fewer = (points.nrows() / ROWS_FOR_SPECTRUM).max(USUAL_LANDMARKS[0]);
+        let is_free = self.landmarks.is_none() && self.scale.is_none();
+        let thinner = Self {
+            landmarks: Some(fewer),
+            intrinsic_dim: Some(fit.intrinsic_dim),
+            n_eigenvalues: 0,
+            ..self.clone()
+        };
+        // A curve has no curls.
+        let thinner = (is_free && fit.intrinsic_dim > 1 && fewer < fit.landmarks.len())
+            .then(|| thinner.run(points, None, tracks, cx));
+        let shape =
+            |fit: &FlowFit| (fit.helmholtzian.betti_1(), fit.helmholtzian.pieces().n_clusters());
+        let Some(thinner) =
+            thinner.and_then(Result::ok).filter(|thinner| shape(thinner) == shape(fit))
+        else {
+            fit.spectrum =
+                Some(fit.helmholtzian.spectrum(self.n_eigenvalues, self.seed.split(1), cx)?);
+            return Ok(());
+        };
+        let mut spectrum =
+            thinner.helmholtzian.spectrum(self.n_eigenvalues, self.seed.split(1), cx)?;
+        let (transfer, weights) =
+            (thinner.transfer(points)?, ArrayView1::from(fit.helmholtzian.edge_weights()));
+        let mut flows = Matrix::zeros((weights.len(), spectrum.values.len()));
+        for (mut carried, flow) in flows.columns_mut().into_iter().zip(spectrum.flows.columns()) {
+            let vectors = transfer.spread_to(
+                &fit.landmarks,
+                &thinner.helmholtzian.vectors(flow, cx)?,
+                &cx.silent(),
+            )?;
+            let flow = fit.helmholtzian.integrate(vectors.view())?;
+            carried.assign(&(&flow / flow.pow2().dot(&weights).sqrt().max(f64::MIN_POSITIVE)));
+        }
+        spectrum.flows = flows;
+        (fit.spectrum, fit.spectrum_landmarks) = (Some(spectrum), thinner.landmarks.len());
+        Ok(())
     }
 
     /// Fails if a setting is out of range, whatever the data.
@@ -258,7 +311,8 @@ impl FlowAnalysis {
             let budget =
                 FOLLOWED_EDGES[0].max(FOLLOWED_EDGES[1] * count).max(self.max_triangles / 10);
             let filtration = Filtration::new(&landmarks.points, budget.min(20_000_000), cx)?;
-            let (topology, gaps) = Topology::find(&filtration, self.scale, in_tracks, cx)?;
+            let (topology, gaps) =
+                Topology::find(&filtration, &landmarks, self.scale, in_tracks, cx)?;
             let degree = 2 * filtration.edges_within(topology.scale) / count;
             if self.landmarks.is_none() && degree > CROWDED && count > fewest {
                 count = (count * CROWDED / degree * 3 / 4).max(fewest);

@@ -6,7 +6,7 @@ use crate::memory::Contents;
 use crate::names::select;
 use crate::precision::Precision;
 use crate::source::{self, Source};
-use crate::{EmptyRows, arrays, parquet, sparse, text};
+use crate::{EmptyRows, arrays, parquet, screen, sparse, text};
 
 /// The numbers of a table or an array, one observation per row.
 #[derive(Debug, Clone)]
@@ -65,6 +65,9 @@ pub struct ReadOptions {
     pub(crate) missing_allowed: bool,
     pub(crate) skips_empty_rows: bool,
     pub(crate) text_suffices: bool,
+    pub(crate) measurements_only: bool,
+    pub(crate) refuses_codes: bool,
+    pub(crate) is_certified: bool,
     can_drop: bool,
 }
 
@@ -87,6 +90,28 @@ impl ReadOptions {
     pub fn with_missing_allowed(mut self, allowed: bool) -> Self {
         self.missing_allowed = allowed;
         self
+    }
+
+    /// For data whose rows are compared by distance. Counters, and Parquet's durations, periods and
+    /// categories, become identifiers. A column that may be a time stamp or a name, and a table that may be a
+    /// graph, are errors. [`with_columns`](Self::with_columns) overrides all that, but not the error for a code
+    /// such as −999.
+    #[must_use]
+    pub fn with_measurements_only(self, measurements_only: bool) -> Self {
+        Self { measurements_only, refuses_codes: measurements_only, ..self }
+    }
+
+    /// Makes a code for a missing value, such as −999 far from the rest of its column, an error.
+    #[must_use]
+    pub fn with_codes_refused(self) -> Self {
+        Self { refuses_codes: true, ..self }
+    }
+
+    /// Takes every point for a decimal point, since a certificate's fingerprint will confirm the numbers.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_certified(self, is_certified: bool) -> Self {
+        Self { is_certified, ..self }
     }
 
     /// Skips empty rows even if values may be missing.
@@ -149,6 +174,10 @@ pub(crate) fn dataset(source: Source, options: &ReadOptions) -> Result<Dataset> 
 }
 
 fn table(source: Source, options: &ReadOptions, precision: Precision) -> Result<PointTable> {
+    screen::screened(as_stored(source, options, precision)?, options)
+}
+
+fn as_stored(source: Source, options: &ReadOptions, precision: Precision) -> Result<PointTable> {
     match source {
         Source::Text(bytes) => {
             let Dataset { values, names, identifiers, notes, empty_rows } =

@@ -36,6 +36,7 @@ mod output;
 mod panics;
 mod parquet;
 mod precision;
+mod screen;
 mod source;
 mod sparse;
 mod text;
@@ -52,7 +53,7 @@ pub use memory::{Contents, MemoryFolder, in_memory, is_file};
 pub use output::Output;
 pub use sparse::{read_sparse, read_sparse_table};
 pub use text::{
-    EdgeList, LabelFile, TextRow, TextTable, is_missing, read_edges, read_flows, read_labels,
+    EdgeList, EdgeOptions, LabelFile, TextRow, TextTable, is_missing, read_edges, read_labels,
     read_text_table,
 };
 pub use trajectory::{is_trajectory, read_trajectory};

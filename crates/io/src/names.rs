@@ -37,6 +37,10 @@ pub(crate) fn select(
     wanted.iter().map(position).collect()
 }
 
+/// The names of the two ends of an edge, in order of preference.
+pub(crate) const SOURCES: [&str; 3] = ["source", "from", "src"];
+pub(crate) const TARGETS: [&str; 3] = ["target", "to", "dst"];
+
 /// The column with the first of the `wanted` names that any has, in any letter case.
 pub(crate) fn find_any(names: &[String], wanted: &[&str]) -> Result<Option<usize>> {
     for wanted in wanted {

@@ -51,6 +51,10 @@ fn open<T>(path: &Path, reader: impl FnOnce(Source) -> Result<T>) -> Result<T> {
         return source.and_then(reader).within(path.display());
     }
     let (file, member) = split_member(path);
+    if file.is_dir() {
+        let fault = "it is a folder; name one file in it, or save its parts as one table";
+        return Err(Error::input(fault).within(path.display()));
+    }
     let opened = File::open(&file).map_err(|error| Error::io(&file, error))?;
     identify(&file, opened, member).and_then(reader).within(path.display())
 }

@@ -25,6 +25,12 @@ pub(crate) struct Stamp {
     levelset: String,
 }
 
+impl Stamp {
+    pub(crate) fn version(&self) -> u32 {
+        self.format_version
+    }
+}
+
 impl Format {
     pub(crate) fn stamp(&self) -> Stamp {
         Stamp {

@@ -50,6 +50,7 @@ pub use bench::{BenchJob, BenchResult, Timing};
 pub use destination::{Destination, TableFormat};
 pub use example::Example;
 pub use guarantee::Verdict;
+pub use job::DominantColumn;
 pub use levelset_core::{
     Backend, Context, Csr, Differentiable, Eigh, Error, Event, LinearOperator, Matrix, Observer,
     Partition, PointCloud, Points, Random, Representation, Result, Sampler, Samples, Seed, Solved,

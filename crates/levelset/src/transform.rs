@@ -65,7 +65,8 @@ pub(crate) fn frames_for(
         Error::input(fault).within(data.display())
     })?;
     let (frames, notes) = trajectory.frames(data, columns)?;
-    Ok((featurizer.apply(&frames, cx).within(data.display())?, notes))
+    let x = featurizer.check_whole(&frames).and_then(|()| featurizer.apply(&frames, cx));
+    Ok((x.within(data.display())?, notes))
 }
 
 /// The table in `data` with the columns that the model in `path` reads, in the order in which it takes

@@ -1,14 +1,14 @@
 //! The local distortion of anyone's embedding.
 
 use levelset_core::batch::check_finite;
-use levelset_core::{Context, Error, Matrix, Result, Seed, View, setters};
+use levelset_core::{Context, Error, Matrix, Result, Seed, Vector, View, setters};
 use levelset_graph::{Distance, SearchMethod};
 use ndarray::Axis;
 use serde::{Deserialize, Serialize};
 
 use crate::geometry::quantile;
 use crate::survey::{Distinct, SURVEYED};
-use crate::{Data, DimensionEstimate, Metric, Neighborhoods, SearchRecord, rows};
+use crate::{Data, DimensionEstimate, Metric, Neighborhoods, Placement, SearchRecord, rows};
 
 /// Measures what an embedding does to lengths.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -65,6 +65,10 @@ pub struct Geometry {
     pub metric: Metric,
     /// Its distortion.
     pub distortion: DistortionSummary,
+    /// Whether rows lie beside their neighbours.
+    pub placement: Placement,
+    /// Each row's part in that.
+    pub misplacement: Vector,
     /// The data's dimension, as given or estimated.
     pub intrinsic_dim: usize,
     /// The estimates at each scale.
@@ -116,9 +120,14 @@ impl Distortion {
             Neighborhoods::of_sample(distinct.points(), &lists, dim).metric(y.view(), cx)?;
         let groups = distinct.groups.labels();
         let parted = |&(row, &group): &(usize, &u32)| embedding.row(row) != y.row(group as usize);
+        let sources: Vec<Option<u32>> = groups.iter().copied().map(Some).collect();
+        let (placement, misplacement) =
+            Placement::of(&lists, y.view(), embedding, &sources, self.seed, cx)?;
         Ok(Geometry {
+            placement,
+            misplacement,
             distortion: DistortionSummary::of(&metric, dim),
-            metric: metric.spread(&groups.iter().copied().map(Some).collect::<Vec<_>>()),
+            metric: metric.spread(&sources),
             intrinsic_dim: dim,
             dimension_curve,
             search: distinct.record,

@@ -1,12 +1,12 @@
 //! What an [`Embedder`](crate::Embedder) returns.
 
-use levelset_core::{Matrix, Stop};
+use levelset_core::{Matrix, Stop, Vector};
 use levelset_graph::Laplacian;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     BandwidthScore, DimensionEstimate, DistortionSummary, EmbeddingModel, Kernel, Metric,
-    SearchRecord, Selection, SolverRecord,
+    Placement, SearchRecord, Selection, SolverRecord,
 };
 
 /// Coordinates, with the evidence for them.
@@ -21,6 +21,8 @@ pub struct Embedding {
     pub model: Option<EmbeddingModel>,
     /// The metric at each row, unless geometry was turned off.
     pub metric: Option<Metric>,
+    /// Each row's [misplacement](Placement), unless geometry was turned off.
+    pub misplacement: Option<Vector>,
     /// What was chosen and measured.
     pub findings: Findings,
 }
@@ -35,6 +37,9 @@ pub struct Findings {
     pub dimension_curve: Vec<DimensionEstimate>,
     /// The local distortion.
     pub local_distortion: Option<DistortionSummary>,
+    /// Whether rows lie beside their neighbours.
+    #[serde(flatten)]
+    pub placement: Option<Placement>,
     /// The nearest rows that each row was joined to. Under a Gaussian kernel, it is the most.
     pub n_neighbors: Option<usize>,
     /// The distance up to which rows were joined.

@@ -14,7 +14,7 @@ use crate::wiring::kernel::Widths;
 use crate::wiring::{Wiring, first_search, longest_edges, wire};
 use crate::{
     Data, DistortionSummary, Embedder, Embedding, EmbeddingModel, Findings, Kernel, Method,
-    Neighborhoods, PieceFindings, rows,
+    Neighborhoods, PieceFindings, Placement, rows,
 };
 
 /// The pieces of a graph, each embedded.
@@ -111,12 +111,16 @@ impl Embedder {
             .iter_mut()
             .for_each(|source| *source = source.filter(|&row| numbers[row as usize].is_some()));
 
-        let mut metric = None;
+        let (coordinates, mut metric, mut misplacement) =
+            (rows::spread(y.view(), &sources), None, None);
         if let (Some(dim), Some(nearby), true) = (findings.intrinsic_dim, &nearby, self.geometry) {
             let points = model.as_ref().map(EmbeddingModel::all_points);
             let found = Neighborhoods::of_sample(points, nearby, dim).metric(y.view(), cx)?;
             findings.local_distortion = Some(DistortionSummary::of(&found, dim));
             metric = Some(found.spread(&sources));
+            let (placement, by_row) =
+                Placement::of(nearby, y.view(), coordinates.view(), &sources, self.seed, cx)?;
+            (findings.placement, misplacement) = (Some(placement), Some(by_row));
         }
         let rows_with = |test: &dyn Fn(Option<u32>) -> bool| {
             (0..sources.len()).filter(|&row| test(sources[row])).collect()
@@ -124,7 +128,8 @@ impl Embedder {
         findings.placed_rows = rows_with(&|source| source >= Some(inside as u32));
         findings.left_out_rows = rows_with(&|source| source.is_none());
         Ok(Embedding {
-            coordinates: rows::spread(y.view(), &sources),
+            coordinates,
+            misplacement,
             pieces: sources
                 .iter()
                 .map(|source| source.and_then(|row| numbers[row as usize]))

@@ -13,13 +13,14 @@ mod methods;
 mod model;
 mod rows;
 mod settings;
+mod similarities;
 mod survey;
 mod wiring;
 
 pub use distortion::{Distortion, DistortionSummary, Geometry};
 pub use embedding::{Embedding, Findings, PieceFindings};
 pub use geometry::{
-    BandwidthScore, DimensionEstimate, Metric, Neighborhoods, Selection, count_slope,
+    BandwidthScore, DimensionEstimate, Metric, Neighborhoods, Placement, Selection, count_slope,
     geometric_consistency, levina_bickel,
 };
 pub use methods::SolverRecord;

@@ -100,6 +100,7 @@ impl Distinct {
             }
             Data::Distances(matrix) => {
                 let given = Neighbors::from_distances(&matrix)?;
+                crate::similarities::refuse(&matrix, &given)?;
                 let groups = rows::equal_by_distance(&given);
                 (Source::Distances(merged(given, &groups)?), groups)
             }
@@ -196,7 +197,11 @@ impl Distinct {
             ));
         }
         let curve = dimension_curve(self.points(), lists, self.search.seed, cx)?;
-        Ok((given.unwrap_or_else(|| plateau(&curve).min(columns).min(self.len() - 1)), curve))
+        // With no estimate, each row's neighbours are all equally far, as the corners of a simplex are.
+        let equally_far = || (0..lists.len()).map(|i| lists.row(i).0.len()).max().unwrap_or(1);
+        let estimate =
+            || plateau(&curve).unwrap_or_else(equally_far).min(columns).min(self.len() - 1);
+        Ok((given.unwrap_or_else(estimate), curve))
     }
 }
 

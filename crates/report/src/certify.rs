@@ -17,7 +17,11 @@ pub struct CertifyReport<'a> {
     pub data: &'a str,
     /// What is proved.
     pub claims: &'a Claims,
-    /// The same in one sentence.
+    /// What a reader must know beside that.
+    pub doubts: &'a [String],
+    /// Two clusters do not stand out from a single one, so a guarantee is no good news.
+    pub is_indistinct: bool,
+    /// What is proved, in one sentence.
     pub statement: &'a str,
     /// What else a reader should know.
     pub remarks: &'a [String],
@@ -68,6 +72,8 @@ pub struct KRow {
     pub p_min: f64,
     /// ε is below that.
     pub stable: bool,
+    /// Its neighbouring clusters stand out from a single one.
+    pub distinct: bool,
 }
 
 /// One row of the data.

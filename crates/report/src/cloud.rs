@@ -30,6 +30,8 @@ pub struct Cloud {
     pub rows: Vec<usize>,
     /// The choices of colour, of which the first is shown at first.
     pub colours: Vec<Colouring>,
+    /// What else a point's tooltip shows.
+    pub hover: Vec<Colouring>,
     /// A point's index here, and the dual metric H at it, which is I where nothing is distorted.
     pub ellipses: Vec<(usize, Matrix)>,
 }
@@ -53,6 +55,7 @@ struct Data {
     stretched: bool,
     rows: Vec<usize>,
     colours: Vec<Packed>,
+    hover: Vec<Packed>,
     missing: u16,
     grey: &'static str,
     steps: usize,
@@ -121,7 +124,8 @@ impl Cloud {
             return Ok(None);
         }
         let colours: Vec<Packed> = self.colours.iter().map(Colouring::pack).collect();
-        self.check(&colours)?;
+        let hover: Vec<Packed> = self.hover.iter().map(Colouring::pack).collect();
+        self.check(&colours).and_then(|()| self.check(&hover))?;
         let (count, width) = (self.rows.len(), self.axes.len().min(AXES));
         let coordinates = self.coordinates.slice(s![.., ..width]);
         let drawn: Vec<bool> =
@@ -155,6 +159,7 @@ impl Cloud {
             stretched,
             rows: self.rows.clone(),
             colours,
+            hover,
             missing: MISSING,
             grey: GREY,
             steps: STEPS,

@@ -72,6 +72,7 @@ mod tests {
                 name: text(),
                 values: ColourValues::Text(vec![text(); points]),
             }],
+            hover: Vec::new(),
             ellipses: vec![(0, Matrix::eye(axes))],
         };
         let series = vec![(text(), vec![[1.0, 2.0]]); 2];

@@ -17,6 +17,8 @@ pub struct GuaranteeReport {
     pub subtitle: String,
     /// The guarantee in a few words. `None` is no guarantee.
     pub badge: Option<String>,
+    /// What a reader must know beside that.
+    pub doubts: Vec<String>,
     /// What is proved, or why nothing is.
     pub statement: String,
     /// What a symbol in the statement means.

@@ -89,6 +89,7 @@ class Cloud {
     [this.canvas, this.tip] = [this.find("canvas"), this.find(".tip")];
     this.pen = this.canvas.getContext("2d");
     this.screen = [0, 1, 2].map(() => new Float32Array(data.rows.length));
+    this.hover = data.hover.map(column => paint(column, data));
     // A scrambled order, so that the last rows do not cover the first.
     const scramble = i => Math.imul(i + 1, 0x9e3779b1) >>> 0;
     this.order = Uint32Array.from(data.rows.keys()).sort((a, b) => scramble(a) - scramble(b));
@@ -192,7 +193,8 @@ class Cloud {
     }
     tip.hidden = best < 0;
     if (best < 0) return;
-    tip.textContent = `row ${this.data.rows[best]}\n${this.painted?.describe(best) ?? ""}`;
+    const lines = [this.painted, ...this.hover].map(painted => painted?.describe(best) ?? "");
+    tip.textContent = [`row ${this.data.rows[best]}`, ...new Set(lines)].join("\n");
     const left = x < canvas.clientWidth / 2 ? x + 14 : x - 14 - tip.offsetWidth;
     Object.assign(tip.style, { left: `${left}px`, top: `${Math.max(0, y - tip.offsetHeight - 6)}px` });
   }

@@ -1,8 +1,11 @@
 //! Trustworthiness and continuity (Venna and Kaski, 2001).
 
 use levelset_core::batch::{check_finite, check_shape, fill_rows};
-use levelset_core::{Context, Error, Matrix, Points, Result, Seed, View, setters};
+use levelset_core::{Context, Error, Matrix, Partition, Points, Result, Seed, View, setters};
+use ndarray::Axis;
 use serde::{Deserialize, Serialize};
+
+use crate::orientation::orientation_changes;
 
 /// Wider data is sampled more thinly, so that its distances cost no more.
 const WIDE: f64 = 100.0;
@@ -29,8 +32,8 @@ impl Default for Preservation {
     }
 }
 
-/// Both scores are 1 at best, and about 0.5 for a random embedding. Rows at equal distances share
-/// the better rank.
+/// Both scores are 1 at best, and about 0.5 for a random embedding. Copies of a row count once. Rows at equal
+/// distances share their mean rank, unless they are tied on the other side too.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Preserved {
@@ -42,26 +45,38 @@ pub struct Preserved {
     pub scored_neighbors: usize,
     /// The rows that were scored.
     pub scored_rows: usize,
+    /// How often the embedding turns the data over, as a twisted ribbon or a folded sheet does. `None` if it has one
+    /// coordinate or over three, or the data is not a sheet of as many dimensions.
+    #[serde(default)]
+    pub orientation_changes: Option<usize>,
     /// The two scores of each of those rows, in their order in the data. They are not stored.
     #[serde(skip)]
     pub by_row: Matrix,
 }
 
-fn squared_distances(x: &Matrix, row: usize, out: &mut [f64]) {
-    let cells = x.as_slice().expect("gathered rows are contiguous");
-    let own = &cells[row * x.ncols()..][..x.ncols()];
-    for (out, other) in out.iter_mut().zip(cells.chunks_exact(x.ncols())) {
-        *out = levelset_core::small::squared_distance(own, other);
-    }
+/// The squared distance between two rows of `x`, which has the standard layout.
+fn squared_distance(x: &Matrix, i: usize, j: usize) -> f64 {
+    let (cells, width) = (x.as_slice().expect("gathered rows are contiguous"), x.ncols());
+    levelset_core::small::squared_distance(
+        &cells[i * width..][..width],
+        &cells[j * width..][..width],
+    )
 }
 
 /// How far beyond `k`, in all, the `k` nearest by `near` rank by `judged`.
-fn excess_rank(near: &[f64], judged: &[f64], k: usize, order: &mut Vec<usize>) -> usize {
+fn excess_rank(near: &[f64], judged: &[f64], k: usize, order: &mut Vec<usize>) -> f64 {
     order.clear();
     order.extend(0..near.len());
     order.select_nth_unstable_by(k, |&a, &b| near[a].total_cmp(&near[b]).then(a.cmp(&b)));
-    let rank = |j: usize| 1 + judged.iter().filter(|&&distance| distance < judged[j]).count();
-    order[..k].iter().map(|&j| rank(j).saturating_sub(k)).sum()
+    let rank = |j: usize| {
+        // Counted in halves, and without a branch, which lets the compiler vectorise it.
+        let halves = |(&judged_other, &near_other): (&f64, &f64)| {
+            2 * usize::from(judged_other < judged[j])
+                + usize::from((judged_other == judged[j]) & (near_other != near[j]))
+        };
+        1.0 + judged.iter().zip(near).map(halves).sum::<usize>() as f64 / 2.0
+    };
+    order[..k].iter().map(|&j| (rank(j) - k as f64).max(0.0)).sum()
 }
 
 impl Preservation {
@@ -94,7 +109,9 @@ impl Preservation {
         data.check_finite("the data")?;
         let sample = self.sample(data.nrows(), data.ncols());
         let x = data.gather(&sample);
-        self.score(&sample, embedding, cx, |row, out| squared_distances(&x, row, out))
+        let bits = |row: ndarray::ArrayView1<f64>| row.mapv(|value| (value + 0.0).to_bits());
+        let (copies, _) = Partition::of(x.rows().into_iter().map(bits));
+        self.score(&sample, copies, embedding, cx, |i, j| squared_distance(&x, i, j))
     }
 
     /// Scores `embedding` against a full square matrix of `distances`.
@@ -111,17 +128,20 @@ impl Preservation {
         check_shape("the matrix of distances", distances.dim(), (n, n))?;
         check_finite("the matrix of distances", distances)?;
         let sample = self.sample(n, 1);
-        self.score(&sample, embedding, cx, |row, out| {
-            out.iter_mut().zip(&sample).for_each(|(out, &j)| *out = distances[[sample[row], j]]);
-        })
+        let in_data = |i: usize, j: usize| distances[[sample[i], sample[j]]].powi(2);
+        let first_copy = |i: usize| (0..i).find(|&j| in_data(i, j) == 0.0).unwrap_or(i);
+        let (copies, _) = Partition::of((0..sample.len()).map(first_copy));
+        self.score(&sample, copies, embedding, cx, in_data)
     }
 
+    /// `in_data` gives the squared distance between two places in the `sample`, whose equal rows are `copies`.
     fn score(
         &self,
         sample: &[usize],
+        copies: Partition,
         embedding: View,
         cx: &Context,
-        in_data: impl Fn(usize, &mut [f64]) + Sync,
+        in_data: impl Fn(usize, usize) -> f64 + Sync,
     ) -> Result<Preserved> {
         check_shape(
             "the embedding",
@@ -132,10 +152,18 @@ impl Preservation {
         if self.n_neighbors == 0 {
             return Err(Error::parameter("the number of neighbours", 0, "at least 1"));
         }
-        let (n, y) = (sample.len(), Points::from(embedding).gather(sample));
+        let (n, mut firsts) = (copies.n_clusters(), Vec::new());
         if n < 3 {
-            return Err(Error::parameter("the number of rows to score", n, "at least 3"));
+            return Err(Error::input(format!(
+                "there are {n} distinct rows to score, but it takes at least 3"
+            )));
         }
+        for (place, &copy) in copies.labels().iter().enumerate() {
+            firsts.extend((copy as usize == firsts.len()).then_some(place));
+        }
+        let y = Points::from(embedding)
+            .gather(&Vec::from_iter(firsts.iter().map(|&place| sample[place])));
+        let in_data = |i: usize, j: usize| in_data(firsts[i], firsts[j]);
         let k = self.n_neighbors.min((n - 1) / 2);
         let worst = (k * (2 * n - 3 * k - 1)) as f64 / 2.0;
         let scratch = || (vec![0.0; n], vec![0.0; n], Vec::new());
@@ -145,11 +173,13 @@ impl Preservation {
             cx,
             scratch,
             |(data, embedded, order), row, out| {
-                in_data(row, data);
-                squared_distances(&y, row, embedded);
+                for other in 0..n {
+                    (data[other], embedded[other]) =
+                        (in_data(row, other), squared_distance(&y, row, other));
+                }
                 (data[row], embedded[row]) = (f64::INFINITY, f64::INFINITY);
-                out[0] = 1.0 - excess_rank(embedded, data, k, order) as f64 / worst;
-                out[1] = 1.0 - excess_rank(data, embedded, k, order) as f64 / worst;
+                out[0] = 1.0 - excess_rank(embedded, data, k, order) / worst;
+                out[1] = 1.0 - excess_rank(data, embedded, k, order) / worst;
             },
         )?;
         let mean = |column: usize| by_row.column(column).sum() / n as f64;
@@ -157,8 +187,12 @@ impl Preservation {
             trustworthiness: mean(0),
             continuity: mean(1),
             scored_neighbors: k,
-            scored_rows: n,
-            by_row,
+            scored_rows: sample.len(),
+            orientation_changes: orientation_changes(&in_data, y.view(), cx)?,
+            by_row: by_row.select(
+                Axis(0),
+                &Vec::from_iter(copies.labels().iter().map(|&copy| copy as usize)),
+            ),
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use levelset::io::{ReadOptions, read_dataset, read_points};
-use levelset_io::{read_arrays, read_edges, read_flows, read_labels, read_list, read_text_table};
+use levelset_io::{EdgeOptions, read_arrays, read_edges, read_labels, read_list, read_text_table};
 
 pub use crate::mutate::file as mutate;
 use crate::mutate::{gzip, members};
@@ -40,7 +40,10 @@ pub fn seeds() -> Vec<Vec<u8>> {
 pub fn check(file: &[u8]) {
     with_file(file, |path| {
         check_numbers(path);
-        for list in [read_edges(path), read_flows(path)].into_iter().flatten() {
+        for list in [read_edges(path), EdgeOptions::default().with_flows(true).read(path)]
+            .into_iter()
+            .flatten()
+        {
             let is_node = |node: u32| (node as usize) < list.nodes.len();
             assert!(
                 list.edges.iter().all(|&(a, b, w)| is_node(a) && is_node(b) && !w.is_infinite())
@@ -62,7 +65,10 @@ fn check_numbers(path: &Path) {
     let options = ReadOptions::default();
     let lenient = options.clone().with_missing_allowed(true);
     let dropping = lenient.clone().with_empty_rows_skipped(true).with_text_sufficient();
-    for data in [lenient, dropping].iter().flat_map(|options| read_dataset(path, options)) {
+    for data in [dropping.clone().with_measurements_only(true), lenient, dropping]
+        .iter()
+        .flat_map(|options| read_dataset(path, options))
+    {
         assert!(data.values.iter().all(|value| !value.is_infinite()));
         assert!(data.identifiers.iter().all(|column| column.cells.len() == data.values.nrows()));
     }

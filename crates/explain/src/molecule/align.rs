@@ -5,8 +5,8 @@ use levelset_core::small::eigh_descending;
 use super::geometry::{Point, atom, dot, sum};
 
 /// Centres the atoms of `group`, and turns them onto the centred `reference` without a reflection,
-/// by Horn's quaternion (1987).
-pub(super) fn align(frame: &mut [f64], group: &[usize], reference: &[f64]) {
+/// by Horn's quaternion (1987). Returns the rows of the rotation.
+pub(super) fn align(frame: &mut [f64], group: &[usize], reference: &[f64]) -> [Point; 3] {
     let share = 1.0 / group.len() as f64;
     let centre = group.iter().fold([0.0; 3], |centre, &a| sum(centre, share, atom(frame, a)));
     let mut moments = [[0.0; 3]; 3];
@@ -32,4 +32,5 @@ pub(super) fn align(frame: &mut [f64], group: &[usize], reference: &[f64]) {
         let own = sum(atom(frame, a), -1.0, centre);
         frame[3 * a..3 * a + 3].copy_from_slice(&rotation.map(|row| dot(row, own)));
     }
+    rotation
 }

@@ -4,7 +4,9 @@ use levelset_core::element::covalent_radius;
 use levelset_core::{Context, Error, Result, Trajectory, View};
 use levelset_graph::NeighborSearch;
 
-use super::cell::Cell;
+use rayon::prelude::*;
+
+use super::cell::{Cell, Images};
 use super::geometry::{Point, length, sum};
 use crate::spread::{fixed_sample, median};
 
@@ -13,6 +15,8 @@ const REACH: f64 = 1.25;
 /// The frames that the median is taken over, and those of them in which close pairs are sought.
 const FRAMES: usize = 51;
 const SEARCHED_FRAMES: usize = 5;
+/// In ångström: more than a hopping proton moves, and less than the side of a periodic box.
+const LEAP: f64 = 6.0;
 
 pub(super) fn position(trajectory: &Trajectory, frame: usize, atom: usize) -> Point {
     [0, 1, 2].map(|axis| trajectory.positions[[frame, 3 * atom + axis]])
@@ -23,12 +27,13 @@ fn close_pairs(
     trajectory: &Trajectory,
     frame: usize,
     radius: f64,
+    images: Images,
     cx: &Context,
 ) -> Result<Vec<[usize; 2]>> {
-    let (cell, count) = (Cell::of(trajectory, frame)?, trajectory.elements.len());
+    let (cell, count) = (Cell::of(trajectory, frame, images)?, trajectory.elements.len());
     let mut owners: Vec<usize> = (0..count).collect();
     let mut points: Vec<Point> =
-        (0..count).map(|atom| cell.reduced(position(trajectory, frame, atom))).collect();
+        (0..count).map(|atom| cell.in_box(position(trajectory, frame, atom))).collect();
     for atom in 0..count {
         points.extend(cell.images(points[atom], radius));
         owners.resize(points.len(), atom);
@@ -38,21 +43,59 @@ fn close_pairs(
     Ok(lists.pairs().map(|(a, b)| [owners[a], owners[b]]).filter(|[a, b]| a < b).collect())
 }
 
-/// The bonds, sorted, each with its lower atom first.
-pub(super) fn perceive(trajectory: &Trajectory, cx: &Context) -> Result<Vec<[usize; 2]>> {
+/// Pairs of atoms, sorted, each with its lower atom first.
+pub(super) struct Contacts {
+    pub(super) bonds: Vec<[usize; 2]>,
+    /// Those that are close in some frame, bonded or not.
+    pub(super) close: Vec<[usize; 2]>,
+}
+
+/// Fails if, without a box, one of the `pairs` leaps from a bond's length to far apart between two frames.
+pub(super) fn check_whole(trajectory: &Trajectory, pairs: &[[usize; 2]]) -> Result<()> {
+    if trajectory.cells.is_some() {
+        return Ok(());
+    }
+    let distance = |frame: usize, pair: [usize; 2]| {
+        let [from, to] = pair.map(|atom| position(trajectory, frame, atom));
+        length(sum(to, -1.0, from))
+    };
+    let bond = |pair: [usize; 2]| {
+        pair.iter().map(|&atom| REACH * covalent_radius(trajectory.elements[atom])).sum::<f64>()
+    };
+    let frames = trajectory.positions.nrows();
+    let leap = (0..frames).into_par_iter().find_map_first(|frame| {
+        let is_bonded_beside = |pair| {
+            [frame.wrapping_sub(1), frame + 1]
+                .iter()
+                .any(|&other| other < frames && distance(other, pair) < bond(pair))
+        };
+        pairs
+            .iter()
+            .find(|&&pair| distance(frame, pair) > LEAP && is_bonded_beside(pair))
+            .map(|&pair| (frame, pair))
+    });
+    let Some((frame, [a, b])) = leap else { return Ok(()) };
+    Err(Error::input(format!(
+        "the bonded atoms {a} and {b} are {:.1} Å apart in frame {frame} (counting from 0), as if wrapped into a \
+         periodic box, but the file has none; save the frames with their box, or with the molecules made whole",
+        distance(frame, [a, b])
+    )))
+}
+
+pub(super) fn perceive(trajectory: &Trajectory, images: Images, cx: &Context) -> Result<Contacts> {
     let radii: Vec<f64> = trajectory.elements.iter().map(|&z| REACH * covalent_radius(z)).collect();
     let frames = fixed_sample(trajectory.positions.nrows(), FRAMES);
     let radius = 2.0 * radii.iter().copied().fold(0.0, f64::max);
     let mut pairs = Vec::new();
     for &frame in frames.iter().step_by(frames.len().div_ceil(SEARCHED_FRAMES)) {
-        pairs.extend(close_pairs(trajectory, frame, radius, cx)?);
+        pairs.extend(close_pairs(trajectory, frame, radius, images, cx)?);
     }
     pairs.sort_unstable();
     pairs.dedup();
     let cells: Vec<Cell> =
-        frames.iter().map(|&f| Cell::of(trajectory, f)).collect::<Result<_>>()?;
+        frames.iter().map(|&f| Cell::of(trajectory, f, images)).collect::<Result<_>>()?;
     let mut bonds = Vec::new();
-    for [a, b] in pairs {
+    for &[a, b] in &pairs {
         let distance = median(frames.iter().zip(&cells).map(|(&frame, cell)| {
             let [from, to] = [a, b].map(|atom| position(trajectory, frame, atom));
             length(cell.reduced(sum(to, -1.0, from)))
@@ -65,7 +108,7 @@ pub(super) fn perceive(trajectory: &Trajectory, cx: &Context) -> Result<Vec<[usi
         }
         bonds.extend((distance < radii[a] + radii[b]).then_some([a, b]));
     }
-    Ok(bonds)
+    Ok(Contacts { bonds, close: pairs })
 }
 
 pub(super) fn adjacency(atoms: usize, bonds: &[[usize; 2]]) -> Vec<Vec<usize>> {
@@ -78,6 +121,7 @@ pub(super) fn adjacency(atoms: usize, bonds: &[[usize; 2]]) -> Vec<Vec<usize>> {
 }
 
 /// A spanning tree of each molecule.
+#[derive(Debug)]
 pub(super) struct Forest {
     /// Every atom after its parent, one molecule after another.
     pub(super) order: Vec<usize>,
@@ -111,6 +155,10 @@ impl Forest {
             }
         }
         Self { order, parents, roots, depths }
+    }
+
+    pub(super) fn spans_molecules(&self, atoms: &[usize]) -> bool {
+        atoms.iter().any(|&atom| self.roots[atom] != self.roots[atoms[0]])
     }
 
     /// The bonds that lie on a ring, sorted.

@@ -7,12 +7,13 @@ use levelset_core::batch::{check_finite, fill_rows};
 use levelset_core::small::dot;
 use levelset_core::{Context, Eigh, Error, Matrix, Result, Trajectory, element, setters};
 use ndarray::{Axis, s};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::align::align;
-use super::bonds::{Forest, perceive, position};
-use super::cell::Cell;
-use super::geometry::{gradient, measure, scatter, sum};
+use super::bonds::{Contacts, Forest, check_whole, perceive, position};
+use super::cell::{Cell, Images};
+use super::geometry::{Point, gradient, measure, scatter, sum};
 use super::selection::{ranges, select};
 use crate::spread::fixed_sample;
 
@@ -82,6 +83,8 @@ pub struct Featurizer {
     atoms: Vec<usize>,
     /// In turn, the second atom of each moves to its image nearest to the first.
     links: Vec<[usize; 2]>,
+    #[serde(default)]
+    images: Images,
     /// The bodies that are aligned, as places in `atoms`.
     groups: Vec<Vec<usize>>,
     /// The mean shape.
@@ -108,17 +111,18 @@ impl Featurization {
         self
     }
 
-    /// The featuriser, and the bonds among all the file's atoms.
+    /// The featuriser, and the contacts among all the file's atoms.
     pub(super) fn fit(
         &self,
         trajectory: &Trajectory,
+        images: Images,
         notes: &mut Vec<String>,
         cx: &Context,
-    ) -> Result<(Featurizer, Vec<[usize; 2]>)> {
+    ) -> Result<(Featurizer, Contacts)> {
         trajectory.check()?;
         let mut atoms = select(trajectory, &self.atoms)?;
-        let bonds = perceive(trajectory, cx)?;
-        let forest = Forest::new(trajectory.elements.len(), &bonds);
+        let contacts = perceive(trajectory, images, cx)?;
+        let forest = Forest::new(trajectory.elements.len(), &contacts.bonds);
         let mut sizes = vec![0; forest.roots.len()];
         forest.roots.iter().for_each(|&root| sizes[root] += 1);
         let is_solute = |atom: &usize| sizes[forest.roots[*atom]] >= LEAST_SOLUTE;
@@ -146,6 +150,7 @@ impl Featurization {
             features: self.features,
             elements: trajectory.elements.clone(),
             links: links(&forest, &atoms),
+            images,
             reference: vec![0.0; 3 * atoms.len()],
             groups: bodies.into_values().collect(),
             axes: Vec::new(),
@@ -162,7 +167,7 @@ impl Featurization {
         if self.features == Features::Angles {
             featurizer.axes = principal_axes(featurizer.describe(&sample, cx)?, cx)?;
         }
-        Ok((featurizer, bonds))
+        Ok((featurizer, contacts))
     }
 }
 
@@ -213,6 +218,15 @@ impl Featurizer {
         if self.is_cartesian() { Ok(shapes) } else { self.describe(&shapes, cx) }
     }
 
+    /// Fails if the frames were wrapped into a periodic box that they lack, so that they cannot be made whole.
+    ///
+    /// # Errors
+    /// Also as [`apply`](Self::apply).
+    pub fn check_whole(&self, trajectory: &Trajectory) -> Result<()> {
+        trajectory.check()?;
+        self.check(trajectory).and_then(|()| check_whole(trajectory, &self.links))
+    }
+
     /// Fails unless fitting these atoms and features to `trajectory` gives this again, up to rounding.
     /// A stored featuriser could otherwise map frames to any points that its author liked.
     ///
@@ -222,7 +236,7 @@ impl Featurizer {
     pub fn confirm(&self, trajectory: &Trajectory, cx: &Context) -> Result<()> {
         self.check(trajectory)?;
         let how = Featurization { atoms: ranges(&self.atoms), features: self.features };
-        let (fresh, _) = how.fit(trajectory, &mut Vec::new(), cx)?;
+        let (fresh, _) = how.fit(trajectory, self.images, &mut Vec::new(), cx)?;
         let overlap = |a: &[Vec<f64>], b: &[Vec<f64>]| -> f64 {
             a.iter().flat_map(|a| b.iter().map(|b| dot(a, b).powi(2))).sum()
         };
@@ -320,24 +334,51 @@ impl Featurizer {
         frames: &[usize],
         cx: &Context,
     ) -> Result<Matrix> {
-        frames.iter().try_for_each(|&frame| Cell::of(trajectory, frame).map(drop))?;
+        frames
+            .iter()
+            .try_for_each(|&frame| Cell::of(trajectory, frame, Images::InBox).map(drop))?;
         let (shape, scratch) =
             ((frames.len(), self.reference.len()), || vec![[0.0; 3]; self.elements.len()]);
         let cx = &if frames.len() > FITTED_FRAMES { cx.clone() } else { cx.silent() };
         let shapes = fill_rows(shape, "aligning frames", cx, scratch, |whole, i, out| {
-            let at = |atom: usize| position(trajectory, frames[i], atom);
-            self.atoms.iter().chain(self.links.as_flattened()).for_each(|&a| whole[a] = at(a));
-            if let (Some(_), Ok(cell)) = (&trajectory.cells, Cell::of(trajectory, frames[i])) {
-                for &[from, to] in &self.links {
-                    whole[to] = sum(whole[from], 1.0, cell.reduced(sum(at(to), -1.0, at(from))));
-                }
-            }
-            for (out, &atom) in out.chunks_exact_mut(3).zip(&self.atoms) {
-                out.copy_from_slice(&whole[atom]);
-            }
-            self.groups.iter().for_each(|group| align(out, group, &self.reference));
+            self.shape(trajectory, frames[i], whole, out);
         })?;
         check_finite("the aligned trajectory", shapes.view()).map(|()| shapes)
+    }
+
+    /// Writes one frame's shape to `out`, and returns the rotation of its last body. `whole` is room for every atom.
+    fn shape(
+        &self,
+        trajectory: &Trajectory,
+        frame: usize,
+        whole: &mut [Point],
+        out: &mut [f64],
+    ) -> [Point; 3] {
+        let at = |atom: usize| position(trajectory, frame, atom);
+        self.atoms.iter().chain(self.links.as_flattened()).for_each(|&a| whole[a] = at(a));
+        if let Some(cell) =
+            Cell::sides(trajectory, frame).and_then(|sides| Cell::new(sides, self.images))
+        {
+            for &[from, to] in &self.links {
+                whole[to] = sum(whole[from], 1.0, cell.reduced(sum(at(to), -1.0, at(from))));
+            }
+        }
+        for (out, &atom) in out.chunks_exact_mut(3).zip(&self.atoms) {
+            out.copy_from_slice(&whole[atom]);
+        }
+        self.groups.iter().fold([[0.0; 3]; 3], |_, group| align(out, group, &self.reference))
+    }
+
+    /// Each frame's box, turned as its one body is. There are none without a box.
+    pub(super) fn turned_cells(&self, trajectory: &Trajectory) -> Vec<Cell> {
+        let scratch = || (vec![[0.0; 3]; self.elements.len()], self.reference.clone());
+        let turned = |(whole, out): &mut (Vec<Point>, Vec<f64>), frame: usize| {
+            let (sides, rotation) =
+                (Cell::sides(trajectory, frame)?, self.shape(trajectory, frame, whole, out));
+            Cell::new(sides.map(|side| rotation.map(|row| dot(&row, &side))), Images::Nearest)
+        };
+        let cells = (0..trajectory.positions.nrows()).into_par_iter().map_init(scratch, turned);
+        cells.collect::<Option<_>>().unwrap_or_default()
     }
 
     /// The atoms of each distance or angle.

@@ -17,6 +17,8 @@ use crate::{Dictionary, Function};
 
 /// A bonded torsion has no meaning at a sine below this, which rounding to 4 decimals can leave.
 const COLLINEAR: f64 = 3e-4;
+/// The atoms of [`Molecule::positions`].
+const IN_ORDER: [usize; 4] = [0, 1, 2, 3];
 
 /// Functions of a molecule's shape.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -173,7 +175,7 @@ impl Molecule {
         pairs(three).filter(|&pair| self.is_bond(pair)).count() == 2
     }
 
-    fn is_bond(&self, [a, b]: [usize; 2]) -> bool {
+    pub(super) fn is_bond(&self, [a, b]: [usize; 2]) -> bool {
         self.bonds.binary_search(&[a.min(b), a.max(b)]).is_ok()
     }
 
@@ -227,9 +229,10 @@ impl Dictionary for Internal<'_> {
             cx,
             || (),
             |(), i, out| {
-                let at = frame(self.molecule.shapes(), rows[i]);
                 for (out, &j) in out.iter_mut().zip(which) {
-                    *out = measure(at, &self.entries[j].terms[0]);
+                    let atoms = &self.entries[j].terms[0];
+                    *out =
+                        measure(&self.molecule.positions(rows[i], atoms), &IN_ORDER[..atoms.len()]);
                 }
             },
         )
@@ -250,7 +253,9 @@ impl Dictionary for Internal<'_> {
             for (entries, &j) in entries.chunks_exact_mut(at.len()).zip(which) {
                 let terms = &self.entries[j].terms;
                 for atoms in terms {
-                    scatter(&gradient(at, atoms), atoms, 1.0 / terms.len() as f64, entries);
+                    let found =
+                        gradient(&self.molecule.positions(row, atoms), &IN_ORDER[..atoms.len()]);
+                    scatter(&found, atoms, 1.0 / terms.len() as f64, entries);
                 }
             }
             let cartesian =

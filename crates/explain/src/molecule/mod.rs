@@ -7,16 +7,16 @@ mod ethanol;
 mod features;
 mod geometry;
 mod internal;
+mod plumed;
 mod portrait;
 mod rotors;
 mod selection;
 
-use std::fmt::Write;
-
 use levelset_core::{Context, Matrix, Result, Trajectory, View};
 use serde::{Deserialize, Serialize};
 
-use crate::Selected;
+use bonds::{Contacts, Forest, check_whole};
+use cell::{Cell, Images};
 pub use ethanol::rigid_ethanol;
 pub use features::{Features, Featurization, Featurizer};
 pub use internal::Family;
@@ -31,6 +31,10 @@ pub struct Molecule {
     shapes: Option<Matrix>,
     /// Between places in the selection, sorted.
     bonds: Vec<[usize; 2]>,
+    /// Of all the file's atoms.
+    forest: Forest,
+    /// Each frame's box, turned with its shape, if one body holds several molecules.
+    cells: Vec<Cell>,
     rotors: Rotors,
     notes: Vec<String>,
 }
@@ -58,10 +62,18 @@ impl Molecule {
     /// Finds the bonds, makes molecules whole across a periodic box, and describes each frame.
     ///
     /// # Errors
-    /// If the atoms asked for do not exist or are too many for the features, or atoms overlap.
+    /// If the atoms asked for do not exist or are too many for the features, atoms overlap, or the frames
+    /// were wrapped into a box that they lack.
     pub fn new(trajectory: &Trajectory, how: &Featurization, cx: &Context) -> Result<Self> {
         let mut notes = Vec::new();
-        let (featurizer, bonds) = how.fit(trajectory, &mut notes, cx)?;
+        let (featurizer, Contacts { bonds, mut close }) =
+            how.fit(trajectory, Images::Nearest, &mut notes, cx)?;
+        close.retain(|pair| pair.iter().any(|atom| featurizer.atoms().binary_search(atom).is_ok()));
+        check_whole(trajectory, &close)?;
+        let forest = Forest::new(trajectory.elements.len(), &bonds);
+        let joins_molecules =
+            featurizer.groups().len() == 1 && forest.spans_molecules(featurizer.atoms());
+        let cells = if joins_molecules { featurizer.turned_cells(trajectory) } else { Vec::new() };
         if bonds.is_empty() {
             notes.push("No two atoms are bonded; check that the positions are in ångström.".into());
         }
@@ -73,8 +85,16 @@ impl Molecule {
         };
         let place = |atom: usize| featurizer.atoms().binary_search(&atom).ok();
         let bonds = bonds.iter().filter_map(|&[a, b]| Some([place(a)?, place(b)?])).collect();
-        let mut molecule =
-            Self { featurizer, features, shapes, bonds, rotors: Rotors::default(), notes };
+        let mut molecule = Self {
+            featurizer,
+            features,
+            shapes,
+            bonds,
+            forest,
+            cells,
+            rotors: Rotors::default(),
+            notes,
+        };
         molecule.rotors = molecule.rotors();
         if let Some(first) = molecule.rotors.straight.first() {
             let others = match molecule.rotors.straight.len() - 1 {
@@ -144,6 +164,24 @@ impl Molecule {
         self.shapes.as_ref().unwrap_or(&self.features)
     }
 
+    /// The frame's positions of the atoms at these `places`, in their order. Within a molecule they are those of the
+    /// whole molecule. Between molecules, each atom is at its image nearest to the one before.
+    fn positions(&self, index: usize, places: &[usize]) -> [f64; 12] {
+        let mut points = [[0.0; 3]; 4];
+        points.iter_mut().zip(places).for_each(|(point, &place)| {
+            *point = geometry::atom(frame(self.shapes(), index), place)
+        });
+        if let Some(cell) =
+            self.cells.get(index).filter(|_| self.forest.spans_molecules(&self.in_file(places)))
+        {
+            for k in 1..places.len() {
+                let step = cell.reduced(geometry::sum(points[k], -1.0, points[k - 1]));
+                points[k] = geometry::sum(points[k - 1], 1.0, step);
+            }
+        }
+        std::array::from_fn(|at| points[at / 3][at % 3])
+    }
+
     fn in_file(&self, places: &[usize]) -> Vec<usize> {
         places.iter().map(|&place| self.featurizer.atoms()[place]).collect()
     }
@@ -152,20 +190,4 @@ impl Molecule {
         let labels = self.in_file(places).into_iter().map(|atom| self.featurizer.label(atom));
         labels.collect::<Vec<_>>().join(", ")
     }
-}
-
-/// An input for PLUMED that prints those of `selected` that have atoms, if any do.
-pub fn plumed_input(selected: &[Selected]) -> Option<String> {
-    let mut text =
-        "# Atoms count from 1 here, and from 0 in the labels.\nUNITS LENGTH=A\n".to_owned();
-    let mut labels = Vec::new();
-    for function in selected {
-        let Some(atoms) = &function.atoms else { continue };
-        let action = ["DISTANCE", "ANGLE", "TORSION"].get(atoms.len().wrapping_sub(2))?;
-        let numbers: Vec<String> = atoms.iter().map(|atom| (atom + 1).to_string()).collect();
-        let _ = writeln!(text, "{}: {action} ATOMS={}", function.name, numbers.join(","));
-        labels.push(function.name.as_str());
-    }
-    (!labels.is_empty())
-        .then(|| format!("{text}PRINT ARG={} FILE=COLVAR STRIDE=1\n", labels.join(",")))
 }

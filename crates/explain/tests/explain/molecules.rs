@@ -3,7 +3,7 @@ use std::f64::consts::TAU;
 use levelset_core::{Matrix, Seed, Trajectory};
 use levelset_explain::{
     Dictionary, Explainer, Family, Features, Featurization, Featurizer, Molecule, Verdict,
-    plumed_input, rigid_ethanol,
+    rigid_ethanol,
 };
 use ndarray::{Axis, array, s};
 
@@ -57,7 +57,7 @@ fn all_quadruples_give_the_rotors_and_plumed_counts_from_one() {
     assert_eq!(quadruples.findings.dictionary_size, 756);
     let axes = quadruples.findings.selected.iter().map(|it| &it.atoms.as_ref().unwrap()[1..3]);
     assert_eq!(axes.collect::<Vec<_>>(), [[0, 1], [0, 2]], "{:?}", names(&quadruples.findings));
-    let text = plumed_input(&bonds.findings.selected).unwrap();
+    let text = molecule.plumed_input(&bonds.findings.selected).unwrap();
     assert!(text.contains("torsion_1_0_2_8: TORSION ATOMS=2,1,3,9\n"), "{text}");
 }
 

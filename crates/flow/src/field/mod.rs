@@ -14,6 +14,9 @@ pub(crate) use transfer::Transfer;
 
 /// The rows of a fold on which the error is measured.
 const MOST_HELD_OUT: usize = 20_000;
+/// The z² that a field must reach, and the bounds on the share of held-out energy that it must explain.
+const CHANCE: f64 = 40.0;
+const EXPLAINED: std::ops::RangeInclusive<f64> = 0.01..=0.4;
 
 /// The three parts of a field, with a tangent vector at each row. Their sum is the smoothed field.
 #[derive(Debug, Clone)]
@@ -38,6 +41,9 @@ pub struct FieldFit {
     /// The squared distance of the given vectors from the smoothed field, as a share of their energy.
     /// It holds the noise, detail finer than the landmarks, and what points off the manifold.
     pub residual: f64,
+    /// Whether the smoothed field predicts held-out vectors better than zero does. If not, it and its parts are
+    /// those of noise.
+    pub stands_out: bool,
 }
 
 pub(crate) fn check_vectors(vectors: View, shape: (usize, usize)) -> Result<()> {
@@ -97,6 +103,15 @@ fn smooth(
     operator.smooth_by(&without(FOLDS)?, strength, without, test, cx)
 }
 
+/// A fit to noise explains a share of about z²/N of N held-out numbers, where z is standard normal.
+fn stands_out(smoothing: &Smoothing, vectors: View) -> bool {
+    let held_out = vectors.iter().filter(|value| !value.is_nan()).count().min(MOST_HELD_OUT);
+    let by_chance = (CHANCE / held_out as f64).clamp(*EXPLAINED.start(), *EXPLAINED.end());
+    // With a zero field, or too few vectors to hold any out, there is no curve.
+    let least = smoothing.cross_validation.iter().map(|tried| tried.1).reduce(f64::min);
+    least.is_none_or(|error| error < 1.0 - by_chance)
+}
+
 impl FieldFit {
     pub(crate) fn new(
         operator: &Helmholtzian,
@@ -107,8 +122,12 @@ impl FieldFit {
         folds: &[u8],
         cx: &Context,
     ) -> Result<Self> {
-        let Smoothed { flow, smoothing } =
-            smooth(operator, transfer, vectors, strength, folds, cx)?;
+        let validated = smooth(operator, transfer, vectors, None, folds, cx)?;
+        let stands_out = stands_out(&validated.smoothing, vectors);
+        let Smoothed { flow, smoothing } = match strength {
+            Some(_) => smooth(operator, transfer, vectors, strength, folds, cx)?,
+            None => validated,
+        };
         let parts = operator.decompose(flow.view(), cx)?;
         let slopes = operator.vectors(parts.gradient.view(), cx)?;
         let spread = |flow: &Vector| transfer.spread(&operator.vectors(flow.view(), cx)?, cx);
@@ -131,6 +150,7 @@ impl FieldFit {
             flow,
             smoothing,
             residual: error / energy,
+            stands_out,
         })
     }
 }

@@ -4,6 +4,9 @@ use crate::complex::Complex;
 
 /// The kernel's bandwidth, as a share of the scale.
 const BANDWIDTH: f64 = 2.0 / 3.0;
+/// The same for the kernel that measures volumes, and the steps of Sinkhorn's iteration with it.
+const NARROW: f64 = 0.4;
+const VOLUME_SWEEPS: usize = 10;
 /// The perimeter, in scales, up to which a polygon is as stiff as its edges in series.
 const SMALL_POLYGON: f64 = 3.0;
 
@@ -22,6 +25,22 @@ fn node_sums(complex: &Complex, values: &[f64]) -> Vec<f64> {
     (0..network.nodes()).map(|i| network.star(i).map(|(_, edge)| values[edge]).sum()).collect()
 }
 
+/// The volume that each node stands for, such that a narrow kernel sums them to the same at every node. One over
+/// the density would leave a few percent of its variation, which a triangle cubes.
+fn volumes(complex: &Complex, scale: f64) -> Vec<f64> {
+    let network = &complex.network;
+    let kernel: Vec<f64> =
+        network.lengths.iter().map(|length| (-(length / (NARROW * scale)).powi(2)).exp()).collect();
+    let mut volumes = vec![1.0; network.nodes()];
+    for _ in 0..VOLUME_SWEEPS {
+        let seen = |i: usize| {
+            volumes[i] + network.star(i).map(|(j, edge)| kernel[edge] * volumes[j]).sum::<f64>()
+        };
+        volumes = (0..network.nodes()).map(|i| volumes[i] / seen(i)).collect();
+    }
+    volumes
+}
+
 impl Weights {
     pub fn unit(complex: &Complex) -> Self {
         let (cells, edges) = complex.cells.shape();
@@ -29,15 +48,15 @@ impl Weights {
         Self { nodes, edges, cells, down: 1.0, up: 1.0 }
     }
 
-    /// A triangle weighs the product of its edges' kernels, each over the root of the densities at
-    /// its ends. An edge weighs the sum of its triangles. [`Self::set_edges`] weighs the nodes.
+    /// A triangle weighs the product of its edges' kernels, and of the volumes that its corners
+    /// stand for. An edge weighs the sum of its triangles. [`Self::set_edges`] weighs the nodes.
     pub fn of_kernel(complex: &Complex, scale: f64) -> Self {
         let network = &complex.network;
         let gaussian = |length: &f64| (-(length / (BANDWIDTH * scale)).powi(2)).exp();
         let mut kernel: Vec<f64> = network.lengths.iter().map(gaussian).collect();
-        let density = node_sums(complex, &kernel);
+        let volumes = volumes(complex, scale);
         for (value, (i, j)) in kernel.iter_mut().zip(network.pairs()) {
-            *value /= ((1.0 + density[i]) * (1.0 + density[j])).sqrt();
+            *value *= (volumes[i] * volumes[j]).sqrt();
         }
         let sides = |cell: usize| complex.cells.entries(cell).map(|step| step.0);
         let triangles = 0..complex.triangles.len();

@@ -3,14 +3,24 @@
 mod filtration;
 
 use levelset_core::{Context, Result};
+use ndarray::Axis;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::landmarks::Landmarks;
 use filtration::Bar;
 pub(crate) use filtration::Filtration;
 
 /// The neighbour whose distance is the spacing of the landmarks.
 const SPACING_RANK: usize = 4;
+/// Random landmarks lie this many resolutions from that neighbour. On a grid, ties let them lie closer, though
+/// their gaps are as wide.
+const LEAST_SPACING: f64 = 1.5;
+/// Points whose root mean square radius is under this many spacings could hide a hole as large as themselves.
+const RESOLVED: f64 = 1.7;
+/// Along a curve, one sample in a thousand leaves a gap of the first number of spacings. A hole behind such a gap
+/// is in doubt if it is the second number wide.
+const CURVE_GAP: [f64; 2] = [8.0, 3.0];
 /// A hole that is filled at less than this multiple of its birth is never weighed.
 const FLEETING: f64 = 1.2;
 /// The least persistence of a hole that counts.
@@ -62,6 +72,9 @@ pub struct Topology {
     pub to_scale: Option<f64>,
     /// Whether the counted holes, and no others, stand clear of the gaps that sampling leaves.
     pub stable: bool,
+    /// The points are too few, or too noisy, to show any hole.
+    #[serde(default)]
+    pub unresolved: bool,
     /// The counted holes and the next 20, the most persistent first.
     pub holes: Vec<Hole>,
     /// Gaps of the sample that are still open at this scale, and were covered with a cell each.
@@ -93,22 +106,45 @@ fn standing_out(holes: &[(Hole, Bar)], least: f64) -> usize {
     (0..holes.len()).rfind(leads).map_or(0, |k| k + 1)
 }
 
-fn weigh(filtration: &Filtration, bars: &[Bar], reach: f64) -> Vec<(Hole, Bar)> {
+/// The distance from each landmark to its neighbours.
+fn spacings(filtration: &Filtration, resolution: f64, reach: f64) -> Vec<f64> {
     let network = &filtration.network;
     let spacing = |node: usize| {
         let mut edges: Vec<usize> = network.star(node).map(|(_, edge)| edge).collect();
         // Among a handful of points, the fourth neighbour is across the hole.
         let rank = SPACING_RANK.min(network.nodes().div_ceil(10)).min(edges.len());
-        rank.checked_sub(1).map_or(reach, |at| network.lengths[*edges.select_nth_unstable(at).1])
+        let own = rank
+            .checked_sub(1)
+            .map_or(reach, |at| network.lengths[*edges.select_nth_unstable(at).1]);
+        own.max(LEAST_SPACING * resolution)
     };
-    let spacings: Vec<f64> = (0..network.nodes()).into_par_iter().map(spacing).collect();
+    (0..network.nodes()).into_par_iter().map(spacing).collect()
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    let middle = values.len() / 2;
+    *values.select_nth_unstable_by(middle, f64::total_cmp).1
+}
+
+/// Whether the points lie along a curve, which one of these uncounted holes may close. A gap in a curve delays the
+/// hole's birth, and so hides its persistence.
+fn may_close_a_curve(filtration: &Filtration, rest: &[Hole], spacing: f64) -> bool {
+    // Four times the neighbours lie four times as far along a curve, and twice as far on a surface.
+    let is_curve = filtration.scale_of_degree(8) > 2.8 * filtration.scale_of_degree(2);
+    let [gap, width] = CURVE_GAP.map(|spacings| spacings * spacing);
+    is_curve
+        && rest
+            .iter()
+            .any(|hole| hole.birth <= gap && hole.death.is_none_or(|death| death >= width))
+}
+
+fn weigh(filtration: &Filtration, bars: &[Bar], spacings: &[f64], reach: f64) -> Vec<(Hole, Bar)> {
+    let network = &filtration.network;
     let hole = |&bar: &Bar| {
         let (birth, death) = (network.lengths[bar.birth], bar.death.map(|e| network.lengths[e]));
         let (end, mut floor) = (death.unwrap_or(reach), birth);
         if end >= FLEETING * birth {
-            let mut along: Vec<f64> = filtration.rim(bar).iter().map(|&i| spacings[i]).collect();
-            along.sort_by(f64::total_cmp);
-            floor = floor.max(along[along.len() / 2]);
+            floor = floor.max(median(filtration.rim(bar).iter().map(|&i| spacings[i]).collect()));
         }
         (Hole { birth, death, persistence: end / floor, counted: false }, bar)
     };
@@ -175,12 +211,14 @@ impl Topology {
     /// The topology, and the gaps to cover. At a `given` scale every hole counts.
     pub(crate) fn find(
         filtration: &Filtration,
+        landmarks: &Landmarks,
         given: Option<f64>,
         in_tracks: bool,
         cx: &Context,
     ) -> Result<(Self, Gaps)> {
         let code = filtration.barcode(cx)?;
-        let weighed = weigh(filtration, &code.bars, code.reach);
+        let spacings = spacings(filtration, landmarks.radius, code.reach);
+        let weighed = weigh(filtration, &code.bars, &spacings, code.reach);
         let real = standing_out(&weighed, if in_tracks { LASTING_IN_TRACKS } else { LASTING });
         let (mut holes, bars): (Vec<Hole>, Vec<Bar>) = weighed.into_iter().unzip();
         let merges = code.merges.iter().map(|&edge| filtration.network.lengths[edge]);
@@ -217,7 +255,12 @@ impl Topology {
         for (k, hole) in holes.iter_mut().enumerate() {
             hole.counted = hole.exists_at(scale) && !is_gap(k);
         }
+        let (spacing, radius) =
+            (median(spacings), landmarks.points.var_axis(Axis(0), 0.0).sum().sqrt());
+        let unresolved = real == 0 && radius < RESOLVED * spacing;
         let stable = scale <= code.reach
+            && !unresolved
+            && !may_close_a_curve(filtration, &holes[real..], spacing)
             && wide.is_empty()
             && holes.iter().enumerate().all(|(k, hole)| hole.counted == (k < real))
             && holes[..real].iter().all(|hole| hole.persistence >= SUSPECT)
@@ -239,6 +282,7 @@ impl Topology {
             from_scale,
             to_scale: to.is_finite().then_some(to),
             stable,
+            unresolved,
             holes: holes.into_iter().enumerate().filter_map(listed).collect(),
             filled_gaps: gaps.open.len(),
             betti_by_scale,

@@ -127,7 +127,7 @@ pub(crate) fn into_table<T: Real>(array: ArrayD<T>, options: &ReadOptions) -> Re
 }
 
 /// In place: a shortened row never reaches the rows after it.
-fn keep_columns<T: Copy>(values: &mut Vec<T>, width: usize, columns: &[usize]) {
+pub(crate) fn keep_columns<T: Copy>(values: &mut Vec<T>, width: usize, columns: &[usize]) {
     let (rows, mut kept) = (values.len() / width, Vec::new());
     for row in 0..rows {
         kept.clear();

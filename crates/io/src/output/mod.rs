@@ -177,19 +177,22 @@ impl Output {
     /// Puts the staged files in place. Returns the folder where the earlier ones were kept, if they were.
     ///
     /// The file staged last marks the whole: it is the first to leave and the last to arrive. If it is a
-    /// `result.json`, the other files that the earlier one lists leave too.
+    /// `result.json`, it gains the digests of the files, and the other files that the earlier one lists leave too.
     pub fn commit(mut self) -> Result<Option<PathBuf>> {
         let mut kept = None;
-        if let Some(last) = self.staged.last().map(|staged| staged.path.clone()) {
-            let home = folder_of(&last);
+        if let Some(last) = self.staged.last() {
+            let (home, is_result) =
+                (&folder_of(&last.path).to_owned(), last.path.ends_with(RESULT));
+            if is_result {
+                seal(last, &self.staged).map_err(|error| unwritable(&last.path, error))?;
+            }
             let _lock = hidden::lock(home);
             self.staged.iter().try_for_each(|staged| self.check(&staged.destination))?;
-            let mut earlier = match last.ends_with(RESULT) {
+            let mut earlier = match is_result {
                 true => Earlier::find(home, &self.staged, |path| self.check(path).is_ok()),
                 false => Earlier::default(),
             };
             earlier.keep |= self.keep_earlier;
-            seal(&self.staged);
             kept = swap(home, std::mem::take(&mut self.staged), &earlier)?;
         }
         self.created_folders.clear();

@@ -1,6 +1,7 @@
 //! Parquet tables.
 
 mod leaf;
+mod metadata;
 mod pages;
 
 use std::fs::File;
@@ -8,7 +9,6 @@ use std::fs::File;
 use levelset_core::{Error, PointCloud, Result};
 use ndarray::Array2;
 use parquet::file::reader::{FileReader, RowGroupReader, SerializedFileReader};
-use serde::Deserialize;
 
 use crate::names::{is_identifier, is_unnamed, list, quote, refuse_twins, select, set_aside};
 use crate::panics::without_panic;
@@ -16,6 +16,7 @@ use crate::precision::{Precision, Real, first_refused};
 use crate::source::damaged;
 use crate::{PointTable, ReadOptions, TextColumn, limits};
 use leaf::{Chunk, Kind, Value};
+use metadata::{Metadata, PandasIndex};
 
 /// Rows and stored columns that are decoded together, so that the result is written in runs.
 const BLOCK_ROWS: usize = 1024;
@@ -36,14 +37,6 @@ struct Column {
     depth: i16,
     /// How many numbers a row holds.
     width: usize,
-}
-
-/// An entry of `index_columns` in pandas' metadata.
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum PandasIndex {
-    Stored(String),
-    Range { name: Option<String>, start: i64, step: i64 },
 }
 
 pub fn read(file: File, options: &ReadOptions, precision: Precision) -> Result<PointTable> {
@@ -73,14 +66,15 @@ impl Table {
         let columns = self.columns()?;
         let header: Vec<String> = columns.iter().map(|column| column.name.clone()).collect();
         let chosen = choose(&columns, &header, &options.columns)?;
-        let index = self.pandas_index();
+        let Metadata { index, not_numbers } = Metadata::of(self.reader.metadata().file_metadata());
         let (mut features, mut identifiers, mut unread) = (Vec::new(), Vec::new(), Vec::new());
         for column in &columns {
             let Column { name, kind, depth, .. } = column;
             let is_index = is_unnamed(name)
                 || index
                     .iter()
-                    .any(|index| matches!(index, PandasIndex::Stored(stored) if stored == name));
+                    .any(|index| matches!(index, PandasIndex::Stored(stored) if stored == name))
+                || (options.measurements_only && not_numbers.contains(name));
             if chosen.iter().any(|(chosen, _)| chosen.leaf == column.leaf) {
                 continue;
             } else if *kind == Kind::Other || *depth > i16::from(kind.is_numeric()) {
@@ -161,18 +155,6 @@ impl Table {
             Ok(Column { leaf, name: path.join("."), kind, is_single, depth, width })
         };
         (0..schema.num_columns()).map(column).collect()
-    }
-
-    fn pandas_index(&self) -> Vec<PandasIndex> {
-        #[derive(Deserialize)]
-        struct Pandas {
-            index_columns: Vec<PandasIndex>,
-        }
-        let pairs = self.reader.metadata().file_metadata().key_value_metadata();
-        let pair = pairs.and_then(|pairs| pairs.iter().find(|pair| pair.key == "pandas"));
-        let pandas =
-            pair.and_then(|pair| serde_json::from_str::<Pandas>(pair.value.as_ref()?).ok());
-        pandas.map_or_else(Vec::new, |pandas| pandas.index_columns)
     }
 
     /// Each row group with its number of rows.

@@ -11,12 +11,12 @@ use super::layout::Layout;
 use super::records::Record;
 use super::rows::Rows;
 use crate::arrays::Archive;
-use crate::names::{find_any, is_unnamed, list, look_alikes, quote};
+use crate::names::{
+    SOURCES, TARGETS, find_any, is_identifier, is_unnamed, list, look_alikes, quote, select,
+};
 use crate::source::{self, Source};
 use crate::{Dataset, EmptyRows, ReadOptions, limits};
 
-const SOURCES: [&str; 3] = ["source", "from", "src"];
-const TARGETS: [&str; 3] = ["target", "to", "dst"];
 const WEIGHTS: [&str; 2] = ["weight", "weights"];
 const FLOWS: [&str; 3] = ["flow", "weight", "weights"];
 
@@ -32,10 +32,42 @@ pub struct EdgeList {
     pub edges: Vec<(u32, u32, f64)>,
     /// The names of those three columns, or their positions if they have none.
     pub columns: [String; 3],
+    /// Whether the file gives weights.
+    pub is_weighted: bool,
     /// What was skipped, set aside or assumed, for the user.
     pub notes: Vec<String>,
     /// The rows that were skipped.
     pub empty_rows: EmptyRows,
+}
+
+/// How a list of edges is read.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct EdgeOptions {
+    /// The columns of the source, the target and, if there is one, the weight. If empty, they are found
+    /// by their names.
+    pub columns: Vec<String>,
+    /// A weight may be called `flow`, and be negative.
+    pub flows: bool,
+    /// Columns that may be weights are ignored, and every point is a decimal point, since a certificate's
+    /// fingerprint will confirm the graph.
+    pub certified: bool,
+}
+
+impl EdgeOptions {
+    levelset_core::setters! {
+        with_columns columns: Vec<String>,
+        with_flows flows: bool,
+        with_certified certified: bool,
+    }
+
+    /// As [`read_edges`], with these settings.
+    ///
+    /// # Errors
+    /// As that, but a flow may be negative.
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<EdgeList> {
+        open(path.as_ref(), self)
+    }
 }
 
 /// Reads a table or an array with the columns `source,target[,weight]`. `docs/files.md` gives the forms.
@@ -43,26 +75,18 @@ pub struct EdgeList {
 /// # Errors
 /// If the columns cannot be told, or a weight is negative, infinite or not a number.
 pub fn read_edges(path: impl AsRef<Path>) -> Result<EdgeList> {
-    open(path.as_ref(), false)
+    EdgeOptions::default().read(path)
 }
 
-/// Reads what [`read_edges`] does, but a weight may be called `flow`, and be negative.
-///
-/// # Errors
-/// If the columns cannot be told, or a flow is infinite or not a number.
-pub fn read_flows(path: impl AsRef<Path>) -> Result<EdgeList> {
-    open(path.as_ref(), true)
-}
-
-fn open(path: &Path, flows: bool) -> Result<EdgeList> {
+fn open(path: &Path, options: &EdgeOptions) -> Result<EdgeList> {
     source::read(path, |source| match source {
-        Source::Text(text) => read(Rows::open(text)?, flows),
-        Source::Memory(crate::Contents::Sparse(matrix)) => of_matrix(&matrix, flows),
+        Source::Text(text) => read(Rows::open(text)?, options),
+        Source::Memory(crate::Contents::Sparse(matrix)) => of_matrix(&matrix, options.flows),
         other if is_matrix(&other)? => Err(Error::input(
             "it is a matrix; save the edges as CSV, with the columns source,target and optionally \
              weight",
         )),
-        other => read(stored(other)?, flows),
+        other => read(stored(other)?, options),
     })
 }
 
@@ -108,7 +132,8 @@ fn of_matrix(matrix: &levelset_core::Csr, flows: bool) -> Result<EdgeList> {
     }
     let columns = [SOURCES[0], TARGETS[0], WEIGHTS[0]].map(String::from);
     let nodes = (0..n).map(|node| node.to_string()).collect();
-    Ok(EdgeList { nodes, edges, columns, notes: Vec::new(), empty_rows: EmptyRows::default() })
+    let (notes, empty_rows) = Default::default();
+    Ok(EdgeList { nodes, edges, columns, is_weighted: true, notes, empty_rows })
 }
 
 /// Where the parts of an edge stand in a row.
@@ -120,11 +145,26 @@ struct Columns {
 }
 
 impl Columns {
-    fn of(layout: &mut Layout, weights: &[&str]) -> Result<Self> {
+    fn of(layout: &mut Layout, options: &EdgeOptions) -> Result<Self> {
+        match select(layout.header.as_deref(), layout.width, &options.columns)?[..] {
+            [] => Self::by_name(layout, options),
+            [source, target, ref weight @ ..] if weight.len() <= 1 => Ok(Self {
+                ends: [source, target],
+                weight: weight.first().copied(),
+                doubtful: false,
+            }),
+            _ => Err(Error::input(
+                "--columns names a graph's source, its target and optionally its weight; give two or three",
+            )),
+        }
+    }
+
+    fn by_name(layout: &mut Layout, options: &EdgeOptions) -> Result<Self> {
+        let weights: &[&str] = if options.flows { &FLOWS } else { &WEIGHTS };
         let unclear = |found: String| {
             Error::input(format!(
                 "{found}, but a list of edges has the columns source,target and optionally weight; \
-                 put those names in its header"
+                 put those names in its header, or name the columns with --columns"
             ))
         };
         let Some(names) = &layout.header else {
@@ -141,10 +181,23 @@ impl Columns {
             (find_any(names, &SOURCES)?, find_any(names, &TARGETS)?)
         {
             others.retain(|&c| c != source && c != target);
+            let may_weigh =
+                |&&c: &&usize| layout.tallies[c].is_numeric() && !is_identifier(&names[c]);
+            if let Some(&c) =
+                others.iter().find(may_weigh).filter(|_| weight.is_none() && !options.certified)
+            {
+                let ends = format!("{},{}", names[source], names[target]);
+                return Err(Error::input(format!(
+                    "column {} may hold the weights; take them with --columns {}, or give every edge \
+                     the weight 1 with --columns {}",
+                    quote(&names[c]),
+                    quote(&format!("{ends},{}", names[c])),
+                    quote(&ends)
+                )));
+            }
             if !others.is_empty() {
                 let ignored: Vec<String> = others.iter().map(|&c| names[c].clone()).collect();
-                let hint = if weight.is_none() { "; weights go under the name weight" } else { "" };
-                layout.notes.push(format!("ignored the column(s) {}{hint}", list(&ignored)));
+                layout.notes.push(format!("ignored the column(s) {}", list(&ignored)));
             }
             return Ok(Self { ends: [source, target], weight, doubtful: false });
         }
@@ -162,8 +215,8 @@ impl Columns {
     }
 }
 
-fn read(mut rows: Rows, flows: bool) -> Result<EdgeList> {
-    let columns = Columns::of(&mut rows.layout, if flows { &FLOWS } else { &WEIGHTS })?;
+fn read(mut rows: Rows, options: &EdgeOptions) -> Result<EdgeList> {
+    let (columns, flows) = (Columns::of(&mut rows.layout, options)?, options.flows);
     let (mut numbers, mut edges) = (HashMap::<String, u32>::new(), Vec::new());
     let mut marks = DecimalMarks::default();
     let skipped = rows.for_each(false, |record| {
@@ -202,6 +255,9 @@ fn read(mut rows: Rows, flows: bool) -> Result<EdgeList> {
 
     let mut notes = rows.layout.notes;
     notes.extend(skipped);
+    if !options.certified {
+        marks.check_points(rows.separator)?;
+    }
     notes.extend(marks.check(rows.separator)?);
     notes.extend(look_alikes(&nodes));
     if let Some(name) = nodes.iter().find(|name| !name.is_empty() && is_missing(name)) {
@@ -209,8 +265,9 @@ fn read(mut rows: Rows, flows: bool) -> Result<EdgeList> {
     }
     let header = rows.layout.header.unwrap_or_default();
     let name = |column: usize| header.get(column).cloned().unwrap_or_else(|| column.to_string());
+    let is_weighted = columns.weight.is_some();
     let columns = [columns.ends[0], columns.ends[1], columns.weight.unwrap_or(2)].map(name);
-    Ok(EdgeList { nodes, edges, columns, notes, empty_rows: rows.empty })
+    Ok(EdgeList { nodes, edges, columns, is_weighted, notes, empty_rows: rows.empty })
 }
 
 fn weight(record: &Record, column: usize, flows: bool, marks: &mut DecimalMarks) -> Result<f64> {

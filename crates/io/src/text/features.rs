@@ -88,6 +88,9 @@ pub fn read_dataset(text: Bytes, options: &ReadOptions) -> Result<Dataset> {
 
     let mut notes = rows.layout.notes;
     notes.extend(skipped);
+    if !options.is_certified {
+        marks.check_points(rows.separator)?;
+    }
     notes.extend(marks.check(rows.separator)?);
     notes.extend(serial_dates(&names, &values));
     notes.extend(set_aside(&identifiers, names.len(), options)?);

@@ -123,10 +123,14 @@ fn from_rows(mut rows: Rows) -> Result<LabelFile> {
     let (mut node, mut label) = (find_any(&names, &NODES)?, find_any(&names, &LABELS)?);
     let is_index = |c: usize| is_unnamed(&names[c]) || is_identifier(&names[c]);
     let is_text = |c: usize| rows.layout.tallies[c].is_text();
+    // The data may be keyed by a counter under any name, which is likely the first column of numbers.
+    let counter = (0..width).find(|&c| rows.layout.tallies[c].is_numeric() && Some(c) != label);
+    let counter = counter.filter(|&c| !rows.layout.tallies[c].has_fractions());
+    let is_carried: Vec<bool> =
+        (0..width).map(|c| is_index(c) || is_text(c) || Some(c) == counter).collect();
     let is_kept: Vec<bool> = (0..width)
-        .map(|c| label.is_none() || [node, label].contains(&Some(c)) || is_index(c) || is_text(c))
+        .map(|c| label.is_none() || [node, label].contains(&Some(c)) || is_carried[c])
         .collect();
-    let is_carried: Vec<bool> = (0..width).map(|c| is_index(c) || is_text(c)).collect();
 
     let (mut columns, mut lines) = (vec![Vec::<String>::new(); width], Vec::new());
     let kept = is_kept.iter().filter(|&&kept| kept).count();

@@ -24,7 +24,7 @@ use crate::source::{self, Source};
 use crate::{TextColumn, formula_guard, limits, output};
 pub(crate) use cell::Cell;
 pub use cell::is_missing;
-pub use edges::{EdgeList, read_edges, read_flows};
+pub use edges::{EdgeList, EdgeOptions, read_edges};
 pub(crate) use features::read_dataset;
 pub use labels::{LabelFile, read_labels};
 use rows::Rows;

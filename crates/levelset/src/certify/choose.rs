@@ -1,4 +1,4 @@
-//! Choosing the number of clusters by which clusterings are stable.
+//! Choosing the number of clusters: the largest whose clustering is stable, and whose clusters stand apart.
 
 use std::ops::RangeInclusive;
 
@@ -13,14 +13,27 @@ use super::{ChoiceOfK, OneK};
 const SLACK_SHARE: f64 = 0.05;
 const TOLERANCE: f64 = 2e-3;
 
-/// Lower is more stable. It starts with 0 if ε is below the smallest cluster's share `p_min`.
-pub(super) fn rank(bound: &Bound, p_min: f64) -> [f64; 3] {
-    let stable = bound.epsilon.is_some_and(|epsilon| epsilon < p_min);
-    let ratio = |epsilon: Option<f64>| epsilon.map_or(f64::INFINITY, |epsilon| epsilon / p_min);
-    [f64::from(!stable), ratio(bound.epsilon), ratio(bound.published_epsilon)]
+impl OneK {
+    pub(super) fn is_suggestible(&self) -> bool {
+        self.stable && self.distinct == Some(true)
+    }
+
+    /// The lowest is shown: the largest K that may be suggested, or else the largest whose clusters stand apart,
+    /// or else the most stable. The certificate's `bound` breaks a tie between those with no guarantee.
+    pub(super) fn rank(&self, bound: &Bound) -> [f64; 4] {
+        let ratio =
+            |epsilon: Option<f64>| epsilon.map_or(f64::INFINITY, |epsilon| epsilon / self.p_min);
+        let size = if self.distinct == Some(true) { -(self.k as f64) } else { 0.0 };
+        [
+            f64::from(!self.is_suggestible()),
+            size,
+            ratio(bound.epsilon),
+            ratio(bound.published_epsilon),
+        ]
+    }
 }
 
-/// Certifies each K in `range`, and returns the clustering that is most stable.
+/// Certifies each K in `range`, and returns the clustering that ranks first.
 pub(super) fn choose(
     subject: &Subject,
     range: RangeInclusive<usize>,
@@ -35,7 +48,7 @@ pub(super) fn choose(
         settings.slack_share = SLACK_SHARE;
     }
     let mut tried = Vec::new();
-    let mut best: Option<([f64; 3], Labelled)> = None;
+    let mut best: Option<([f64; 4], Labelled)> = None;
     for k in range.clone() {
         let labelled = cx.step(Event::new(
             "comparing numbers of clusters",
@@ -59,16 +72,20 @@ pub(super) fn choose(
         let bound = claims.kept.as_ref().unwrap_or(&claims.bound);
         let p_min =
             subject.shares(&labelled.partition, &labelled.removed).into_iter().fold(1.0, f64::min);
-        let rank = rank(bound, p_min);
-        tried.push(OneK {
+        let indistinct =
+            subject.indistinct(&labelled.partition, settings.seed, &cx.uncancellable())?;
+        let one = OneK {
             k,
             loss: claims.loss,
             epsilon: bound.epsilon,
             gap: bound.gap,
             p_min,
-            stable: rank[0] == 0.0,
+            stable: bound.epsilon.is_some_and(|epsilon| epsilon < p_min),
+            distinct: Some(indistinct.is_none()),
             stopped_early: found.stopped_early,
-        });
+        };
+        let rank = one.rank(bound);
+        tried.push(one);
         if best.as_ref().is_none_or(|best| rank < best.0) {
             best = Some((rank, labelled));
         }

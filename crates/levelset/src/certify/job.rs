@@ -3,21 +3,22 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use levelset_core::{Context, Error, Event, Matrix, Result, Within};
-use levelset_validate::Rivals;
+use levelset_core::{Context, Error, Event, Matrix, Partition, Result, Within};
 use levelset_validate::certificate::{Certified, Certifier};
+use levelset_validate::{Rivals, misclassification};
 
 use super::choose::choose;
+use super::earlier::keep_if_stronger;
 use super::page::Picture;
-use super::request::{Budget, check_request, past_cancelling};
+use super::request::{Budget, check_request};
 use super::result::{CertifyResult, FORMAT, Inputs, OtherClustering};
 use super::scope::Selection;
 use super::subject::{Clustering, Criterion, Labelled, Reading, Subject};
 use super::summary::statement;
 use super::verify;
-use crate::Destination;
 use crate::job::{drop_incomplete_setter, start_reading};
 use crate::molecule::TrajectoryOptions;
+use crate::{Destination, DominantColumn};
 
 /// Up to this many rows, the farthest rival is sought even where there is a guarantee.
 const RIVAL_ROWS: usize = 5000;
@@ -59,7 +60,7 @@ impl CertifyJob {
         self
     }
 
-    /// Clusters the data first. With more than one number of clusters, the most stable is taken.
+    /// Clusters the data first. Of several numbers of clusters, the largest that is stable and distinct is taken.
     #[must_use]
     pub fn with_n_clusters(mut self, range: RangeInclusive<usize>) -> Self {
         self.clusters = Some(range);
@@ -88,7 +89,7 @@ impl CertifyJob {
         self
     }
 
-    /// Reads only these columns.
+    /// Reads only these columns. Those of a graph are its source, its target and optionally its weight.
     #[must_use]
     pub fn with_columns(mut self, columns: Vec<String>) -> Self {
         self.reading.columns = columns;
@@ -231,7 +232,8 @@ impl CertifyJob {
         .within(self.data.display())?;
         let (found, rivals) = self.certify(&subject, &mut labelled, &budget, cx)?;
 
-        let cx = &past_cancelling(cx, &mut output);
+        // The weaker proof of a cancelled search is still written.
+        let cx = &cx.uncancellable();
         let Certified {
             certificate, tiers, movable, by_slack, stopped_early, notes: skipped, ..
         } = found;
@@ -250,6 +252,13 @@ impl CertifyJob {
             &removed,
             cx,
         )?;
+        let cluster_names = names.unwrap_or_else(|| crate::guarantee::numbers(k));
+        let indistinct = subject
+            .points()
+            .map(|_| subject.indistinct(&partition, seed, cx))
+            .transpose()?
+            .flatten();
+        let features = subject.points().zip(subject.features.as_ref());
         let mut result = CertifyResult {
             stamp: FORMAT.stamp(),
             claims: certificate.claims().clone(),
@@ -259,12 +268,17 @@ impl CertifyJob {
                 partition.len(),
                 k,
                 certificate.slack(),
-            ) + &subject.scope.caveat(),
+            ) + &subject.scope.caveat()
+                + " "
+                + &subject.description,
             slack: certificate.slack(),
             rows: partition.len(),
             dropped_rows: subject.scope.dropped_rows(),
+            noise_rows: rows.noise().to_vec(),
+            dominant_column: features.and_then(|(x, names)| DominantColumn::of(x.into(), names)),
+            indistinct: indistinct.map(|pair| pair.map(|cluster| cluster_names[cluster].clone())),
             k,
-            cluster_names: names.unwrap_or_else(|| (0..k).map(|label| label.to_string()).collect()),
+            cluster_names,
             sizes: partition.sizes(),
             shares: subject.shares(&partition, &[]),
             removed: removed.len(),
@@ -292,16 +306,17 @@ impl CertifyJob {
         let Some(to) = &self.destination else { return Ok(result) };
 
         cx.step(Event::new("writing", 0, 1))?;
-        let others = [("better-labels", &rivals.better), ("rival-labels", &rivals.farthest)];
-        let others =
-            others.into_iter().filter_map(|(stem, rival)| Some((stem, &rival.as_ref()?.partition)));
-        for (stem, partition) in [("labels", &partition)].into_iter().chain(others) {
-            rows.write_labels(
-                &mut output,
-                &to.table(stem),
-                partition.labels(),
-                &result.cluster_names,
-            )?;
+        rows.write_labels(
+            &mut output,
+            &to.table("labels"),
+            partition.labels(),
+            &result.cluster_names,
+        )?;
+        for (stem, rival) in [("better-labels", &rivals.better), ("rival-labels", &rivals.farthest)]
+        {
+            let Some(rival) = rival else { continue };
+            let labels = matched_as_proved(&partition, &rival.partition, movable.as_deref())?;
+            rows.write_labels(&mut output, &to.table(stem), &labels, &result.cluster_names)?;
         }
         if result.movable.is_some_and(|count| count > 0) || !removed.is_empty() {
             let flag = |rows: &[usize], row: usize| rows.binary_search(&row).is_ok();
@@ -324,10 +339,25 @@ impl CertifyJob {
             &subject,
             &result.cluster_names,
         )?;
+        keep_if_stronger(to, &result, &mut output);
         result.files = to.files(&output);
         let name = self.data.file_name().unwrap_or_default().to_string_lossy();
         let notes = to.save(output, &result, || picture.html(&name, &result), cx)?;
         result.notes.extend(notes);
         Ok(result)
     }
+}
+
+/// The labels of a `rival`, with its clusters matched so that only `movable` rows change. The proof shows that such
+/// a matching exists, but among small clusters another may move as few rows.
+fn matched_as_proved(
+    given: &Partition,
+    rival: &Partition,
+    movable: Option<&[usize]>,
+) -> Result<Vec<u32>> {
+    let Some(movable) = movable else { return Ok(rival.labels().to_vec()) };
+    let mut weights = vec![given.len() as f64; given.len()];
+    movable.iter().for_each(|&row| weights[row] = 1.0);
+    let matching = misclassification(given, rival, Some(&weights))?.matching;
+    Ok(rival.labels().iter().map(|&label| matching[label as usize].unwrap_or(label)).collect())
 }

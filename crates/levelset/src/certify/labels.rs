@@ -7,7 +7,7 @@ use levelset_core::{Error, Partition, Result, Within};
 use levelset_io::{LabelFile, TextColumn, is_missing, read_labels};
 use ndarray::ArrayView1;
 
-use crate::job::{Rows, missing, notes_on};
+use crate::job::{NOISE, Rows, missing, notes_on};
 
 /// A label for every row, dropped or not.
 pub(super) struct Labels {
@@ -80,7 +80,8 @@ fn places(file: &LabelFile, rows: &Rows, are_nodes: bool) -> Result<Vec<Option<u
 
 /// A note on a label that only one row has, which is often a slip.
 fn lone(labels: &[String]) -> Option<String> {
-    let (partition, names) = Partition::of(labels.iter().filter(|label| !is_missing(label)));
+    let (partition, names) =
+        Partition::of(labels.iter().filter(|label| !is_missing(label) && *label != NOISE));
     let cluster = partition.sizes().iter().position(|&size| size == 1)?;
     Some(format!("only one row has the label {:?}, so it is a cluster by itself", names[cluster]))
 }
@@ -111,10 +112,35 @@ impl Labels {
         self.cells[row].is_none()
     }
 
-    /// Whether the labels of the kept rows are these very numbers.
+    /// Whether `values` are the labels of the kept rows, or whole numbers that stand for them one to one.
     pub(super) fn are(&self, values: ArrayView1<f64>, rows: &Rows) -> bool {
-        let number = |row: usize| self.cells[row].as_ref()?.parse::<f64>().ok();
-        rows.kept().map(number).eq(values.iter().copied().map(Some))
+        let (mut numbers, mut labels) = (HashMap::new(), HashMap::new());
+        rows.kept().zip(values).all(|(row, &value)| {
+            let (label, bits) = (&self.cells[row], (value + 0.0).to_bits());
+            let is_number =
+                value.fract() == 0.0 || label.as_ref().is_some_and(|own| own.parse() == Ok(value));
+            is_number
+                && *numbers.entry(label).or_insert(bits) == bits
+                && *labels.entry(bits).or_insert(label) == label
+        })
+    }
+
+    pub(super) fn is_noise(&self, row: usize) -> bool {
+        self.cells[row].as_deref() == Some(NOISE)
+    }
+
+    /// The kept rows with the label −1, if the others have 0, 1, … and at least two. Beside one other label, as in
+    /// ±1, it is a cluster.
+    pub(super) fn noise(&self, rows: &Rows) -> Vec<usize> {
+        let noise: Vec<usize> = rows.kept().filter(|&row| self.is_noise(row)).collect();
+        if noise.is_empty() {
+            return noise;
+        }
+        let others: HashSet<&String> =
+            self.cells.iter().flatten().filter(|label| *label != NOISE).collect();
+        let count_up =
+            others.len() >= 2 && (0..others.len()).all(|k| others.contains(&k.to_string()));
+        if count_up { noise } else { Vec::new() }
     }
 
     /// The kept rows that have no label.

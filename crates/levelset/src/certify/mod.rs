@@ -5,6 +5,8 @@
 //! a model's fit, and [`PopulationTest`] and [`PopulationJob`] speak of the population behind a sample.
 
 mod choose;
+mod earlier;
+mod graph;
 mod input;
 mod job;
 mod labels;
@@ -19,7 +21,7 @@ mod subject;
 mod summary;
 mod verify;
 
-pub(crate) use input::read_draws;
+pub(crate) use input::{Table, read_draws};
 pub use job::CertifyJob;
 pub use levelset_validate::certificate::{
     Bound, Certificate, Certified, Certifier, Claims, ClusterBound, CorrelationClustering,
@@ -31,6 +33,7 @@ pub use levelset_validate::network::{
 pub use levelset_validate::population::{
     PopulationCertificate, PopulationClaims, PopulationTest, PopulationTested,
 };
+pub use levelset_validate::{indistinct_in_graph, indistinct_in_points};
 pub use network::{NetworkJob, NetworkResult};
 pub(crate) use page::plane;
 pub use population::{PopulationJob, PopulationResult};

@@ -172,6 +172,8 @@ impl Picture {
         CertifyReport {
             data,
             claims: &result.claims,
+            doubts: &[result.doubts(), result.limits()].concat(),
+            is_indistinct: result.indistinct.is_some(),
             statement: &result.statement,
             remarks: &result.remarks(),
             notes: &result.notes,
@@ -186,6 +188,7 @@ impl Picture {
                     gap: one.gap,
                     p_min: one.p_min,
                     stable: one.stable,
+                    distinct: one.distinct == Some(true),
                 })
                 .collect(),
             dots: &self.dots,

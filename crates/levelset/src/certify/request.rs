@@ -1,10 +1,9 @@
-//! What every job that searches for a certificate shares: its request, its time and its cancellation.
+//! What every job that searches for a certificate shares: its request and its time.
 
 use std::ops::RangeInclusive;
 use std::time::Instant;
 
-use levelset_core::{Context, Error, Result};
-use levelset_io::Output;
+use levelset_core::{Error, Result};
 
 const MAX_CLUSTERS: usize = 65_535;
 /// Each K of a range is clustered and certified.
@@ -58,13 +57,4 @@ pub(super) fn check_request(
         }
         _ => Ok(()),
     }
-}
-
-/// A context in which the weaker proof of a cancelled search is still written. It does not cost the
-/// earlier result, which may be stronger.
-pub(super) fn past_cancelling(cx: &Context, output: &mut Output) -> Context {
-    if cx.check_cancelled().is_err() {
-        output.keep_earlier();
-    }
-    cx.uncancellable()
 }

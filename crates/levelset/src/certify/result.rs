@@ -8,6 +8,7 @@ use levelset_validate::certificate::{Certifier, Claims, SlackPoint, TierResult};
 use serde::{Deserialize, Serialize};
 
 use super::subject::{Clustering, Reading};
+use crate::DominantColumn;
 use crate::format::{Format, Stamp};
 
 pub(super) const FORMAT: Format = Format {
@@ -34,6 +35,15 @@ pub struct CertifyResult {
     /// The rows of the file that were dropped as incomplete.
     #[serde(default)]
     pub dropped_rows: Vec<usize>,
+    /// The rows, or nodes, that were set aside for having the label −1.
+    #[serde(default)]
+    pub noise_rows: Vec<usize>,
+    /// The feature that holds nearly all the variance, if one does.
+    #[serde(default)]
+    pub dominant_column: Option<DominantColumn>,
+    /// The labels of two neighbouring clusters of points with no valley of the density between them, if there are any.
+    #[serde(default)]
+    pub indistinct: Option<[String; 2]>,
     /// The number of clusters.
     pub k: usize,
     /// Each cluster's label.
@@ -108,7 +118,7 @@ impl OtherClustering {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ChoiceOfK {
-    /// The stable K with the least ε for its smallest cluster, if any is stable.
+    /// The largest K that is both stable and distinct, if any is.
     pub suggested: Option<usize>,
     /// The comparison's slack, in units of the loss.
     pub slack: f64,
@@ -136,6 +146,9 @@ pub struct OneK {
     pub p_min: f64,
     /// ε is below that share.
     pub stable: bool,
+    /// Each pair of neighbouring clusters stands out from a single cluster. Earlier releases did not test that.
+    #[serde(default)]
+    pub distinct: Option<bool>,
     /// The search was cut short.
     pub stopped_early: bool,
 }

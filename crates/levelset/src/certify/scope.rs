@@ -15,6 +15,18 @@ pub(super) struct LeftOut {
     missing_values: Vec<usize>,
     /// The other rows, or the nodes, that lack a label.
     missing_labels: Vec<usize>,
+    /// The rows, or the nodes, that are labelled as noise.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    noise: Vec<usize>,
+}
+
+/// What a certificate says of how its data was read.
+#[derive(Clone, Copy)]
+pub(super) struct Recorded<'a> {
+    /// Of its format.
+    pub(super) version: u32,
+    pub(super) features: &'a [String],
+    pub(super) left_out: &'a LeftOut,
 }
 
 impl LeftOut {
@@ -25,6 +37,14 @@ impl LeftOut {
     pub(super) fn has_unlabelled(&self) -> bool {
         !self.missing_labels.is_empty()
     }
+
+    pub(super) fn has_noise(&self) -> bool {
+        !self.noise.is_empty()
+    }
+
+    fn has_incomplete(&self) -> bool {
+        self.has_unlabelled() || !self.missing_values.is_empty()
+    }
 }
 
 /// How the rows are chosen.
@@ -32,7 +52,8 @@ impl LeftOut {
 pub(crate) struct Selection<'a> {
     drop_incomplete: bool,
     labels: Option<&'a Path>,
-    claimed: Option<&'a LeftOut>,
+    /// Present when a certificate is checked.
+    pub(super) recorded: Option<Recorded<'a>>,
 }
 
 /// The rows or nodes that are clustered.
@@ -47,47 +68,67 @@ pub(crate) struct Scope {
 impl<'a> Selection<'a> {
     /// For a job that makes a claim, about these `labels` or its own.
     pub(crate) fn new(drop_incomplete: bool, labels: Option<&'a Path>) -> Self {
-        Self { drop_incomplete, labels, claimed: None }
+        Self { drop_incomplete, labels, recorded: None }
     }
 
     /// For the check of a certificate.
-    pub(super) fn claimed(drop_incomplete: bool, left_out: &'a LeftOut) -> Self {
-        Self { drop_incomplete, labels: None, claimed: Some(left_out) }
+    pub(super) fn recorded(drop_incomplete: bool, recorded: Recorded<'a>) -> Self {
+        Self { drop_incomplete, labels: None, recorded: Some(recorded) }
     }
 
     pub(super) fn drops(self) -> bool {
-        self.drop_incomplete || self.claimed.is_some_and(|claimed| !claimed.is_empty())
+        self.drop_incomplete || self.recorded.is_some_and(|own| own.left_out.has_incomplete())
     }
 
-    /// Drops those of the `rows` that lack a label. For a graph they are nodes, and the file's rows are
+    /// Whether the data is read as certificates of version 1 read it.
+    pub(super) fn is_version_1(self) -> bool {
+        self.recorded.is_some_and(|own| own.version == 1)
+    }
+
+    /// Drops those of the `rows` that lack a label, or are noise. For a graph they are nodes, and the file's rows are
     /// `edges`. The rows that lack a value are dropped already, and a claim must list exactly those.
     pub(super) fn apply(self, mut rows: Rows, edges: Option<Rows>) -> Result<Scope> {
         let missing_values = edges.as_ref().unwrap_or(&rows).dropped().to_vec();
         let labels = self.labels.map(|path| Labels::read(path, &rows, edges.is_some()));
         let labels = labels.transpose()?;
         let mut missing_labels = labels.as_ref().map_or_else(Vec::new, |own| own.gaps(&rows));
-        if let Some(claimed) = self.claimed.filter(|claimed| !claimed.is_empty()) {
-            if claimed.missing_values != missing_values {
+        let mut noise = labels.as_ref().map_or_else(Vec::new, |own| own.noise(&rows));
+        if let Some(claimed) = self.recorded.map(|own| own.left_out).filter(|own| !own.is_empty()) {
+            if claimed.has_incomplete() && claimed.missing_values != missing_values {
                 let fault = "the rows that lack a value are not those that the certificate lists";
                 return Err(Error::input(fault));
             }
-            missing_labels.clone_from(&claimed.missing_labels);
+            (missing_labels, noise) = (claimed.missing_labels.clone(), claimed.noise.clone());
             let is_row = |&row: &usize| row < rows.total() && rows.is_kept(row);
-            if !missing_labels.is_sorted_by(|a, b| a < b) || !missing_labels.iter().all(is_row) {
+            let are_rows =
+                |listed: &[usize]| listed.is_sorted_by(|a, b| a < b) && listed.iter().all(is_row);
+            if !are_rows(&missing_labels) || !are_rows(&noise) {
                 return Err(Error::input(
-                    "it does not have the rows that are listed as unlabelled",
+                    "it does not have the rows that are listed as unlabelled or as noise",
                 ));
             }
         }
         rows.drop_rows(missing_labels.iter().copied())?;
-        Ok(Scope { rows, edges, left_out: LeftOut { missing_values, missing_labels }, labels })
+        rows.set_noise_aside(&noise)?;
+        Ok(Scope {
+            rows,
+            edges,
+            left_out: LeftOut { missing_values, missing_labels, noise },
+            labels,
+        })
     }
+}
+
+/// For a headline, if some rows or nodes are `noise`.
+pub(super) fn noise_sentence(kept: usize, noise: usize, are_nodes: bool) -> Option<String> {
+    let things = if are_nodes { "nodes" } else { "rows" };
+    (noise > 0).then(|| format!("The {noise} {things} labelled -1 are set aside as noise, and ε covers the other {kept}."))
 }
 
 impl Scope {
     /// The rows of the file that were dropped.
     pub(super) fn dropped_rows(&self) -> Vec<usize> {
-        self.edges.as_ref().unwrap_or(&self.rows).dropped().to_vec()
+        self.edges.as_ref().unwrap_or(&self.rows).incomplete()
     }
 
     /// The notes on the labels, and on the rows of a table that were dropped.
@@ -96,9 +137,24 @@ impl Scope {
         labels.chain(self.rows.note().filter(|_| self.edges.is_none()))
     }
 
-    /// What a statement must end with: nothing, or a space and a sentence.
+    pub(super) fn noise_sentence(&self) -> Option<String> {
+        noise_sentence(
+            self.rows.total() - self.rows.dropped().len(),
+            self.rows.noise().len(),
+            self.edges.is_some(),
+        )
+    }
+
+    /// What a statement must end with: nothing, or sentences that each follow a space.
     pub(crate) fn caveat(&self) -> String {
-        let counts = |rows: &Rows| (rows.total() - rows.dropped().len(), rows.dropped().len());
+        let noise =
+            self.noise_sentence().map(|sentence| format!(" {sentence}")).unwrap_or_default();
+        if self.left_out.has_incomplete() { self.incomplete_caveat() + &noise } else { noise }
+    }
+
+    fn incomplete_caveat(&self) -> String {
+        let counts =
+            |rows: &Rows| (rows.total() - rows.incomplete().len(), rows.incomplete().len());
         match (counts(&self.rows), self.edges.as_ref().map(counts)) {
             ((_, 0), None | Some((_, 0))) => String::new(),
             ((kept, dropped), None) => {
@@ -118,9 +174,11 @@ impl Scope {
         self.labels.as_ref().map(|labels| labels.partition(&self.rows)).transpose()
     }
 
-    /// Whether exactly the rows that are said to lack a label do so, apart from those dropped anyway.
+    /// Whether exactly the rows that are said to lack a label do so, apart from those dropped anyway, and those
+    /// that are said to be noise are.
     pub(super) fn agrees_with(&self, labels: &Labels) -> bool {
         labels.gaps(&self.rows).is_empty()
             && self.left_out.missing_labels.iter().all(|&row| labels.is_missing(row))
+            && self.left_out.noise.iter().all(|&row| labels.is_noise(row))
     }
 }

@@ -7,13 +7,14 @@ use levelset_core::{Context, Error, Matrix, Partition, Result, Seed, Stop, View,
 use levelset_validate::certificate::{
     CorrelationClustering, NormalizedCut, Relaxation, SumOfSquares,
 };
-use levelset_validate::{RivalSearch, Rivals};
+use levelset_validate::{RivalSearch, Rivals, indistinct_in_graph, indistinct_in_points};
 use ndarray::Axis;
 use serde::{Deserialize, Serialize};
 
-use super::input::{Graph, read_features};
+use super::graph::{Asymmetry, Graph};
+use super::input::{Table, read_features};
 use super::scope::{Scope, Selection};
-use crate::job::Rows;
+use crate::job::{Rows, features_sentence};
 use crate::molecule::{Featurizer, TrajectoryOptions, is_trajectory};
 
 /// How a file becomes a loss. A certificate records it.
@@ -24,7 +25,7 @@ pub(super) struct Reading {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) threshold: Option<f64>,
     pub(super) standardize: bool,
-    /// The columns asked for. If empty, all the numeric ones.
+    /// The columns asked for. If empty, the reader chose them.
     pub(super) columns: Vec<String>,
     /// A certificate keeps the featuriser that was fitted, in place of these.
     #[serde(skip)]
@@ -51,6 +52,8 @@ pub(super) struct Subject {
     pub(super) scope: Scope,
     pub(super) features: Option<Vec<String>>,
     pub(super) featurizer: Option<Featurizer>,
+    /// What the points or the weights are, as a sentence.
+    pub(super) description: String,
     pub(super) notes: Vec<String>,
 }
 
@@ -86,15 +89,25 @@ impl Reading {
             let scope = selection.apply(Rows::new(path, x.nrows(), selection.drops()), None)?;
             let x = scope.rows.keep(x);
             notes.extend(scope.notes());
-            let (loss, features) = (self.loss(x).within(path.display())?, Some(featurizer.names()));
-            return Ok(Subject { loss, scope, features, featurizer: Some(featurizer), notes });
+            let (loss, features) =
+                (self.loss(x, selection).within(path.display())?, Some(featurizer.names()));
+            let description =
+                format!("The points are {featurizer}, as computed in double precision.");
+            return Ok(Subject {
+                loss,
+                scope,
+                features,
+                featurizer: Some(featurizer),
+                description,
+                notes,
+            });
         }
         if self.criterion == Criterion::Kmeans {
             return self.read_points(path, selection);
         }
-        if self.standardize || !self.columns.is_empty() {
+        if self.standardize {
             return Err(Error::input(
-                "a graph has no columns to choose or standardise; leave those options out",
+                "a graph has no columns to standardise; leave that option out",
             ));
         }
         self.read_graph(path, selection)
@@ -102,11 +115,9 @@ impl Reading {
 
     fn read_graph(&self, path: &Path, selection: Selection) -> Result<Subject> {
         let is_cut = self.criterion == Criterion::Ncut;
-        let Graph { affinity, scope, mut notes } = if is_cut {
-            Graph::read(path, selection)
-        } else {
-            Graph::read_symmetric(path, selection)
-        }?;
+        let asymmetry = if is_cut { Asymmetry::Added } else { Asymmetry::Refused };
+        let Graph { affinity, scope, weights, mut notes } =
+            Graph::read(path, &self.columns, asymmetry, selection)?;
         let loss = if is_cut {
             Loss::Graph(NormalizedCut::new(affinity).within(path.display())?)
         } else {
@@ -118,7 +129,7 @@ impl Reading {
             ));
             Loss::Correlation(loss, affinity)
         };
-        Ok(Subject { loss, scope, features: None, featurizer: None, notes })
+        Ok(Subject { loss, scope, features: None, featurizer: None, description: weights, notes })
     }
 
     fn read_frames(
@@ -138,16 +149,29 @@ impl Reading {
         Ok(Some((featurizer, x.within(path.display())?, notes)))
     }
 
-    fn loss(&self, x: Matrix) -> Result<Loss> {
-        let loss =
-            if self.standardize { SumOfSquares::standardized(x) } else { SumOfSquares::new(x) };
+    fn loss(&self, x: Matrix, selection: Selection) -> Result<Loss> {
+        let loss = match self.standardize {
+            true if selection.is_version_1() => SumOfSquares::standardized_with_rounding(x),
+            true => SumOfSquares::standardized(x),
+            false => SumOfSquares::new(x),
+        };
         loss.map(Loss::Points)
     }
 
     fn read_points(&self, path: &Path, selection: Selection) -> Result<Subject> {
-        let (data, scope) = read_features(path, &self.columns, selection)?;
-        let loss = self.loss(data.values).within(path.display())?;
-        Ok(Subject { loss, scope, features: data.names, featurizer: None, notes: data.notes })
+        let Table { data, features, scope } = read_features(path, &self.columns, selection)?;
+        let (loss, description) = (
+            self.loss(data.values, selection).within(path.display())?,
+            features_sentence(&features),
+        );
+        Ok(Subject {
+            loss,
+            scope,
+            features: Some(features),
+            featurizer: None,
+            description,
+            notes: data.notes,
+        })
     }
 }
 
@@ -182,6 +206,25 @@ impl Subject {
             Loss::Graph(graph) => graph,
             Loss::Correlation(loss, _) => loss,
         }
+    }
+
+    /// Two neighbouring clusters that do not stand out from a single one, if there are any.
+    pub(super) fn indistinct(
+        &self,
+        partition: &Partition,
+        seed: Seed,
+        cx: &Context,
+    ) -> Result<Option<[usize; 2]>> {
+        match &self.loss {
+            Loss::Points(points) => indistinct_in_points(points.features(), partition, seed, cx),
+            Loss::Graph(cut) => indistinct_in_graph(cut.graph(), partition, seed, cx),
+            Loss::Correlation(_, graph) => indistinct_in_graph(graph, partition, seed, cx),
+        }
+    }
+
+    /// The points, unless it is a graph.
+    pub(super) fn points(&self) -> Option<View<'_>> {
+        if let Loss::Points(points) = &self.loss { Some(points.features()) } else { None }
     }
 
     /// The `given` labels, or else ours for `k` clusters, with the rows that `how` removes.

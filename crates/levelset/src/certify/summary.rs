@@ -5,9 +5,13 @@ use std::fmt;
 use levelset_report::{rounded_down, rounded_up};
 use levelset_validate::certificate::Bound;
 
+use super::scope::noise_sentence;
 use super::subject::{Criterion, Reading};
 use super::{CertifyResult, ChoiceOfK};
-use crate::job::{write_files, write_wrapped};
+use crate::job::{write_files, write_headline, write_holders, write_wrapped};
+
+/// With fewer rows in a cluster, even a wide gap may be chance.
+const TELLING_ROWS: usize = 10;
 
 /// What is proved about `rows` rows in `k` clusters, as one sentence.
 pub(super) fn statement(
@@ -63,11 +67,33 @@ pub(super) fn shown(loss: f64) -> String {
         .map_or(short, |loss| loss.to_string())
 }
 
-pub(super) fn write_choice(
-    f: &mut fmt::Formatter<'_>,
-    choice: &ChoiceOfK,
-    k: usize,
-) -> fmt::Result {
+impl ChoiceOfK {
+    /// For a headline. The clustering that is shown has `k` clusters.
+    pub(super) fn sentence(&self, k: usize) -> String {
+        let tried = |wanted: usize| self.tried.iter().find(|one| one.k == wanted);
+        let larger = self.tried.iter().rfind(|one| one.k > k && one.distinct == Some(true));
+        match (self.suggested, larger) {
+            (Some(_), Some(one)) => format!(
+                "Suggested: K = {k}. K = {} has distinct clusters too, but is not shown to be stable.",
+                one.k
+            ),
+            (Some(_), None) if tried(k + 1).is_none() => {
+                format!("Suggested: K = {k}, the largest that was tried.")
+            }
+            (Some(_), None) => format!("Suggested: K = {k}."),
+            (None, _) if tried(k).is_some_and(|one| one.distinct == Some(true)) => {
+                format!(
+                    "No K is suggested: K = {k} has distinct clusters, but is not shown to be stable."
+                )
+            }
+            (None, _) => format!(
+                "No K is suggested, since none that was tried has distinct clusters. This is K = {k}."
+            ),
+        }
+    }
+}
+
+pub(super) fn write_choice(f: &mut fmt::Formatter<'_>, choice: &ChoiceOfK) -> fmt::Result {
     let slack = if choice.slack_share > 0.0 {
         format!("{}% of the loss", 100.0 * choice.slack_share)
     } else {
@@ -77,13 +103,12 @@ pub(super) fn write_choice(
     writeln!(f, "  K         loss          ε   smallest cluster   (at a slack of {slack}{rows})")?;
     for one in &choice.tried {
         let epsilon = one.epsilon.map_or("none".to_owned(), rounded_up);
-        let remark = if one.stable {
-            "   stable"
-        } else if one.stopped_early {
-            "   cut short"
-        } else {
-            ""
-        };
+        let remarks = [
+            (one.stable, "   stable"),
+            (one.distinct == Some(true), "   distinct"),
+            (one.stopped_early && !one.stable, "   cut short"),
+        ];
+        let remark: String = remarks.iter().filter(|own| own.0).map(|own| own.1).collect();
         writeln!(
             f,
             "{:>3} {:>12} {epsilon:>10} {:>18.3}{remark}",
@@ -92,18 +117,36 @@ pub(super) fn write_choice(
             one.p_min
         )?;
     }
-    match choice.suggested {
-        Some(k) => writeln!(
-            f,
-            "Suggested: K = {k}. Each ε is proved, but the choice among them is a heuristic.\n"
-        ),
-        None => {
-            writeln!(f, "No K is shown to be stable. K = {k} came closest, and is the one below.\n")
-        }
-    }
+    writeln!(f, "Each ε is proved, but the choice among them is a heuristic.\n")
 }
 
 impl CertifyResult {
+    /// What a reader must know before the guarantee.
+    pub(super) fn doubts(&self) -> Vec<String> {
+        let choice = self.choice_of_k.as_ref().map(|choice| choice.sentence(self.k));
+        let indistinct = self.indistinct.as_ref().map(|[a, b]| {
+            let mut pair = self.cluster_names.iter().zip(&self.sizes).filter(|own| own.0 == a || own.0 == b);
+            match pair.any(|own| *own.1 < TELLING_ROWS) {
+                true => format!("Clusters '{a}' and '{b}' have too few rows to stand out from a single cluster."),
+                false => format!(
+                    "Clusters '{a}' and '{b}' do not stand out from a single cluster: data without clusters{} would do as well.",
+                    if self.k > 2 { " there" } else { "" }
+                ),
+            }
+        });
+        choice.into_iter().chain(indistinct).collect()
+    }
+
+    /// What the guarantee is limited to.
+    pub(super) fn limits(&self) -> Vec<String> {
+        let are_nodes = self.inputs.reading.criterion != Criterion::Kmeans;
+        let noise = noise_sentence(self.rows, self.noise_rows.len(), are_nodes);
+        noise
+            .into_iter()
+            .chain(self.dominant_column.as_ref().map(|column| column.sentence()))
+            .collect()
+    }
+
     /// What else a reader should know, in sentences.
     pub(super) fn remarks(&self) -> Vec<String> {
         let (claims, mut remarks) = (&self.claims, Vec::new());
@@ -165,15 +208,13 @@ impl CertifyResult {
 
 impl fmt::Display for CertifyResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(choice) = &self.choice_of_k {
-            write_choice(f, choice, self.k)?;
-        }
         let bound = &self.claims.bound;
-        match bound.epsilon {
-            _ if bound.optimal => writeln!(f, "Proved optimal: ε = 0.")?,
-            Some(epsilon) => writeln!(f, "Guaranteed: ε = {}.", rounded_up(epsilon))?,
-            None => writeln!(f, "No guarantee for the clustering as a whole.")?,
-        }
+        let guarantee = match bound.epsilon {
+            _ if bound.optimal => "Proved optimal: ε = 0.".to_owned(),
+            Some(epsilon) => format!("Guaranteed: ε = {}.", rounded_up(epsilon)),
+            None => "No guarantee for the clustering as a whole.".to_owned(),
+        };
+        write_headline(f, &[self.doubts(), vec![guarantee], self.limits()].concat())?;
         for sentence in [self.statement.clone()].into_iter().chain(self.remarks()) {
             write_wrapped(f, "  ", &sentence)?;
         }
@@ -188,6 +229,7 @@ impl fmt::Display for CertifyResult {
         });
         let loss = shown(self.claims.loss);
         writeln!(f)?;
+        self.choice_of_k.iter().try_for_each(|choice| write_choice(f, choice))?;
         write_wrapped(
             f,
             "",
@@ -201,12 +243,7 @@ impl fmt::Display for CertifyResult {
         for note in &self.notes {
             write_wrapped(f, "", &format!("Note: {note}"))?;
         }
-        if bound.epsilon.is_some() {
-            writeln!(
-                f,
-                "A certificate is about these features and this loss. Stable does not mean well separated."
-            )?;
-        }
+        write_holders(f, &self.files, if self.separation.is_some() { &["report"] } else { &[] })?;
         write_files(f, &self.files, "the labels, a certificate for `levelset verify`, and a report")
     }
 }

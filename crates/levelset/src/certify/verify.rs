@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::labels::Labels;
-use super::scope::{LeftOut, Scope, Selection};
+use super::scope::{LeftOut, Recorded, Scope, Selection};
 use super::subject::{Reading, Subject};
 use super::summary::statement;
 use super::{network, population};
@@ -21,7 +21,7 @@ use crate::molecule::{Featurizer, is_trajectory};
 
 const FORMAT: Format = Format {
     name: "levelset-certificate",
-    version: 1,
+    version: 2,
     description: "a certificate.json that levelset wrote",
 };
 
@@ -37,6 +37,9 @@ struct File {
     stamp: Stamp,
     #[serde(flatten)]
     reading: Reading,
+    /// The columns that were clustered, if the data is a table. Version 1 has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    features: Vec<String>,
     /// What made the points, if the data is a trajectory.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     featurizer: Option<Featurizer>,
@@ -62,6 +65,11 @@ pub(super) fn write(
         &File {
             stamp: FORMAT.stamp(),
             reading: reading.clone(),
+            features: subject
+                .features
+                .clone()
+                .filter(|_| subject.featurizer.is_none())
+                .unwrap_or_default(),
             featurizer: subject.featurizer.clone(),
             complete_rows_only: subject.scope.left_out.clone(),
             cluster_names: names.to_vec(),
@@ -185,13 +193,13 @@ impl VerifyJob {
     }
 
     /// The data cannot show that a row had no label, so without the labels any row could be left out.
-    pub(super) fn selection<'a>(&self, left_out: &'a LeftOut) -> Result<Selection<'a>> {
-        if left_out.has_unlabelled() && self.labels.is_none() {
+    pub(super) fn selection<'a>(&self, recorded: Recorded<'a>) -> Result<Selection<'a>> {
+        if recorded.left_out.has_unlabelled() && self.labels.is_none() {
             let fault = "it leaves out rows or nodes as having no label, which the data cannot show; \
                          give the label file with --labels";
             return Err(Error::Rejected(fault.into()));
         }
-        Ok(Selection::claimed(self.drop_incomplete, left_out))
+        Ok(Selection::recorded(self.drop_incomplete, recorded))
     }
 
     /// Adds to `proved` which rows and whose clustering were `certified`, and returns the names of the
@@ -237,7 +245,13 @@ impl VerifyJob {
 
     fn proved_of_loss(&self, cx: &Context) -> Result<Proved> {
         let File {
-            mut reading, featurizer, certificate, cluster_names, complete_rows_only, ..
+            stamp,
+            mut reading,
+            features,
+            featurizer,
+            certificate,
+            cluster_names,
+            complete_rows_only,
         } = self.open()?;
         if !self.columns.is_empty() {
             reading.columns.clone_from(&self.columns);
@@ -247,7 +261,11 @@ impl VerifyJob {
             return Err(Error::Rejected(format!("it is about {kind}, which the data is not")));
         }
         reading.trajectory.topology.clone_from(&self.topology);
-        let selection = self.selection(&complete_rows_only)?;
+        let selection = self.selection(Recorded {
+            version: stamp.version(),
+            features: &features,
+            left_out: &complete_rows_only,
+        })?;
         let subject = reading.read(&self.data, featurizer, selection, cx).map_err(unreadable)?;
         let claims = certificate.verify(subject.relaxation(), cx)?;
         let (certified, numbers) = Partition::of(certificate.labels());
@@ -265,12 +283,7 @@ impl VerifyJob {
                 statement(kept, &reading, rows - removed, k, slack)
             );
         }
-        if !reading.columns.is_empty() {
-            sentence += &format!(" The points are the columns {}.", reading.columns.join(", "));
-        }
-        if let Some(featurizer) = &subject.featurizer {
-            sentence += &format!(" The points are {featurizer}, as computed in double precision.");
-        }
+        sentence += &format!(" {}", subject.description);
         // Names matter only to claims about single clusters.
         let names_matter = !claims.clusters.is_empty();
         let mut proved = Proved {

@@ -7,7 +7,8 @@ use levelset_io::{PointTable, read_points, read_sparse_table};
 use levelset_manifold::Data;
 use serde::{Deserialize, Serialize};
 
-use crate::job::{Rows, data_options};
+use crate::DominantColumn;
+use crate::job::{Rows, data_options, feature_names};
 use crate::molecule::{Featurizer, TrajectoryOptions};
 
 /// Where the data is, and how to read it.
@@ -20,6 +21,8 @@ pub(super) struct Source {
     pub(super) trajectory: TrajectoryOptions,
     /// Columns of the data, or files with its rows, to colour the report by.
     pub(super) colours: Vec<String>,
+    /// The same, for its tooltips.
+    pub(super) hover: Vec<String>,
 }
 
 /// What a result records of its data.
@@ -36,6 +39,8 @@ pub(super) struct Inputs {
 #[derive(Default)]
 pub(super) struct Labelling {
     pub(super) names: Option<Vec<String>>,
+    /// Those names or, without a header, the features' positions in the file.
+    pub(super) features: Option<Vec<String>>,
     pub(super) rows: Rows,
     pub(super) notes: Vec<String>,
     /// What made the rows, if they are a trajectory's frames.
@@ -45,7 +50,8 @@ pub(super) struct Labelling {
 impl Source {
     /// The files that must not be overwritten.
     pub(super) fn files(&self) -> Vec<PathBuf> {
-        let colours = self.colours.iter().map(Path::new).filter(|path| path.is_file());
+        let colours =
+            self.colours.iter().chain(&self.hover).map(Path::new).filter(|path| path.is_file());
         let own = self.trajectory.topology.iter().chain([&self.path]).cloned();
         colours.map(Path::to_owned).chain(own).collect()
     }
@@ -62,7 +68,10 @@ impl Source {
             }
             let (names, featurizer) = (Some(featurizer.names()), Some(featurizer));
             let rows = rows(x.nrows());
-            return Ok((x.into(), Labelling { names, rows, notes, featurizer }));
+            return Ok((
+                x.into(),
+                Labelling { features: names.clone(), names, rows, notes, featurizer },
+            ));
         }
         if self.precomputed {
             if !self.columns.is_empty() {
@@ -77,17 +86,16 @@ impl Source {
                 Labelling { rows, notes, ..Labelling::default() },
             ));
         }
-        let PointTable { points, names, identifiers, mut notes, empty_rows, .. } =
-            read_points(&self.path, &data_options(&self.columns, self.drop_incomplete))?;
+        let options =
+            data_options(&self.columns, self.drop_incomplete).with_measurements_only(true);
+        let PointTable { points, names, identifiers, notes, empty_rows, .. } =
+            read_points(&self.path, &options)?;
         let view = points.view();
-        if view.nrows() == view.ncols()
-            && (0..view.nrows()).all(|i| view.gather(&[i])[[0, i]] == 0.0)
-        {
-            notes.push("The data is square with a zero diagonal, and was read as points. If it holds distances, add --metric precomputed.".into());
-        }
+        let features =
+            Some(feature_names(names.as_deref(), &identifiers, &self.columns, view.ncols()));
         let mut rows = rows(view.nrows()).with_table(identifiers, empty_rows);
         rows.drop_incomplete(view, names.as_deref())?;
-        Ok((points.into(), Labelling { names, rows, notes, featurizer: None }))
+        Ok((points.into(), Labelling { names, features, rows, notes, featurizer: None }))
     }
 
     pub(super) fn inputs(&self, labelling: &Labelling) -> Inputs {
@@ -95,7 +103,7 @@ impl Source {
         let trajectory = labelling.featurizer.as_ref().map(|_| self.trajectory.clone());
         Inputs {
             data,
-            features: labelling.names.clone(),
+            features: labelling.features.clone(),
             precomputed: self.precomputed,
             trajectory,
         }
@@ -119,6 +127,12 @@ impl Labelling {
             }
             data => data,
         })
+    }
+
+    /// The feature of `data` that decides its distances, if one does.
+    pub(super) fn dominant_column(&self, data: &Data) -> Option<DominantColumn> {
+        let Data::Points(points) = data else { return None };
+        DominantColumn::of(points.view(), self.features.as_ref()?)
     }
 
     /// Names the files, and their rows, in an error about their contents.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use levelset_core::{Context, Event, Matrix, Result};
+use levelset_core::{Context, Event, Matrix, Result, Vector};
 use levelset_io::Output;
 use levelset_manifold::{Embedder, Embedding, Metric};
 use levelset_validate::Preservation;
@@ -10,8 +10,10 @@ use ndarray::{Axis, concatenate};
 use rayon::prelude::*;
 
 use super::input::{Labelling, Source};
+use super::misplaced::Misplaced;
 use super::result::{EMBED, EmbedResult};
-use super::sample::{Scored, Shown};
+use super::sample::Scored;
+use super::shown::Shown;
 use super::{page, store};
 use crate::Destination;
 use crate::job::{Rows, start_reading};
@@ -62,7 +64,14 @@ macro_rules! file_setters {
             self
         }
 
-        /// Offers these first as the report's colours: columns of the data, or tables with its rows.
+        /// Shows these in the report's tooltips: columns of the data, or tables with its rows.
+        #[must_use]
+        pub fn with_hover(mut self, hover: Vec<String>) -> Self {
+            self.source.hover = hover;
+            self
+        }
+
+        /// Offers the same first as the report's colours, and summarises the misplacement by their groups.
         #[must_use]
         pub fn with_colors(mut self, colors: Vec<String>) -> Self {
             self.source.colours = colors;
@@ -106,10 +115,8 @@ impl EmbedJob {
         let preservation = Preservation::default().with_seed(settings.seed);
         let scored =
             settings.geometry.then(|| Scored::take(&data, settings.distance, preservation));
-        let shown = to
-            .filter(|to| to.report)
-            .map(|_| Shown::take(&self.source, &data, &labelling, settings.seed))
-            .transpose()?;
+        let shown = Shown::take(&self.source, &data, &labelling, to, settings.seed)?;
+        let dominant_column = labelling.dominant_column(&data);
 
         let embedding = settings
             .fit(data, cx)
@@ -128,6 +135,12 @@ impl EmbedJob {
             dropped_rows: labelling.rows.dropped().to_vec(),
             distortion: findings.local_distortion.as_ref().map(|local| local.mean),
             preserved: scores.as_ref().map(|scores| scores.preserved.clone()),
+            misplaced: embedding
+                .misplacement
+                .as_ref()
+                .map(|by_row| Misplaced::of(by_row, &shown, &labelling.rows))
+                .unwrap_or_default(),
+            dominant_column,
             eigenvalues: findings.pieces[0].eigenvalues.clone(),
             findings,
             settings: settings.clone(),
@@ -140,10 +153,7 @@ impl EmbedJob {
         cx.step(Event::new("writing", 0, 1))?;
         self.write_tables(&mut output, to, &embedding, &labelling)?;
         result.files = to.files(&output);
-        let page = || {
-            let shown = shown.expect("it was taken for the report");
-            page::of_embed(&result, &embedding, shown, scores.as_ref())
-        };
+        let page = || page::of_embed(&result, &embedding, shown, scores.as_ref());
         let notes = to.save(output, &result, page, cx)?;
         result.findings.notes.extend(notes);
         Ok(result)
@@ -154,12 +164,14 @@ impl EmbedJob {
         output: &mut Output,
         to: &Destination,
         embedding: &Embedding,
-        Labelling { names, rows, featurizer, .. }: &Labelling,
+        Labelling { names, features, rows, featurizer, .. }: &Labelling,
     ) -> Result<()> {
         let y = embedding.coordinates.view();
         rows.write(output, &to.table("embedding"), &self.settings.names(), y)?;
-        if let Some(metric) = &embedding.metric {
-            write_metric(output, to, rows, metric, y.dim())?;
+        if let Some((metric, misplacement)) =
+            embedding.metric.as_ref().zip(embedding.misplacement.as_ref())
+        {
+            write_metric(output, to, rows, metric, misplacement, y.dim())?;
         }
         let findings = &embedding.findings;
         if findings.pieces.len() + findings.placed_rows.len() + findings.left_out_rows.len() > 1 {
@@ -178,25 +190,38 @@ impl EmbedJob {
             )?;
         }
         if let Some(model) = &embedding.model {
-            let reads = store::Reads { columns: names.clone(), featurizer: featurizer.clone() };
+            // Without a header, the model must know the positions of its columns to pass over a counter.
+            let is_counter =
+                |column: &levelset_io::TextColumn| column.cells[0].parse::<f64>().is_ok();
+            let positions = features.clone().filter(|_| rows.identifiers.iter().any(is_counter));
+            let reads = store::Reads {
+                columns: names.clone().or(positions),
+                featurizer: featurizer.clone(),
+            };
             store::write(output, &to.file("model.json"), model, reads)?;
         }
         Ok(())
     }
 }
 
-/// Stages each row's distortion, and its metric if that is small.
+/// Stages each row's distortion and misplacement, and its metric if that is small.
 pub(super) fn write_metric(
     output: &mut Output,
     to: &Destination,
     rows: &Rows,
     metric: &Metric,
+    misplacement: &Vector,
     (count, m): (usize, usize),
 ) -> Result<()> {
     let stretch = metric.stretch();
     let extremes = stretch.select(Axis(1), &[0, metric.rank() - 1]);
-    let table = concatenate![Axis(1), metric.distortion().insert_axis(Axis(1)), extremes];
-    let names = ["distortion", "most_stretch", "least_stretch"].map(String::from);
+    let table = concatenate![
+        Axis(1),
+        metric.distortion().insert_axis(Axis(1)),
+        extremes,
+        misplacement.view().insert_axis(Axis(1))
+    ];
+    let names = ["distortion", "most_stretch", "least_stretch", "misplacement"].map(String::from);
     rows.write(output, &to.table("distortion"), &names, table.view())?;
     if m <= MOST_METRIC_COORDINATES {
         let upper: Vec<[usize; 2]> = (0..m).flat_map(|a| (a..m).map(move |b| [a, b])).collect();

@@ -3,16 +3,20 @@
 use std::path::PathBuf;
 
 use levelset_core::{Context, Result};
+use levelset_io::Dataset;
 use levelset_manifold::Distortion;
 use levelset_validate::Preservation;
+use ndarray::Axis;
 
 use super::input::Source;
 use super::job::{file_setters, write_metric};
+use super::misplaced::Misplaced;
 use super::page;
 use super::result::{DISTORTION, DistortionResult};
-use super::sample::{Scored, Shown};
+use super::sample::Scored;
+use super::shown::Shown;
 use crate::Destination;
-use crate::job::{side_options, start_reading};
+use crate::job::{Rows, side_options, start_reading};
 
 /// Judges anyone's embedding of a data file.
 #[derive(Debug, Clone)]
@@ -70,6 +74,7 @@ impl DistortionJob {
         let (data, mut labelling) = self.source.read(cx)?;
         let (rows, columns) = (&mut labelling.rows, &self.embedding_columns);
         let mut embedding = rows.read_beside(&self.embedding, &side_options(columns))?;
+        without_identifiers(&mut embedding, rows, columns);
         let names = embedding.names.as_deref().unwrap_or(columns);
         rows.require_all(&self.embedding, embedding.values.view(), names)?;
         embedding.values = rows.keep(embedding.values);
@@ -77,10 +82,8 @@ impl DistortionJob {
         let files = format!("{} with {}", self.source.path.display(), self.embedding.display());
         let blame = |error| labelling.blame(error, &files);
         let scored = Scored::take(&data, settings.distance, self.preservation.clone());
-        let shown = to
-            .filter(|to| to.report)
-            .map(|_| Shown::take(&self.source, &data, &labelling, settings.seed))
-            .transpose()?;
+        let shown = Shown::take(&self.source, &data, &labelling, to, settings.seed)?;
+        let dominant_column = labelling.dominant_column(&data);
 
         let y = embedding.values.view();
         let geometry = settings.measure(data, y, cx).map_err(blame)?;
@@ -92,6 +95,9 @@ impl DistortionJob {
             n_components: y.ncols(),
             distortion: geometry.distortion.mean,
             preserved: scores.as_ref().map(|scores| scores.preserved.clone()),
+            placement: Some(geometry.placement),
+            misplaced: Misplaced::of(&geometry.misplacement, &shown, &labelling.rows),
+            dominant_column,
             local_distortion: geometry.distortion,
             intrinsic_dim: geometry.intrinsic_dim,
             dimension_curve: geometry.dimension_curve,
@@ -107,14 +113,29 @@ impl DistortionJob {
         };
         let Some(to) = to else { return Ok(result) };
 
-        write_metric(&mut output, to, &labelling.rows, &geometry.metric, y.dim())?;
+        write_metric(
+            &mut output,
+            to,
+            &labelling.rows,
+            &geometry.metric,
+            &geometry.misplacement,
+            y.dim(),
+        )?;
         result.files = to.files(&output);
-        let page = || {
-            let shown = shown.expect("it was taken for the report");
-            page::of_distortion(&result, &embedding, &geometry.metric, shown, scores.as_ref())
-        };
+        let measured = (&geometry.metric, &geometry.misplacement);
+        let page = || page::of_distortion(&result, &embedding, measured, shown, scores.as_ref());
         let notes = to.save(output, &result, page, cx)?;
         result.notes.extend(notes);
         Ok(result)
     }
+}
+
+/// An embedding's file repeats the data's identifiers, and those that are numbers are no coordinates.
+fn without_identifiers(embedding: &mut Dataset, rows: &Rows, chosen: &[String]) {
+    let Some(names) = embedding.names.as_mut().filter(|_| chosen.is_empty()) else { return };
+    let is_coordinate = |name: &String| rows.identifiers.iter().all(|own| own.name != *name);
+    let coordinates: Vec<usize> =
+        (0..names.len()).filter(|&at| is_coordinate(&names[at])).collect();
+    embedding.values = embedding.values.select(Axis(1), &coordinates);
+    names.retain(is_coordinate);
 }

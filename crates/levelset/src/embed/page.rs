@@ -1,12 +1,13 @@
 //! The reports of `embed` and `distortion`.
 
-use levelset_core::{Result, View};
+use levelset_core::{Result, Vector, View};
 use levelset_io::Dataset;
 use levelset_manifold::{DimensionEstimate, Embedding, Findings, Method, Metric};
 use levelset_report::{Cloud, ColourValues, Colouring, Curve, EmbedReport};
 use ndarray::Axis;
 
-use super::sample::{Scores, Shown};
+use super::sample::Scores;
+use super::shown::Shown;
 use super::{DistortionResult, EmbedResult};
 use crate::destination::file_name;
 
@@ -30,16 +31,18 @@ fn spread_out(y: View) -> Vec<usize> {
 fn scatter(
     axes: Vec<String>,
     y: View,
-    metric: Option<&Metric>,
+    measured: Option<(&Metric, &Vector)>,
     shown: Shown,
     scores: Option<&Scores>,
     own: Option<Colouring>,
 ) -> Cloud {
-    let Shown { rows, in_file, asked: mut colours, columns, .. } = shown;
+    let Shown { rows, in_file, asked: mut colours, mut hover, features, .. } = shown;
+    let (metric, misplacement) = measured.unzip();
     let numbers = |name: &str, value: &dyn Fn(usize) -> f64| Colouring {
         name: name.into(),
         values: ColourValues::Numbers(rows.iter().map(|&row| value(row)).collect()),
     };
+    colours.extend(misplacement.map(|by_row| numbers("misplacement", &|row| by_row[row])));
     if let Some(distortion) = metric.map(Metric::distortion) {
         colours.push(numbers("local distortion", &|row| distortion[row]));
     }
@@ -54,11 +57,11 @@ fn scatter(
     }
     let row_numbers = ColourValues::Numbers(in_file.iter().map(|&row| row as f64).collect());
     colours.push(Colouring { name: "row number".into(), values: row_numbers });
-    colours.extend(own.into_iter().chain(columns));
+    colours.extend(own.into_iter().chain(features));
 
     // Rows without coordinates cannot be drawn.
     let drawn: Vec<usize> = (0..rows.len()).filter(|&at| y[[rows[at], 0]].is_finite()).collect();
-    for colouring in &mut colours {
+    for colouring in colours.iter_mut().chain(&mut hover) {
         match &mut colouring.values {
             ColourValues::Text(cells) => {
                 *cells = drawn.iter().map(|&at| cells[at].clone()).collect()
@@ -75,7 +78,7 @@ fn scatter(
         spread_out(coordinates.view()).into_iter().map(ellipse).collect()
     });
     let rows = drawn.iter().map(|&at| in_file[at]).collect();
-    Cloud { axes, coordinates, rows, colours, ellipses }
+    Cloud { axes, coordinates, rows, colours, hover, ellipses }
 }
 
 pub(crate) fn curve(
@@ -186,7 +189,7 @@ pub(super) fn of_embed(
         scatter: scatter(
             settings.names(),
             embedding.coordinates.view(),
-            metric,
+            metric.zip(embedding.misplacement.as_ref()),
             shown,
             scores,
             pieces,
@@ -199,7 +202,7 @@ pub(super) fn of_embed(
 pub(super) fn of_distortion(
     result: &DistortionResult,
     embedding: &Dataset,
-    metric: &Metric,
+    (metric, misplacement): (&Metric, &Vector),
     shown: Shown,
     scores: Option<&Scores>,
 ) -> Result<String> {
@@ -215,7 +218,7 @@ pub(super) fn of_distortion(
         scatter: scatter(
             embedding.names.clone().unwrap_or_else(numbered),
             embedding.values.view(),
-            Some(metric),
+            Some((metric, misplacement)),
             shown,
             scores,
             None,

@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 
 use levelset_core::Result;
 use levelset_manifold::{
-    DimensionEstimate, Distortion, DistortionSummary, Embedder, Findings, SearchRecord,
+    DimensionEstimate, Distortion, DistortionSummary, Embedder, Findings, Placement, SearchRecord,
 };
 use levelset_validate::Preserved;
 use serde::{Deserialize, Serialize};
 
 use super::input::Inputs;
+use super::misplaced::Misplaced;
+use crate::DominantColumn;
 use crate::format::{Format, Stamp};
 
 pub(super) const EMBED: Format = Format {
@@ -40,6 +42,12 @@ pub struct EmbedResult {
     /// Trustworthiness and continuity. They need geometry, and distances between all rows.
     #[serde(flatten)]
     pub preserved: Option<Preserved>,
+    /// Where the misplaced rows are.
+    #[serde(flatten)]
+    pub misplaced: Misplaced,
+    /// The feature that holds nearly all the variance, if one does.
+    #[serde(default)]
+    pub dominant_column: Option<DominantColumn>,
     /// The eigenvalues of the largest piece.
     pub eigenvalues: Vec<f64>,
     /// What was chosen and measured.
@@ -81,6 +89,15 @@ pub struct DistortionResult {
     /// Trustworthiness and continuity. They need distances between all rows.
     #[serde(flatten)]
     pub preserved: Option<Preserved>,
+    /// Whether rows lie beside their neighbours. Earlier releases did not measure that.
+    #[serde(flatten)]
+    pub placement: Option<Placement>,
+    /// Where the misplaced rows are.
+    #[serde(flatten)]
+    pub misplaced: Misplaced,
+    /// The feature that holds nearly all the variance, if one does.
+    #[serde(default)]
+    pub dominant_column: Option<DominantColumn>,
     /// The local distortion in more detail.
     pub local_distortion: DistortionSummary,
     /// The data's dimension, as given or estimated.

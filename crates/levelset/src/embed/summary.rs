@@ -2,18 +2,13 @@
 
 use std::fmt;
 
-use levelset_manifold::{DistortionSummary, Kernel, PieceFindings, SearchRecord};
+use levelset_manifold::{Kernel, PieceFindings, SearchRecord};
 use levelset_report::printable;
-use levelset_validate::Preserved;
 
+use super::verdict::Evidence;
 use super::{DistortionResult, EmbedResult};
-use crate::job::{write_files, write_wrapped};
+use crate::job::{features_sentence, write_files, write_headline, write_holders, write_wrapped};
 
-/// Below this mean distortion lengths are nearly kept, and below the next roughly.
-const NEARLY: f64 = 0.1;
-const ROUGHLY: f64 = 0.5;
-/// Neighbourhood scores below this are worth a warning.
-const KEPT: f64 = 0.99;
 const LOW_RECALL: f64 = 0.9;
 
 /// Three significant digits.
@@ -26,64 +21,13 @@ pub(crate) fn short(value: f64) -> String {
     }
 }
 
-fn listed(items: impl ExactSizeIterator<Item = usize>) -> String {
+pub(super) fn listed(items: impl ExactSizeIterator<Item = usize>) -> String {
     let more = if items.len() > 8 { ", …" } else { "" };
     items.take(8).map(|item| item.to_string()).collect::<Vec<_>>().join(", ") + more
 }
 
-fn rows(count: usize) -> String {
+pub(super) fn rows(count: usize) -> String {
     format!("{count} row{}", if count == 1 { "" } else { "s" })
-}
-
-/// What an embedding of `total` rows with `m` coordinates does to data of dimension `dim`.
-fn evidence(
-    total: usize,
-    m: usize,
-    dim: usize,
-    local: &DistortionSummary,
-    preserved: Option<&Preserved>,
-) -> Vec<String> {
-    let reading = match local.mean {
-        _ if dim > m => {
-            "it covers only the directions that are shown, so do not read lengths off this picture"
-        }
-        mean if mean < NEARLY => "short lengths are nearly kept, up to one scale",
-        mean if mean < ROUGHLY => "short lengths are roughly kept, up to one scale",
-        _ => "do not read lengths, areas or densities off this picture",
-    };
-    let mut lines = vec![format!(
-        "Local distortion is {:.3} on average (median {:.3}; 0 is an isometry): {reading}.",
-        local.mean, local.median
-    )];
-    lines.push(preserved.map_or_else(
-        || "Folds were not checked, because that needs the distances between all rows.".into(),
-        |scores| {
-            let sampled = if scores.scored_rows < total { format!(", among {} of the rows", scores.scored_rows) } else { String::new() };
-            let reading = match (scores.trustworthiness >= KEPT, scores.continuity >= KEPT) {
-                (true, true) => "no sign of folds or tears at that scale",
-                (false, true) => "some rows that look close are far apart in the data",
-                (true, false) => "some close rows are torn apart",
-                (false, false) => "some rows that look close are not, and some close rows are torn apart",
-            };
-            format!(
-                "Trustworthiness is {:.3} and continuity {:.3} ({} neighbours{sampled}; 1 is best): {reading}.",
-                scores.trustworthiness, scores.continuity, scores.scored_neighbors
-            )
-        },
-    ));
-    if dim > m {
-        lines.push(format!(
-            "The data's dimension is about {dim}, so {m} coordinate{} cannot hold it all.",
-            if m == 1 { "" } else { "s" }
-        ));
-    }
-    if local.collapsed_rows > 0 {
-        lines.push(format!(
-            "A direction is collapsed at {}, where lengths cannot be corrected.",
-            rows(local.collapsed_rows)
-        ));
-    }
-    lines
 }
 
 fn search_note(search: Option<SearchRecord>) -> Option<String> {
@@ -123,22 +67,46 @@ fn selection_notes(piece: &PieceFindings, dim: usize, m: usize) -> Vec<String> {
     notes
 }
 
+impl super::input::Inputs {
+    /// A note describes the features of a trajectory.
+    fn features_sentence(&self) -> Option<String> {
+        self.features.as_deref().filter(|_| self.trajectory.is_none()).map(features_sentence)
+    }
+}
+
 impl EmbedResult {
     /// The answer, and how far to trust it.
     pub(super) fn verdict(&self) -> Vec<String> {
         let (found, m) = (&self.findings, self.settings.n_components);
         let embedded = rows(self.rows - found.left_out_rows.len());
-        let mut lines = vec![format!(
+        let done = format!(
             "Embedded {embedded} in {m} coordinate{} by {}.",
             if m == 1 { "" } else { "s" },
             self.settings.method
-        )];
-        match (&found.local_distortion, found.intrinsic_dim) {
+        );
+        let mut lines = match (&found.local_distortion, found.intrinsic_dim) {
             (Some(local), Some(dim)) => {
-                lines.extend(evidence(self.rows, m, dim, local, self.preserved.as_ref()))
+                let (placement, preserved) = (found.placement.as_ref(), self.preserved.as_ref());
+                Evidence {
+                    rows: self.rows,
+                    m,
+                    dim,
+                    local,
+                    placement,
+                    preserved,
+                    misplaced: &self.misplaced,
+                }
+                .lines()
             }
-            _ => lines.push("Its distortion was not measured.".into()),
-        }
+            _ => vec!["The picture was not checked.".into()],
+        };
+        lines[0]
+            .extend(self.dominant_column.iter().map(|column| format!(" {}", column.sentence())));
+        lines.push(
+            self.inputs
+                .features_sentence()
+                .map_or(done.clone(), |features| format!("{done} {features}")),
+        );
         lines
     }
 
@@ -248,13 +216,20 @@ impl EmbedResult {
 
 impl DistortionResult {
     pub(super) fn verdict(&self) -> Vec<String> {
-        evidence(
-            self.rows,
-            self.n_components,
-            self.intrinsic_dim,
-            &self.local_distortion,
-            self.preserved.as_ref(),
-        )
+        let evidence = Evidence {
+            rows: self.rows,
+            m: self.n_components,
+            dim: self.intrinsic_dim,
+            local: &self.local_distortion,
+            placement: self.placement.as_ref(),
+            preserved: self.preserved.as_ref(),
+            misplaced: &self.misplaced,
+        };
+        let mut lines = evidence.lines();
+        lines[0]
+            .extend(self.dominant_column.iter().map(|column| format!(" {}", column.sentence())));
+        lines.extend(self.inputs.features_sentence());
+        lines
     }
 
     pub(super) fn remarks(&self) -> Vec<String> {
@@ -280,7 +255,8 @@ pub(crate) fn write_summary(
     choices: &[[String; 3]],
     remarks: &[String],
 ) -> fmt::Result {
-    verdict.iter().try_for_each(|line| write_wrapped(f, "", line))?;
+    write_headline(f, &verdict[..1])?;
+    verdict[1..].iter().try_for_each(|line| write_wrapped(f, "", line))?;
     writeln!(f)?;
     for [name, value, origin] in choices {
         writeln!(f, "{}", printable(&format!("  {name:<21}{value} ({origin})")))?;
@@ -292,6 +268,7 @@ pub(crate) fn write_summary(
 impl fmt::Display for EmbedResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write_summary(f, &self.verdict(), &self.choices(), &self.remarks())?;
+        write_holders(f, &self.files, &["model", "report"])?;
         write_files(f, &self.files, "the coordinates, a model for new rows and a report")
     }
 }
@@ -299,6 +276,7 @@ impl fmt::Display for EmbedResult {
 impl fmt::Display for DistortionResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write_summary(f, &self.verdict(), &self.choices(), &self.remarks())?;
+        write_holders(f, &self.files, &["report"])?;
         write_files(f, &self.files, "each row's distortion and a report")
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use levelset_core::{Context, Result, View, Within};
 use levelset_io::{Dataset, is_file, read_dataset};
 
-use crate::job::{Rows, column_names, data_options, positions, side_options};
+use crate::job::{Rows, data_options, positions, side_options, text_name};
 use crate::molecule::{Molecule, TrajectoryOptions, is_trajectory};
 
 pub(super) struct Input<'a> {
@@ -23,6 +23,25 @@ enum Contents {
     /// The features and, if those were picked, all the file's numeric columns.
     Table(Dataset, Option<Dataset>),
     Frames(Molecule),
+}
+
+/// x0, x1 and so on, for the features of a table without a header. A counter that was set aside keeps its number.
+fn numbered(table: &Dataset) -> Vec<String> {
+    let is_numeric = |at: usize| {
+        let aside = table.identifiers.iter().find(|own| own.name == text_name(at));
+        aside.is_none_or(|own| {
+            own.cells.iter().all(|cell| cell.is_empty() || cell.parse::<f64>().is_ok())
+        })
+    };
+    let mut texts = (0..table.values.ncols() + table.identifiers.len())
+        .filter(|&at| !is_numeric(at))
+        .peekable();
+    let mut passed = 0;
+    let name = |at: usize| {
+        passed += std::iter::from_fn(|| texts.next_if(|&text| text < at)).count();
+        format!("x{}", at - passed)
+    };
+    positions(&table.identifiers, table.values.ncols()).map(name).collect()
 }
 
 impl<'a> Input<'a> {
@@ -49,7 +68,9 @@ impl<'a> Input<'a> {
             return Ok(Self { path, options, names, notes, rows, contents });
         }
         options.check_unused(path)?;
-        let mut table = read_dataset(path, &data_options(columns, drops))?;
+        let mut table =
+            read_dataset(path, &data_options(columns, drops).with_measurements_only(true))?;
+        let unnamed = numbered(&table);
         let mut rows = Rows::of(path, &mut table, drops)?;
         rows.drop_rows(gaps.iter().copied())?;
         let mut notes: Vec<String> = table.notes.drain(..).chain(rows.note()).collect();
@@ -70,7 +91,7 @@ impl<'a> Input<'a> {
         }
         let names = match table.names.is_none() && !columns.is_empty() {
             true => columns.iter().map(|position| format!("x{}", position.trim())).collect(),
-            false => column_names(table.names.as_deref(), table.values.ncols()),
+            false => table.names.clone().unwrap_or(unnamed),
         };
         Ok(Self { path, options, names, notes, rows, contents: Contents::Table(table, whole) })
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use levelset_core::{Context, Error, Matrix, Result, element};
-use levelset_explain::{Dictionary, Embedded, Explainer, Explanation, Function, plumed_input};
+use levelset_explain::{Dictionary, Embedded, Explainer, Explanation, Function};
 use serde::{Deserialize, Serialize};
 
 use super::input::Input;
@@ -272,7 +272,7 @@ impl ExplainJob {
                 explanation.values.view(),
             )?;
         }
-        if let Some(text) = plumed_input(selected) {
+        if let Some(text) = input.molecule().and_then(|molecule| molecule.plumed_input(selected)) {
             output.text(&to.file("plumed.dat"), &text)?;
         }
         result.files = to.files(&output);

@@ -32,6 +32,5 @@ pub use job::{ExplainJob, Method};
 pub use levelset_explain::{
     Answer, Candidate, Dictionary, DimensionSource, Embedded, Evidence, Explainer, Explanation,
     Findings, Function, Functions, Incoherence, Omission, PathPoint, Reason, Selected, Verdict,
-    plumed_input,
 };
 pub use result::ExplainResult;

@@ -277,9 +277,13 @@ impl fmt::Display for ExplainResult {
                 &format!("The {rows} were taken to have dimension {dim}, from {source}."),
             )?;
         }
+        if !self.inputs.features.is_empty() {
+            write_wrapped(f, "", &crate::job::features_sentence(&self.inputs.features))?;
+        }
         self.remarks()
             .iter()
             .try_for_each(|note| write_wrapped(f, "", &format!("Note: {note}")))?;
+        crate::job::write_holders(f, &self.files, &["report", "selected"])?;
         write_files(f, &self.files, "the selected variables and a report")
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use levelset_core::{Context, Csr, Result, Vector};
 use levelset_flow::{DirectedEmbedding, DirectedFit, GraphFlow, GraphFlowFit, Loop};
-use levelset_io::{EdgeList, Output, TextColumn, read_flows};
+use levelset_io::{EdgeList, EdgeOptions, Output, TextColumn};
 
 use super::job::Columns;
 use super::page;
@@ -16,6 +16,7 @@ use crate::job::{Edges, Rows, drop_incomplete_setter, start_reading};
 #[derive(Debug, Clone)]
 pub struct GraphFlowJob {
     path: PathBuf,
+    columns: Vec<String>,
     drop_incomplete: bool,
     embedding: DirectedEmbedding,
     decomposition: Option<GraphFlow>,
@@ -43,11 +44,19 @@ impl GraphFlowJob {
     pub fn new(edges: impl Into<PathBuf>) -> Self {
         Self {
             path: edges.into(),
+            columns: Vec::new(),
             drop_incomplete: false,
             embedding: DirectedEmbedding::default(),
             decomposition: Some(GraphFlow::default()),
             destination: None,
         }
+    }
+
+    /// Reads these columns as the source, the target and optionally the weight.
+    #[must_use]
+    pub fn with_columns(mut self, columns: Vec<String>) -> Self {
+        self.columns = columns;
+        self
     }
 
     drop_incomplete_setter!(drop_incomplete);
@@ -79,8 +88,9 @@ impl GraphFlowJob {
         let files = ["field", "embedding", "edge-flows"];
         let mut output = Destination::prepare(self.destination.as_ref(), [&self.path], &files)?;
         let _reading = start_reading(cx)?;
+        let options = EdgeOptions::default().with_columns(self.columns.clone()).with_flows(true);
         let Edges { mut list, mut rows, mut nodes } =
-            Edges::new(&self.path, read_flows(&self.path)?, false, self.drop_incomplete)?;
+            Edges::new(&self.path, options.read(&self.path)?, false, self.drop_incomplete)?;
         if self.destination.is_some() && self.decomposition.is_some() {
             rows.identifiers = ends(&list);
         }

@@ -11,8 +11,8 @@ use super::times::days;
 use crate::job::{Rows, data_options, missing, positions, side_options, text_name};
 
 const TIMES: [&str; 7] = ["timestamp", "datetime", "time", "t", "step", "frame", "date"];
-const LONGITUDES: [&str; 4] = ["lon", "longitude", "long", "lng"];
-const LATITUDES: [&str; 2] = ["lat", "latitude"];
+const LONGITUDES: [&str; 4] = ["longitude", "lon", "long", "lng"];
+const LATITUDES: [&str; 2] = ["latitude", "lat"];
 
 /// Where the data is, and what its columns are.
 #[derive(Debug, Clone, Default)]
@@ -23,7 +23,8 @@ pub(super) struct Source {
     pub(super) vector: Vec<String>,
     pub(super) track: Option<String>,
     pub(super) time: Time,
-    pub(super) lon_lat: bool,
+    /// If it is not said, the names of the positions decide.
+    pub(super) lon_lat: Option<bool>,
     pub(super) drop_incomplete: bool,
 }
 
@@ -133,9 +134,16 @@ impl Table {
             .map(|at| &self.rows.identifiers[at])
     }
 
-    fn lon_lat(&self) -> Option<Vec<usize>> {
-        let first = |names: &[&str]| names.iter().find_map(|name| self.find(name));
-        Some(vec![first(&LONGITUDES)?, first(&LATITUDES)?])
+    /// The longitude and the latitude among these `columns`, by a word of their names.
+    fn lon_lat(&self, columns: &[usize]) -> Option<[usize; 2]> {
+        let first = |words: &[&str]| {
+            columns.iter().copied().find(|&at| {
+                let name = self.names[at].to_lowercase();
+                name.split(|c: char| !c.is_alphabetic())
+                    .any(|word| words.contains(&word) || word.ends_with(words[0]))
+            })
+        };
+        Some([first(&LONGITUDES)?, first(&LATITUDES)?])
     }
 }
 
@@ -146,7 +154,9 @@ impl Source {
             "give the field as --vector or as --track, not as both".into()
         } else if matches!(self.time, Time::Column(_)) && self.track.is_none() {
             "--time orders the rows of a track; add --track COLUMN".into()
-        } else if self.lon_lat && !(matches!(positions, 0 | 2) && matches!(vectors, 0 | 2)) {
+        } else if self.lon_lat == Some(true)
+            && !(matches!(positions, 0 | 2) && matches!(vectors, 0 | 2))
+        {
             "with --lon-lat, --position is the longitude and the latitude, and --vector is the \
              eastward and the northward component: two columns each"
                 .into()
@@ -160,7 +170,9 @@ impl Source {
 
     /// Gaps are judged once each column has its role, since a vector may have them.
     fn table(&self, columns: Vec<String>, notes: &mut Vec<String>) -> Result<Table> {
-        let options = data_options(&columns, true).with_empty_rows_skipped(!self.drop_incomplete);
+        let options = data_options(&columns, true)
+            .with_empty_rows_skipped(!self.drop_incomplete)
+            .with_codes_refused();
         let Dataset { values, names, identifiers, notes: own, empty_rows, .. } =
             read_dataset(&self.path, &options)?;
         notes.extend(own);
@@ -201,8 +213,8 @@ impl Source {
         }))
     }
 
-    /// The places in `table` of the positions and of the vectors.
-    fn roles(&self, table: &Table, time: Option<&String>) -> Result<[Vec<usize>; 2]> {
+    /// The places in `table` of the positions and of the vectors, and whether those are on the Earth.
+    fn roles(&self, table: &Table, time: Option<&String>) -> Result<([Vec<usize>; 2], bool)> {
         let find = |name: &String| {
             table.find(name).ok_or_else(|| {
                 let names = table.names[..table.names.len().min(12)].join(", ");
@@ -214,22 +226,34 @@ impl Source {
         if position.is_empty() {
             let others = self.track.iter().chain(time).filter_map(|name| table.find(name));
             let taken: Vec<usize> = others.chain(vector.iter().copied()).collect();
-            let rest = || (0..table.names.len()).filter(|k| !taken.contains(k)).collect();
-            position = table.lon_lat().filter(|_| self.lon_lat).unwrap_or_else(rest);
+            position = (0..table.names.len()).filter(|k| !taken.contains(k)).collect();
         }
+        let named_so = table.lon_lat(&position).filter(|_| self.lon_lat != Some(false));
+        let on_earth = self.lon_lat.unwrap_or(named_so.is_some());
+        if let Some(pair) = named_so
+            .filter(|_| self.position.is_empty() && (self.lon_lat.is_some() || position.len() == 2))
+        {
+            position = pair.to_vec();
+        }
+        let is_pixels = self.position.is_empty()
+            && table.text("row").is_some()
+            && ["col", "column"].iter().any(|name| table.find(name).is_some());
         let named = |columns: &[usize]| {
             let names: Vec<&str> = columns.iter().take(12).map(|&k| &*table.names[k]).collect();
             format!("{} column(s) ({})", columns.len(), names.join(", "))
         };
         let fault = if position.is_empty() {
             "no column is left for the positions; name them with --position".into()
-        } else if self.lon_lat && position.len() != 2 {
+        } else if is_pixels {
+            "column 'row' may number the rows or be a coordinate; name the positions with --position".into()
+        } else if on_earth && position.len() != 2 {
             format!(
-                "the positions have {}; name the longitude and the latitude with --position",
+                "the positions have {}; name the longitude and the latitude alone with --position, or take them all \
+                 as plain numbers with --no-lon-lat",
                 named(&position)
             )
-        } else if self.lon_lat && table.lon_lat() == Some(vec![position[1], position[0]]) {
-            "--position names the latitude first; put the longitude first".into()
+        } else if on_earth && named_so == Some([position[1], position[0]]) {
+            "--position names the latitude first; put the longitude first, and the eastward component of --vector".into()
         } else if !vector.is_empty() && vector.len() != position.len() {
             format!(
                 "the positions have {} but the vectors have {}; give --position and --vector \
@@ -238,7 +262,7 @@ impl Source {
                 named(&vector)
             )
         } else {
-            return Ok([position, vector]);
+            return Ok(([position, vector], on_earth));
         };
         Err(Error::input(fault))
     }
@@ -258,9 +282,10 @@ impl Source {
         let tracks = tracks.transpose()?;
         let times = if tracks.is_some() { self.times(&table, &mut notes)? } else { None };
         let time = times.as_ref().map(|times| times.0.clone());
-        let [position, vector] = self.roles(&table, time.as_ref()).within(self.path.display())?;
-        if !self.lon_lat && table.lon_lat().is_some() {
-            notes.push("longitude and latitude were taken as plain numbers; --lon-lat puts them on the Earth".into());
+        let ([position, vector], on_earth) =
+            self.roles(&table, time.as_ref()).within(self.path.display())?;
+        if on_earth && self.lon_lat.is_none() {
+            notes.push("took the positions for degrees on the Earth, by their names; --no-lon-lat takes them as a plane".into());
         }
 
         let names: Vec<String> = position.iter().map(|&k| table.names[k].clone()).collect();
@@ -278,7 +303,7 @@ impl Source {
         let (positions, (globe, vectors)) = (rows.keep(positions), (None, None));
         let mut input = Input { positions, names, globe, vectors, tracks: None, time, rows, notes };
         let tracks = tracks.map(|(name, column)| TextColumn::new(name, column.into_text()));
-        match input.fill(self.lon_lat, given, tracks, times) {
+        match input.fill(on_earth, given, tracks, times) {
             Ok(()) => Ok(input),
             Err(error) => Err(input.blame(error)),
         }

@@ -98,10 +98,11 @@ impl FlowJob {
         self
     }
 
-    /// Reads positions as degrees of longitude and latitude, and vectors as east and north.
+    /// Reads positions as degrees of longitude and latitude, and vectors as east and north. By default the names of
+    /// the positions decide.
     #[must_use]
     pub fn with_lon_lat(mut self, lon_lat: bool) -> Self {
-        self.source.lon_lat = lon_lat;
+        self.source.lon_lat = Some(lon_lat);
         self
     }
 
@@ -162,6 +163,7 @@ impl FlowJob {
 
     fn result(&self, input: &Input, fit: &FlowFit, cx: &Context) -> FlowResult {
         let (source, field, operator) = (&self.source, fit.field.as_ref(), &fit.helmholtzian);
+        let found_field = field.filter(|field| field.stands_out);
         let (rows, notes) = (input.positions.nrows(), input.notes.clone());
         let mut result = FlowResult::new(&source.path, rows, Some(operator), notes, cx);
         result.dropped_rows = input.rows.dropped().to_vec();
@@ -169,7 +171,7 @@ impl FlowJob {
             let rows: Vec<usize> = path.nodes.iter().map(|&node| fit.landmarks[node]).collect();
             FoundLoop {
                 length: input.globe.as_ref().map_or(path.length, |globe| globe.perimeter(&rows)),
-                circulation: field.map(|field| field.circulations[k]),
+                circulation: found_field.map(|field| field.circulations[k]),
                 rows: rows.into_iter().map(|row| input.rows.in_file(row)).collect(),
                 nodes: Vec::new(),
             }
@@ -178,14 +180,17 @@ impl FlowJob {
         let eigenvalues = spectrum.map_or_else(Vec::new, |spectrum| spectrum.values.clone());
         result.loops = fit.loops.loops.iter().enumerate().map(found).collect();
         result.shortest = fit.loops.shortest;
-        result.energy = field.map(|field| field.energy);
+        result.energy = found_field.map(|field| field.energy);
         result.smoothing = field.map(|field| field.smoothing.clone());
         result.points = Some(CloudFindings {
             position: input.names.clone(),
             vector: source.vector.clone(),
             track: source.track.clone(),
             time: input.time.clone(),
-            lon_lat: source.lon_lat,
+            lon_lat: input.globe.is_some(),
+            dominant_column: crate::DominantColumn::of(input.positions.view().into(), &input.names)
+                .filter(|_| input.globe.is_none() && source.position.is_empty()),
+            spectrum_landmarks: fit.spectrum_landmarks,
             landmarks: fit.landmarks.len(),
             resolution: fit.resolution,
             intrinsic_dim: fit.intrinsic_dim,

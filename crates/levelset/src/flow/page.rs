@@ -208,7 +208,12 @@ pub(super) fn of_points(
         dots.extend(fit.landmarks.iter().take(dots.len()));
     }
     let scene = Scene { input, fit, plane, dots, arrows: arrow_rows(&fit.landmarks) };
-    let parts = fit.field.as_ref().map(|field| scene.parts(field)).transpose()?;
+    let parts = fit
+        .field
+        .as_ref()
+        .filter(|field| field.stands_out)
+        .map(|field| scene.parts(field))
+        .transpose()?;
     let sections = vec![
         ("The field and its parts", parts.unwrap_or_default()),
         ("Loops", scene.loops(&result.kept_loops(&input.rows), cx)?),

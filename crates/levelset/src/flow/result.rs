@@ -36,7 +36,7 @@ pub struct FlowResult {
     pub loops: Vec<FoundLoop>,
     /// Whether the search was complete, so that no independent loops of the complex are shorter.
     pub shortest: bool,
-    /// The shares of the field's energy, if there is a field.
+    /// The shares of the field's energy, if a field was given and stands out from the noise.
     pub energy: Option<Energy>,
     /// How the field was smoothed.
     pub smoothing: Option<Smoothing>,
@@ -99,8 +99,14 @@ pub struct CloudFindings {
     pub time: Option<String>,
     /// Whether the positions are on the Earth, so that lengths are in km.
     pub lon_lat: bool,
+    /// The position that holds nearly all the variance, if one does and the positions were not named.
+    #[serde(default)]
+    pub dominant_column: Option<crate::DominantColumn>,
     /// The number of landmarks.
     pub landmarks: usize,
+    /// The number of those that the eigenvalues are of.
+    #[serde(default)]
+    pub spectrum_landmarks: usize,
     /// No row is farther from a landmark.
     pub resolution: f64,
     /// The dimension used.

@@ -6,7 +6,7 @@ use levelset_flow::{Energy, Smoothing};
 
 use super::{CloudFindings, FlowResult, GraphFindings};
 use crate::embed::summary::{short, write_summary};
-use crate::job::write_files;
+use crate::job::{write_files, write_holders};
 
 const LISTED: usize = 8;
 /// Past this share, the smoothed field says little about single rows.
@@ -69,8 +69,13 @@ impl CloudFindings {
         if topology.stable {
             return format!("The count is stable.{evidence}");
         }
+        if topology.unresolved {
+            return "The points lie too far apart, for their extent, to show a hole. Give more \
+                    points or, if many columns are noise, their leading principal components."
+                .into();
+        }
         format!(
-            "The count is not stable: another scale or sample may not give {betti_1}.{evidence} \
+            "Another scale or sample may not give {betti_1}.{evidence} \
              Look at the Betti number against the scale in the report, then try --scale or more points."
         )
     }
@@ -82,12 +87,14 @@ impl CloudFindings {
                 "At this scale the points fall into {} pieces, each with its own zero of the potential; field.csv gives each row's piece.",
                 result.pieces
             )),
-            (residual > LARGE_RESIDUAL, format!(
+            (residual > LARGE_RESIDUAL && result.energy.is_some(), format!(
                 "The smoothed field leaves out {} of the given vectors' energy: noise, detail finer than the landmarks, or what points off the manifold. The shares are of the rest.",
                 percent(residual)
             )),
             (self.eigenvalues.is_empty() && self.settings.n_eigenvalues > 0,
                 "There are too many holes for a spectrum or for their harmonic flows; use a larger --scale.".into()),
+            (self.intrinsic_dim > 1 && !self.eigenvalues.is_empty() && 4 * self.spectrum_landmarks > result.rows,
+                "With so few rows for each landmark, gaps in a random sample can make an eigenvalue a third too low.".into()),
             (!self.converged, "The eigenvalues did not converge, and are upper bounds.".into()),
         ];
         remarks.into_iter().filter_map(|(applies, remark)| applies.then_some(remark)).collect()
@@ -191,28 +198,38 @@ impl FlowResult {
     }
 
     pub(super) fn verdict(&self) -> Vec<String> {
-        let mut lines = Vec::from_iter(self.graph.as_ref().map(GraphFindings::verdict));
-        let Some(betti_1) = self.betti_1 else { return lines };
-        lines.push(self.loop_count(betti_1));
-        if let Some(points) = &self.points {
-            lines.push(points.stability(betti_1));
-            lines.extend(points.eigenvalue_gap.map(|gap| {
-                let gap = short(gap) + if points.lon_lat { " per km²" } else { "" };
-                let zeros = counted(betti_1, "zero eigenvalue");
-                match betti_1 {
-                    0 => format!("The Helmholtzian's smallest eigenvalue is {gap}."),
-                    _ => format!("The Helmholtzian has {zeros}, then a gap to {gap}."),
-                }
-            }));
-        }
+        let embedded = self.graph.as_ref().map(GraphFindings::verdict);
+        let Some(betti_1) = self.betti_1 else { return Vec::from_iter(embedded) };
         let subject = if self.graph.is_some() { "The net flow" } else { "The field" };
-        lines.push(self.energy.map_or_else(
-            || {
-                "No field was given: --vector or --track adds one, to be split into its parts."
-                    .into()
-            },
-            |energy| shares(subject, &energy),
-        ));
+        let field = match self.energy {
+            Some(energy) => Some(shares(subject, &energy)),
+            None if self.smoothing.is_some() => {
+                Some("No field stands out from the noise: neighbouring vectors do not predict each other.".into())
+            }
+            None => None,
+        };
+        let Some(points) = &self.points else {
+            return embedded.into_iter().chain([self.loop_count(betti_1)]).chain(field).collect();
+        };
+        let count = match (points.topology.stable, betti_1) {
+            (true, _) => self.loop_count(betti_1),
+            (false, 0) => "No loop was found, but that count is not stable.".into(),
+            (false, _) => self.loop_count(betti_1) + " That count is not stable.",
+        };
+        let dominant = points.dominant_column.as_ref().map(|column| column.sentence());
+        let headline: Vec<String> = field.iter().cloned().chain([count]).chain(dominant).collect();
+        let mut lines = vec![headline.join(" "), points.stability(betti_1)];
+        lines.extend(points.eigenvalue_gap.map(|gap| {
+            let gap = short(gap) + if points.lon_lat { " per km²" } else { "" };
+            let zeros = counted(betti_1, "zero eigenvalue");
+            match betti_1 {
+                0 => format!("The Helmholtzian's smallest eigenvalue is {gap}."),
+                _ => format!("The Helmholtzian has {zeros}, then a gap to {gap}."),
+            }
+        }));
+        lines.extend(field.is_none().then(|| {
+            "No field was given: --vector or --track adds one, to be split into its parts.".into()
+        }));
         lines
     }
 
@@ -245,6 +262,7 @@ impl FlowResult {
 impl fmt::Display for FlowResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write_summary(f, &self.verdict(), &self.choices(), &self.remarks())?;
+        write_holders(f, &self.files, &["report", "loops", "edge-flows"])?;
         write_files(f, &self.files, "the field, the loops and a report")
     }
 }

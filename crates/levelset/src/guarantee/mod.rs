@@ -5,18 +5,15 @@ pub(crate) mod examples;
 use std::fmt;
 use std::path::Path;
 
-use levelset_core::stats::correlation;
 use levelset_core::{Context, Matrix, Result, Seed, View};
 use levelset_report::{Cloud, ColourValues, Colouring, GuaranteeReport};
-use ndarray::{Axis, s};
+use ndarray::Axis;
 use serde::{Deserialize, Serialize};
 
 use crate::certify::plane;
-use crate::job::{Rows, column_names, write_wrapped};
+use crate::job::{Rows, column_names, write_headline, write_wrapped};
 
 const PLOTTED_ROWS: usize = 5000;
-/// The rows that are searched for a sign of dependence.
-const INSPECTED_ROWS: usize = 5000;
 
 /// What a claim about a law or a population means, once rows are dropped.
 pub(crate) const COMPLETE_CASES: &str = "The law or population meant is that of the complete rows. It \
@@ -28,6 +25,9 @@ pub(crate) const COMPLETE_CASES: &str = "The law or population meant is that of 
 pub struct Verdict {
     /// What is proved, as a sentence to quote, or else why nothing is.
     pub statement: String,
+    /// What a reader must know with the first line.
+    #[serde(default)]
+    pub doubts: Vec<String>,
     /// Why there is no guarantee, if there is none.
     pub reason: Option<String>,
     /// What the statement takes for granted.
@@ -41,10 +41,10 @@ pub struct Verdict {
 impl Verdict {
     /// A summary, headed by the guarantee in a few words if there is one.
     pub(crate) fn write(&self, f: &mut fmt::Formatter<'_>, badge: Option<String>) -> fmt::Result {
-        match &badge {
-            Some(badge) => writeln!(f, "Guaranteed: {badge}.")?,
-            None => writeln!(f, "No guarantee.")?,
-        }
+        let guarantee = badge
+            .as_ref()
+            .map_or("No guarantee.".to_owned(), |badge| format!("Guaranteed: {badge}."));
+        write_headline(f, &[&[guarantee], &self.doubts[..]].concat())?;
         for sentence in [&self.statement].into_iter().chain(&self.remarks) {
             write_wrapped(f, "  ", sentence)?;
         }
@@ -60,6 +60,7 @@ impl Verdict {
         GuaranteeReport {
             title: format!("{kind} for {}", data.file_name().unwrap_or_default().to_string_lossy()),
             badge,
+            doubts: self.doubts.clone(),
             statement: self.statement.clone(),
             remarks: self.remarks.clone(),
             notes: self.notes.clone(),
@@ -85,7 +86,7 @@ pub(crate) fn scatter(
     let colours = colours.iter().map(colouring).collect();
     let coordinates = x.select(Axis(0), &rows);
     in_file.renumber(&mut rows);
-    Cloud { axes, coordinates, rows, colours, ellipses: Vec::new() }
+    Cloud { axes, coordinates, rows, colours, ..Cloud::default() }
 }
 
 /// As [`scatter`], for points. Beyond two columns, the plane that parts the `centres` comes first.
@@ -106,28 +107,6 @@ pub(crate) fn point_scatter(
         cloud.axes.splice(0..0, ["direction 1", "direction 2"].map(String::from));
     }
     Ok(cloud)
-}
-
-/// A warning, if some column of `x` is correlated from one row to the next.
-pub(crate) fn dependence(x: View, names: Option<&[String]>) -> Option<String> {
-    let x = x.slice(s![..x.nrows().min(INSPECTED_ROWS), ..]);
-    if x.nrows() < 3 {
-        return None;
-    }
-    let lagged =
-        |column: usize| (column, correlation(x.slice(s![1.., column]), x.slice(s![..-1, column])));
-    let (column, correlation) = (0..x.ncols())
-        .map(lagged)
-        .filter(|own| own.1.is_finite())
-        .max_by(|a, b| a.1.total_cmp(&b.1))?;
-    // Independent rows stay within five standard errors.
-    (correlation > 5.0 / (x.nrows() as f64).sqrt()).then(|| {
-        format!(
-            "Consecutive rows are correlated ({correlation:.2} in {}). That is harmless if independent \
-             rows were sorted, but a trajectory or a time series is not covered.",
-            column_names(names, x.ncols())[column]
-        )
-    })
 }
 
 /// The names of `k` clusters that have none of their own.

@@ -70,11 +70,12 @@ impl Edges {
         for edge in &mut list.edges {
             [edge.0, edge.1] = ends(edge).map(|node| nodes.among_kept(node) as u32);
         }
-        list.notes.extend(rows.note());
-        list.notes.extend(nodes.dropped().first().map(|&first| {
+        list.notes.extend(rows.note().filter(|_| nodes.noise().is_empty()));
+        let lost = nodes.incomplete();
+        list.notes.extend(lost.first().map(|&first| {
             format!(
                 "That leaves {} node(s) without an edge, the first being '{}'.",
-                nodes.dropped().len(),
+                lost.len(),
                 nodes.identifiers[0].cells[first]
             )
         }));

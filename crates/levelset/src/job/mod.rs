@@ -1,6 +1,7 @@
 //! What every job on files shares.
 
 mod edges;
+mod features;
 mod rows;
 mod summary;
 mod tables;
@@ -9,10 +10,12 @@ use levelset_core::{Context, Event, Result};
 use levelset_io::CancelScope;
 
 pub(crate) use edges::Edges;
+pub use features::DominantColumn;
+pub(crate) use features::{feature_names, features_sentence};
 pub(crate) use rows::{
-    Rows, data_options, drop_incomplete_setter, incomplete, missing, notes_on, side_options,
+    NOISE, Rows, data_options, drop_incomplete_setter, incomplete, missing, notes_on, side_options,
 };
-pub(crate) use summary::{write_files, write_wrapped};
+pub(crate) use summary::{write_files, write_headline, write_holders, write_wrapped};
 pub(crate) use tables::{column_names, has_extension, positions, text_name, write_table};
 
 /// Reports that a job is reading. Until the result is dropped, cancelling stops a read too.

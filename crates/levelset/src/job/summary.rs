@@ -21,6 +21,39 @@ pub(crate) fn write_wrapped(
     )
 }
 
+/// Writes the first line of a summary. It is not wrapped, so that whoever reads one line has all of the verdict.
+pub(crate) fn write_headline(
+    f: &mut std::fmt::Formatter<'_>,
+    sentences: &[String],
+) -> std::fmt::Result {
+    writeln!(f, "{}", printable(&sentences.join(" ")))
+}
+
+/// Says which of the `files` hold rows of the user's data: those among the `holders`, by their names up to the
+/// first point. `{:#}` leaves this out.
+pub(crate) fn write_holders(
+    f: &mut std::fmt::Formatter<'_>,
+    files: &[PathBuf],
+    holders: &[&str],
+) -> std::fmt::Result {
+    let holds = |path: &&PathBuf| {
+        path.file_prefix().is_some_and(|own| holders.iter().any(|name| own == *name))
+    };
+    let names: Vec<String> =
+        files.iter().filter(holds).map(crate::destination::file_name).collect();
+    if f.alternate() || names.is_empty() {
+        return Ok(());
+    }
+    write_wrapped(
+        f,
+        "",
+        &format!(
+            "Rows of your data are held in {}. Take the same care with sharing as for the data itself.",
+            names.join(", ")
+        ),
+    )
+}
+
 /// Ends a summary with the files written or, if none were, with what `--out` would save. `{:#}` leaves
 /// this out.
 pub(crate) fn write_files(

@@ -3,22 +3,28 @@
 use std::path::PathBuf;
 
 use levelset_cluster::{GaussianMixture, SphericalMixture};
+use levelset_core::stats::Standardization;
 use levelset_core::{Context, Error, Result, Seed, Stop, View, Within};
 use levelset_report::rounded_down;
+use levelset_validate::dependence;
 use levelset_validate::mixture::ComponentCount::{Fixed, Free};
 use levelset_validate::mixture::{MixtureClass, parameter_distance, refutation, total_variation};
 use ndarray::Axis;
 use rayon::prelude::*;
 
 use super::components;
-use super::result::{Comparison, Component, CurvePoint, FORMAT, MixtureResult, Settings};
-use crate::Destination;
-use crate::certify::{Selection, read_draws};
-use crate::guarantee::{COMPLETE_CASES, Verdict, dependence, numbers};
-use crate::job::{drop_incomplete_setter, start_reading};
+use super::result::{
+    Comparison, Component, CurvePoint, FORMAT, MixtureResult, Plausibility, Settings,
+};
+use crate::certify::{Selection, Table, read_draws};
+use crate::guarantee::{COMPLETE_CASES, Verdict, numbers};
+use crate::job::{drop_incomplete_setter, features_sentence, start_reading};
+use crate::{Destination, DominantColumn};
 
 /// Fewer rows than this could refute almost nothing, so they are fitted instead.
 const LEAST_HELD_OUT: usize = 100;
+/// The rows that are searched for a misfit, or for dependence.
+const INSPECTED_ROWS: usize = 20_000;
 const CURVE_POINTS: u32 = 24;
 
 /// Fits a mixture to a file or takes its parameters, and bounds how far others that fit as well can
@@ -115,6 +121,13 @@ impl MixtureJob {
         self
     }
 
+    /// Whether each column is given mean 0 and variance 1 first. The parameters are then in those units.
+    #[must_use]
+    pub fn with_standardize(mut self, standardize: bool) -> Self {
+        self.settings.standardize = standardize;
+        self
+    }
+
     drop_incomplete_setter!(settings.drop_incomplete);
 
     /// Writes the labels, the components, the result and the report.
@@ -173,6 +186,32 @@ impl MixtureJob {
         })
     }
 
+    /// Of a `mixture` that was fitted to `fitted` of the rows of `x`, which have these `labels`.
+    fn plausibility(
+        &self,
+        mixture: &SphericalMixture,
+        x: View,
+        labels: &[u32],
+        fitted: usize,
+        cx: &Context,
+    ) -> Result<Plausibility> {
+        let (k, d) = mixture.means().dim();
+        // A file that is sorted by component is harmless, so dependence is sought within the components.
+        let first: Vec<usize> =
+            labels.iter().take(INSPECTED_ROWS).map(|&own| own as usize).collect();
+        let offsets =
+            &x.slice(ndarray::s![..first.len(), ..]) - &mixture.means().select(Axis(0), &first);
+        let draws =
+            fitted as f64 / dependence(offsets.view()).map_or(1.0, |found| found.rows_per_draw());
+        // A fit of p parameters to n draws of a true mixture is about √(p/2πn) from it.
+        let fit_error = ((k * (d + 2) - 1) as f64 / std::f64::consts::TAU / draws).sqrt().min(1.0);
+        let Settings { confidence, seed, .. } = self.settings;
+        let inspected =
+            x.select(Axis(0), &seed.split(3).random().distinct(x.nrows(), INSPECTED_ROWS));
+        let misfit = refutation(mixture, inspected.view(), confidence, seed.split(4), cx)?.lower;
+        Ok(Plausibility { fit_error, misfit })
+    }
+
     /// The bounds at the assumed total variation and at others, unless an obstacle forbids them.
     fn bound(&self, result: &mut MixtureResult, own: MixtureClass, cx: &Context) -> Result<()> {
         if !result.collapsed.is_empty() {
@@ -190,7 +229,7 @@ impl MixtureJob {
             cx.check_cancelled()?;
             Ok::<_, Error>((class.bound(2.0 * tv, Free)?, own.bound(2.0 * tv, Fixed)?))
         };
-        let refuted_below = result.held_out.map_or(0.0, |test| test.lower);
+        let refuted_below = result.least_plausible();
         if self.settings.tv >= refuted_below {
             (result.free_k, result.fixed_k) = at(self.settings.tv)?;
             result.bound = result.free_k.distance;
@@ -244,7 +283,11 @@ impl MixtureJob {
         let mut output = Destination::prepare(self.destination.as_ref(), inputs, files)?;
         let _reading = start_reading(cx)?;
         let selection = Selection::new(settings.drop_incomplete, None);
-        let (data, scope) = read_draws(&settings.data, &settings.columns, selection)?;
+        let Table { mut data, features, scope } =
+            read_draws(&settings.data, &settings.columns, selection)?;
+        if settings.standardize {
+            data.values = Standardization::of(data.values.view()).apply(data.values.view());
+        }
         let (x, mut notes) = (data.values.view(), data.notes.clone());
         let mut read = |path: &Option<PathBuf>| {
             path.as_ref().map(|path| components::read(path, &data, &mut notes)).transpose()
@@ -262,7 +305,6 @@ impl MixtureJob {
                 .map_err(|error| scope.rows.renumbered(error))
                 .within(settings.data.display())?,
         };
-        notes.extend(dependence(x, data.names.as_deref()));
         let (confidence, seed, tested) =
             (settings.confidence, settings.seed, !unseen.is_empty() && collapsed.is_empty());
         let test = || {
@@ -278,6 +320,8 @@ impl MixtureJob {
         let mut components: Vec<Component> =
             (0..own.n_components).map(|k| Component::of(&mixture, k)).collect();
         labels.iter().for_each(|&k| components[k as usize].size += 1);
+        let plausibility = (settings.fit.is_some() && collapsed.is_empty())
+            .then(|| self.plausibility(&mixture, x, &labels, x.nrows() - unseen.len(), cx));
         let mut result = MixtureResult {
             stamp: FORMAT.stamp(),
             bound: None,
@@ -289,6 +333,8 @@ impl MixtureJob {
             curve: Vec::new(),
             held_out: tested.then(test).transpose()?,
             held_out_rows: unseen.len(),
+            plausibility: plausibility.transpose()?.unwrap_or_default(),
+            dominant_column: DominantColumn::of(x.into(), &features),
             comparison: other.map(compare).transpose()?,
             rows: x.nrows(),
             dropped_rows: scope.rows.dropped().to_vec(),
@@ -301,13 +347,13 @@ impl MixtureJob {
             collapsed,
             converged,
             settings: settings.clone(),
-            features: data.names.clone(),
+            features: Some(features.clone()),
             backend: cx.backend().name().to_owned(),
             files: Vec::new(),
         };
         self.bound(&mut result, own, cx)?;
         result.put_in_words();
-        result.verdict.statement += &scope.caveat();
+        result.verdict.statement += &format!("{} {}", scope.caveat(), features_sentence(&features));
         result
             .verdict
             .assumptions

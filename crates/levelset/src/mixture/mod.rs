@@ -15,4 +15,4 @@ pub use levelset_validate::mixture::{
     ComponentCount, Estimate, MixtureBound, MixtureClass, ParameterDistance, parameter_distance,
     refutation, total_variation,
 };
-pub use result::{Comparison, Component, CurvePoint, MixtureResult};
+pub use result::{Comparison, Component, CurvePoint, MixtureResult, Plausibility};

@@ -7,6 +7,7 @@ use levelset_core::{Result, Seed};
 use levelset_validate::mixture::{Estimate, MixtureBound, MixtureClass};
 use serde::{Deserialize, Serialize};
 
+use crate::DominantColumn;
 use crate::format::{Format, Stamp};
 use crate::guarantee::Verdict;
 
@@ -42,6 +43,12 @@ pub struct MixtureResult {
     pub held_out: Option<Estimate>,
     /// The number of those rows.
     pub held_out_rows: usize,
+    /// Signs, short of a test, that a small total variation cannot be true.
+    #[serde(default)]
+    pub plausibility: Plausibility,
+    /// The feature that holds nearly all the variance, if one does.
+    #[serde(default)]
+    pub dominant_column: Option<DominantColumn>,
     /// The distances to another mixture, if one was given.
     pub comparison: Option<Comparison>,
     /// The rows, fitted and held out.
@@ -67,6 +74,16 @@ pub struct MixtureResult {
     pub files: Vec<PathBuf>,
 }
 
+/// Total variations below which a fitted mixture gets no guarantee.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Plausibility {
+    /// How far a fit to this many rows typically is from the truth, even if that is such a mixture.
+    pub fit_error: f64,
+    /// The test's lower bound on all the rows, the fitted ones among them.
+    pub misfit: f64,
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Settings {
     #[serde(serialize_with = "lossy")]
@@ -74,6 +91,8 @@ pub(super) struct Settings {
     pub(super) columns: Vec<String>,
     #[serde(default)]
     pub(super) drop_incomplete: bool,
+    #[serde(default)]
+    pub(super) standardize: bool,
     pub(super) tv: f64,
     pub(super) fit: Option<GaussianMixture>,
     #[serde(serialize_with = "optional_lossy")]

@@ -5,9 +5,24 @@ use std::fmt;
 use levelset_report::{rounded_down, rounded_up};
 
 use super::MixtureResult;
-use crate::job::write_files;
+use crate::job::{write_files, write_holders};
 
 impl MixtureResult {
+    /// The total variation below which the assumption is refuted or implausible.
+    pub(super) fn least_plausible(&self) -> f64 {
+        let refuted = self.held_out.map_or(0.0, |test| test.lower);
+        refuted.max(self.plausibility.fit_error).max(self.plausibility.misfit)
+    }
+
+    /// For the headline, if the assumption is what stands in the way.
+    fn doubt(&self) -> Option<String> {
+        let is_refuted = self.held_out.is_some_and(|test| test.lower > self.settings.tv);
+        (self.settings.tv < self.least_plausible()).then(|| {
+            let fate = if is_refuted { "refuted" } else { "implausible" };
+            format!("The assumed total variation of {} is {fate}.", self.settings.tv)
+        })
+    }
+
     /// What is proved, or why nothing is.
     fn finding(&self) -> Result<String, String> {
         let (tv, class, free) = (self.settings.tv, &self.class, &self.free_k);
@@ -24,6 +39,20 @@ impl MixtureResult {
                 self.settings.confidence,
                 self.held_out_rows,
                 rounded_down(test.lower)
+            ));
+        }
+        if self.plausibility.misfit > tv {
+            return Err(format!(
+                "The assumption is implausible: the rows, with the fitted ones among them, put the total variation \
+                 at {} or more, and not within {tv}.",
+                rounded_down(self.plausibility.misfit)
+            ));
+        }
+        if self.plausibility.fit_error > tv {
+            return Err(format!(
+                "The assumption is implausible: even if the data is such a mixture, a fit to these rows is typically \
+                 {} from it, and not within {tv}. Give more independent rows, or a larger --tv.",
+                rounded_up(self.plausibility.fit_error)
             ));
         }
         match (free.distance, free.separation_needed) {
@@ -76,6 +105,7 @@ impl MixtureResult {
             _ => {}
         }
         match self.held_out {
+            _ if self.doubt().is_some() => {}
             Some(test) if test.lower == 0.0 => remarks.push(format!(
                 "The assumption is not refuted, which does not confirm it: at confidence {}, {} rows that \
                  were not fitted here show no difference from the mixture.",
@@ -89,19 +119,14 @@ impl MixtureResult {
                 self.settings.confidence
             )),
             None if self.collapsed.is_empty() => {
-                remarks.push("The assumption was not tested, since that takes at least 100 held-out rows.".to_owned())
+                remarks.push("The fitted rows do not contradict the assumption, but it was not tested: that takes at least 100 held-out rows.".to_owned())
             }
             _ => {}
         }
-        // A fit of p parameters to n rows of a true mixture is about √(p/2πn) from it.
-        let parameters = (k * (self.class.dim + 2) - 1) as f64;
-        let noise =
-            (parameters / std::f64::consts::TAU / (self.rows - self.held_out_rows) as f64).sqrt();
-        if self.settings.fit.is_some() && self.bound.is_some() && self.settings.tv < noise {
-            remarks.push(format!(
-                "The assumption is implausible: even if the data is such a mixture, a fit to this many rows \
-                 is typically about {noise:.1e} from it."
-            ));
+        let is_misfit = self.held_out.map_or(0.0, |test| test.lower).max(self.plausibility.misfit)
+            > self.settings.tv;
+        if is_misfit && !self.settings.standardize {
+            remarks.push("If the columns have different units, --standardize may make the components rounder.".to_owned());
         }
         remarks.extend(self.comparison.as_ref().map(|other| {
             let apart = other.distance.map_or("has another number of components".to_owned(), |distance| {
@@ -120,6 +145,11 @@ impl MixtureResult {
         let finding = self.finding();
         self.verdict.reason = finding.clone().err();
         self.verdict.statement = finding.unwrap_or_else(|reason| reason);
+        self.verdict.doubts = self
+            .doubt()
+            .into_iter()
+            .chain(self.dominant_column.as_ref().map(|own| own.sentence()))
+            .collect();
         self.verdict.remarks = self.remarks();
         self.verdict.assumptions = vec![format!(
             "The data's law is within total variation {} of this mixture. No sample can prove that.",
@@ -147,6 +177,7 @@ impl MixtureResult {
 
 impl fmt::Display for MixtureResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.verdict.write(f, self.badge())?;
         writeln!(f, "component   weight       sigma       rows")?;
         for (k, own) in self.components.iter().enumerate().take(30) {
             writeln!(
@@ -158,7 +189,7 @@ impl fmt::Display for MixtureResult {
             )?;
         }
         writeln!(f, "{}", if self.components.len() > 30 { "      ...\n" } else { "" })?;
-        self.verdict.write(f, self.badge())?;
+        write_holders(f, &self.files, &["report"])?;
         write_files(
             f,
             &self.files,

@@ -106,11 +106,10 @@ pub(crate) fn dimension_curve(
 /// The whole number that the curve keeps for the most scales in a row. Noise raises the estimate at
 /// fine scales, and a narrow shape lowers it at wide ones. So a tie goes to a run that the curve starts
 /// with, and otherwise to the lower number.
-pub(crate) fn plateau(curve: &[DimensionEstimate]) -> usize {
+pub(crate) fn plateau(curve: &[DimensionEstimate]) -> Option<usize> {
     let whole: Vec<usize> = curve.iter().map(|at| (at.dimension.round() as usize).max(1)).collect();
     let runs = whole.chunk_by(|a, b| a == b).enumerate();
-    runs.max_by_key(|&(place, run)| (run.len(), place == 0, Reverse(run[0])))
-        .map_or(1, |(_, run)| run[0])
+    runs.max_by_key(|&(place, run)| (run.len(), place == 0, Reverse(run[0]))).map(|(_, run)| run[0])
 }
 
 #[cfg(test)]
@@ -128,7 +127,7 @@ mod tests {
             };
             plateau(&values.iter().map(at).collect::<Vec<_>>())
         };
-        assert_eq!(of(&[20.0, 5.1, 3.7, 3.0, 2.6, 2.3, 2.0]), 2);
-        assert_eq!(of(&[2.0, 1.8, 1.3, 1.1]), 2);
+        assert_eq!(of(&[20.0, 5.1, 3.7, 3.0, 2.6, 2.3, 2.0]), Some(2));
+        assert_eq!(of(&[2.0, 1.8, 1.3, 1.1]), Some(2));
     }
 }

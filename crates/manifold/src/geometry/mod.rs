@@ -4,6 +4,7 @@ mod bandwidth;
 mod dimension;
 mod metric;
 mod neighborhoods;
+mod placement;
 mod relax;
 pub(crate) mod selection;
 
@@ -12,6 +13,7 @@ pub use dimension::{DimensionEstimate, count_slope, levina_bickel};
 pub(crate) use dimension::{dimension_curve, plateau};
 pub use metric::Metric;
 pub use neighborhoods::Neighborhoods;
+pub use placement::Placement;
 pub use selection::Selection;
 
 /// The value that a `share` of `values` lie below, or 0 if there are none.

@@ -40,11 +40,12 @@ def span(n_clusters: int | range | None) -> list[int] | None:
     return [n_clusters.start, n_clusters.stop - 1]
 
 
-def _subject(X: Data, graph: bool | None, inputs: Inputs) -> tuple[str | None, bool]:
-    graph = scipy.sparse.issparse(X) if graph is None else graph
-    return inputs.graph("X", X, directed=False) if graph else inputs.table(
-        "X", X
-    ), graph
+def _subject(
+    X: Data, graph: bool | None, columns: Names, inputs: Inputs
+) -> tuple[str | None, bool]:
+    if scipy.sparse.issparse(X) if graph is None else graph:
+        return inputs.graph("X", X, directed=False), True
+    return inputs.features("X", X, columns), False
 
 
 def _labels(labels: Data, X: Data, graph: bool, inputs: Inputs) -> str | None:
@@ -90,8 +91,8 @@ def certify(
 ) -> Result:
     """Proves that every clustering as good as this one lies within `epsilon` of it.
 
-    Give `labels` from any tool, or `n_clusters`: a number, or a range to choose the most stable
-    from. X holds points, or with `graph` a symmetric matrix of weights or a frame of edges. A sparse
+    Give `labels` from any tool, or `n_clusters`: a number, or a range to choose from.
+    Rows labelled -1 beside 0, 1, ... are set aside as noise. X holds points, or with `graph` a symmetric matrix of weights or a frame of edges. A sparse
     matrix is taken for a graph. A rival's loss may be higher by `slack`, plus `slack_share` of the
     loss. `memory_limit` is in gigabytes. The result's `epsilon` is None if there is no guarantee.
     With `drop_incomplete`, the claim is about the rows that lack neither a value nor a label.
@@ -100,7 +101,7 @@ def certify(
     `centre`, and it holds with the given `confidence`.
     """
     inputs, X = Inputs(), gathered(X)
-    data, graph = _subject(X, graph if criterion is None else True, inputs)
+    data, graph = _subject(X, graph if criterion is None else True, columns, inputs)
     if criterion not in (None, *get_args(Criterion)):
         raise ValueError(
             f"criterion is {criterion!r}, but must be one of {get_args(Criterion)}"
@@ -155,8 +156,9 @@ def certify(
         "drop_incomplete": drop_incomplete,
     }
     if criterion in ("block-model", "preference-frame"):
-        refuse("a graph", columns=columns, **of_points, **of_frames)
+        refuse("a graph", **of_points, **of_frames)
         model = {
+            "columns": names(columns),
             "preference_frame": criterion != "block-model",
             "degree_correction": degree_correction,
         }
@@ -210,7 +212,7 @@ def verify(
             "certificate must be a result of certify, or a certificate.json's path"
         )
     X = gathered(X)
-    data, graph = _subject(X, graph, inputs)
+    data, graph = _subject(X, graph, columns, inputs)
     return run(
         "verify",
         inputs,

@@ -72,13 +72,14 @@ class Embedder(Transformer):
             "seed": self._seed(),
             **self._settings(),
         }
-        _, data = self._read(X, inputs, accept_sparse=precomputed)
+        X, data = self._read(X, inputs, accept_sparse=precomputed)
         options = self._options()
         self.result_ = run(
             "embed",
             inputs,
             options,
             data=data,
+            columns=None if precomputed else self._every_column(X),
             precomputed=precomputed,
             settings=settings,
         )
@@ -296,19 +297,30 @@ def distortion(
     n_neighbors: int | None = None,
     intrinsic_dim: int | None = None,
     columns: Names = None,
+    color: Names = None,
+    hover: Names = None,
     seed: int = 0,
     drop_incomplete: bool = False,
     **options: Unpack[Options],
 ) -> Result:
-    """Judges anyone's `embedding` of X: its `distortion`, `trustworthiness` and `continuity`."""
+    """Judges anyone's `embedding` of X: whether it is `better_than_chance`, and its `distortion`.
+
+    `color` and `hover` name columns of X for the report, which holds no others but the features.
+    """
     inputs, distance = Inputs(), _choice("metric", metric, DISTANCES)
     X = gathered(X)
-    read = inputs.matrix if metric == "precomputed" else inputs.table
+    data = (
+        inputs.matrix("X", X)
+        if metric == "precomputed"
+        else inputs.features("X", X, columns)
+    )
     return run(
         "distortion",
         inputs,
         options,
-        data=read("X", X),
+        data=data,
+        color=names(color),
+        hover=names(hover),
         embedding=inputs.table("embedding", aligned("embedding", embedding, X)),
         drop_incomplete=drop_incomplete,
         columns=names(columns),

@@ -22,6 +22,7 @@ from ._inputs import (
     Path,
     Points,
     Trajectory,
+    flat,
     is_path,
     reals,
 )
@@ -92,6 +93,12 @@ class Estimator(BaseEstimator):
     def _names(self) -> list[str] | None:
         names = getattr(self, "feature_names_in_", None)
         return None if names is None else list(names)
+
+    def _every_column(self, X: Data) -> list[str] | None:
+        """An estimator takes every column of an array as a feature, as scikit-learn's do."""
+        if not isinstance(X, np.ndarray):
+            return None
+        return self._names() or [str(place) for place in range(flat(X).shape[1])]
 
     def _read(self, X: Data, inputs: Inputs, **checks: Any) -> tuple[Data, str | None]:
         """The checked data, and its path among the inputs."""

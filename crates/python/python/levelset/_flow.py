@@ -83,7 +83,7 @@ def flow(
     position: Names = None,
     track: Data = None,
     time: Data = None,
-    lon_lat: bool = False,
+    lon_lat: bool | None = None,
     scale: float | None = None,
     landmarks: int | None = None,
     intrinsic_dim: int | None = None,
@@ -92,6 +92,7 @@ def flow(
     smoothing: float | None = None,
     max_triangles: int | None = None,
     graph: bool | None = None,
+    columns: Names = None,
     n_components: int | None = None,
     bandwidth: float | None = None,
     regularize: bool | None = None,
@@ -105,6 +106,8 @@ def flow(
     The field is a `vector` at each point, NaN where unknown, or the velocities along each `track`
     in the order of `time`. Each is an array with X's rows, or names columns of X. With `graph`, X is a
     directed graph, as a matrix of weights or a frame of edges. A sparse matrix is taken for a graph.
+    `columns` names the edges' source, target and weight. Positions that are named as longitude and
+    latitude are on the Earth, unless `lon_lat` is False.
     """
     inputs, roles = Inputs(), {"vector": vector, "track": track, "time": time}
     shared = {"smoothing": smoothing, "max_triangles": max_triangles, "seed": seed}
@@ -130,10 +133,11 @@ def flow(
             options,
             data=inputs.graph("X", X, directed=True),
             drop_incomplete=drop_incomplete,
+            columns=names(columns),
             embedding={**on_edges, "seed": seed},
             decomposition=None if embed_only else shared,
         )
-    refuse("points", **on_edges, embed_only=embed_only)
+    refuse("points", **on_edges, embed_only=embed_only, columns=columns)
     inputs.index = index_of(X)
     if not (
         _is_names(vector)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -9,6 +10,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+NUMBER = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?|True|False")
 
 
 def _is(data: object, module: str, *classes: str) -> bool:
@@ -72,6 +75,22 @@ def is_numeric(frame: Any) -> bool:
 def take_columns(data: Any, places: Sequence[int]) -> Any:
     """These columns of a frame or an array."""
     return data.iloc[:, places] if hasattr(data, "iloc") else data[:, places]
+
+
+def without_numbered_categories(frame: Any) -> Any:
+    """Without the categorical columns whose values would be read as numbers, such as cluster labels."""
+
+    def is_numbered(place: int) -> bool:
+        if _is_polars(frame):
+            column, polars = frame.to_series(place), sys.modules["polars"]
+            is_category = column.dtype in (polars.Categorical, polars.Enum)
+            values = column.drop_nulls().unique() if is_category else []
+        else:
+            values = getattr(frame.dtypes.iloc[place], "categories", [])
+        return any(NUMBER.fullmatch(str(value)) for value in values)
+
+    places = [place for place in range(len(frame.columns)) if not is_numbered(place)]
+    return frame if len(places) == len(frame.columns) else take_columns(frame, places)
 
 
 def frame_values(frame: Any) -> NDArray[np.floating[Any]]:

@@ -24,6 +24,7 @@ from ._frames import (
     index_of,
     is_frame,
     is_numeric,
+    without_numbered_categories,
 )
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -131,6 +132,12 @@ def reals(data: Data, name: str) -> NDArray[np.floating[Any]]:
     """Single or double precision, in any layout. Only other types are copied."""
     if scipy.sparse.issparse(data):
         raise ValueError(f"{name} is sparse, but must be dense; pass its .toarray()")
+    # NumPy would take a graph for the list of its nodes.
+    if hasattr(data, "is_directed"):
+        raise ValueError(
+            f"{name} is a graph object; pass its matrix, such as "
+            "networkx.to_scipy_sparse_array(graph), or a frame of its edges with graph=True"
+        )
     if isinstance(data, np.ma.MaskedArray):
         data = np.ma.filled(data.astype(np.float64), np.nan)
     data = gathered(data)
@@ -188,6 +195,13 @@ class Inputs:
                 # The reader tells identifiers and dates from features, as it does in a file.
                 return self.add(name, frame_csv(data, name))
         return self.add(name, Points(flat(reals(data, name)), column_names(data)))
+
+    def features(self, name: str, data: Data, columns: Names) -> str | None:
+        """Rows that are compared by distance. Categories are no features unless `columns` names them."""
+        data = gathered(data)
+        if columns is None and is_frame(data):
+            data = without_numbered_categories(data)
+        return self.table(name, data)
 
     def known_factors(self, name: str, data: Data) -> str | None:
         """Only the reader of text knows that a column `row` is no feature."""

@@ -101,7 +101,7 @@ class CertifiedKMeans(
                 data=data,
                 n_clusters=span(self.n_clusters),
                 n_init=None if self.n_init == "auto" else self.n_init,
-                columns=self._names(),
+                columns=self._every_column(X),
                 settings=settings,
             )
             self.labels_, self.inertia_ = result.labels, result.loss

@@ -13,13 +13,15 @@ use super::{Request, summary};
 #[serde(default, deny_unknown_fields)]
 pub struct Embed {
     data: PathBuf,
+    columns: Vec<String>,
     precomputed: bool,
     settings: Embedder,
 }
 
 impl Request for Embed {
     fn run(self, to: Destination, cx: &Context) -> Result<String> {
-        let job = EmbedJob::new(self.data).with_precomputed(self.precomputed);
+        let job =
+            EmbedJob::new(self.data).with_columns(self.columns).with_precomputed(self.precomputed);
         job.with_settings(self.settings).with_destination(to).run(cx).map(summary)
     }
 }
@@ -31,6 +33,8 @@ pub struct Distortion {
     data: PathBuf,
     embedding: PathBuf,
     columns: Vec<String>,
+    color: Vec<String>,
+    hover: Vec<String>,
     precomputed: bool,
     settings: embed::Distortion,
     preservation: Preservation,
@@ -42,6 +46,8 @@ impl Request for Distortion {
             .with_drop_incomplete(self.drop_incomplete)
             .with_columns(self.columns)
             .with_precomputed(self.precomputed)
+            .with_colors(self.color)
+            .with_hover(self.hover)
             .with_preservation(self.preservation);
         job.with_settings(self.settings).with_destination(to).run(cx).map(summary)
     }

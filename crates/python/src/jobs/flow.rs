@@ -18,7 +18,7 @@ pub struct OnPoints {
     vector: Vec<String>,
     track: Option<String>,
     time: Option<String>,
-    lon_lat: bool,
+    lon_lat: Option<bool>,
     eigenflows: bool,
     settings: FlowAnalysis,
 }
@@ -31,7 +31,7 @@ impl Request for OnPoints {
             .with_vector(self.vector)
             .given(self.track, FlowJob::with_track)
             .given(self.time.map(Some), FlowJob::with_time)
-            .with_lon_lat(self.lon_lat)
+            .given(self.lon_lat, FlowJob::with_lon_lat)
             .with_eigenflows(self.eigenflows);
         job.with_settings(self.settings).with_destination(to).run(cx).map(summary)
     }
@@ -42,6 +42,7 @@ impl Request for OnPoints {
 pub struct OnEdges {
     drop_incomplete: bool,
     data: PathBuf,
+    columns: Option<Vec<String>>,
     embedding: DirectedEmbedding,
     decomposition: Option<GraphFlow>,
 }
@@ -49,6 +50,7 @@ pub struct OnEdges {
 impl Request for OnEdges {
     fn run(self, to: Destination, cx: &Context) -> Result<String> {
         let job = GraphFlowJob::new(self.data)
+            .given(self.columns, GraphFlowJob::with_columns)
             .with_drop_incomplete(self.drop_incomplete)
             .with_embedding(self.embedding);
         job.with_decomposition(self.decomposition).with_destination(to).run(cx).map(summary)

@@ -81,6 +81,7 @@ pub struct Network {
     data: PathBuf,
     labels: Option<PathBuf>,
     n_clusters: Option<[usize; 2]>,
+    columns: Option<Vec<String>>,
     preference_frame: bool,
     degree_correction: bool,
     regularize: bool,
@@ -95,6 +96,7 @@ impl Request for Network {
             NetworkModel::BlockModel
         };
         let job = NetworkJob::new(self.data, model)
+            .given(self.columns, NetworkJob::with_columns)
             .with_drop_incomplete(self.drop_incomplete)
             .given(self.labels, NetworkJob::with_labels)
             .given(self.n_clusters, |job, [least, most]| job.with_n_clusters(least..=most))
@@ -138,6 +140,7 @@ pub struct Mixture {
     drop_incomplete: bool,
     data: PathBuf,
     columns: Vec<String>,
+    standardize: bool,
     tv: f64,
     n_components: Option<usize>,
     n_init: Option<usize>,
@@ -168,6 +171,7 @@ impl Request for Mixture {
             .given(self.separation, MixtureJob::with_separation)
             .given(self.fit_share, MixtureJob::with_fit_share)
             .given(self.confidence, MixtureJob::with_confidence)
+            .with_standardize(self.standardize)
             .with_columns(self.columns);
         job.with_seed(self.seed).with_destination(to).run(cx).map(summary)
     }

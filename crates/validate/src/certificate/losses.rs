@@ -2,6 +2,7 @@
 
 use levelset_cluster::{Affinity, normalized_cut, sum_of_squares};
 use levelset_core::batch::check_finite;
+use levelset_core::stats::is_rounding;
 use levelset_core::{
     Context, Error, LinearOperator, Matrix, Partition, Result, Vector, View, ViewMut,
 };
@@ -82,8 +83,23 @@ impl SumOfSquares {
         Self::of(x, false)
     }
 
-    /// The loss after each column of `x` is divided by its standard deviation. A constant column stays 0.
-    pub fn standardized(x: Matrix) -> Result<Self> {
+    /// The loss after each column of `x` is divided by its standard deviation. A column that is constant up to
+    /// rounding counts as constant, and stays 0.
+    pub fn standardized(mut x: Matrix) -> Result<Self> {
+        for mut column in x.columns_mut().into_iter().filter(|column| !column.is_empty()) {
+            let first = column[0];
+            let is_near = |&value: &f64| {
+                is_rounding(first, (value - first).abs(), [first, value].into_iter())
+            };
+            if column.iter().all(is_near) {
+                column.fill(first);
+            }
+        }
+        Self::of(x, true)
+    }
+
+    /// The same with rounding scaled up like any other spread, as certificates of version 1 have it.
+    pub fn standardized_with_rounding(x: Matrix) -> Result<Self> {
         Self::of(x, true)
     }
 

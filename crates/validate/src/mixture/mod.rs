@@ -7,8 +7,10 @@
 mod bound;
 mod chi_squared;
 mod distance;
+mod refutation;
 mod sampling;
 
 pub use bound::{ComponentCount, MixtureBound, MixtureClass};
 pub use distance::{ParameterDistance, parameter_distance};
-pub use sampling::{Estimate, refutation, total_variation};
+pub use refutation::refutation;
+pub use sampling::{Estimate, total_variation};

@@ -29,6 +29,18 @@ pub(crate) fn risk(confidence: f64) -> Result<f64> {
     Ok(1.0 - confidence - gamma(1))
 }
 
+/// Why the rows of `x` cannot be taken for independent draws, if they show it.
+pub fn refuted_independence(x: View) -> Option<String> {
+    crate::dependence(x).map(|found| {
+        format!(
+            "The assumption of independent rows is refuted: consecutive rows are correlated ({:.2} in feature {}, \
+             counting from 0), as in a time series or in runs of one subject. Take one row from each subject, \
+             or rows far apart in time. Shuffle them only if they are independent draws that were sorted.",
+            found.correlation, found.column
+        )
+    })
+}
+
 /// Tests whether all good K-means centres of a population label it nearly as the fitted ones do.
 ///
 /// It assumes that the rows are independent draws from a law within a known ball, and that no setting
@@ -40,7 +52,8 @@ pub(crate) fn risk(confidence: f64) -> Result<f64> {
 /// use levelset_validate::population::PopulationTest;
 ///
 /// let cx = Context::new(std::sync::Arc::new(levelset_linalg::Faer));
-/// let x = Matrix::from_shape_fn((20_000, 1), |(i, _)| [-1.0, -0.9, 0.9, 1.0][i % 4]);
+/// let mut random = levelset_core::Seed::new(0).random();
+/// let x = Matrix::from_shape_simple_fn((20_000, 1), || [-1.0, -0.9, 0.9, 1.0][random.index(4)]);
 /// let tested = PopulationTest::new(2, 1.0).run(x.view(), &Certifier::default(), &cx)?;
 /// assert!(tested.certificate.verify(x.view(), &cx)?.epsilon.is_some_and(|epsilon| epsilon < 0.03));
 /// # Ok::<(), levelset_core::Error>(())
@@ -158,7 +171,10 @@ impl PopulationTest {
             .map_err(|error| error.within(format!("the {} rows that are fitted", fitted.len())))?;
         let slack = search.slack + search.slack_share * fit.loss / fitted.len() as f64;
         let centres: Matrix = fit.centres;
-        let trial = Trial::new(self, x, centres.view(), slack)?;
+        let mut trial = Trial::new(self, x, centres.view(), slack)?;
+        if let Some(reason) = refuted_independence(x).filter(|_| trial.problem.is_ok()) {
+            trial.problem = Err(reason);
+        }
         let (mut sample, mut tiers, mut stopped_early, mut notes) =
             (None, Vec::new(), false, Vec::new());
         if let Ok(problem) = &trial.problem {

@@ -71,11 +71,13 @@ impl PopulationCertificate {
                 reason.unwrap_or_default()
             )));
         }
-        Ok(claims)
+        let epsilon = claims.epsilon.filter(|_| super::refuted_independence(x).is_none());
+        Ok(PopulationClaims { epsilon, ..claims })
     }
 
-    /// Repeats the split and the test on the rows of `x`. It cannot tell whether they are independent,
-    /// nor whether the settings and the centres were chosen without a look at the tested ones.
+    /// Repeats the split and the test on the rows of `x`. There is no ε if they [show](super::refuted_independence)
+    /// that they are not independent. It cannot confirm that they are, nor that the settings and the centres were
+    /// chosen without a look at the tested ones.
     ///
     /// # Errors
     /// [`Error::Rejected`] if the data is not the certificate's, or the claim does not follow.

@@ -176,9 +176,9 @@ impl Certify {
 
     fn network_job(&self, model: NetworkModel, common: &Common) -> Result<NetworkJob> {
         let removes = self.remove_outliers != 0.0 || self.remove_inliers != 0.0;
-        if self.standardize || removes || !common.columns.is_empty() {
+        if self.standardize || removes {
             return Err(Error::input(
-                "a graph has no columns to choose or standardise, and no points to remove; leave those options out",
+                "a graph has no columns to standardise, and no points to remove; leave those options out",
             ));
         }
         let Certifier { slack, slack_share, time_limit, memory_limit, seed, .. } =
@@ -190,6 +190,7 @@ impl Certify {
             .with_memory_limit(memory_limit)
             .with_seed(seed);
         Ok(NetworkJob::new(&self.data, model)
+            .with_columns(common.columns.clone())
             .given(self.labels.as_ref(), NetworkJob::with_labels)
             .given(self.k.clone(), NetworkJob::with_n_clusters)
             .given(self.out.as_ref(), |job, out| job.with_destination(destination(out, common)))

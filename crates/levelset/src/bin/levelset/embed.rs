@@ -29,6 +29,9 @@ struct Data {
     /// Colour the report by this column, or by the columns of this table (may be repeated)
     #[arg(long, alias = "colour", value_name = "NAME|FILE")]
     color: Vec<String>,
+    /// Show this column, or the columns of this table, in the report's tooltips (may be repeated)
+    #[arg(long, value_name = "NAME|FILE")]
+    hover: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -161,6 +164,7 @@ impl Embed {
             .with_trajectory(self.trajectory.options())
             .with_precomputed(self.about.metric == Metric::Precomputed)
             .with_colors(self.about.color.clone())
+            .with_hover(self.about.hover.clone())
             .with_settings(self.settings(common))
             .given(self.out.as_ref(), |job, out| job.with_destination(destination(out, common)))
     }
@@ -206,6 +210,7 @@ impl Distortion {
             .with_embedding_columns(self.embedding_columns.clone())
             .with_precomputed(about.metric == Metric::Precomputed)
             .with_colors(about.color.clone())
+            .with_hover(about.hover.clone())
             .with_settings(settings)
             .with_preservation(preservation.with_seed(seed))
             .given(self.out.as_ref(), |job, out| job.with_destination(destination(out, common)))

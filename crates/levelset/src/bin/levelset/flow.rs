@@ -50,9 +50,12 @@ struct OnPoints {
     /// Take each track's rows in file order, one unit of time apart
     #[arg(long, conflicts_with_all = ["time", "graph"])]
     no_time: bool,
-    /// Positions are degrees of longitude and latitude, vectors are east and north, and lengths are km
+    /// Positions are degrees of longitude and latitude, vectors are east and north, and lengths are km [default: if they are named so]
     #[arg(long, conflicts_with = "graph")]
     lon_lat: bool,
+    /// Positions are plain numbers, whatever their names
+    #[arg(long, conflicts_with_all = ["lon_lat", "graph"])]
+    no_lon_lat: bool,
     /// The longest edge; every hole at this scale counts [default: one at which the holes are stable]
     #[arg(long, value_name = "LENGTH", conflicts_with = "graph")]
     scale: Option<f64>,
@@ -118,7 +121,7 @@ impl Flow {
             .with_vector(args.vector.clone())
             .given(args.track.as_ref(), FlowJob::with_track)
             .given(time, FlowJob::with_time)
-            .with_lon_lat(args.lon_lat)
+            .given((args.lon_lat || args.no_lon_lat).then_some(args.lon_lat), FlowJob::with_lon_lat)
             .with_eigenflows(args.eigenflows)
             .with_settings(settings)
             .given(self.out.as_ref(), |job, out| job.with_destination(destination(out, common)))
@@ -134,6 +137,7 @@ impl Flow {
             .with_smoothing(self.smoothing)
             .given(self.max_triangles, GraphFlow::with_max_triangles);
         GraphFlowJob::new(&self.data)
+            .with_columns(common.columns.clone())
             .with_drop_incomplete(common.drop_incomplete)
             .with_embedding(embedding.with_seed(seed))
             .with_decomposition((!args.embed_only).then_some(decomposition.with_seed(seed)))
@@ -146,10 +150,7 @@ impl Flow {
         let for_graphs =
             n_components.is_some() || bandwidth.is_some() || regularize.is_some() || embed_only;
         match graph {
-            true if common.columns.is_empty() => self.on_edges(common).run(cx),
-            true => Err(Error::input(
-                "a graph has the columns source,target[,weight]; leave out --columns",
-            )),
+            true => self.on_edges(common).run(cx),
             false if for_graphs => Err(Error::input(
                 "--n-components, --bandwidth, --regularize and --embed-only are for graphs; add --graph, or leave them out",
             )),

@@ -28,6 +28,9 @@ pub struct Mixture {
     /// Write labels.csv, components.csv, result.json and report.html here
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Give each column mean 0 and variance 1 first; the parameters are then in those units
+    #[arg(long)]
+    standardize: bool,
     /// Cover other mixtures with weights down to this [default: the mixture's least]
     #[arg(long, value_name = "W", value_parser = share)]
     min_weight: Option<f64>,
@@ -69,6 +72,7 @@ impl Mixture {
             .given(self.fit_share, MixtureJob::with_fit_share)
             .given(self.confidence, MixtureJob::with_confidence)
             .given(self.out.as_ref(), |job, out| job.with_destination(destination(out, common)))
+            .with_standardize(self.standardize)
             .with_columns(common.columns.clone())
             .with_drop_incomplete(common.drop_incomplete)
             .with_seed(seed)

@@ -8,10 +8,10 @@ use std::path::PathBuf;
 
 use levelset_cluster::SpectralClustering;
 use levelset_core::{Context, Error, Partition, Result, Within};
-use levelset_validate::misclassification;
 use levelset_validate::network::{Network, NetworkCertified, NetworkCertifier, NetworkModel};
+use levelset_validate::{indistinct_in_graph, misclassification};
 
-use super::choose::rank;
+use super::earlier::keep_if_stronger;
 use super::request::{Budget, check_request};
 use super::scope::Selection;
 use super::{ChoiceOfK, OneK, OtherClustering};
@@ -19,8 +19,8 @@ use crate::Destination;
 use crate::guarantee::numbers;
 use crate::job::{drop_incomplete_setter, start_reading};
 pub use result::NetworkResult;
-use stored::Judge;
 pub(super) use stored::{FORMAT, proved};
+use stored::{Judge, Judged};
 
 /// Clusters a list of edges or takes its labels, and certifies them by the fit of a model.
 /// `docs/networks.md` describes the files.
@@ -28,6 +28,7 @@ pub(super) use stored::{FORMAT, proved};
 pub struct NetworkJob {
     edges: PathBuf,
     judge: Judge,
+    columns: Vec<String>,
     labels: Option<PathBuf>,
     clusters: Option<RangeInclusive<usize>>,
     regularize: bool,
@@ -53,6 +54,7 @@ impl NetworkJob {
         Self {
             edges: edges.into(),
             judge: Judge { criterion: model, degree_corrected: true },
+            columns: Vec::new(),
             labels: None,
             clusters: None,
             regularize: false,
@@ -62,6 +64,13 @@ impl NetworkJob {
         }
     }
 
+    /// Reads these columns as the source, the target and optionally the weight.
+    #[must_use]
+    pub fn with_columns(mut self, columns: Vec<String>) -> Self {
+        self.columns = columns;
+        self
+    }
+
     /// Certifies the labels in this file.
     #[must_use]
     pub fn with_labels(mut self, path: impl Into<PathBuf>) -> Self {
@@ -69,7 +78,7 @@ impl NetworkJob {
         self
     }
 
-    /// Clusters the graph first. With more than one number of clusters, the most stable is taken.
+    /// Clusters the graph first. Of several numbers of clusters, the largest that is stable and distinct is taken.
     #[must_use]
     pub fn with_n_clusters(mut self, range: RangeInclusive<usize>) -> Self {
         self.clusters = Some(range);
@@ -106,7 +115,7 @@ impl NetworkJob {
         self
     }
 
-    /// Certifies each K in `range`, and keeps the most stable.
+    /// Certifies each K in `range`, and keeps the one that ranks first.
     fn choose(
         &self,
         network: &Network,
@@ -118,7 +127,7 @@ impl NetworkJob {
             let expected = format!("at most {}, the number of nodes", network.graph().len());
             return Err(Error::parameter("the number of clusters", range.end(), expected));
         }
-        let (mut tried, mut best) = (Vec::new(), None::<([f64; 4], usize, NetworkCertified)>);
+        let (mut tried, mut best) = (Vec::new(), None::<([f64; 5], usize, NetworkCertified)>);
         for k in range.clone() {
             let settings = self.settings.clone().with_time_limit(budget.share(range.end() - k + 1));
             let found = if self.regularize {
@@ -131,18 +140,31 @@ impl NetworkJob {
             let claims = found.certificate.claims();
             let p_min =
                 shares(network, found.certificate.labels(), k).into_iter().fold(1.0, f64::min);
-            let (epsilon, gap, [unstable, ratio, _]) =
-                (claims.bound.epsilon, claims.bound.gap, rank(&claims.bound, p_min));
+            let partition = Partition::new(found.certificate.labels().to_vec())?;
+            let is_compared = range.start() < range.end();
+            let indistinct = is_compared
+                .then(|| indistinct_in_graph(network.graph(), &partition, settings.seed, cx));
+            let one = OneK {
+                k,
+                loss: claims.loss,
+                epsilon: claims.bound.epsilon,
+                gap: claims.bound.gap,
+                p_min,
+                stable: claims.bound.epsilon.is_some_and(|epsilon| epsilon < p_min),
+                distinct: indistinct.transpose()?.map(|pair| pair.is_none()),
+                stopped_early: found.stopped_early,
+            };
             // Without a guarantee, the estimates tell which came closest.
             let eigengap = (found.eigenvalues[k - 1] - found.eigenvalues[k]).max(f64::MIN_POSITIVE);
+            let [unsuggestible, size, ratio, _] = one.rank(&claims.bound);
             let rank = [
-                unstable,
+                unsuggestible,
+                size,
                 ratio,
                 found.estimated_gap.unwrap_or(f64::INFINITY),
                 claims.loss / eigengap,
             ];
-            let (stable, stopped_early) = (rank[0] == 0.0, found.stopped_early);
-            tried.push(OneK { k, loss: claims.loss, epsilon, gap, p_min, stable, stopped_early });
+            tried.push(one);
             if best.as_ref().is_none_or(|best| rank < best.0) {
                 best = Some((rank, k, found));
             }
@@ -164,7 +186,8 @@ impl NetworkJob {
         let mut output = Destination::prepare(self.destination.as_ref(), inputs, &files)?;
         let _reading = start_reading(cx)?;
         let selection = Selection::new(self.drop_incomplete, self.labels.as_deref());
-        let (network, scope, notes) = self.judge.read(&self.edges, selection)?;
+        let Judged { network, scope, weights, notes } =
+            self.judge.read(&self.edges, &self.columns, selection)?;
         let mut names = None;
         let (found, choice_of_k) = match (&self.labels, self.clusters.clone()) {
             (None, Some(range)) => {
@@ -196,7 +219,10 @@ impl NetworkJob {
         let mut result = NetworkResult::new(self, &found, names, partition.sizes(), shares, cx);
         (result.choice_of_k, result.better, result.verdict.notes) = (choice_of_k, better, notes);
         result.dropped_rows = scope.dropped_rows();
-        result.verdict.statement += &scope.caveat();
+        result.noise_rows = scope.rows.noise().to_vec();
+        result.verdict.statement += &format!("{} {weights}", scope.caveat());
+        let choice = result.choice_of_k.as_ref().map(|choice| choice.sentence(result.k));
+        result.verdict.doubts = choice.into_iter().chain(scope.noise_sentence()).collect();
         result.verdict.remarks = result.remarks();
         let Some(to) = &self.destination else { return Ok(result) };
 
@@ -206,7 +232,14 @@ impl NetworkJob {
         {
             scope.rows.write_labels(&mut output, &to.table(stem), labels, &result.cluster_names)?;
         }
-        self.judge.write(&mut output, &to.file("certificate.json"), &found.certificate, &scope)?;
+        self.judge.write(
+            &mut output,
+            &to.file("certificate.json"),
+            &self.columns,
+            &found.certificate,
+            &scope,
+        )?;
+        keep_if_stronger(to, &result, &mut output);
         result.files = to.files(&output);
         let notes =
             to.save(output, &result, || result.page(&self.edges, &found, &scope.rows), cx)?;

@@ -41,6 +41,9 @@ pub struct NetworkResult {
     /// The rows of the file that were dropped as incomplete.
     #[serde(default)]
     pub dropped_rows: Vec<usize>,
+    /// The nodes that were set aside for having the label −1.
+    #[serde(default)]
+    pub noise_rows: Vec<usize>,
     /// The number of clusters.
     pub k: usize,
     /// Each cluster's label.
@@ -110,6 +113,7 @@ impl NetworkResult {
             slack: certificate.slack(),
             rows: certificate.labels().len(),
             dropped_rows: Vec::new(),
+            noise_rows: Vec::new(),
             k: sizes.len(),
             cluster_names,
             sizes,
@@ -232,6 +236,7 @@ impl NetworkResult {
                 shown(one.loss),
                 one.epsilon.map_or("none".into(), rounded_up),
                 format!("{:.3}", one.p_min),
+                if one.distinct == Some(true) { "yes" } else { "no" }.to_owned(),
             ]
         });
         GuaranteeReport {
@@ -252,7 +257,7 @@ impl NetworkResult {
                 ),
                 GuaranteeTable::new(
                     "ε against the number of clusters",
-                    ["K", "Misfit", "ε", "Smallest cluster"],
+                    ["K", "Misfit", "ε", "Smallest cluster", "Distinct"],
                     tried,
                 ),
             ],
@@ -264,10 +269,8 @@ impl NetworkResult {
 
 impl fmt::Display for NetworkResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(choice) = &self.choice_of_k {
-            write_choice(f, choice, self.k)?;
-        }
         self.verdict.write(f, self.badge())?;
+        self.choice_of_k.iter().try_for_each(|choice| write_choice(f, choice))?;
         write_files(f, &self.files, "the labels, a certificate for `levelset verify`, and a report")
     }
 }

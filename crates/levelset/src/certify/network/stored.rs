@@ -9,14 +9,14 @@ use levelset_validate::certificate::Bound;
 use levelset_validate::network::{Network, NetworkCertificate, NetworkModel};
 use serde::{Deserialize, Serialize};
 
-use crate::certify::input::Graph;
-use crate::certify::scope::{LeftOut, Scope, Selection};
+use crate::certify::graph::{Asymmetry, Graph};
+use crate::certify::scope::{LeftOut, Recorded, Scope, Selection};
 use crate::certify::verify::{Proved, VerifyJob, unreadable};
 use crate::format::{Format, Stamp};
 
 pub(in crate::certify) const FORMAT: Format = Format {
     name: "levelset-network-certificate",
-    version: 1,
+    version: 2,
     description: "a certificate.json that levelset wrote",
 };
 
@@ -33,22 +33,40 @@ struct File<C> {
     stamp: Stamp,
     #[serde(flatten)]
     judge: Judge,
+    /// The columns asked for. If empty, the reader found them by their names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    columns: Vec<String>,
     #[serde(default, skip_serializing_if = "LeftOut::is_empty")]
     complete_rows_only: LeftOut,
     #[serde(flatten)]
     certificate: C,
 }
 
+/// A graph as it is judged.
+pub(super) struct Judged {
+    pub(super) network: Network,
+    pub(super) scope: Scope,
+    /// Which weights it has, as a sentence.
+    pub(super) weights: String,
+    pub(super) notes: Vec<String>,
+}
+
 impl Judge {
-    /// The network, its nodes, and the reader's notes.
     pub(super) fn read(
         self,
         path: &Path,
+        columns: &[String],
         selection: Selection,
-    ) -> Result<(Network, Scope, Vec<String>)> {
-        let Graph { affinity, scope, notes } = Graph::read_symmetric(path, selection)?;
+    ) -> Result<Judged> {
+        let Graph { affinity, scope, weights, notes } =
+            Graph::read(path, columns, Asymmetry::Refused, selection)?;
         let of = if self.degree_corrected { Network::degree_corrected } else { Network::plain };
-        Ok((of(affinity, self.criterion).within(path.display())?, scope, notes))
+        Ok(Judged {
+            network: of(affinity, self.criterion).within(path.display())?,
+            scope,
+            weights,
+            notes,
+        })
     }
 
     /// Stages a `certificate.json`.
@@ -56,11 +74,21 @@ impl Judge {
         self,
         output: &mut Output,
         path: &Path,
+        columns: &[String],
         certificate: &NetworkCertificate,
         scope: &Scope,
     ) -> Result<()> {
         let (stamp, complete_rows_only) = (FORMAT.stamp(), scope.left_out.clone());
-        output.compact_json(path, &File { stamp, judge: self, complete_rows_only, certificate })
+        output.compact_json(
+            path,
+            &File {
+                stamp,
+                judge: self,
+                columns: columns.to_vec(),
+                complete_rows_only,
+                certificate,
+            },
+        )
     }
 
     /// Such as "degree-corrected block model".
@@ -106,13 +134,21 @@ impl Judge {
 
 /// Checks the certificate of `job`, which has this [`FORMAT`].
 pub(in crate::certify) fn proved(job: &VerifyJob, cx: &Context) -> Result<Proved> {
-    let File::<NetworkCertificate> { judge, certificate, complete_rows_only, .. } = job.open()?;
-    let (network, scope, notes) =
-        judge.read(&job.data, job.selection(&complete_rows_only)?).map_err(unreadable)?;
+    let File::<NetworkCertificate> { stamp, judge, columns, certificate, complete_rows_only } =
+        job.open()?;
+    let selection = job.selection(Recorded {
+        version: stamp.version(),
+        features: &[],
+        left_out: &complete_rows_only,
+    })?;
+    let columns = if job.columns.is_empty() { &columns } else { &job.columns };
+    let Judged { network, scope, weights, notes } =
+        judge.read(&job.data, columns, selection).map_err(unreadable)?;
     let claims = certificate.verify(&network, cx)?;
     let statement = judge.statement(&claims.bound, &certificate).unwrap_or_else(|| {
         format!("It claims nothing of other clusterings and their {}s.", judge.name())
-    });
+    }) + " "
+        + &weights;
     let (epsilon, claims) = (claims.bound.epsilon, Some(claims));
     let mut proved = Proved { epsilon, statement, claims, notes, ..Proved::default() };
     job.conclude(&mut proved, certificate.labels(), &scope)?;

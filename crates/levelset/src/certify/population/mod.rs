@@ -9,8 +9,9 @@ use levelset_core::{Context, Matrix, Result, Within};
 use levelset_validate::certificate::Certifier;
 use levelset_validate::population::PopulationTest;
 
-use super::request::{Budget, check_request, past_cancelling};
-use super::{Selection, read_draws};
+use super::earlier::keep_if_stronger;
+use super::request::{Budget, check_request};
+use super::{Selection, Table, read_draws};
 use crate::Destination;
 use crate::guarantee::numbers;
 use crate::job::{column_names, drop_incomplete_setter, start_reading, write_table};
@@ -73,13 +74,15 @@ impl PopulationJob {
         let mut output = Destination::prepare(self.destination.as_ref(), [&self.data], &files)?;
         let _reading = start_reading(cx)?;
         let selection = Selection::new(self.drop_incomplete, None);
-        let (data, scope) = read_draws(&self.data, &self.columns, selection)?;
+        let table = read_draws(&self.data, &self.columns, selection)?;
+        let Table { data, scope, .. } = &table;
         let search = self.search.clone().with_time_limit(budget.share(1));
         let found = self.test.run(data.values.view(), &search, cx);
         let found =
             found.map_err(|error| scope.rows.renumbered(error)).within(self.data.display())?;
-        let cx = &past_cancelling(cx, &mut output);
-        let mut result = PopulationResult::new(self, &data, &scope, &found, cx);
+        // The weaker proof of a cancelled search is still written.
+        let cx = &cx.uncancellable();
+        let mut result = PopulationResult::new(self, &table, &found, cx);
         let Some(to) = &self.destination else { return Ok(result) };
 
         let certificate = &found.certificate;
@@ -104,11 +107,12 @@ impl PopulationJob {
             &to.file("certificate.json"),
             &self.columns,
             certificate,
-            &scope,
+            &table,
         )?;
+        keep_if_stronger(to, &result, &mut output);
         result.files = to.files(&output);
         let notes =
-            to.save(output, &result, || result.page(&self.data, &data, &scope, &found, cx), cx)?;
+            to.save(output, &result, || result.page(&self.data, data, scope, &found, cx), cx)?;
         result.verdict.notes.extend(notes);
         Ok(result)
     }

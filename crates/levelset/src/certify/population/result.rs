@@ -7,14 +7,18 @@ use levelset_core::{Context, Result};
 use levelset_io::Dataset;
 use levelset_report::{GuaranteeReport, GuaranteeTable, rounded_up};
 use levelset_validate::certificate::{Certifier, TierResult};
-use levelset_validate::population::{PopulationClaims, PopulationTest, PopulationTested};
+use levelset_validate::population::{
+    PopulationClaims, PopulationTest, PopulationTested, refuted_independence,
+};
 use serde::{Deserialize, Serialize};
 
 use super::{PopulationJob, stored};
+use crate::DominantColumn;
+use crate::certify::Table;
 use crate::certify::scope::Scope;
 use crate::format::{Format, Stamp};
-use crate::guarantee::{Verdict, dependence, point_scatter};
-use crate::job::write_files;
+use crate::guarantee::{Verdict, point_scatter};
+use crate::job::{features_sentence, write_files, write_holders};
 
 const FORMAT: Format = Format {
     name: "levelset-population-result",
@@ -61,6 +65,9 @@ pub struct PopulationResult {
     pub backend: String,
     data: String,
     features: Option<Vec<String>>,
+    /// The feature that holds nearly all the variance, if one does.
+    #[serde(default)]
+    pub dominant_column: Option<DominantColumn>,
     /// The files written. Only their names are stored, so that a folder can be moved.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[serde(serialize_with = "crate::destination::by_name")]
@@ -70,8 +77,7 @@ pub struct PopulationResult {
 impl PopulationResult {
     pub(super) fn new(
         job: &PopulationJob,
-        data: &Dataset,
-        scope: &Scope,
+        Table { data, features, scope }: &Table,
         found: &PopulationTested,
         cx: &Context,
     ) -> Self {
@@ -108,18 +114,29 @@ impl PopulationResult {
                 .stopped_early
                 .then(|| "The search was stopped early, and more time may prove more.".to_owned()),
         );
-        let dependence = dependence(data.values.view(), data.names.as_deref());
+        let dominant_column = DominantColumn::of(data.values.view().into(), features);
+        let is_refuted =
+            found.claims.sample.is_none() && refuted_independence(data.values.view()).is_some();
+        let refuted =
+            is_refuted.then(|| "The rows are correlated, and not independent draws.".to_owned());
         let statement = claims.epsilon.map(|epsilon| stored::statement(epsilon, certificate));
         Self {
             stamp: FORMAT.stamp(),
             claims: claims.clone(),
             optimal: false,
             verdict: Verdict {
-                statement: statement.or(found.reason.clone()).unwrap_or_default() + &scope.caveat(),
+                statement: statement.or(found.reason.clone()).unwrap_or_default()
+                    + &scope.caveat()
+                    + " "
+                    + &features_sentence(features),
+                doubts: refuted
+                    .into_iter()
+                    .chain(dominant_column.as_ref().map(DominantColumn::sentence))
+                    .collect(),
                 reason: found.reason.clone(),
                 assumptions: stored::assumptions(test, scope),
                 remarks,
-                notes: data.notes.iter().chain(&found.notes).cloned().chain(dependence).collect(),
+                notes: data.notes.iter().chain(&found.notes).cloned().collect(),
             },
             slack: certificate.slack(),
             rows,
@@ -133,7 +150,8 @@ impl PopulationResult {
             settings: job.search.clone(),
             backend: cx.backend().name().to_owned(),
             data: job.data.display().to_string(),
-            features: data.names.clone(),
+            features: Some(features.clone()),
+            dominant_column,
             files: Vec::new(),
         }
     }
@@ -211,6 +229,7 @@ impl PopulationResult {
 impl fmt::Display for PopulationResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.verdict.write(f, self.badge())?;
+        write_holders(f, &self.files, &["report"])?;
         write_files(
             f,
             &self.files,

@@ -5,18 +5,19 @@ use std::path::Path;
 use levelset_core::{Context, Error, Result};
 use levelset_io::Output;
 use levelset_report::{rounded_down, rounded_up};
-use levelset_validate::population::{PopulationCertificate, PopulationTest};
+use levelset_validate::population::{PopulationCertificate, PopulationTest, refuted_independence};
 use serde::{Deserialize, Serialize};
 
-use crate::certify::read_draws;
-use crate::certify::scope::{LeftOut, Scope};
+use crate::certify::scope::{LeftOut, Recorded, Scope};
 use crate::certify::verify::{Proved, VerifyJob, unreadable};
+use crate::certify::{Table, read_draws};
 use crate::format::{Format, Stamp};
 use crate::guarantee::COMPLETE_CASES;
+use crate::job::features_sentence;
 
 pub(in crate::certify) const FORMAT: Format = Format {
     name: "levelset-population-certificate",
-    version: 1,
+    version: 2,
     description: "a certificate.json that levelset wrote",
 };
 
@@ -24,8 +25,11 @@ pub(in crate::certify) const FORMAT: Format = Format {
 struct File<C> {
     #[serde(flatten)]
     stamp: Stamp,
-    /// The columns asked for. If empty, all the numeric ones.
+    /// The columns asked for. If empty, the reader chose them.
     columns: Vec<String>,
+    /// The columns that were tested. Version 1 has none.
+    #[serde(default)]
+    features: Vec<String>,
     #[serde(default, skip_serializing_if = "LeftOut::is_empty")]
     complete_rows_only: LeftOut,
     #[serde(flatten)]
@@ -38,12 +42,13 @@ pub(super) fn write(
     path: &Path,
     columns: &[String],
     certificate: &PopulationCertificate,
-    scope: &Scope,
+    table: &Table,
 ) -> Result<()> {
-    let (columns, complete_rows_only) = (columns.to_vec(), scope.left_out.clone());
+    let (columns, features, complete_rows_only) =
+        (columns.to_vec(), table.features.clone(), table.scope.left_out.clone());
     output.compact_json(
         path,
-        &File { stamp: FORMAT.stamp(), columns, complete_rows_only, certificate },
+        &File { stamp: FORMAT.stamp(), columns, features, complete_rows_only, certificate },
     )
 }
 
@@ -75,30 +80,33 @@ pub(super) fn assumptions(test: &PopulationTest, scope: &Scope) -> Vec<String> {
 
 /// Checks the certificate of `job`, which has this [`FORMAT`].
 pub(in crate::certify) fn proved(job: &VerifyJob, cx: &Context) -> Result<Proved> {
-    let File::<PopulationCertificate> { columns, certificate, complete_rows_only, .. } =
+    let File::<PopulationCertificate> { stamp, columns, features, certificate, complete_rows_only } =
         job.open()?;
-    if complete_rows_only.has_unlabelled() {
+    if complete_rows_only.has_unlabelled() || complete_rows_only.has_noise() {
         return Err(Error::Rejected("a population's rows cannot be chosen by their labels".into()));
     }
     let columns = if job.columns.is_empty() { &columns } else { &job.columns };
-    let (data, scope) =
-        read_draws(&job.data, columns, job.selection(&complete_rows_only)?).map_err(unreadable)?;
+    let recorded =
+        Recorded { version: stamp.version(), features: &features, left_out: &complete_rows_only };
+    let Table { data, features, scope } =
+        read_draws(&job.data, columns, job.selection(recorded)?).map_err(unreadable)?;
     let epsilon = certificate
         .verify(data.values.view(), cx)
         .map_err(|error| scope.rows.renumbered(error))?
         .epsilon;
-    let mut sentence = match epsilon {
+    let sentence = match epsilon {
         Some(epsilon) => format!(
             "{} That rests on what no check can confirm. {} The stored centres and the slack were found \
              without those rows too.",
             statement(epsilon, &certificate),
             assumptions(certificate.test(), &scope).join(" ")
         ),
-        None => "It claims nothing of the population.".to_owned(),
-    };
-    if !columns.is_empty() {
-        sentence += &format!(" The points are the columns {}.", columns.join(", "));
-    }
+        None => match refuted_independence(data.values.view()) {
+            Some(reason) => format!("No guarantee for the population. {reason}"),
+            None => "It claims nothing of the population.".to_owned(),
+        },
+    } + " "
+        + &features_sentence(&features);
     let mut proved =
         Proved { epsilon, statement: sentence, notes: data.notes, ..Proved::default() };
     job.conclude(&mut proved, certificate.labels(), &scope)?;

@@ -19,6 +19,8 @@ use super::tables::{has_extension, write_table};
 
 /// The dropped rows that a note lists.
 const LISTED: usize = 5;
+/// The label of a row that is in no cluster, as DBSCAN gives it.
+pub(crate) const NOISE: &str = "-1";
 
 /// A job's setter for [`Rows`], and the field that holds the choice.
 macro_rules! drop_incomplete_setter {
@@ -70,6 +72,8 @@ pub(crate) struct Rows {
     pub(crate) drops: bool,
     /// Ascending.
     dropped: Vec<usize>,
+    /// Those of them that are complete, but labelled as noise. Ascending.
+    noise: Vec<usize>,
 }
 
 impl Rows {
@@ -100,6 +104,21 @@ impl Rows {
 
     pub(crate) fn dropped(&self) -> &[usize] {
         &self.dropped
+    }
+
+    pub(crate) fn noise(&self) -> &[usize] {
+        &self.noise
+    }
+
+    /// The dropped rows that are not noise.
+    pub(crate) fn incomplete(&self) -> Vec<usize> {
+        self.dropped.iter().copied().filter(|row| self.noise.binary_search(row).is_err()).collect()
+    }
+
+    /// Drops these ascending rows, which keep their label.
+    pub(crate) fn set_noise_aside(&mut self, noise: &[usize]) -> Result<()> {
+        self.noise = noise.to_vec();
+        self.drop_rows(noise.iter().copied())
     }
 
     pub(crate) fn is_kept(&self, row: usize) -> bool {
@@ -205,8 +224,9 @@ impl Rows {
 
     /// Says how many rows were dropped, if any were.
     pub(crate) fn note(&self) -> Option<String> {
-        let (count, total) = (self.dropped.len(), self.total);
-        let listed: Vec<String> = self.dropped.iter().take(LISTED).map(usize::to_string).collect();
+        let incomplete = self.incomplete();
+        let (count, total) = (incomplete.len(), self.total);
+        let listed: Vec<String> = incomplete.iter().take(LISTED).map(usize::to_string).collect();
         let more = if count > LISTED { ", …" } else { "" };
         (count > 0).then(|| {
             format!(
@@ -252,7 +272,11 @@ impl Rows {
         labels: &[u32],
         names: &[String],
     ) -> Result<()> {
-        let label = |row| self.is_kept(row).then(|| labels[self.among_kept(row)] as usize);
+        let names = [names, &[NOISE.to_owned()]].concat();
+        let label = |row| match self.is_kept(row) {
+            true => Some(labels[self.among_kept(row)] as usize),
+            false => self.noise.binary_search(&row).is_ok().then_some(names.len() - 1),
+        };
         let labels = (0..self.total).map(label);
         if has_extension(path, "npy") {
             let numbers: Option<Vec<f64>> = names.iter().map(|name| name.parse().ok()).collect();

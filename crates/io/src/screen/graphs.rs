@@ -1,0 +1,81 @@
+//! Tables that describe pairs of things, and not points.
+
+use std::collections::{HashMap, HashSet};
+
+use levelset_core::{Error, Result};
+use ndarray::ArrayView2;
+
+use super::column::LEAST_ROWS;
+use crate::TextColumn;
+use crate::names::{SOURCES, TARGETS};
+use crate::precision::Real;
+
+/// A list of edges has two ends, and perhaps a weight and a time.
+const MOST_EDGE_COLUMNS: usize = 4;
+/// A smaller matrix of points may be symmetric by design.
+const LEAST_MATRIX: usize = 8;
+
+/// Fails if the table is a list of edges, or a matrix of distances or weights.
+pub(super) fn refuse<T: Real>(
+    x: ArrayView2<T>,
+    names: Option<&[String]>,
+    identifiers: &[TextColumn],
+) -> Result<()> {
+    let fault = if x.ncols() <= MOST_EDGE_COLUMNS
+        && (names_ends(names, identifiers) || joins_nodes(x))
+    {
+        "it looks like a list of edges, whose nodes are no coordinates; for certify or flow, add --graph"
+    } else if is_matrix_of_pairs(x) {
+        "it is square and symmetric, like a matrix of distances or weights; embed distances with \
+         --metric precomputed, and certify weights as edges with --graph"
+    } else {
+        return Ok(());
+    };
+    Err(Error::input(format!("{fault}. If the rows are points, name the features with --columns")))
+}
+
+fn names_ends(names: Option<&[String]>, identifiers: &[TextColumn]) -> bool {
+    let has_both = |names: Vec<&String>| {
+        let has = |wanted: &&str| names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
+        SOURCES.iter().any(has) && TARGETS.iter().any(has)
+    };
+    has_both(names.unwrap_or_default().iter().collect())
+        || has_both(identifiers.iter().map(|own| &own.name).collect())
+}
+
+/// Whether the first two columns use nearly all the whole numbers from 0 or 1, in pairs that never
+/// repeat and never have equal ends, where coordinates would have some.
+fn joins_nodes<T: Real>(x: ArrayView2<T>) -> bool {
+    if x.ncols() < 2 || x.nrows() < LEAST_ROWS {
+        return false;
+    }
+    let (mut pairs, mut uses) = (HashSet::new(), HashMap::<u64, [f64; 2]>::new());
+    for row in x.rows() {
+        let ends: [f64; 2] = [row[0].into(), row[1].into()];
+        let are_nodes =
+            ends.iter().all(|end| end.fract() == 0.0 && *end >= 0.0) && ends[0] != ends[1];
+        if !are_nodes || !pairs.insert(ends.map(|end| end as u64)) {
+            return false;
+        }
+        (0..2).for_each(|side| uses.entry(ends[side] as u64).or_default()[side] += 1.0);
+    }
+    let last = uses.keys().max().map_or(0.0, |&node| node as f64);
+    let ties_by_chance = uses.values().map(|[from, to]| from * to).sum::<f64>() / x.nrows() as f64;
+    let on_both_sides = uses.values().filter(|[from, to]| from * to > 0.0).count();
+    let is_one_way = pairs.iter().all(|[a, b]| a < b) || pairs.iter().all(|[a, b]| a > b);
+    uses.len() as f64 >= 0.9 * last
+        && (ties_by_chance >= 3.0 || (is_one_way && 3 * on_both_sides >= uses.len()))
+}
+
+fn is_matrix_of_pairs<T: Real>(x: ArrayView2<T>) -> bool {
+    let n = x.nrows();
+    let agree = |a: [usize; 2], b: [usize; 2]| {
+        let (a, b): (f64, f64) = (x[a].into(), x[b].into());
+        (a - b).abs() <= 1e-6 * a.abs().max(b.abs()).max(1.0)
+    };
+    // One-hot rows are symmetric too, and have one value off the diagonal.
+    n >= LEAST_MATRIX
+        && x.ncols() == n
+        && (0..n).all(|i| agree([i, i], [0, 0]) && (0..i).all(|j| agree([i, j], [j, i])))
+        && (0..n).any(|i| (0..i).any(|j| !agree([i, j], [1, 0])))
+}

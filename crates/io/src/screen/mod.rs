@@ -1,0 +1,107 @@
+//! Keeps what is no measurement out of the features, since a distance would be about it.
+
+mod codes;
+mod column;
+mod graphs;
+
+use levelset_core::{Error, PointCloud, Result, with_points};
+use ndarray::{Array2, ArrayView2};
+
+use crate::arrays::keep_columns;
+use crate::names::{list, quote};
+use crate::precision::Real;
+use crate::{PointTable, ReadOptions, TextColumn};
+use column::Role;
+
+/// `table` with its counters among the identifiers, or an error where it may mean something else.
+pub(crate) fn screened(mut table: PointTable, options: &ReadOptions) -> Result<PointTable> {
+    if options.measurements_only && options.columns.is_empty() {
+        let labels = labels(&table, &[]);
+        let counters = with_points!(table.points.view(), x => counters(x, &table, &labels))?;
+        if !counters.is_empty() {
+            set_aside(&mut table, &counters, &labels);
+        }
+    }
+    if options.refuses_codes {
+        let labels = labels(&table, &options.columns);
+        with_points!(table.points.view(), x => codes::refuse(x, &labels))?;
+    }
+    Ok(table)
+}
+
+/// Each feature's name or, without a header, its position in the file.
+fn labels(table: &PointTable, chosen: &[String]) -> Vec<String> {
+    let is_text = |at: usize| table.identifiers.iter().any(|own| own.name == text_name(at));
+    let positions = (0..).filter(|&at| !is_text(at)).map(|at| at.to_string());
+    match &table.names {
+        Some(names) => names.clone(),
+        None if chosen.is_empty() => positions.take(table.points.view().ncols()).collect(),
+        None => chosen.to_vec(),
+    }
+}
+
+fn text_name(position: impl std::fmt::Display) -> String {
+    format!("column_{position}")
+}
+
+/// The features that only name the rows.
+fn counters<T: Real>(
+    x: ArrayView2<T>,
+    table: &PointTable,
+    labels: &[String],
+) -> Result<Vec<usize>> {
+    graphs::refuse(x, table.names.as_deref(), &table.identifiers)?;
+    let unsure = |name: &str, doubt: &str| {
+        Error::input(format!(
+            "column {} {doubt}; name the features with --columns, with it or without it",
+            quote(name)
+        ))
+    };
+    if let Some(name) = column::misread_coordinate(&table.identifiers, labels) {
+        return Err(unsure(name, "may number the rows or be a coordinate"));
+    }
+    let roles: Vec<Role> = (0..x.ncols()).map(|at| Role::of(&labels[at], x.column(at))).collect();
+    // With nothing beside it, such a column is what the user wants analysed.
+    if !roles.contains(&Role::Measurement) {
+        return Ok(Vec::new());
+    }
+    let mut counters = Vec::new();
+    for (at, role) in roles.into_iter().enumerate() {
+        match role {
+            Role::Measurement => {}
+            Role::Counter => counters.push(at),
+            Role::Unsure(doubt) => return Err(unsure(&labels[at], doubt)),
+        }
+    }
+    Ok(counters)
+}
+
+fn set_aside(table: &mut PointTable, counters: &[usize], labels: &[String]) {
+    for &at in counters {
+        let cell = |value: f64| if value.is_nan() { String::new() } else { value.to_string() };
+        let cells = with_points!(table.points.view(), x => {
+            x.column(at).iter().map(|&value| cell(Into::into(value))).collect()
+        });
+        let name = if table.names.is_some() { labels[at].clone() } else { text_name(&labels[at]) };
+        table.identifiers.push(TextColumn::new(name, cells));
+    }
+    let kept: Vec<usize> = (0..labels.len()).filter(|at| !counters.contains(at)).collect();
+    let named = |columns: &[usize]| Vec::from_iter(columns.iter().map(|&at| labels[at].clone()));
+    table.names = table.names.take().map(|_| named(&kept));
+    table.notes.push(format!(
+        "kept as identifiers, since they number the rows or subjects: {}",
+        list(&named(counters))
+    ));
+    table.points = match std::mem::replace(&mut table.points, Array2::<f64>::zeros((0, 0)).into()) {
+        PointCloud::F32(x) => narrowed(x, &kept),
+        PointCloud::F64(x) => narrowed(x, &kept),
+        _ => unreachable!("the readers give single or double precision"),
+    };
+}
+
+fn narrowed<T: Real>(x: Array2<T>, columns: &[usize]) -> PointCloud {
+    let (rows, width) = x.dim();
+    let mut values = x.into_raw_vec_and_offset().0;
+    keep_columns(&mut values, width, columns);
+    T::cloud(Array2::from_shape_vec((rows, columns.len()), values).expect("one value per cell"))
+}

@@ -1,0 +1,56 @@
+//! The certificate that a folder holds already, which a weaker one must not destroy.
+
+use levelset_io::{Output, read_json};
+use serde::{Deserialize, Serialize};
+
+use crate::Destination;
+
+/// What the result of every kind of certificate says of its strength.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Strength {
+    epsilon: Option<f64>,
+    slack: f64,
+    loss: f64,
+    least_loss: Option<f64>,
+    clusters: Vec<serde::de::IgnoredAny>,
+    kept: Option<Kept>,
+    test: Test,
+}
+
+#[derive(Deserialize)]
+struct Kept {
+    epsilon: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+struct Test {
+    confidence: f64,
+}
+
+impl Strength {
+    fn proves_more_than(&self, other: &Self) -> bool {
+        let is_tighter = |ours: Option<f64>, theirs: Option<f64>| {
+            ours.is_some_and(|ours| theirs.is_none_or(|theirs| ours < theirs))
+        };
+        let kept = |own: &Self| own.kept.as_ref().and_then(|kept| kept.epsilon);
+        // Without a guarantee, a certificate still bounds the best loss and single clusters.
+        let falls_back_further = other.epsilon.is_none()
+            && ((self.loss == other.loss && self.least_loss > other.least_loss)
+                || self.clusters.len() > other.clusters.len());
+        is_tighter(self.epsilon, other.epsilon)
+            || is_tighter(kept(self), kept(other))
+            || (self.epsilon.is_some()
+                && (self.slack > other.slack || self.test.confidence > other.test.confidence))
+            || falls_back_further
+    }
+}
+
+/// Makes `output` keep the result in `to`, if in any respect that proves more than the `new` one.
+pub(super) fn keep_if_stronger(to: &Destination, new: &impl Serialize, output: &mut Output) {
+    let Ok(earlier) = read_json::<Strength>(to.file("result.json")) else { return };
+    let new = serde_json::to_value(new).and_then(serde_json::from_value).unwrap_or_default();
+    if earlier.proves_more_than(&new) {
+        output.keep_earlier();
+    }
+}
