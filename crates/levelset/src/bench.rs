@@ -230,7 +230,8 @@ impl BenchJob {
             notes: Vec::new(),
         };
         if let Some(to) = to {
-            result.notes = to.save(output, &result, || Ok(String::new()), cx)?;
+            result.notes =
+                to.save(output, &result, || Ok(String::new()), cx)?.record(&mut result.stamp);
         }
         Ok(result)
     }

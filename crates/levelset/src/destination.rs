@@ -1,10 +1,13 @@
 //! Where a job's results go. `docs/output.md` gives the rules.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use levelset_core::{Context, Event, Result};
 use levelset_io::{MemoryFolder, Output};
 use serde::{Serialize, Serializer};
+
+use crate::format::Stamp;
 
 const RESULT: &str = "result.json";
 const REPORT: &str = "report.html";
@@ -119,15 +122,14 @@ impl Destination {
         output.paths().iter().cloned().chain(self.last_files()).collect()
     }
 
-    /// Adds `result` and its report to `output`, and puts it all in place. Returns notes on what else is
-    /// in the folder, which the stored result does not hold.
+    /// Adds `result` and its report to `output`, and puts it all in place.
     pub(crate) fn save(
         &self,
         mut output: Output,
         result: &impl Serialize,
         report: impl FnOnce() -> Result<String>,
         cx: &Context,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Saved> {
         if self.report {
             output.text(&self.file(REPORT), &report()?)?;
         }
@@ -139,13 +141,29 @@ impl Destination {
         others.retain(|path| !output.paths().contains(path) && !output.is_input(path));
 
         cx.step(Event::new("writing", 1, 1))?;
+        let digests = output.seal()?;
         let kept = output
             .commit()?
             .map(|folder| format!("The earlier files were kept in {}.", folder.display()));
         let left = others.iter().filter(|path| path.exists());
         let left = left
             .map(|path| format!("{} is not from this run, and was left as it is.", path.display()));
-        Ok(kept.into_iter().chain(left).collect())
+        Ok(Saved { notes: kept.into_iter().chain(left).collect(), digests })
+    }
+}
+
+/// What is known of a result only once it is in its folder.
+pub(crate) struct Saved {
+    notes: Vec<String>,
+    digests: BTreeMap<String, String>,
+}
+
+impl Saved {
+    /// Gives the result's `stamp` the digests that its file has. Returns notes on what else is in the folder, which
+    /// that file does not hold.
+    pub(crate) fn record(self, stamp: &mut Stamp) -> Vec<String> {
+        stamp.sha256 = self.digests;
+        self.notes
     }
 }
 

@@ -1,5 +1,6 @@
 //! The stamp on every stored file. A reader keeps opening every version that was ever written.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use levelset_core::{Error, Result};
@@ -23,6 +24,9 @@ pub(crate) struct Stamp {
     format_version: u32,
     /// The release that wrote the file.
     levelset: String,
+    /// The digest of each file of a result that is in a folder.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) sha256: BTreeMap<String, String>,
 }
 
 impl Stamp {
@@ -37,6 +41,7 @@ impl Format {
             format: self.name.into(),
             format_version: self.version,
             levelset: env!("CARGO_PKG_VERSION").into(),
+            sha256: BTreeMap::new(),
         }
     }
 

@@ -25,7 +25,7 @@ def assert_same_files(result, folder):
     for own, other in zip(ours, theirs, strict=True):
         if own.name == "result.json":
             own, other = (json.loads(path.read_text()) for path in (own, other))
-            unnamed = dict.fromkeys(["inputs", "embedding", "data"])
+            unnamed = dict.fromkeys(["inputs", "embedding", "data", "sha256"])
             for values in (own, other):
                 values.get("settings", {}).pop("data", None)
             assert own | unnamed == other | unnamed

@@ -74,7 +74,11 @@ const fn shape(
     Shape { name, betti_1, sizes, draw }
 }
 
-pub const SHAPES: [Shape; 22] = [
+pub const SHAPES: [Shape; 24] = [
+    shape("Circle, few points", 1, [20, 30], |r| on_circle(angle(r))),
+    shape("Circle, noise 0.15 in 20 columns", 1, [400, 2000], |r| {
+        noisy(on_circle(angle(r)), 20, 0.15, r)
+    }),
     shape("Circle", 1, [60, 2000], |r| on_circle(angle(r))),
     shape("Circle, uneven", 1, [200, 2000], |r| on_circle(uneven_angle(r))),
     shape("Circle, noise 0.1", 1, [200, 3000], |r| noisy(on_circle(angle(r)), 2, 0.1, r)),

@@ -7,6 +7,8 @@ const BANDWIDTH: f64 = 2.0 / 3.0;
 /// The same for the kernel that measures volumes, and the steps of Sinkhorn's iteration with it.
 const NARROW: f64 = 0.4;
 const VOLUME_SWEEPS: usize = 10;
+/// A third would make up all that a border lacks, since a triangle has three corners.
+const BORDER_POWER: f64 = 0.2;
 /// The perimeter, in scales, up to which a polygon is as stiff as its edges in series.
 const SMALL_POLYGON: f64 = 3.0;
 
@@ -41,6 +43,21 @@ fn volumes(complex: &Complex, scale: f64) -> Vec<f64> {
     volumes
 }
 
+/// A landmark at a border lacks the triangles beyond it, so a corner would count for too little of a field's energy.
+/// Making up all of the lack would move the border outwards, and lower the eigenvalues.
+fn raise_borders(complex: &Complex, volumes: &[f64], triangles: &mut [f64]) {
+    let mut held = vec![0.0; volumes.len()];
+    for (corners, weight) in complex.triangles.iter().zip(&*triangles) {
+        corners.iter().for_each(|&i| held[i as usize] += weight / volumes[i as usize]);
+    }
+    let inside = *held.clone().select_nth_unstable_by(3 * volumes.len() / 4, f64::total_cmp).1;
+    let gains: Vec<f64> =
+        held.iter().map(|own| (inside / own).powf(BORDER_POWER).clamp(1.0, 2.0)).collect();
+    for (corners, weight) in complex.triangles.iter().zip(triangles) {
+        corners.iter().for_each(|&i| *weight *= gains[i as usize]);
+    }
+}
+
 impl Weights {
     pub fn unit(complex: &Complex) -> Self {
         let (cells, edges) = complex.cells.shape();
@@ -62,6 +79,7 @@ impl Weights {
         let triangles = 0..complex.triangles.len();
         let mut cells: Vec<f64> =
             triangles.map(|t| sides(t).map(|e| kernel[e]).product()).collect();
+        raise_borders(complex, &volumes, &mut cells);
         let mut edges = vec![0.0; kernel.len()];
         for (triangle, weight) in cells.iter().enumerate() {
             sides(triangle).for_each(|edge| edges[edge] += weight);

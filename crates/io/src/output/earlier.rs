@@ -52,19 +52,19 @@ fn digest(path: &Path, name: &Path) -> io::Result<String> {
 
 /// Adds the digest of each of the `staged` files to the `result` among them, by which a later run knows
 /// them for untouched.
-pub(super) fn seal(result: &Staged, staged: &[Staged]) -> io::Result<()> {
-    let mut digests = Map::new();
+pub(super) fn seal(result: &Staged, staged: &[Staged]) -> io::Result<BTreeMap<String, String>> {
+    let mut digests = BTreeMap::new();
     for Staged { file, path, .. } in staged {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        digests.insert(name, digest(file.path(), path)?.into());
+        digests.insert(name, digest(file.path(), path)?);
     }
     let mut keys: Map<String, Value> = read(result.file.path())?;
-    keys.insert(DIGESTS.into(), digests.into());
+    keys.insert(DIGESTS.into(), serde_json::to_value(&digests)?);
     let mut file = result.file.as_file();
     file.rewind()?;
     file.set_len(0)?;
     file.write_all((serde_json::to_string_pretty(&keys)? + "\n").as_bytes())?;
-    file.sync_all()
+    file.sync_all().map(|()| digests)
 }
 
 /// The earlier files that no new file replaces.

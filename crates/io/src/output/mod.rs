@@ -5,6 +5,7 @@ mod hidden;
 mod swap;
 pub(crate) mod table;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -35,6 +36,7 @@ pub struct Output {
     staged: Vec<Staged>,
     in_memory: MemoryFolder,
     keep_earlier: bool,
+    is_sealed: bool,
     /// Outermost first.
     created_folders: Vec<PathBuf>,
 }
@@ -174,18 +176,27 @@ impl Output {
         self.stage(path, |file| with_points!(points, x => write_npy(file, x.into_dyn())))
     }
 
+    /// If the file staged last is a `result.json`, adds the SHA-256 of each staged file to it, and returns those.
+    pub fn seal(&mut self) -> Result<BTreeMap<String, String>> {
+        self.is_sealed = true;
+        let Some(last) = self.staged.last().filter(|last| last.path.ends_with(RESULT)) else {
+            return Ok(BTreeMap::new());
+        };
+        seal(last, &self.staged).map_err(|error| unwritable(&last.path, error))
+    }
+
     /// Puts the staged files in place. Returns the folder where the earlier ones were kept, if they were.
     ///
     /// The file staged last marks the whole: it is the first to leave and the last to arrive. If it is a
-    /// `result.json`, it gains the digests of the files, and the other files that the earlier one lists leave too.
+    /// `result.json`, it is [sealed](Self::seal), and the other files that the earlier one lists leave too.
     pub fn commit(mut self) -> Result<Option<PathBuf>> {
+        if !self.is_sealed {
+            self.seal()?;
+        }
         let mut kept = None;
         if let Some(last) = self.staged.last() {
             let (home, is_result) =
                 (&folder_of(&last.path).to_owned(), last.path.ends_with(RESULT));
-            if is_result {
-                seal(last, &self.staged).map_err(|error| unwritable(&last.path, error))?;
-            }
             let _lock = hidden::lock(home);
             self.staged.iter().try_for_each(|staged| self.check(&staged.destination))?;
             let mut earlier = match is_result {

@@ -64,10 +64,12 @@ impl DecimalMarks {
             _ => self.has_hundreds,
         };
         match &self.point {
-            Some(point) if is_plausible && !self.point_is_decimal => Err(Error::input(format!(
-                "the point in {point} may mark decimals or thousands; save the numbers without \
+            Some(point) if is_plausible && !self.point_is_decimal && self.comma.is_none() => {
+                Err(Error::input(format!(
+                    "the point in {point} may mark decimals or thousands; save the numbers without \
                  thousands separators or, if it marks decimals, with commas between the cells"
-            ))),
+                )))
+            }
             _ => Ok(()),
         }
     }

@@ -46,8 +46,7 @@ fn bad_edges_name_their_line() {
     assert_refused(edges("left,right\na,b\nb,c\n"), "line 1 may be a header or an edge");
     assert_refused(edges("a,b,c\n0,1,2\n1,2,3\n"), "put those names in its header");
     assert_refused(edges("0,1,1,0\n1,0,0,1\n"), "4 column(s)");
-    let notes = edges("source,target,value\n0,1,5\n").unwrap().notes;
-    assert!(notes[0].contains("\"value\"; weights go under the name weight"));
+    assert_refused(edges("source,target,value\n0,1,5\n"), "--columns \"source,target,value\"");
 }
 
 #[test]

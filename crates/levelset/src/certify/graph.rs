@@ -96,7 +96,7 @@ impl Graph {
         Edges::restrict(&mut list, scope.edges.as_mut().expect("it was given"), &mut scope.rows)?;
         let are_added = merge_directions(&mut list, asymmetry, selection.is_version_1())
             .within(path.display())?;
-        let weights = match list.is_weighted {
+        let weights = match list.edges.iter().any(|edge| edge.2 != 1.0) {
             true => format!("The weights are the column {}", list.columns[2]),
             false => "Every edge has the weight 1".to_owned(),
         } + if are_added { ", and a pair's two directions are added." } else { "." };

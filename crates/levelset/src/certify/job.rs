@@ -258,7 +258,13 @@ impl CertifyJob {
             .map(|_| subject.indistinct(&partition, seed, cx))
             .transpose()?
             .flatten();
-        let features = subject.points().zip(subject.features.as_ref());
+        let dominant_column = subject.points().zip(subject.features.as_ref()).and_then(
+            |(x, names)| match certificate.claims().bound.epsilon.is_some() || self.labels.is_none()
+            {
+                true => DominantColumn::of_clusters(x, names, &partition),
+                false => DominantColumn::of(x.into(), names),
+            },
+        );
         let mut result = CertifyResult {
             stamp: FORMAT.stamp(),
             claims: certificate.claims().clone(),
@@ -275,7 +281,7 @@ impl CertifyJob {
             rows: partition.len(),
             dropped_rows: subject.scope.dropped_rows(),
             noise_rows: rows.noise().to_vec(),
-            dominant_column: features.and_then(|(x, names)| DominantColumn::of(x.into(), names)),
+            dominant_column,
             indistinct: indistinct.map(|pair| pair.map(|cluster| cluster_names[cluster].clone())),
             k,
             cluster_names,
@@ -342,7 +348,9 @@ impl CertifyJob {
         keep_if_stronger(to, &result, &mut output);
         result.files = to.files(&output);
         let name = self.data.file_name().unwrap_or_default().to_string_lossy();
-        let notes = to.save(output, &result, || picture.html(&name, &result), cx)?;
+        let notes = to
+            .save(output, &result, || picture.html(&name, &result), cx)?
+            .record(&mut result.stamp);
         result.notes.extend(notes);
         Ok(result)
     }

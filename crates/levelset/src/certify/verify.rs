@@ -330,7 +330,7 @@ impl VerifyJob {
             Err(error) => return Err(error),
         };
         let optimal = claims.as_ref().is_some_and(|claims| claims.bound.optimal);
-        let result = VerifyResult {
+        let mut result = VerifyResult {
             stamp: RESULT.stamp(),
             valid,
             epsilon,
@@ -341,7 +341,7 @@ impl VerifyJob {
             notes,
         };
         if let Some(to) = to {
-            to.save(output, &result, || Ok(String::new()), cx)?;
+            to.save(output, &result, || Ok(String::new()), cx)?.record(&mut result.stamp);
         }
         Ok(result)
     }

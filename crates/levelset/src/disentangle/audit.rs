@@ -68,7 +68,7 @@ impl AuditJob {
         if let Some(to) = to {
             let name = self.depends.file_name().unwrap_or_default().to_string_lossy();
             let page = || AuditReport { name: &name, table: &table, audit: &result.audit }.render();
-            result.notes = to.save(output, &result, page, cx)?;
+            result.notes = to.save(output, &result, page, cx)?.record(&mut result.stamp);
         }
         Ok(result)
     }

@@ -187,7 +187,7 @@ impl DisentangleJob {
         result.files = to.files(&output);
         let name = rows.path().file_name().unwrap_or_default().to_string_lossy();
         let page = || report(&name, &fit, &data, truth.as_ref(), &result, cx);
-        let notes = to.save(output, &result, page, cx)?;
+        let notes = to.save(output, &result, page, cx)?.record(&mut result.stamp);
         result.findings.notes.extend(notes);
         Ok(result)
     }

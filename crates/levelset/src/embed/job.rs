@@ -154,7 +154,7 @@ impl EmbedJob {
         self.write_tables(&mut output, to, &embedding, &labelling)?;
         result.files = to.files(&output);
         let page = || page::of_embed(&result, &embedding, shown, scores.as_ref());
-        let notes = to.save(output, &result, page, cx)?;
+        let notes = to.save(output, &result, page, cx)?.record(&mut result.stamp);
         result.findings.notes.extend(notes);
         Ok(result)
     }

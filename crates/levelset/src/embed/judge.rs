@@ -124,7 +124,7 @@ impl DistortionJob {
         result.files = to.files(&output);
         let measured = (&geometry.metric, &geometry.misplacement);
         let page = || page::of_distortion(&result, &embedding, measured, shown, scores.as_ref());
-        let notes = to.save(output, &result, page, cx)?;
+        let notes = to.save(output, &result, page, cx)?.record(&mut result.stamp);
         result.notes.extend(notes);
         Ok(result)
     }

@@ -276,8 +276,9 @@ impl ExplainJob {
             output.text(&to.file("plumed.dat"), &text)?;
         }
         result.files = to.files(&output);
-        let notes =
-            to.save(output, &result, || page::html(&result, &explanation, &input, cx), cx)?;
+        let notes = to
+            .save(output, &result, || page::html(&result, &explanation, &input, cx), cx)?
+            .record(&mut result.stamp);
         result.notes.extend(notes);
         Ok(result)
     }

@@ -110,12 +110,9 @@ impl GraphFlowJob {
             write_edges(&mut output, &to.table("edge-flows"), &list, &rows, fit)?;
         }
         result.files = to.files(&output);
-        let notes = to.save(
-            output,
-            &result,
-            || page::of_graph(&result, fit.as_ref(), &embedded, &nodes),
-            cx,
-        )?;
+        let notes = to
+            .save(output, &result, || page::of_graph(&result, fit.as_ref(), &embedded, &nodes), cx)?
+            .record(&mut result.stamp);
         result.notes.extend(notes);
         Ok(result)
     }

@@ -156,7 +156,9 @@ impl FlowJob {
             loop_table(&result, &input).write(&mut output, &to.table("loops"), &Rows::default())?;
         }
         result.files = to.files(&output);
-        let notes = to.save(output, &result, || page::of_points(&result, &input, &fit, cx), cx)?;
+        let notes = to
+            .save(output, &result, || page::of_points(&result, &input, &fit, cx), cx)?
+            .record(&mut result.stamp);
         result.notes.extend(notes);
         Ok(result)
     }

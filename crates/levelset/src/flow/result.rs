@@ -22,7 +22,7 @@ const FLOW: Format = Format {
 #[non_exhaustive]
 pub struct FlowResult {
     #[serde(flatten)]
-    stamp: Stamp,
+    pub(super) stamp: Stamp,
     /// The file that was read.
     pub data: String,
     /// The rows of it that were used.

@@ -370,12 +370,9 @@ impl MixtureJob {
             components::write(&mut output, &to.file("components.csv"), &mixture, &data)?;
         }
         result.files = to.files(&output);
-        let notes = to.save(
-            output,
-            &result,
-            || result.page(&data, &scope.rows, &mixture, &labels, cx),
-            cx,
-        )?;
+        let notes = to
+            .save(output, &result, || result.page(&data, &scope.rows, &mixture, &labels, cx), cx)?
+            .record(&mut result.stamp);
         result.verdict.notes.extend(notes);
         Ok(result)
     }

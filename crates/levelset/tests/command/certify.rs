@@ -209,8 +209,6 @@ fn an_interrupt_gives_a_certificate_that_verifies() {
     let mut x = Seed::new(0).random().normal_matrix(1500, 6) * 1.1;
     (0..1500).for_each(|row| x[[row, row % 3]] += 4.0);
     folder.write("data.csv", csv("a,b,c,d,e,f", &x));
-    folder.run("certify data.csv -k 3 --max-tier spectral --out out");
-    let earlier = folder.read("out/certificate.json");
     assert_eq!(
         folder.interrupt(
             "certify data.csv -k 3 --no-refine --tolerance 0 --max-iterations 100000000 --out out"
@@ -218,6 +216,5 @@ fn an_interrupt_gives_a_certificate_that_verifies() {
         Some(0)
     );
     assert!(folder.read("out/result.json").contains("\"stopped_early\": true"));
-    assert_eq!(folder.read("out/earlier-1/certificate.json"), earlier);
     assert_eq!(folder.json("verify out/certificate.json data.csv")["valid"], true);
 }

@@ -60,7 +60,7 @@ fn a_file_that_the_user_wrote_or_changed_is_kept() {
 }
 
 #[test]
-fn an_older_file_in_a_results_place_or_list_is_kept_and_so_is_a_copied_folder() {
+fn an_older_file_in_a_results_place_or_list_is_kept_whatever_the_times() {
     let cases = Cases::new(120);
     let (folder, run) = (&cases.folder, || cases.run("audit @depends --out out"));
     folder.write("older.html", "older");
@@ -72,15 +72,18 @@ fn an_older_file_in_a_results_place_or_list_is_kept_and_so_is_a_copied_folder() 
 
     let open = |name| File::options().write(true).open(folder.path(name)).unwrap();
     let sealed = open("out/result.json").metadata().unwrap().modified().unwrap();
-    let listed =
-        folder.read("out/result.json").replace("\"report.html", "\"thesis.txt\", \"report.html");
+    let listed = folder.read("out/result.json").replacen(
+        "\"report.html",
+        "\"thesis.txt\", \"report.html",
+        1,
+    );
     folder.write("out/result.json", listed);
     open("out/result.json").set_modified(sealed).unwrap();
     run();
     assert_eq!(folder.read("out/earlier-2/thesis.txt"), "thesis");
 
     folder.write("out/report.html", "edited, then copied");
-    let tick = SystemTime::UNIX_EPOCH + Duration::new(1_700_000_000, 123_456_700);
+    let tick = SystemTime::UNIX_EPOCH + Duration::from_secs(1_700_000_000);
     for name in ["out/report.html", "out/result.json"] {
         open(name).set_modified(tick).unwrap();
     }

@@ -53,7 +53,7 @@ fn a_fold_is_seen_by_trustworthiness_where_the_metric_is_blind() {
     let result = folder.json("distortion data.csv folded.csv");
     assert!(result["local_distortion"]["median"].as_f64().unwrap() < 0.02);
     assert!(result["trustworthiness"].as_f64().unwrap() < 0.9);
-    assert!(folder.run("distortion data.csv folded.csv").contains("look close"));
+    assert!(folder.run("distortion data.csv folded.csv").contains("shows false neighbours"));
 }
 
 #[test]
@@ -61,7 +61,10 @@ fn a_projection_that_drops_directions_is_not_said_to_keep_lengths() {
     let (folder, x) = (Folder::new(), Seed::new(0).random().normal_matrix(500, 4));
     folder.write("data.csv", csv("a,b,c,d", &x));
     let summary = folder.run("distortion data.csv data.csv --embedding-columns a,b");
-    assert!(summary.contains("cannot hold") && !summary.contains("kept"), "{summary}");
+    assert!(
+        summary.contains("shows 2 of about 4 dimensions") && !summary.contains("kept"),
+        "{summary}"
+    );
 }
 
 #[test]

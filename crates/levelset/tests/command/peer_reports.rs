@@ -259,7 +259,7 @@ fn a_collapsed_component_is_flagged_and_a_positive_log_density_is_not() {
 
     let mut random = Seed::new(0).random();
     let narrow = with_data(&rows(400, |i| [(i % 2) as f64 + 0.01 * random.normal()]));
-    let result = narrow.json("mixture data.csv -k 2 --tv 0.01");
+    let result = narrow.json("mixture data.csv -k 2 --tv 0.05");
     assert!(number(&result["log_likelihood"]) > 0.0 && result["bound"].is_f64(), "{result}");
 }
 

@@ -241,8 +241,9 @@ impl NetworkJob {
         )?;
         keep_if_stronger(to, &result, &mut output);
         result.files = to.files(&output);
-        let notes =
-            to.save(output, &result, || result.page(&self.edges, &found, &scope.rows), cx)?;
+        let notes = to
+            .save(output, &result, || result.page(&self.edges, &found, &scope.rows), cx)?
+            .record(&mut result.stamp);
         result.verdict.notes.extend(notes);
         Ok(result)
     }

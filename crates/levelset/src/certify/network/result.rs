@@ -27,7 +27,7 @@ const FORMAT: Format = Format {
 #[non_exhaustive]
 pub struct NetworkResult {
     #[serde(flatten)]
-    stamp: Stamp,
+    pub(super) stamp: Stamp,
     /// What is proved. The loss is the model's misfit.
     #[serde(flatten)]
     pub claims: Claims,

@@ -111,8 +111,9 @@ impl PopulationJob {
         )?;
         keep_if_stronger(to, &result, &mut output);
         result.files = to.files(&output);
-        let notes =
-            to.save(output, &result, || result.page(&self.data, data, scope, &found, cx), cx)?;
+        let notes = to
+            .save(output, &result, || result.page(&self.data, data, scope, &found, cx), cx)?
+            .record(&mut result.stamp);
         result.verdict.notes.extend(notes);
         Ok(result)
     }

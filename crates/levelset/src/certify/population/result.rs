@@ -31,7 +31,7 @@ const FORMAT: Format = Format {
 #[non_exhaustive]
 pub struct PopulationResult {
     #[serde(flatten)]
-    stamp: Stamp,
+    pub(super) stamp: Stamp,
     /// What is shown, at the stated confidence.
     #[serde(flatten)]
     pub claims: PopulationClaims,
