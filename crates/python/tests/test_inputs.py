@@ -113,3 +113,22 @@ def test_bad_input_is_a_value_error_that_names_the_cause(arguments, message):
 def test_a_misspelt_keyword_is_not_ignored():
     with pytest.raises(TypeError, match="slak"):
         levelset.certify(WHOLE, n_clusters=2, slak=1)
+
+
+def test_a_graph_object_is_not_taken_for_its_node_numbers():
+    class Graph(list):
+        """NumPy sees a networkx graph as the list of its nodes, too."""
+
+        def is_directed(self):
+            return False
+
+    with pytest.raises(ValueError, match="to_scipy_sparse_array"):
+        levelset.certify(Graph(range(10)), n_clusters=2)
+
+
+def test_numbered_categories_and_counters_are_no_features():
+    X = np.random.default_rng(0).normal(size=(60, 2)) + 9 * np.eye(2)[np.arange(60) % 2]
+    plain = pd.DataFrame(X, columns=["a", "b"])
+    frame = plain.assign(site=pd.Categorical(np.repeat([100, 200], 30)), no=range(60))
+    loss = levelset.certify(plain, n_clusters=2).loss
+    assert levelset.certify(frame, n_clusters=2).loss == loss

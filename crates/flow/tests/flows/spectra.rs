@@ -23,11 +23,12 @@ fn the_sphere_has_three_gradients_and_three_curls_at_2_and_then_6() {
 }
 
 #[test]
-fn the_gaps_of_a_random_sphere_do_not_pass_for_holes_in_the_spectrum() {
-    for seed in 0..3 {
-        let settings = FlowAnalysis::default().with_n_eigenvalues(6);
-        let values = fit(settings, &sphere(800, seed), None).spectrum.unwrap().values;
-        assert!(values.iter().all(|value| (1.3..2.7).contains(value)), "{values:?}");
+fn a_random_sphere_s_eigenvalues_are_within_a_tenth_by_default() {
+    for (rows, seed) in [(1000, 0), (1000, 1), (2000, 2)] {
+        let values =
+            fit(FlowAnalysis::default(), &sphere(rows, seed), None).spectrum.unwrap().values;
+        let exact = [2.0, 2.0, 2.0, 2.0, 2.0, 2.0, 6.0, 6.0];
+        assert!((0..8).all(|k| (values[k] / exact[k] - 1.0).abs() < 0.1), "{values:?}");
     }
 }
 

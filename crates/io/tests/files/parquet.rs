@@ -112,3 +112,13 @@ fn damage_is_an_error_and_never_a_panic() {
     }
     assert!(refused > 300, "only {refused} files were refused");
 }
+
+#[test]
+fn durations_periods_and_categories_are_no_measurements_unless_chosen() {
+    for file in ["counts-arrow.parquet", "counts-pandas.parquet"].map(fixture) {
+        let read =
+            |names: &[&str]| read_dataset(&file, &choosing(names).with_measurements_only(true));
+        assert_eq!(read(&[]).unwrap().values, array![[0.5], [1.5]]);
+        assert_eq!(read(&["category"]).unwrap().values, array![[100.0], [200.0]]);
+    }
+}

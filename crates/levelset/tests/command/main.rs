@@ -20,6 +20,7 @@ mod formats;
 mod forms;
 mod graphs;
 mod guarantees;
+mod headlines;
 mod incomplete;
 mod inputs;
 mod integer_inputs;

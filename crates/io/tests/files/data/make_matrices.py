@@ -93,6 +93,21 @@ def write_deltas() -> None:
         )
 
 
+def write_counts() -> None:
+    """Types that are stored as plain integers, with pandas' metadata and with Arrow's alone."""
+    frame = pd.DataFrame(
+        {
+            "x": [0.5, 1.5],
+            "duration": pd.to_timedelta([3, 1], "s"),
+            "category": pd.Categorical([100, 200]),
+        }
+    )
+    bare = pa.Table.from_pandas(frame).replace_schema_metadata()
+    pq.write_table(bare, HERE / "counts-arrow.parquet")
+    frame["period"] = pd.period_range("2015-01", periods=2, freq="M")
+    frame.to_parquet(HERE / "counts-pandas.parquet")
+
+
 def write_sparse() -> None:
     entries = ([1.5, 0.0, -2.0], ([0, 1, 1], [2, 0, 1]))
     matrix = scipy.sparse.coo_array(entries, shape=(2, 3))
@@ -105,4 +120,5 @@ def write_sparse() -> None:
 if __name__ == "__main__":
     write_parquet()
     write_deltas()
+    write_counts()
     write_sparse()
