@@ -261,6 +261,14 @@ fn read(mut rows: Rows, options: &EdgeOptions) -> Result<EdgeList> {
     notes.extend(marks.check(rows.separator)?);
     notes.extend(look_alikes(&nodes));
     if let Some(name) = nodes.iter().find(|name| !name.is_empty() && is_missing(name)) {
+        let is_numbered = |own: &String| is_missing(own) || own.parse::<i128>().is_ok();
+        if !options.certified && nodes.iter().all(is_numbered) {
+            return Err(Error::input(format!(
+                "the node {} among numbered ones looks like a missing value; empty those cells and \
+                 pass --drop-incomplete, or give the node a number",
+                quote(name)
+            )));
+        }
         notes.push(format!("read {} as the name of a node, not as a missing value", quote(name)));
     }
     let header = rows.layout.header.unwrap_or_default();

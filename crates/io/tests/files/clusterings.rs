@@ -46,6 +46,7 @@ fn bad_edges_name_their_line() {
     assert_refused(edges("left,right\na,b\nb,c\n"), "line 1 may be a header or an edge");
     assert_refused(edges("a,b,c\n0,1,2\n1,2,3\n"), "put those names in its header");
     assert_refused(edges("0,1,1,0\n1,0,0,1\n"), "4 column(s)");
+    assert_refused(edges("source,target\n0,1\n1,NA\n"), "looks like a missing value");
     assert_refused(edges("source,target,value\n0,1,5\n"), "--columns \"source,target,value\"");
 }
 

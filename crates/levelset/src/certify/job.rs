@@ -253,11 +253,10 @@ impl CertifyJob {
             cx,
         )?;
         let cluster_names = names.unwrap_or_else(|| crate::guarantee::numbers(k));
-        let indistinct = subject
-            .points()
-            .map(|_| subject.indistinct(&partition, seed, cx))
-            .transpose()?
-            .flatten();
+        // A graph's test clusters each cluster again, which is only worth it beside a guarantee.
+        let is_tested = subject.points().is_some() || certificate.claims().bound.epsilon.is_some();
+        let indistinct =
+            is_tested.then(|| subject.indistinct(&partition, seed, cx)).transpose()?.flatten();
         let dominant_column = subject.points().zip(subject.features.as_ref()).and_then(
             |(x, names)| match certificate.claims().bound.epsilon.is_some() || self.labels.is_none()
             {

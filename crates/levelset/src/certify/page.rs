@@ -173,7 +173,7 @@ impl Picture {
             data,
             claims: &result.claims,
             doubts: &[result.doubts(), result.limits()].concat(),
-            is_indistinct: result.indistinct.is_some(),
+            is_indistinct: result.indistinct.is_some() && !result.is_of_graph(),
             statement: &result.statement,
             remarks: &result.remarks(),
             notes: &result.notes,

@@ -41,7 +41,8 @@ pub struct CertifyResult {
     /// The feature that holds nearly all the variance, if one does.
     #[serde(default)]
     pub dominant_column: Option<DominantColumn>,
-    /// The labels of two neighbouring clusters of points with no valley of the density between them, if there are any.
+    /// The labels of two neighbouring clusters that do not stand out from a single one, if there are any. A graph is
+    /// only tested beside a guarantee.
     #[serde(default)]
     pub indistinct: Option<[String; 2]>,
     /// The number of clusters.

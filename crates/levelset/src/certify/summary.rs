@@ -120,11 +120,26 @@ pub(super) fn write_choice(f: &mut fmt::Formatter<'_>, choice: &ChoiceOfK) -> fm
     writeln!(f, "Each ε is proved, but the choice among them is a heuristic.\n")
 }
 
+/// For a headline, if the smallest of the clusters with these `names` and `shares` is within `epsilon`.
+pub(super) fn small_cluster_sentence(
+    epsilon: Option<f64>,
+    names: &[String],
+    shares: &[f64],
+) -> Option<String> {
+    let (name, &share) = names.iter().zip(shares).min_by(|a, b| a.1.total_cmp(b.1))?;
+    (share <= epsilon?)
+        .then(|| format!("Cluster '{name}' is no larger than ε, so it may not last."))
+}
+
 impl CertifyResult {
+    pub(super) fn is_of_graph(&self) -> bool {
+        self.inputs.reading.criterion != Criterion::Kmeans
+    }
+
     /// What a reader must know before the guarantee.
     pub(super) fn doubts(&self) -> Vec<String> {
         let choice = self.choice_of_k.as_ref().map(|choice| choice.sentence(self.k));
-        let indistinct = self.indistinct.as_ref().map(|[a, b]| {
+        let indistinct = self.indistinct.as_ref().filter(|_| !self.is_of_graph()).map(|[a, b]| {
             let mut pair = self.cluster_names.iter().zip(&self.sizes).filter(|own| own.0 == a || own.0 == b);
             match pair.any(|own| *own.1 < TELLING_ROWS) {
                 true => format!("Clusters '{a}' and '{b}' have too few rows to stand out from a single cluster."),
@@ -139,12 +154,16 @@ impl CertifyResult {
 
     /// What the guarantee is limited to.
     pub(super) fn limits(&self) -> Vec<String> {
-        let are_nodes = self.inputs.reading.criterion != Criterion::Kmeans;
-        let noise = noise_sentence(self.rows, self.noise_rows.len(), are_nodes);
-        noise
-            .into_iter()
-            .chain(self.dominant_column.as_ref().map(|column| column.sentence()))
-            .collect()
+        let weak_cut = self.indistinct.as_ref().filter(|_| self.is_of_graph()).map(|[a, b]| {
+            format!("The cut between clusters '{a}' and '{b}' is no clearer than one within them, so there may be more clusters, or none.")
+        });
+        let sentences = [
+            weak_cut,
+            small_cluster_sentence(self.claims.bound.epsilon, &self.cluster_names, &self.shares),
+            noise_sentence(self.rows, self.noise_rows.len(), self.is_of_graph()),
+            self.dominant_column.as_ref().map(|column| column.sentence()),
+        ];
+        sentences.into_iter().flatten().collect()
     }
 
     /// What else a reader should know, in sentences.

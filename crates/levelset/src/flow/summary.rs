@@ -200,9 +200,16 @@ impl FlowResult {
     pub(super) fn verdict(&self) -> Vec<String> {
         let embedded = self.graph.as_ref().map(GraphFindings::verdict);
         let Some(betti_1) = self.betti_1 else { return Vec::from_iter(embedded) };
-        let subject = if self.graph.is_some() { "The net flow" } else { "The field" };
+        let subject = match self.points.as_ref().map(|points| points.residual.unwrap_or(0.0)) {
+            None => "The net flow".to_owned(),
+            Some(residual) if residual > LARGE_RESIDUAL => format!(
+                "The smooth part of the field, which holds {} of its energy,",
+                percent((1.0 - residual).max(0.0))
+            ),
+            Some(_) => "The field".to_owned(),
+        };
         let field = match self.energy {
-            Some(energy) => Some(shares(subject, &energy)),
+            Some(energy) => Some(shares(&subject, &energy)),
             None if self.smoothing.is_some() => {
                 Some("No field stands out from the noise: neighbouring vectors do not predict each other.".into())
             }

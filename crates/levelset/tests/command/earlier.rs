@@ -112,9 +112,15 @@ fn runs_into_one_folder_at_once_leave_one_whole_result() {
             scope.spawn(|| cases.run(&format!("{} shared", *case)));
         }
     });
+    // Which of them were kept as stronger depends on their order.
+    let latest = |folder: &str| {
+        let mut files = cases.files(folder);
+        files.retain(|name, _| !name.starts_with("earlier-"));
+        files
+    };
     let alone = |case: &String| {
         cases.run(&format!("{case} alone"));
-        cases.files("alone") == cases.files("shared")
+        latest("alone") == latest("shared")
     };
     assert!(each.iter().any(alone), "{}", names(&cases, "shared"));
 }

@@ -14,6 +14,7 @@ use levelset_validate::{indistinct_in_graph, misclassification};
 use super::earlier::keep_if_stronger;
 use super::request::{Budget, check_request};
 use super::scope::Selection;
+use super::summary::small_cluster_sentence;
 use super::{ChoiceOfK, OneK, OtherClustering};
 use crate::Destination;
 use crate::guarantee::numbers;
@@ -222,7 +223,10 @@ impl NetworkJob {
         result.noise_rows = scope.rows.noise().to_vec();
         result.verdict.statement += &format!("{} {weights}", scope.caveat());
         let choice = result.choice_of_k.as_ref().map(|choice| choice.sentence(result.k));
-        result.verdict.doubts = choice.into_iter().chain(scope.noise_sentence()).collect();
+        let epsilon = found.certificate.claims().bound.epsilon;
+        let small = small_cluster_sentence(epsilon, &result.cluster_names, &result.shares);
+        result.verdict.doubts =
+            choice.into_iter().chain(small).chain(scope.noise_sentence()).collect();
         result.verdict.remarks = result.remarks();
         let Some(to) = &self.destination else { return Ok(result) };
 

@@ -36,6 +36,9 @@ fn a_graph_s_suggested_k_is_that_of_its_communities_and_none_for_a_path() {
         folder.json(&format!("certify {data} --graph -k 2..5"))["choice_of_k"]["suggested"].clone()
     };
     assert_eq!([suggested("four.csv"), suggested("path.csv")], [json!(4), json!(null)]);
+    assert!(
+        folder.headline("certify path.csv --graph -k 2").contains("no clearer than one within")
+    );
 }
 
 #[test]
@@ -59,7 +62,11 @@ fn noise_is_set_aside_beside_two_clusters_or_more() {
 fn a_rival_moves_only_the_rows_that_may_move() {
     let folder = Folder::new();
     folder.write("data.csv", "a\n8\n-1\n0\n8\n2\n8\n6\n10\n");
-    folder.run("certify data.csv -k 3 --standardize --out out");
+    assert!(
+        folder
+            .headline("certify data.csv -k 3 --standardize --out out")
+            .contains("no larger than ε")
+    );
     let [own, rival, points] =
         ["labels", "rival-labels", "points"].map(|name| folder.matrix(&format!("out/{name}.csv")));
     assert!(own != rival && (0..8).all(|i| own[[i, 0]] == rival[[i, 0]] || points[[i, 0]] == 1.0));

@@ -42,6 +42,7 @@ fn noise_is_not_split_into_parts_but_a_faint_field_is() {
         });
         let headline = folder.headline("flow data.csv --vector u,v --n-eigenvalues 0");
         assert_eq!(headline.starts_with("No field stands out"), strength == 0.0, "{headline}");
+        assert_eq!(headline.starts_with("The smooth part of the field"), strength > 0.0);
     }
 }
 
