@@ -81,7 +81,9 @@ pub(crate) fn set_aside(
             list(&names)
         )));
     }
-    Ok((!names.is_empty()).then(|| format!("kept as identifiers, not features: {}", list(&names))))
+    // Whoever chose the columns knows that the others are left out, and may not want them named in a report.
+    let is_news = !names.is_empty() && options.columns.is_empty();
+    Ok(is_news.then(|| format!("kept as identifiers, not features: {}", list(&names))))
 }
 
 /// A note on the first two of `names` that differ only in letter case or in their spaces.

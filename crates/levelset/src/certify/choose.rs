@@ -12,6 +12,8 @@ use super::{ChoiceOfK, OneK};
 /// The slack of the comparison, unless one is given: at none, too many clusterings are stable.
 const SLACK_SHARE: f64 = 0.05;
 const TOLERANCE: f64 = 2e-3;
+/// For a K that is not distinct. It cannot be suggested, and its SDP is the slowest to settle.
+const BRIEF_ITERATIONS: usize = 150;
 
 impl OneK {
     pub(super) fn is_suggestible(&self) -> bool {
@@ -60,8 +62,14 @@ pub(super) fn choose(
             Err(Error::Cancelled) if best.is_some() => break,
             labelled => labelled?,
         };
+        let indistinct =
+            subject.indistinct(&labelled.partition, settings.seed, &cx.uncancellable())?;
+        let iterations = indistinct.map_or(usize::MAX, |_| BRIEF_ITERATIONS);
         // Each K that is left, and the final certificate, get equal time.
-        let timed = settings.clone().with_time_limit(budget.share(range.end() - k + 2));
+        let timed = settings
+            .clone()
+            .with_time_limit(budget.share(range.end() - k + 2))
+            .with_max_iterations(settings.max_iterations.min(iterations));
         let found = timed.certify_without(
             subject.relaxation(),
             &labelled.partition,
@@ -72,8 +80,6 @@ pub(super) fn choose(
         let bound = claims.kept.as_ref().unwrap_or(&claims.bound);
         let p_min =
             subject.shares(&labelled.partition, &labelled.removed).into_iter().fold(1.0, f64::min);
-        let indistinct =
-            subject.indistinct(&labelled.partition, settings.seed, &cx.uncancellable())?;
         let one = OneK {
             k,
             loss: claims.loss,

@@ -130,7 +130,7 @@ impl Evidence<'_> {
             String::new()
         };
         let orientation = match scores.orientation_changes {
-            Some(0) => " The picture keeps one side of the data up.".to_owned(),
+            Some(0) => " No twist was found.".to_owned(),
             Some(turns) => {
                 format!(" The orientation changes {}, so that left and right swap.", times(turns))
             }

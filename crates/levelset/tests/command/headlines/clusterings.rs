@@ -36,9 +36,20 @@ fn a_graph_s_suggested_k_is_that_of_its_communities_and_none_for_a_path() {
         folder.json(&format!("certify {data} --graph -k 2..5"))["choice_of_k"]["suggested"].clone()
     };
     assert_eq!([suggested("four.csv"), suggested("path.csv")], [json!(4), json!(null)]);
-    assert!(
-        folder.headline("certify path.csv --graph -k 2").contains("no clearer than one within")
+}
+
+#[test]
+fn a_cut_that_is_no_clearer_than_another_is_said_to_be() {
+    let folder = Folder::new();
+    let pairs = (0..18).flat_map(|i| (i / 6 * 6..i).map(move |j| format!("{i},{j},1\n")));
+    folder.write(
+        "cliques.csv",
+        format!("source,target,weight\n0,6,1\n7,12,2\n{}", String::from_iter(pairs)),
     );
+    let doubts = |k: usize| {
+        folder.headline(&format!("certify cliques.csv --graph -k {k}")).contains("no clearer")
+    };
+    assert!(doubts(2) && !doubts(3));
 }
 
 #[test]

@@ -25,6 +25,7 @@ fn a_report_holds_only_the_features_and_what_was_named() {
             private.map(|text| folder.read("out/report.html").contains(text))
         };
         assert_eq!(held(""), [false; 3]);
+        assert!(!folder.read("out/report.html").contains("diagnosis"));
         assert_eq!(held(" --color diagnosis"), [false, true, false]);
         assert_eq!(held(" --hover email --hover salary"), [true, false, true]);
     }
