@@ -91,10 +91,11 @@ def certify(
 ) -> Result:
     """Proves that every clustering as good as this one lies within `epsilon` of it.
 
-    Give `labels` from any tool, or `n_clusters`: a number, or a range to choose from.
-    Rows labelled -1 beside 0, 1, ... are set aside as noise. X holds points, or with `graph` a symmetric matrix of weights or a frame of edges. A sparse
-    matrix is taken for a graph. A rival's loss may be higher by `slack`, plus `slack_share` of the
-    loss. `memory_limit` is in gigabytes. The result's `epsilon` is None if there is no guarantee.
+    Give `labels` from any tool, or `n_clusters`: a number, or a range to choose from. Rows labelled
+    -1 beside 0, 1, ... are set aside as noise. X holds points, or with `graph` a symmetric matrix of
+    weights or a frame of edges. A sparse matrix is taken for a graph. A rival's loss may be higher
+    by `slack`, plus `slack_share` of the loss. `memory_limit` is in gigabytes. The result's
+    `epsilon` is None if there is no guarantee.
     With `drop_incomplete`, the claim is about the rows that lack neither a value nor a label.
 
     With `population`, the claim is about the law behind the rows, which must lie within `radius` of
