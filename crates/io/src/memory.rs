@@ -98,11 +98,11 @@ impl MemoryFolder {
         (result, SCOPE.take().map(|scope| scope.written).unwrap_or_default())
     }
 
-    /// Writes its bytes and tables as files in `folder`, all or none.
+    /// Stages its bytes and tables as files in `folder`.
     ///
     /// # Errors
     /// If a file cannot be written.
-    pub fn save(&self, folder: impl AsRef<Path>) -> Result<()> {
+    pub fn staged(&self, folder: impl AsRef<Path>) -> Result<Output> {
         let mut output = Output::new(&[]);
         // The result marks the whole, so it comes last.
         let mut files = Vec::from_iter(&self.0);
@@ -117,7 +117,12 @@ impl MemoryFolder {
                 _ => {}
             }
         }
-        output.commit().map(drop)
+        Ok(output)
+    }
+
+    /// The bytes of the file with this `name`, if it is held as such.
+    pub fn bytes(&self, name: &str) -> Option<&[u8]> {
+        if let Contents::Bytes(bytes) = self.0.get(name)? { Some(bytes) } else { None }
     }
 }
 

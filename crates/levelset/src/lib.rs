@@ -120,5 +120,6 @@ pub mod internal {
     };
 
     pub use crate::bench::best_time;
+    pub use crate::certify::earlier::save_result;
     pub use crate::certify::parts::statement_of_parts;
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use levelset::internal::{Contents, MemoryFolder};
+use levelset::internal::{Contents, MemoryFolder, save_result};
 use levelset::io::TextColumn;
 use levelset::{Csr, Error, Matrix, PointCloud};
 use levelset_core::{Trajectory, element};
@@ -140,5 +140,5 @@ pub fn files(py: Python<'_>, folder: MemoryFolder) -> PyResult<Bound<'_, PyDict>
 #[pyfunction]
 pub fn save(files: &Bound<PyDict>, to: PathBuf) -> PyResult<()> {
     let folder = folder(files)?;
-    files.py().detach(|| folder.save(to)).map_err(value_error)
+    files.py().detach(|| save_result(&folder, &to)).map_err(value_error)
 }

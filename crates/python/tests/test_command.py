@@ -233,3 +233,12 @@ def test_a_later_pickle_is_named_as_such(blobs):
     result = levelset.certify(blobs[0], n_clusters=3)
     with pytest.raises(ValueError, match="later release"):
         result.__setstate__({**result.__getstate__(), "format_version": 99})
+
+
+def test_saving_a_weaker_certificate_keeps_the_stronger(tmp_path):
+    X = np.random.default_rng(0).normal(size=(60, 2)) + 9 * np.eye(2)[np.arange(60) % 2]
+    for _ in range(2):
+        levelset.certify(X, n_clusters=2).save(tmp_path)
+    assert not (tmp_path / "earlier-1").exists()
+    levelset.certify(X, n_clusters=2, slack_share=2, max_tier="spectral").save(tmp_path)
+    assert json.loads((tmp_path / "earlier-1/result.json").read_text())["optimal"]

@@ -1,6 +1,9 @@
 //! The certificate that a folder holds already, which a weaker one must not destroy.
 
-use levelset_io::{Output, read_json};
+use std::path::Path;
+
+use levelset_core::Result;
+use levelset_io::{MemoryFolder, Output, read_json};
 use serde::{Deserialize, Serialize};
 
 use crate::Destination;
@@ -53,4 +56,14 @@ pub(super) fn keep_if_stronger(to: &Destination, new: &impl Serialize, output: &
     if earlier.proves_more_than(&new) {
         output.keep_earlier();
     }
+}
+
+/// Writes a result that is held in memory to `folder`, by the same rules as a job.
+pub fn save_result(files: &MemoryFolder, folder: &Path) -> Result<()> {
+    let mut output = files.staged(folder)?;
+    let result = files.bytes("result.json").map(serde_json::from_slice::<serde_json::Value>);
+    if let Some(Ok(result)) = result {
+        keep_if_stronger(&Destination::new(folder), &result, &mut output);
+    }
+    output.commit().map(drop)
 }

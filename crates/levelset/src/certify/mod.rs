@@ -5,7 +5,7 @@
 //! a model's fit, and [`PopulationTest`] and [`PopulationJob`] speak of the population behind a sample.
 
 mod choose;
-mod earlier;
+pub(crate) mod earlier;
 mod graph;
 mod input;
 mod job;

@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
-use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, Output, Stdio};
-use std::time::{Duration, UNIX_EPOCH};
 
 use rayon::prelude::*;
 
@@ -52,12 +50,19 @@ impl Trial {
         let new = cases.files("out");
         let mut old: Files =
             new.iter().map(|(name, bytes)| (name.clone(), [bytes, &b"\n"[..]].concat())).collect();
-        if let Some(result) = old.get_mut("result.json") {
+        if let Some(result) = old.remove("result.json") {
             // The earlier result also has a file that the new one lacks.
-            let mut value: serde_json::Value = serde_json::from_slice(result).unwrap();
-            value["files"] = new.keys().map(String::as_str).chain(["extra.csv"]).collect();
-            *result = value.to_string().into();
+            let mut result: serde_json::Value = serde_json::from_slice(&result).unwrap();
+            result["files"] = new.keys().map(String::as_str).chain(["extra.csv"]).collect();
             old.insert("extra.csv".into(), "x\n1\n".into());
+            // It is written as a run would, so that it has its digests.
+            let (mut output, folder) = (levelset::io::Output::new(&[]), cases.folder.path("old"));
+            for (name, bytes) in &old {
+                output.text(&folder.join(name), str::from_utf8(bytes).unwrap()).unwrap();
+            }
+            output.json(&folder.join("result.json"), &result).unwrap();
+            output.commit().unwrap();
+            old = cases.files("old");
         } else if case.starts_with("example") {
             // It replaces nothing.
             old.clear();
@@ -65,14 +70,12 @@ impl Trial {
         Self { cases, case, new, old }
     }
 
-    /// Puts the earlier result back, with the one time that a run gives its files.
+    /// Puts the earlier result back.
     fn reset(&self) {
         let out = self.cases.folder.path("out");
         fs::remove_dir_all(&out).and_then(|()| fs::create_dir(&out)).unwrap();
         for (name, bytes) in &self.old {
-            let mut file = File::create(out.join(name)).unwrap();
-            file.write_all(bytes).unwrap();
-            file.set_modified(UNIX_EPOCH + Duration::from_secs(1_700_000_000)).unwrap();
+            fs::write(out.join(name), bytes).unwrap();
         }
     }
 

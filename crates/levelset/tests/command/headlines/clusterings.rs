@@ -44,7 +44,7 @@ fn a_cut_that_is_no_clearer_than_another_is_said_to_be() {
     let pairs = (0..18).flat_map(|i| (i / 6 * 6..i).map(move |j| format!("{i},{j},1\n")));
     folder.write(
         "cliques.csv",
-        format!("source,target,weight\n0,6,1\n7,12,2\n{}", String::from_iter(pairs)),
+        format!("source,target,weight\n0,6,1\n7,12,1.3\n{}", String::from_iter(pairs)),
     );
     let doubts = |k: usize| {
         folder.headline(&format!("certify cliques.csv --graph -k {k}")).contains("no clearer")
