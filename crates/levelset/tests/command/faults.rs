@@ -56,7 +56,7 @@ impl Trial {
             result["files"] = new.keys().map(String::as_str).chain(["extra.csv"]).collect();
             old.insert("extra.csv".into(), "x\n1\n".into());
             // It is written as a run would, so that it has its digests.
-            let (mut output, folder) = (levelset::io::Output::new(&[]), cases.folder.path("old"));
+            let (mut output, folder) = (levelset_io::Output::new(&[]), cases.folder.path("old"));
             for (name, bytes) in &old {
                 output.text(&folder.join(name), str::from_utf8(bytes).unwrap()).unwrap();
             }
