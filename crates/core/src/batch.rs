@@ -7,6 +7,16 @@ use rayon::prelude::*;
 
 use crate::{Context, Error, Event, Matrix, Result, View};
 
+/// Row `i` of a matrix, as a slice.
+///
+/// # Panics
+/// If there is no such row, or the layout is not the standard one.
+#[inline]
+pub fn row(matrix: &Matrix, i: usize) -> &[f64] {
+    let width = matrix.ncols();
+    &matrix.as_slice().expect("the layout is standard")[i * width..][..width]
+}
+
 /// Fails unless `x` has as many columns as a model reads.
 pub fn check_width(x: View, expected: usize) -> Result<()> {
     if x.ncols() == expected {

@@ -82,6 +82,15 @@ impl Partition {
         self.labels.iter().for_each(|&label| sizes[label as usize] += 1);
         sizes
     }
+
+    /// The first item of each cluster.
+    pub fn firsts(&self) -> Vec<usize> {
+        let mut firsts = vec![0; self.n_clusters];
+        for (item, &label) in self.labels.iter().enumerate().rev() {
+            firsts[label as usize] = item;
+        }
+        firsts
+    }
 }
 
 #[cfg(test)]

@@ -163,6 +163,16 @@ impl Csr {
         indices.iter().zip(values).map(|(&j, &value)| (j as usize, value))
     }
 
+    /// The entry in row `i` and column `j`, if it is stored.
+    ///
+    /// # Panics
+    /// If there is no such row.
+    #[inline]
+    pub fn get(&self, i: usize, j: usize) -> Option<f64> {
+        let (indices, values) = self.row(i);
+        indices.binary_search(&u32::try_from(j).ok()?).ok().map(|at| values[at])
+    }
+
     /// Rows and columns.
     pub fn shape(&self) -> (usize, usize) {
         (self.starts.len() - 1, self.columns)

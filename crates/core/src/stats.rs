@@ -21,6 +21,21 @@ pub fn mean_and_deviation(values: ArrayView1<f64>) -> (f64, f64) {
     (first + shift, unit * (squares / n).sqrt())
 }
 
+/// The value with the share `level` of the others below it, or 0 without values.
+///
+/// # Panics
+/// If `level` is above 1.
+pub fn quantile(values: impl IntoIterator<Item = f64>, level: f64) -> f64 {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
+    *values.select_nth_unstable_by((level * last as f64).round() as usize, f64::total_cmp).1
+}
+
+/// The middle value, the upper one if there are two, or 0 without values.
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    quantile(values, 0.5)
+}
+
 /// The variance of each column, dividing by n, in one parallel pass with the same bits on any number of threads.
 pub fn column_variances(x: Points) -> Vector {
     const CHUNK_ROWS: usize = 4096;

@@ -1,6 +1,7 @@
 //! The regressions: every function's gradient along the manifold, at each point drawn.
 
 use levelset_core::small::eigh_descending;
+use levelset_core::stats::{median, quantile};
 use levelset_core::{Context, Error, Event, Matrix, Result, Vector, Within};
 use levelset_optim::Regressions;
 use ndarray::{Array3, ArrayView2, Axis, s};
@@ -10,7 +11,7 @@ use crate::Dictionary;
 use crate::dictionary::{check_jacobians, checked_values, jacobians};
 use crate::dimension::Scale;
 use crate::scene::{Patch, Scene};
-use crate::spread::{capped_mean, median, quantile, root_mean_square, wrapped};
+use crate::spread::{capped_mean, root_mean_square, wrapped};
 use crate::target::Target;
 
 /// The most numbers in the design (2 GB), and in the gradients at one point.

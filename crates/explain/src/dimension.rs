@@ -1,11 +1,11 @@
 //! The dimension, and the size of neighbourhood that shows it.
 
+use levelset_core::stats::median;
 use levelset_core::{Context, Error, Result};
 use rayon::prelude::*;
 
 use crate::scene::Scene;
 use crate::settings::MOST_DIMENSIONS;
-use crate::spread::median;
 use crate::{DimensionSource, Explainer};
 
 const PROBES: usize = 100;

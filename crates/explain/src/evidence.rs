@@ -1,6 +1,7 @@
 //! The tests of an answer that look at one neighbourhood or one point at a time.
 
 use levelset_core::small::{cholesky, cholesky_solve};
+use levelset_core::stats::median;
 use levelset_core::{Context, Matrix, Result, Solver, View};
 use levelset_optim::{GroupLasso, GroupLassoProblem};
 use ndarray::{Axis, s};
@@ -8,7 +9,7 @@ use ndarray::{Axis, s};
 use crate::design::{Design, gram_eigenvalues};
 use crate::dictionary::checked_values;
 use crate::scene::Patch;
-use crate::spread::{median, wrapped};
+use crate::spread::wrapped;
 use crate::target::Target;
 use crate::{Dictionary, Incoherence};
 

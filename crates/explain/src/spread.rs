@@ -1,19 +1,9 @@
-//! Medians, and the spread of values that may be angles.
+//! The spread of values that may be angles.
 
 use std::f64::consts::TAU;
 
 use levelset_core::Seed;
-
-/// The value with the share `level` of the others below it, or 0 without values.
-pub(crate) fn quantile(values: impl IntoIterator<Item = f64>, level: f64) -> f64 {
-    let mut values: Vec<f64> = values.into_iter().collect();
-    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
-    *values.select_nth_unstable_by((level * last as f64).round() as usize, f64::total_cmp).1
-}
-
-pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    quantile(values, 0.5)
-}
+use levelset_core::stats::quantile;
 
 /// The mean once the top 3% are cut down to the next or to `least_cap`, so that a heavy tail does not decide it.
 pub(crate) fn capped_mean(squares: impl IntoIterator<Item = f64>, least_cap: f64) -> f64 {

@@ -1,11 +1,9 @@
 //! Longitudes and latitudes as points of a sphere, on which the date line and the poles are not special.
 
-use levelset_core::batch::{check_finite, check_shape};
+use levelset_core::batch::{check_finite, check_shape, row};
 use levelset_core::small::squared_distance;
 use levelset_core::{Error, Matrix, Result, View};
 use ndarray::{Axis, Zip};
-
-use crate::landmarks::row;
 
 /// The Earth's mean radius, in km.
 const RADIUS: f64 = 6371.0088;

@@ -19,12 +19,6 @@ pub(crate) struct Landmarks {
 /// Rows, each with its squared distance from their landmark.
 type Members = Vec<(u32, f64)>;
 
-/// A row of a matrix in the standard layout.
-pub(crate) fn row(matrix: &Matrix, i: usize) -> &[f64] {
-    let width = matrix.ncols();
-    &matrix.as_slice().expect("the layout is standard")[i * width..][..width]
-}
-
 fn farthest(members: &Members) -> (u32, f64) {
     members.iter().fold((0, 0.0), |best, &member| if member.1 > best.1 { member } else { best })
 }

@@ -145,8 +145,7 @@ fn check_weights(weights: &Csr, self_weight: f64) -> Result<()> {
     }
     let fault = (0..rows).into_par_iter().find_map_first(|i| {
         weights.entries(i).find_map(|(j, weight)| {
-            let (indices, values) = weights.row(j);
-            let mirror = indices.binary_search(&(i as u32)).map_or(0.0, |at| values[at]);
+            let mirror = weights.get(j, i).unwrap_or(0.0);
             let expected = match weight {
                 _ if !allowed.contains(&weight) => "finite and not negative".to_owned(),
                 _ if (weight - mirror).abs() > 1e-12 * weight => {

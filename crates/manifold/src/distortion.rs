@@ -1,14 +1,14 @@
 //! The local distortion of anyone's embedding.
 
 use levelset_core::batch::check_finite;
+use levelset_core::stats::quantile;
 use levelset_core::{Context, Error, Matrix, Result, Seed, Vector, View, setters};
 use levelset_graph::{Distance, SearchMethod};
 use ndarray::Axis;
 use serde::{Deserialize, Serialize};
 
-use crate::geometry::quantile;
 use crate::survey::{Distinct, SURVEYED};
-use crate::{Data, DimensionEstimate, Metric, Neighborhoods, Placement, SearchRecord, rows};
+use crate::{Data, DimensionEstimate, Metric, Neighborhoods, Placement, SearchRecord};
 
 /// Measures what an embedding does to lengths.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -115,7 +115,7 @@ impl Distortion {
         distinct.require(3, "a metric")?;
         let lists = distinct.nearest(SURVEYED, cx)?;
         let (dim, dimension_curve) = distinct.dimension(&lists, self.intrinsic_dim, cx)?;
-        let y: Matrix = embedding.select(Axis(0), &rows::firsts(&distinct.groups));
+        let y: Matrix = embedding.select(Axis(0), &distinct.groups.firsts());
         let metric =
             Neighborhoods::of_sample(distinct.points(), &lists, dim).metric(y.view(), cx)?;
         let groups = distinct.groups.labels();

@@ -47,13 +47,6 @@ pub(crate) fn equal_by_distance(lists: &Neighbors) -> Partition {
     Partition::of(components(lists.len(), zeros).labels()).0
 }
 
-/// The first row of each group.
-pub(crate) fn firsts(groups: &Partition) -> Vec<usize> {
-    let mut firsts = vec![0; groups.n_clusters()];
-    groups.labels().iter().enumerate().rev().for_each(|(row, &group)| firsts[group as usize] = row);
-    firsts
-}
-
 /// Keeps the distinct `rows`, in that order.
 pub(crate) fn keep(cloud: PointCloud, rows: &[usize]) -> PointCloud {
     fn keep<T: Copy>(x: Array2<T>, rows: &[usize]) -> Array2<T> {
@@ -112,7 +105,7 @@ mod tests {
     fn equal_rows_are_grouped_and_any_rows_can_be_kept() {
         let x = array![[1.0, 0.0], [2.0, 0.0], [1.0, -0.0], [3.0, 1.0], [2.0, 0.0]];
         let groups = equal_points(x.view().into());
-        assert_eq!((groups.labels(), firsts(&groups)), (&[0, 1, 0, 2, 1][..], vec![0, 1, 3]));
+        assert_eq!((groups.labels(), groups.firsts()), (&[0, 1, 0, 2, 1][..], vec![0, 1, 3]));
         for rows in [&[3, 0, 4][..], &[4, 3, 2, 1, 0], &[1, 2, 0, 4, 3]] {
             assert_eq!(keep(x.clone().into(), rows), Points::from(x.view()).select(rows));
         }

@@ -14,8 +14,7 @@ pub(crate) fn refuse(matrix: &Csr, lists: &Neighbors) -> Result<()> {
     let cure = "convert similarities s to distances first, such as √(2 − 2s) for correlations";
     let largest =
         (0..lists.len()).filter_map(|i| lists.row(i).1.last().copied()).fold(0.0, f64::max);
-    let diagonal =
-        |i: usize| Some((i, matrix.row(i).1[matrix.row(i).0.binary_search(&(i as u32)).ok()?]));
+    let diagonal = |i: usize| Some((i, matrix.get(i, i)?));
     if let Some((i, value)) =
         (0..lists.len()).filter_map(diagonal).find(|own| own.1 > ROUNDING * largest)
     {

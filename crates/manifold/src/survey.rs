@@ -1,5 +1,6 @@
 //! What both embedding and judging start from: the distinct rows, and their neighbours.
 
+use levelset_core::stats::quantile;
 use levelset_core::{
     Context, Csr, Error, Matrix, Partition, PointCloud, Points, Result, Seed, View,
 };
@@ -7,7 +8,7 @@ use levelset_graph::{Distance, Found, NeighborSearch, Neighbors, SearchMethod, u
 use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
-use crate::geometry::{DimensionEstimate, dimension_curve, plateau, quantile};
+use crate::geometry::{DimensionEstimate, dimension_curve, plateau};
 use crate::rows;
 
 /// The neighbours that the dimension and the metric are measured on.
@@ -96,7 +97,7 @@ impl Distinct {
                     unit_rows(&mut cloud)?;
                 }
                 let groups = rows::equal_points(cloud.view());
-                (Source::Points(rows::keep(cloud, &rows::firsts(&groups))), groups)
+                (Source::Points(rows::keep(cloud, &groups.firsts())), groups)
             }
             Data::Distances(matrix) => {
                 let given = Neighbors::from_distances(&matrix)?;

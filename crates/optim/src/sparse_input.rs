@@ -16,8 +16,7 @@ pub(crate) fn absolute_row_sums(matrix: &Csr) -> Result<Vec<f64>> {
 }
 
 pub(crate) fn diagonal_entry(matrix: &Csr, i: usize) -> f64 {
-    let (columns, values) = matrix.row(i);
-    columns.binary_search(&(i as u32)).map_or(0.0, |at| values[at])
+    matrix.get(i, i).unwrap_or(0.0)
 }
 
 pub(crate) fn unit_vector(vector: &[f64], n: usize) -> Result<Vector> {

@@ -7,6 +7,7 @@
 use std::collections::VecDeque;
 
 use levelset_core::{Context, Matrix, Result, View};
+use levelset_graph::components;
 use ndarray::{Axis, s};
 use rayon::prelude::*;
 
@@ -111,21 +112,6 @@ impl Patch {
     }
 }
 
-/// The connected set of each of `count` items, by its first member.
-fn components(count: usize, pairs: impl Iterator<Item = (usize, usize)>) -> Vec<usize> {
-    let mut parents: Vec<usize> = (0..count).collect();
-    let root = |parents: &[usize], item: usize| {
-        std::iter::successors(Some(item), |&own| (parents[own] != own).then_some(parents[own]))
-            .last()
-            .unwrap_or(item)
-    };
-    for (a, b) in pairs {
-        let (a, b) = (root(&parents, a), root(&parents, b));
-        parents[a.max(b)] = a.min(b);
-    }
-    (0..count).map(|item| root(&parents, item)).collect()
-}
-
 /// The changes of orientation in the embedding `y` of rows with these `squared` distances.
 pub(crate) fn orientation_changes(
     squared: &(impl Fn(usize, usize) -> f64 + Sync),
@@ -159,13 +145,11 @@ fn count_changes(links: &[Vec<(usize, bool)>], is_clear: &[bool]) -> usize {
         || (0..count).flat_map(|a| links[a].iter().map(move |&(b, opposite)| (a, b, opposite)));
     let agreeing = pairs().filter(|&(a, b, opposite)| is_clear[a] && is_clear[b] && !opposite);
     let regions = components(count, agreeing.map(|(a, b, _)| (a, b)));
-    let counts = |patch: usize| {
-        regions.iter().filter(|&&own| own == regions[patch]).count() >= LEAST_PATCHES
-    };
+    let sizes = regions.sizes();
+    let mut owners: Vec<usize> = regions.labels().iter().map(|&own| own as usize).collect();
     // For each patch, whether it shows the other side from the region that reached it.
     let mut is_turned: Vec<Option<bool>> =
-        (0..count).map(|patch| counts(patch).then_some(false)).collect();
-    let mut owners = regions.clone();
+        owners.iter().map(|&own| (sizes[own] >= LEAST_PATCHES).then_some(false)).collect();
     let mut queue: VecDeque<usize> =
         (0..count).filter(|&patch| is_turned[patch].is_some()).collect();
     while let Some(a) = queue.pop_front() {
@@ -182,7 +166,6 @@ fn count_changes(links: &[Vec<(usize, bool)>], is_clear: &[bool]) -> usize {
             Some((owners[a], owners[b], is_turned[a]? ^ is_turned[b]? ^ opposite))
         })
     };
-    let sets = |sets: Vec<usize>| (0..count).filter(|&patch| sets[patch] == patch).count();
     let same_side = components(count, meeting().filter(|own| !own.2).map(|own| (own.0, own.1)));
-    sets(same_side) - sets(components(count, meeting().map(|own| (own.0, own.1))))
+    same_side.n_clusters() - components(count, meeting().map(|own| (own.0, own.1))).n_clusters()
 }

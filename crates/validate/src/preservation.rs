@@ -1,6 +1,7 @@
 //! Trustworthiness and continuity (Venna and Kaski, 2001).
 
-use levelset_core::batch::{check_finite, check_shape, fill_rows};
+use levelset_core::batch::{check_finite, check_shape, fill_rows, row};
+use levelset_core::small::squared_distance;
 use levelset_core::{Context, Error, Matrix, Partition, Points, Result, Seed, View, setters};
 use ndarray::Axis;
 use serde::{Deserialize, Serialize};
@@ -54,15 +55,6 @@ pub struct Preserved {
     pub by_row: Matrix,
 }
 
-/// The squared distance between two rows of `x`, which has the standard layout.
-fn squared_distance(x: &Matrix, i: usize, j: usize) -> f64 {
-    let (cells, width) = (x.as_slice().expect("gathered rows are contiguous"), x.ncols());
-    levelset_core::small::squared_distance(
-        &cells[i * width..][..width],
-        &cells[j * width..][..width],
-    )
-}
-
 /// How far beyond `k`, in all, the `k` nearest by `near` rank by `judged`.
 fn excess_rank(near: &[f64], judged: &[f64], k: usize, order: &mut Vec<usize>) -> f64 {
     order.clear();
@@ -111,7 +103,7 @@ impl Preservation {
         let x = data.gather(&sample);
         let bits = |row: ndarray::ArrayView1<f64>| row.mapv(|value| (value + 0.0).to_bits());
         let (copies, _) = Partition::of(x.rows().into_iter().map(bits));
-        self.score(&sample, copies, embedding, cx, |i, j| squared_distance(&x, i, j))
+        self.score(&sample, copies, embedding, cx, |i, j| squared_distance(row(&x, i), row(&x, j)))
     }
 
     /// Scores `embedding` against a full square matrix of `distances`.
@@ -152,14 +144,11 @@ impl Preservation {
         if self.n_neighbors == 0 {
             return Err(Error::parameter("the number of neighbours", 0, "at least 1"));
         }
-        let (n, mut firsts) = (copies.n_clusters(), Vec::new());
+        let (n, firsts) = (copies.n_clusters(), copies.firsts());
         if n < 3 {
             return Err(Error::input(format!(
                 "there are {n} distinct rows to score, but it takes at least 3"
             )));
-        }
-        for (place, &copy) in copies.labels().iter().enumerate() {
-            firsts.extend((copy as usize == firsts.len()).then_some(place));
         }
         let y = Points::from(embedding)
             .gather(&Vec::from_iter(firsts.iter().map(|&place| sample[place])));
@@ -172,12 +161,12 @@ impl Preservation {
             "ranking neighbours",
             cx,
             scratch,
-            |(data, embedded, order), row, out| {
+            |(data, embedded, order), own, out| {
                 for other in 0..n {
                     (data[other], embedded[other]) =
-                        (in_data(row, other), squared_distance(&y, row, other));
+                        (in_data(own, other), squared_distance(row(&y, own), row(&y, other)));
                 }
-                (data[row], embedded[row]) = (f64::INFINITY, f64::INFINITY);
+                (data[own], embedded[own]) = (f64::INFINITY, f64::INFINITY);
                 out[0] = 1.0 - excess_rank(embedded, data, k, order) / worst;
                 out[1] = 1.0 - excess_rank(data, embedded, k, order) / worst;
             },

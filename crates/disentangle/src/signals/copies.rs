@@ -2,7 +2,7 @@
 
 use levelset_core::stats::{correlation, mean_and_deviation, ranks};
 use levelset_core::{Vector, View};
-use ndarray::s;
+use ndarray::Axis;
 
 use crate::audit::listed;
 use crate::design::Design;
@@ -13,10 +13,15 @@ const SAME_RANKS: f64 = 0.99999;
 /// An ensemble differs from the mean of its members by less than this share of its deviation.
 const ROUNDING: f64 = 1e-4;
 
-/// Marks the copies in other units, and the ensembles, among the sources. `raw` holds the signals
-/// before they are scaled. Returns a note for each.
-pub(super) fn discount_copies(design: &mut Design, raw: View) -> Vec<String> {
-    let raw = raw.slice(s![..raw.nrows().min(ROWS), ..]);
+/// Marks the copies in other units, and the ensembles, among the sources. These `rows` and `columns`
+/// of `raw` hold the signals before they are scaled. Returns a note for each.
+pub(super) fn discount_copies(
+    design: &mut Design,
+    raw: View,
+    rows: &[usize],
+    columns: &[usize],
+) -> Vec<String> {
+    let raw = raw.select(Axis(0), &rows[..rows.len().min(ROWS)]).select(Axis(1), columns);
     let firsts: Vec<_> = design.sources.iter().map(|own| raw.column(own.signals.start)).collect();
     let ranked: Vec<Vector> = firsts.iter().copied().map(ranks).collect();
     let mut notes = Vec::new();

@@ -125,10 +125,7 @@ pub(crate) fn discover(x: View, rows: &[usize], tasks: &Tasks, cx: &Context) -> 
     let y = y.select(Axis(1), &columns).as_standard_layout().into_owned();
     notes.extend(drop_constant(&mut measurements, &live, &tasks.factors)?);
     let mut design = design(&tasks.factors, measurements);
-    notes.extend(discount_copies(
-        &mut design,
-        raw.select(Axis(0), &complete).select(Axis(1), &columns).view(),
-    ));
+    notes.extend(discount_copies(&mut design, raw.view(), &complete, &columns));
     let signals = Signals { input_dim: x.ncols(), models, signals };
     Ok(Discovery { signals, design, y, complete, notes })
 }

@@ -1,6 +1,7 @@
 //! Which atoms are bonded, and the molecules and rings that they form.
 
 use levelset_core::element::covalent_radius;
+use levelset_core::stats::median;
 use levelset_core::{Context, Error, Result, Trajectory, View};
 use levelset_graph::NeighborSearch;
 
@@ -8,7 +9,7 @@ use rayon::prelude::*;
 
 use super::cell::{Cell, Images};
 use super::geometry::{Point, length, sum};
-use crate::spread::{fixed_sample, median};
+use crate::spread::fixed_sample;
 
 /// Atoms are bonded if their median distance is below this many times the sum of their radii.
 const REACH: f64 = 1.25;

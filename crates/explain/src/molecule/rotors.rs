@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::f64::consts::TAU;
 
 use levelset_core::Matrix;
+use levelset_core::stats::median;
 use rayon::prelude::*;
 
 use super::bonds::{Forest, adjacency};
 use super::geometry::measure;
 use super::{Molecule, frame};
 use crate::design::gram_eigenvalues;
-use crate::spread::{circular_deviation, deviations, fixed_sample, median};
+use crate::spread::{circular_deviation, deviations, fixed_sample};
 
 /// A torsion turns if its circular deviation is above this, in radians. At 500 K, stiff bonds stay
 /// below 0.3.

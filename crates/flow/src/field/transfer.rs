@@ -1,11 +1,10 @@
 //! Moving values between the rows and the landmarks.
 
-use levelset_core::batch::fill_rows;
+use levelset_core::batch::{fill_rows, row};
 use levelset_core::small::{add_scaled, cholesky, cholesky_solve, dot, squared_distance};
 use levelset_core::{Context, Matrix, Points, Result, Vector, View};
 
 use crate::helmholtzian::Frames;
-use crate::landmarks::row;
 use crate::network::Network;
 
 /// The ridge of a local slope, relative to the variance of a full set of neighbours.

@@ -3,11 +3,11 @@
 //! Landmarks are not a perfect lattice. The edges of each pull to one side, by Σw·u over its edge
 //! vectors u, and that pull would pass several percent of any rotation off as a gradient.
 
+use levelset_core::batch::row;
 use levelset_core::small::{add_scaled, dot};
 use rayon::prelude::*;
 
 use super::Frames;
-use crate::landmarks::row;
 use crate::network::Network;
 
 /// Pulls, in root mean square edges. Up to the first a pull is chance, and is removed. From the second

@@ -1,13 +1,12 @@
 //! The tangent space at each landmark, which turns flows into vectors.
 
-use levelset_core::batch::fill_rows;
+use levelset_core::batch::{fill_rows, row};
 use levelset_core::small::{add_scaled, dot};
 use levelset_core::{Context, Matrix, Result, Vector};
 use levelset_graph::LocalPca;
 use ndarray::ArrayView1;
 use rayon::prelude::*;
 
-use crate::landmarks::row;
 use crate::network::{Network, direction};
 
 /// The most dimensions that are looked for.

@@ -1,5 +1,6 @@
 //! The holes of the Vietoris-Rips complex at every scale at once.
 
+use levelset_core::batch::row;
 use levelset_core::small::squared_distance;
 use levelset_core::{Context, Error, Event, Matrix, Result};
 use levelset_graph::NeighborSearch;
@@ -7,7 +8,6 @@ use rayon::prelude::*;
 
 use crate::cohomology::Classes;
 use crate::complex::triangles_fit;
-use crate::landmarks::row;
 use crate::network::Network;
 
 /// The landmarks whose distances estimate how far the budget of edges reaches.

@@ -2,6 +2,7 @@
 
 mod filtration;
 
+use levelset_core::stats::median;
 use levelset_core::{Context, Result};
 use ndarray::Axis;
 use rayon::prelude::*;
@@ -121,11 +122,6 @@ fn spacings(filtration: &Filtration, resolution: f64, reach: f64) -> Vec<f64> {
     (0..network.nodes()).into_par_iter().map(spacing).collect()
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
-}
-
 /// Whether the points lie along a curve, which one of these uncounted holes may close. A gap in a curve delays the
 /// hole's birth, and so hides its persistence.
 fn may_close_a_curve(filtration: &Filtration, rest: &[Hole], spacing: f64) -> bool {
@@ -144,7 +140,7 @@ fn weigh(filtration: &Filtration, bars: &[Bar], spacings: &[f64], reach: f64) ->
         let (birth, death) = (network.lengths[bar.birth], bar.death.map(|e| network.lengths[e]));
         let (end, mut floor) = (death.unwrap_or(reach), birth);
         if end >= FLEETING * birth {
-            floor = floor.max(median(filtration.rim(bar).iter().map(|&i| spacings[i]).collect()));
+            floor = floor.max(median(filtration.rim(bar).iter().map(|&i| spacings[i])));
         }
         (Hole { birth, death, persistence: end / floor, counted: false }, bar)
     };

@@ -1,5 +1,6 @@
 //! Leading principal axes, from a sample. Projecting onto them never lengthens a distance.
 
+use levelset_core::stats::median;
 use levelset_core::{Context, Matrix, Result, Seed};
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
@@ -78,9 +79,4 @@ impl Projection {
         let size = super::rows::squared(row, &self.frame.centre).sqrt();
         2.0 * (self.width() as f64).sqrt() * (row.len() + 2) as f64 * f64::EPSILON * size
     }
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
 }

@@ -10,38 +10,27 @@ use ndarray::{Array2, ArrayView2};
 use crate::arrays::keep_columns;
 use crate::names::{list, quote};
 use crate::precision::Real;
-use crate::{PointTable, ReadOptions, TextColumn};
+use crate::{PointTable, ReadOptions, TextColumn, feature_names, text_name};
 use column::Role;
 
 /// `table` with its counters among the identifiers, or an error where it may mean something else.
 pub(crate) fn screened(mut table: PointTable, options: &ReadOptions) -> Result<PointTable> {
+    let labels = |table: &PointTable| {
+        let count = table.points.view().ncols();
+        feature_names(table.names.as_deref(), &table.identifiers, &options.columns, count)
+    };
     if options.measurements_only && options.columns.is_empty() {
-        let labels = labels(&table, &[]);
+        let labels = labels(&table);
         let counters = with_points!(table.points.view(), x => counters(x, &table, &labels))?;
         if !counters.is_empty() {
             set_aside(&mut table, &counters, &labels);
         }
     }
     if options.refuses_codes {
-        let labels = labels(&table, &options.columns);
+        let labels = labels(&table);
         with_points!(table.points.view(), x => codes::refuse(x, &labels))?;
     }
     Ok(table)
-}
-
-/// Each feature's name or, without a header, its position in the file.
-fn labels(table: &PointTable, chosen: &[String]) -> Vec<String> {
-    let is_text = |at: usize| table.identifiers.iter().any(|own| own.name == text_name(at));
-    let positions = (0..).filter(|&at| !is_text(at)).map(|at| at.to_string());
-    match &table.names {
-        Some(names) => names.clone(),
-        None if chosen.is_empty() => positions.take(table.points.view().ncols()).collect(),
-        None => chosen.to_vec(),
-    }
-}
-
-fn text_name(position: impl std::fmt::Display) -> String {
-    format!("column_{position}")
 }
 
 /// The features that only name the rows.

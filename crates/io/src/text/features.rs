@@ -11,7 +11,7 @@ use super::records::Record;
 use super::rows::Rows;
 use crate::names::{is_identifier, is_unnamed, quote, refuse_twins, select, set_aside};
 use crate::source::Bytes;
-use crate::{Dataset, ReadOptions, TextColumn, formula_guard, limits};
+use crate::{Dataset, ReadOptions, TextColumn, formula_guard, limits, text_name};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
@@ -61,7 +61,7 @@ pub fn read_dataset(text: Bytes, options: &ReadOptions) -> Result<Dataset> {
     let (mut names, mut identifiers) = (Vec::new(), Vec::new());
     let (mut marks, mut late) = (DecimalMarks::default(), Vec::new());
     for mut column in columns {
-        let name = column.name.clone().unwrap_or_else(|| format!("column_{}", column.position));
+        let name = column.name.clone().unwrap_or_else(|| text_name(column.position));
         if column.role == Role::Identifier || (column.role == Role::Open && column.labels_rows()) {
             column.refuse_total()?;
             identifiers.push(TextColumn::new(name, column.cells));

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use levelset_core::{Context, Error, Event, Result};
-use levelset_validate::certificate::{Bound, Certifier};
+use levelset_validate::certificate::{Bound, Certifier, Claims};
 
 use super::request::Budget;
 use super::subject::{Clustering, Labelled, Subject};
@@ -16,6 +16,18 @@ const TOLERANCE: f64 = 2e-3;
 const BRIEF_ITERATIONS: usize = 150;
 
 impl OneK {
+    pub(super) fn new(
+        k: usize,
+        claims: &Claims,
+        p_min: f64,
+        distinct: Option<bool>,
+        stopped_early: bool,
+    ) -> Self {
+        let Bound { epsilon, gap, .. } = claims.bound;
+        let stable = epsilon.is_some_and(|epsilon| epsilon < p_min);
+        Self { k, loss: claims.loss, epsilon, gap, p_min, stable, distinct, stopped_early }
+    }
+
     pub(super) fn is_suggestible(&self) -> bool {
         self.stable && self.distinct == Some(true)
     }
@@ -80,16 +92,7 @@ pub(super) fn choose(
         let bound = claims.kept.as_ref().unwrap_or(&claims.bound);
         let p_min =
             subject.shares(&labelled.partition, &labelled.removed).into_iter().fold(1.0, f64::min);
-        let one = OneK {
-            k,
-            loss: claims.loss,
-            epsilon: bound.epsilon,
-            gap: bound.gap,
-            p_min,
-            stable: bound.epsilon.is_some_and(|epsilon| epsilon < p_min),
-            distinct: Some(indistinct.is_none()),
-            stopped_early: found.stopped_early,
-        };
+        let one = OneK::new(k, claims, p_min, Some(indistinct.is_none()), found.stopped_early);
         let rank = one.rank(bound);
         tried.push(one);
         if best.as_ref().is_none_or(|best| rank < best.0) {

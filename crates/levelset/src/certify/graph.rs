@@ -28,28 +28,18 @@ pub(super) enum Asymmetry {
     Refused,
 }
 
-/// The total weight from each node to each other.
-struct Arcs(Csr);
-
-impl Arcs {
-    fn weight(&self, from: u32, to: u32) -> Option<f64> {
-        let (others, weights) = self.0.row(from as usize);
-        others.binary_search(&to).ok().map(|at| weights[at]).filter(|_| from != to)
-    }
-
-    /// The weights of the pair's two directions, if it is listed in both.
-    fn both(&self, &(from, to, _): &(u32, u32, f64)) -> Option<[f64; 2]> {
-        Some([self.weight(from, to)?, self.weight(to, from)?])
-    }
-}
-
 /// Drops one direction of each pair that is listed in both, and returns whether the two were added instead.
 fn merge_directions(list: &mut EdgeList, asymmetry: Asymmetry, is_version_1: bool) -> Result<bool> {
     let n = list.nodes.len();
-    let arcs = Arcs(Csr::from_triplets(n, n, list.edges.iter().copied())?);
+    let arcs = Csr::from_triplets(n, n, list.edges.iter().copied())?;
+    // The total weights of a pair's two directions, if it is listed in both.
+    let both = |&(from, to, _): &(u32, u32, f64)| {
+        let (from, to) = (from as usize, to as usize);
+        (from != to).then_some([arcs.get(from, to)?, arcs.get(to, from)?])
+    };
     let differ =
         |[there, back]: [f64; 2]| (there - back).abs() > SYMMETRY_TOLERANCE * there.max(back);
-    let two_way = || list.edges.iter().filter_map(|edge| Some((edge, arcs.both(edge)?)));
+    let two_way = || list.edges.iter().filter_map(|edge| Some((edge, both(edge)?)));
     let listed_twice = two_way().count();
     let uneven = two_way().find(|own| list.is_weighted && differ(own.1));
     if let Some((&(from, to, _), [there, back])) =
@@ -66,7 +56,7 @@ fn merge_directions(list: &mut EdgeList, asymmetry: Asymmetry, is_version_1: boo
     if uneven.is_some() || (is_version_1 && (asymmetry == Asymmetry::Added || !is_whole_matrix)) {
         return Ok(listed_twice > 0);
     }
-    let is_kept = |edge: &(u32, u32, f64)| match arcs.both(edge) {
+    let is_kept = |edge: &(u32, u32, f64)| match both(edge) {
         Some([there, back]) if differ([there, back]) => there > back,
         Some(_) => edge.0 < edge.1,
         None => true,

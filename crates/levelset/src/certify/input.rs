@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use levelset_core::{Error, Result};
-use levelset_io::{Dataset, read_dataset};
+use levelset_io::{Dataset, feature_names, read_dataset};
 use ndarray::Axis;
 
 use super::scope::{Scope, Selection};
-use crate::job::{Rows, data_options, feature_names, side_options};
+use crate::job::{Rows, data_options, side_options};
 use crate::molecule::is_trajectory;
 
 /// Fewer rows may agree with a column of measurements by chance.

@@ -34,11 +34,9 @@ impl Scored {
                 scaled.then(|| sample.view().gather(&Vec::from_iter(0..rows.len())))
             }
             Data::Distances(matrix) if matrix.shape().0 == matrix.shape().1 => {
-                let stored = |i: usize, j: usize| {
-                    Some(matrix.row(i).1[matrix.row(i).0.binary_search(&(j as u32)).ok()?])
+                let either = |i, j| {
+                    matrix.get(i, j).or_else(|| matrix.get(j, i)).or((i == j).then_some(0.0))
                 };
-                let either =
-                    |i, j| stored(i, j).or_else(|| stored(j, i)).or((i == j).then_some(0.0));
                 let pairs = rows.iter().flat_map(|&i| rows.iter().map(move |&j| either(i, j)));
                 let all: Option<Vec<f64>> = pairs.collect();
                 all.and_then(|all| Matrix::from_shape_vec((rows.len(), rows.len()), all).ok())

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use levelset_core::{Error, Result, Seed, find_name};
-use levelset_io::{Dataset, TextColumn};
+use levelset_io::{Dataset, TextColumn, text_name};
 use levelset_manifold::Data;
 use levelset_report::{ColourValues, Colouring};
 
 use super::input::{Labelling, Source};
 use crate::Destination;
-use crate::job::{Rows, side_options, text_name};
+use crate::job::{Rows, side_options};
 
 /// The most rows that a report draws, and the most columns of one table that it offers as colours.
 const SHOWN_ROWS: usize = 20_000;

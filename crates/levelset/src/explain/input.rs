@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use levelset_core::{Context, Result, View, Within};
-use levelset_io::{Dataset, is_file, read_dataset};
+use levelset_io::{Dataset, is_file, positions, read_dataset, text_name};
 
-use crate::job::{Rows, data_options, positions, side_options, text_name};
+use crate::job::{Rows, data_options, side_options};
 use crate::molecule::{Molecule, TrajectoryOptions, is_trajectory};
 
 pub(super) struct Input<'a> {

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use levelset_core::{Error, Matrix, Partition, Points, Result, Within, find_name};
 use levelset_flow::{Globe, track_velocities};
-use levelset_io::{Dataset, TextColumn, is_missing, read_dataset};
+use levelset_io::{Dataset, TextColumn, is_missing, positions, read_dataset, text_name};
 use ndarray::Axis;
 
 use super::times::days;
-use crate::job::{Rows, data_options, missing, positions, side_options, text_name};
+use crate::job::{Rows, data_options, missing, side_options};
 
 const TIMES: [&str; 7] = ["timestamp", "datetime", "time", "t", "step", "frame", "date"];
 const LONGITUDES: [&str; 4] = ["longitude", "lon", "long", "lng"];

@@ -190,8 +190,9 @@ impl FlowJob {
             track: source.track.clone(),
             time: input.time.clone(),
             lon_lat: input.globe.is_some(),
-            dominant_column: crate::DominantColumn::of(input.positions.view().into(), &input.names)
-                .filter(|_| input.globe.is_none() && source.position.is_empty()),
+            dominant_column: (input.globe.is_none() && source.position.is_empty())
+                .then(|| crate::DominantColumn::of(input.positions.view().into(), &input.names))
+                .flatten(),
             spectrum_landmarks: fit.spectrum_landmarks,
             landmarks: fit.landmarks.len(),
             resolution: fit.resolution,

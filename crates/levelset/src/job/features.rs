@@ -2,10 +2,7 @@
 
 use levelset_core::stats::column_variances;
 use levelset_core::{Partition, Points, View};
-use levelset_io::TextColumn;
 use serde::{Deserialize, Serialize};
-
-use super::positions;
 
 /// From this share of the variance, the other columns hardly change a distance.
 const DOMINANT_SHARE: f64 = 0.9;
@@ -53,22 +50,6 @@ impl DominantColumn {
             "This is mostly about the column '{}', which holds {percent}% of the variance.",
             self.name
         )
-    }
-}
-
-/// The names of the `count` features that were read, as `--columns` takes them. Some may have been `chosen`.
-pub(crate) fn feature_names(
-    names: Option<&[String]>,
-    identifiers: &[TextColumn],
-    chosen: &[String],
-    count: usize,
-) -> Vec<String> {
-    match names {
-        Some(names) => names.to_vec(),
-        None if chosen.is_empty() => {
-            positions(identifiers, count).map(|at| at.to_string()).collect()
-        }
-        None => chosen.iter().map(|position| position.trim().to_owned()).collect(),
     }
 }
 

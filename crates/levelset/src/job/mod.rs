@@ -11,12 +11,12 @@ use levelset_io::CancelScope;
 
 pub(crate) use edges::Edges;
 pub use features::DominantColumn;
-pub(crate) use features::{feature_names, features_sentence};
+pub(crate) use features::features_sentence;
 pub(crate) use rows::{
     NOISE, Rows, data_options, drop_incomplete_setter, incomplete, missing, notes_on, side_options,
 };
 pub(crate) use summary::{write_files, write_headline, write_holders, write_wrapped};
-pub(crate) use tables::{column_names, has_extension, positions, text_name, write_table};
+pub(crate) use tables::{column_names, has_extension, write_table};
 
 /// Reports that a job is reading. Until the result is dropped, cancelling stops a read too.
 pub(crate) fn start_reading(cx: &Context) -> Result<CancelScope> {

@@ -29,15 +29,3 @@ pub(crate) fn write_table(
         output.csv(path, identifiers, names, values)
     }
 }
-
-/// In a file without a header, the position of each of its `count` columns of numbers. The reader names
-/// the `identifiers` between them by theirs.
-pub(crate) fn positions(identifiers: &[TextColumn], count: usize) -> impl Iterator<Item = usize> {
-    let is_text = |at: usize| identifiers.iter().any(|own| own.name == text_name(at));
-    (0..).filter(move |&at| !is_text(at)).take(count)
-}
-
-/// What the reader calls a column of text at this `position`, if there is no header.
-pub(crate) fn text_name(position: impl std::fmt::Display) -> String {
-    format!("column_{position}")
-}

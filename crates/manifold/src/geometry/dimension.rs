@@ -3,11 +3,10 @@
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
+use levelset_core::stats::quantile;
 use levelset_core::{Context, Points, Result, Seed};
 use levelset_graph::{NeighborSearch, Neighbors};
 use serde::{Deserialize, Serialize};
-
-use super::quantile;
 
 /// The most rows that an estimate averages over, and the most in a thinned sample.
 const MOST_ROWS: usize = 8192;

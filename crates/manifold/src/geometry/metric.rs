@@ -1,9 +1,10 @@
 use levelset_core::batch::{check_shape, fill_rows, first_non_finite};
+use levelset_core::stats::quantile;
 use levelset_core::{Context, Csr, Error, Matrix, Result, Vector, View};
 use ndarray::{ArrayView1, Axis, s};
 
+use super::Neighborhoods;
 use super::neighborhoods::Gauge;
-use super::{Neighborhoods, quantile};
 
 /// A direction whose squared stretch is below this share of the typical one is collapsed.
 const COLLAPSED: f64 = 1e-6;

@@ -15,10 +15,3 @@ pub use metric::Metric;
 pub use neighborhoods::Neighborhoods;
 pub use placement::Placement;
 pub use selection::Selection;
-
-/// The value that a `share` of `values` lie below, or 0 if there are none.
-pub(crate) fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
-    let mut values: Vec<f64> = values.into_iter().collect();
-    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
-    *values.select_nth_unstable_by((share * last as f64).round() as usize, f64::total_cmp).1
-}

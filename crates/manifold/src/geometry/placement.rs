@@ -1,15 +1,13 @@
 //! Whether an embedding puts each row beside its neighbours, against a picture with its rows shuffled.
 
-use levelset_core::batch::fill_rows;
+use levelset_core::batch::{fill_rows, row};
 use levelset_core::small::squared_distance;
-use levelset_core::stats::mean_and_deviation;
+use levelset_core::stats::{mean_and_deviation, quantile};
 use levelset_core::{Context, Matrix, Partition, Result, Seed, Vector, View};
 use levelset_graph::Neighbors;
 use ndarray::Axis;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-
-use super::quantile;
 
 /// The neighbours that a row is judged by. Few rows get fewer, so that neighbours are not most of the data.
 const NEIGHBORS: usize = 10;
@@ -95,10 +93,6 @@ impl Placement {
         };
         Ok((summary, by_row))
     }
-}
-
-fn row(matrix: &Matrix, i: usize) -> &[f64] {
-    &matrix.as_slice().expect("the layout is standard")[i * matrix.ncols()..][..matrix.ncols()]
 }
 
 /// Whether the pairs of rows whose `ends` are listed in turn are nearer in `y` than when its rows are shuffled.

@@ -1,6 +1,7 @@
 //! Riemannian relaxation (McQueen, Meilă and Perrault-Joncas, 2016), with a smooth loss.
 
 use levelset_core::small::{add_scaled, dot};
+use levelset_core::stats::quantile;
 use levelset_core::{Context, Matrix, Result, Solved, Solver, Vector, View};
 use levelset_graph::LocalPca;
 use levelset_optim::{Lbfgs, Objective};
@@ -74,7 +75,7 @@ impl Neighborhoods<'_> {
                 &y.row(*stencil.members.get(1)? as usize) - &y.row(stencil.members[0] as usize);
             Some(step.dot(&step).sqrt()).filter(|&length| length > 0.0)
         });
-        let unit = Some(super::quantile(steps, 0.5)).filter(|&unit| unit > 0.0).unwrap_or(1.0);
+        let unit = Some(quantile(steps, 0.5)).filter(|&unit| unit > 0.0).unwrap_or(1.0);
         Loss { stencils, m: y.ncols(), rank: self.dim.min(y.ncols()), unit }
     }
 

@@ -1,12 +1,12 @@
 //! The bandwidths of a Gaussian kernel.
 
+use levelset_core::stats::quantile;
 use levelset_core::{Context, Points, Result, Seed};
 use levelset_graph::{KERNEL_REACH, Neighbors};
 use rayon::prelude::*;
 use statrs::function::gamma::checked_gamma_lr;
 
 use super::longest_edges;
-use crate::geometry::quantile;
 use crate::survey::SURVEYED;
 use crate::{Findings, geometric_consistency};
 

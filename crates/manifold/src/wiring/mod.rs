@@ -4,10 +4,10 @@ mod apart;
 pub(crate) mod kernel;
 mod shortcuts;
 
+use levelset_core::stats::quantile;
 use levelset_core::{Context, Error, Partition, Result};
 use levelset_graph::{KERNEL_REACH, Neighbors, components};
 
-use crate::geometry::quantile;
 use crate::survey::{Distinct, SURVEYED, cut};
 use crate::{Components, Embedder, Findings, Kernel, Method, rows};
 use kernel::Widths;

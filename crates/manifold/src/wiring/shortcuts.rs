@@ -3,11 +3,10 @@
 //! Geometric consistency is an average, so it hardly notices a few such edges. The first eigenvectors
 //! do: one weak edge between layers outweighs the long way round.
 
+use levelset_core::stats::quantile;
 use levelset_core::{Context, Result};
 use levelset_graph::{Neighbors, components};
 use rayon::prelude::*;
-
-use crate::geometry::quantile;
 
 /// A list's rim may be joined only through rows outside it, so the gap is measured within this share
 /// of its radius.

@@ -145,16 +145,8 @@ impl NetworkJob {
             let is_compared = range.start() < range.end();
             let indistinct = is_compared
                 .then(|| indistinct_in_graph(network.graph(), &partition, settings.seed, cx));
-            let one = OneK {
-                k,
-                loss: claims.loss,
-                epsilon: claims.bound.epsilon,
-                gap: claims.bound.gap,
-                p_min,
-                stable: claims.bound.epsilon.is_some_and(|epsilon| epsilon < p_min),
-                distinct: indistinct.transpose()?.map(|pair| pair.is_none()),
-                stopped_early: found.stopped_early,
-            };
+            let distinct = indistinct.transpose()?.map(|pair| pair.is_none());
+            let one = OneK::new(k, claims, p_min, distinct, found.stopped_early);
             // Without a guarantee, the estimates tell which came closest.
             let eigengap = (found.eigenvalues[k - 1] - found.eigenvalues[k]).max(f64::MIN_POSITIVE);
             let [unsuggestible, size, ratio, _] = one.rank(&claims.bound);

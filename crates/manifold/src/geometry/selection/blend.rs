@@ -4,11 +4,11 @@
 //! of a sample, confines each to one stretch. A sum of them reaches the whole length again.
 
 use levelset_core::small::{add_scaled, dot};
+use levelset_core::stats::quantile;
 use levelset_core::{Matrix, Vector};
 use ndarray::Axis;
 
 use super::Tangent;
-use crate::geometry::quantile;
 
 /// At each row, the gradient of every eigenvector less its parts along some coordinates.
 pub(super) struct Across(Vec<Matrix>);

@@ -6,14 +6,15 @@
 mod blend;
 
 use levelset_core::small::{cholesky, dot, eigh_descending};
+use levelset_core::stats::quantile;
 use levelset_core::{Context, Matrix, Points, Result, Seed, Vector};
 use levelset_graph::NeighborSearch;
 use ndarray::{Axis, s};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::Neighborhoods;
 use super::neighborhoods::Gauge;
-use super::{Neighborhoods, quantile};
 use blend::Across;
 
 const SAMPLES: usize = 1000;
