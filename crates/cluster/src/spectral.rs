@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use derive_setters::Setters;
 use levelset_core::{
     Context, Csr, Eigh, Error, Matrix, Partition, Result, Seed, Solver, Stop, Vector,
 };
@@ -44,11 +45,13 @@ const MOST_RESTARTS_PER_ONE: usize = 5;
 /// assert_eq!(SpectralClustering::new(2).fit(&path, &cx)?.partition.labels(), [0, 0, 1, 1]);
 /// # Ok::<(), levelset_core::Error>(())
 /// ```
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
 pub struct SpectralClustering {
     /// K, from 2 to the number of nodes.
+    #[setters(skip)]
     pub n_clusters: usize,
     /// Adds the mean degree to every degree, and clusters the directions of the nodes in K
     /// eigenvectors (Qin and Rohe, 2013). Off by default.
@@ -78,12 +81,6 @@ impl SpectralClustering {
     /// The default search for `n_clusters` clusters.
     pub fn new(n_clusters: usize) -> Self {
         Self { n_clusters, regularize: false, n_init: N_INIT, seed: Seed::default() }
-    }
-
-    levelset_core::setters! {
-        with_regularize regularize: bool,
-        with_n_init n_init: usize,
-        with_seed seed: Seed,
     }
 
     /// Clusters the nodes of `graph`, which need not be connected.

@@ -1,6 +1,8 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use crate::{Message, message};
+
 /// The result of anything in levelset that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -13,18 +15,18 @@ pub enum Error {
     #[non_exhaustive]
     Parameter {
         /// The setting's name.
-        name: String,
+        name: Message,
         /// The value given.
         found: String,
         /// The values accepted.
-        expected: String,
+        expected: Message,
     },
     /// Data, a table or a model cannot be used as it is.
     #[error("{0}")]
-    Input(String),
+    Input(Message),
     /// A factorisation or an iteration broke down.
     #[error("{0}")]
-    Numerical(String),
+    Numerical(Message),
     /// The operating system refused to read or write a file.
     #[error("{}: {source}", path.display())]
     #[non_exhaustive]
@@ -56,17 +58,51 @@ pub enum Error {
 
 impl Error {
     /// A setting called `name` was `found`, and must be `expected`.
-    pub fn parameter(name: impl Display, found: impl Display, expected: impl Display) -> Self {
-        Self::Parameter {
-            name: name.to_string(),
-            found: found.to_string(),
-            expected: expected.to_string(),
-        }
+    pub fn parameter(
+        name: impl Into<Message>,
+        found: impl Display,
+        expected: impl Into<Message>,
+    ) -> Self {
+        Self::Parameter { name: name.into(), found: found.to_string(), expected: expected.into() }
     }
 
     /// Unusable input. The message names the place, the fault and the cure.
-    pub fn input(message: impl Into<String>) -> Self {
+    pub fn input(message: impl Into<Message>) -> Self {
         Self::Input(message.into())
+    }
+
+    /// A breakdown of the arithmetic.
+    pub fn numerical(message: impl Into<Message>) -> Self {
+        Self::Numerical(message.into())
+    }
+
+    /// What it displays, with its rows and settings as values.
+    pub fn message(&self) -> Message {
+        match self {
+            Self::Parameter { name, found, expected } => {
+                message![name, " is {found}, but must be ", expected]
+            }
+            Self::Input(message) | Self::Numerical(message) => message.clone(),
+            Self::Within { subject, source } => message!["{subject}: ", source.message()],
+            other => other.to_string().into(),
+        }
+    }
+
+    /// Replaces the number of each row that it names by what `number` gives for it.
+    #[must_use]
+    pub fn renumbered(mut self, number: &dyn Fn(usize) -> usize) -> Self {
+        match &mut self {
+            Self::Parameter { name, expected, .. } => {
+                name.renumber(number);
+                expected.renumber(number);
+            }
+            Self::Input(message) | Self::Numerical(message) => message.renumber(number),
+            Self::Within { source, .. } => {
+                **source = std::mem::replace(source.as_mut(), Self::Cancelled).renumbered(number);
+            }
+            _ => {}
+        }
+        self
     }
 
     /// A failed read or write of `path`.

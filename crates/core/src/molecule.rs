@@ -1,22 +1,30 @@
 //! Molecules in motion.
 
+use derive_setters::Setters;
+
 use crate::batch::{check_finite, check_shape};
 use crate::{Error, Matrix, Result};
 
 /// The positions of N atoms in a series of frames.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Setters)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
 pub struct Trajectory {
     /// The atomic number of each atom.
+    #[setters(skip)]
     pub elements: Vec<u8>,
     /// Frames × 3N, in ångström: x₀, y₀, z₀, x₁, …
+    #[setters(skip)]
     pub positions: Matrix,
     /// Frames × 9, in ångström: the three vectors of the periodic box, one after another. A
     /// direction that is not periodic has a zero vector.
+    #[setters(into)]
     pub cells: Option<Matrix>,
     /// The name of each atom, such as `CA`.
+    #[setters(into)]
     pub atom_names: Option<Vec<String>>,
     /// The residue of each atom, such as `ALA12`.
+    #[setters(into)]
     pub residues: Option<Vec<String>>,
 }
 
@@ -28,12 +36,6 @@ impl Trajectory {
     pub fn new(elements: Vec<u8>, positions: Matrix) -> Result<Self> {
         let made = Self { elements, positions, cells: None, atom_names: None, residues: None };
         made.check().map(|()| made)
-    }
-
-    crate::optional_setters! {
-        with_cells cells: Matrix,
-        with_atom_names atom_names: Vec<String>,
-        with_residues residues: Vec<String>,
     }
 
     /// Fails if there is no atom or no frame, an element is unknown, a number is not finite, or the

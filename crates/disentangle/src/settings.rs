@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use derive_setters::Setters;
 use levelset_core::{Error, Result, Seed};
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +13,7 @@ use crate::{Aux2samp, DependencyTable};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Method {
     /// The joint method where the table identifies a factor, and the paper's elsewhere.
     #[default]
@@ -23,33 +25,49 @@ pub enum Method {
 }
 
 /// Recovers factors from trained models: see [`fit`](Self::fit).
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct Disentangler {
-    /// The method.
+    /// How to recover the factors.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().method, value_enum))]
     pub method: Method,
-    /// The factors to return. If empty, all of them.
+    /// The factors to return. By default, all of them.
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(long = "factor", value_name = "NAME", value_delimiter = ','))]
     pub factors: Vec<String>,
     /// Factors that you assert to be statistically independent of all the others. Where the table
     /// does not identify one, it is recovered from that assumption.
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME", value_delimiter = ','))]
     pub assume_independent: Vec<String>,
     /// Factors that are angles, each with the period that it is to be given in.
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(skip))]
     pub periodic: BTreeMap<String, f64>,
-    /// Whether another factor is returned as an angle when the outputs show it to be one.
+    /// The test that returns an undeclared factor as an angle when the outputs show it to be one.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().detect_periodic, help_heading = "Tuning"))]
     pub detect_periodic: bool,
-    /// Whether the paper's method is also run for a factor that did not pass the audit at once.
-    /// It changes no verdict, and can take many times as long as the fit.
+    /// Also runs Aux2samp for a factor that did not pass the audit at once. It changes no verdict, and can take many
+    /// times as long as the fit.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().second_opinion, help_heading = "Tuning"))]
     pub second_opinion: bool,
     /// The most rows used to fit. With more, a random sample is fitted and all rows are mapped.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().fit_rows, value_name = "N", help_heading = "Tuning"))]
     pub fit_rows: usize,
-    /// The most radial features for each view. There is at most one for every eight rows.
+    /// The most radial features in each of the joint method's regressions. There is at most one for every eight rows.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().landmarks, value_name = "N", help_heading = "Tuning"))]
     pub landmarks: usize,
-    /// The most rounds of alternating regression.
+    /// The most rounds of the joint method.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().max_iterations, value_name = "N", help_heading = "Tuning"))]
     pub max_iterations: usize,
     /// Settings of the paper's method.
+    #[cfg_attr(feature = "cli", command(flatten))]
     pub paper: Aux2samp,
     /// The seed of every random choice.
+    #[cfg_attr(feature = "cli", arg(from_global))]
     pub seed: Seed,
 }
 
@@ -79,17 +97,6 @@ pub(crate) struct Choices {
 }
 
 impl Disentangler {
-    levelset_core::setters! {
-        with_method method: Method,
-        with_detect_periodic detect_periodic: bool,
-        with_second_opinion second_opinion: bool,
-        with_fit_rows fit_rows: usize,
-        with_landmarks landmarks: usize,
-        with_max_iterations max_iterations: usize,
-        with_paper paper: Aux2samp,
-        with_seed seed: Seed,
-    }
-
     /// Returns only these factors.
     #[must_use]
     pub fn with_factors(mut self, factors: impl IntoIterator<Item = impl Into<String>>) -> Self {

@@ -2,20 +2,24 @@
 
 use std::sync::Arc;
 
+use derive_setters::Setters;
 use levelset_core::batch::{check_shape, check_width, first_non_finite};
 use levelset_core::{Context, Differentiable, Error, Matrix, Result, View, Within, find_name};
 use levelset_models::Formula;
 use ndarray::{Array3, Axis};
 
 /// One function of a [`Dictionary`].
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Setters)]
 #[non_exhaustive]
+#[setters(prefix = "with_", generate = false)]
 pub struct Function {
     /// What results call it.
     pub name: String,
     /// Its period, if it is an angle.
+    #[setters(generate, into)]
     pub period: Option<f64>,
     /// Whether the dictionary gives its gradient. Otherwise slopes are fitted to its values.
+    #[setters(generate, rename = "with_gradient")]
     pub has_gradient: bool,
     /// For a molecule, the 4 atoms of a torsion, the 3 of an angle or the 2 of a distance.
     pub atoms: Option<Vec<usize>>,
@@ -30,14 +34,6 @@ impl Function {
     pub fn new(name: impl Into<String>) -> Self {
         let (has_gradient, stiff, preferred) = (false, false, false);
         Self { name: name.into(), period: None, has_gradient, atoms: None, stiff, preferred }
-    }
-
-    levelset_core::setters! {
-        with_gradient has_gradient: bool,
-    }
-
-    levelset_core::optional_setters! {
-        with_period period: f64,
     }
 }
 

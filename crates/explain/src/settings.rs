@@ -1,4 +1,5 @@
-use levelset_core::{Error, Result, Seed, optional_setters, setters};
+use derive_setters::Setters;
+use levelset_core::{Error, Result, Seed};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const MOST_DIMENSIONS: usize = 64;
@@ -29,27 +30,44 @@ pub(crate) const MOST_DIMENSIONS: usize = 64;
 /// assert_eq!((findings.verdict, &*findings.selected[0].name), (Verdict::Explained, "atan2(y, x)"));
 /// # Ok::<(), levelset_core::Error>(())
 /// ```
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct Explainer {
     /// The manifold's dimension. By default a molecule's rotors, or the gap in the local spectrum.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "D"))]
     pub intrinsic_dim: Option<usize>,
     /// Functions to select. By default the dimension or, for a given embedding, as few as explain it.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "S", help_heading = "Tuning"))]
     pub n_functions: Option<usize>,
     /// Rows in a neighbourhood. By default the fewest that show the tangent space, up to 4√n.
+    #[setters(into)]
+    #[cfg_attr(
+        feature = "cli",
+        arg(long, alias = "n-neighbours", value_name = "K", help_heading = "Tuning")
+    )]
     pub n_neighbors: Option<usize>,
-    /// Points in each draw; 100 by default, and at most half of the rows.
+    /// Points in each draw; at most half of the rows.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().n_points, value_name = "N", help_heading = "Tuning"))]
     pub n_points: usize,
-    /// Draws; 20 by default.
+    /// Draws of points, each of which votes for an answer.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().draws, value_name = "N", help_heading = "Tuning"))]
     pub draws: usize,
-    /// Whether distances are taken after each column is divided by its standard deviation.
+    /// Divides each column by its standard deviation before distances are taken.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().standardize, alias = "standardise"))]
     pub standardize: bool,
-    /// Whether near-constant functions are left out and near-copies merged; on by default.
+    /// The screen that leaves out near-constant functions and merges near-copies.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().screen, help_heading = "Tuning"))]
     pub screen: bool,
-    /// Whether the lasso's answer may give way to one that fits better; on by default.
+    /// The search for an answer that fits better than the lasso's.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().refine, help_heading = "Tuning"))]
     pub refine: bool,
     /// Decides every random choice.
+    #[cfg_attr(feature = "cli", arg(from_global))]
     pub seed: Seed,
 }
 
@@ -70,21 +88,6 @@ impl Default for Explainer {
 }
 
 impl Explainer {
-    setters! {
-        with_n_points n_points: usize,
-        with_draws draws: usize,
-        with_standardize standardize: bool,
-        with_screen screen: bool,
-        with_refine refine: bool,
-        with_seed seed: Seed,
-    }
-
-    optional_setters! {
-        with_intrinsic_dim intrinsic_dim: usize,
-        with_n_functions n_functions: usize,
-        with_n_neighbors n_neighbors: usize,
-    }
-
     /// Fails if a setting is out of range.
     #[doc(hidden)]
     pub fn check(&self) -> Result<()> {

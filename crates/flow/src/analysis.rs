@@ -1,5 +1,6 @@
 //! From a point cloud to its loops, its spectrum and the parts of a field on it.
 
+use derive_setters::Setters;
 use levelset_core::batch::check_shape;
 use levelset_core::{Context, Error, Matrix, Partition, Points, Result, Seed, View, with_points};
 use ndarray::ArrayView1;
@@ -48,23 +49,37 @@ const CROWDED: usize = 60;
 /// assert!(fit.field.unwrap().energy.harmonic > 0.9);
 /// # Ok::<(), levelset_core::Error>(())
 /// ```
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct FlowAnalysis {
-    /// How many landmarks, up to 50,000. By default half of the rows, and at most 2,000.
+    /// The points to keep, evenly spread; more show smaller holes and eddies. By default half of the rows, and at
+    /// most 2,000. The limit is 50,000.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", help_heading = "Points"))]
     pub landmarks: Option<usize>,
-    /// The longest edge. If it is given, every hole at that scale counts.
+    /// The longest edge; every hole at this scale counts. By default, one at which the holes are stable.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "LENGTH", help_heading = "Points"))]
     pub scale: Option<f64>,
     /// The dimension of the manifold. By default it is estimated at the scale.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "D", help_heading = "Points"))]
     pub intrinsic_dim: Option<usize>,
-    /// The strength α of the smoothing, a squared length. By default it is cross-validated.
+    /// The strength α of the smoothing, a squared length; 0 for none. By default it is cross-validated.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "ALPHA"))]
     pub smoothing: Option<f64>,
-    /// The eigenvalues to find beyond the zeros: 8 by default, and 0 for no spectrum.
+    /// The eigenvalues to find beyond the zeros; 0 for no spectrum.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().n_eigenvalues, value_name = "N", help_heading = "Points"))]
     pub n_eigenvalues: usize,
-    /// A complex with more triangles is refused before it is built; 10,000,000 by default.
+    /// A complex with more triangles is refused before it is built. Each takes about 100 bytes.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().max_triangles, value_name = "N"))]
     pub max_triangles: usize,
     /// Decides the first landmark, the folds and the starting vectors.
+    #[cfg_attr(feature = "cli", arg(from_global))]
     pub seed: Seed,
 }
 
@@ -110,18 +125,6 @@ impl Default for FlowAnalysis {
 }
 
 impl FlowAnalysis {
-    levelset_core::setters! {
-        with_n_eigenvalues n_eigenvalues: usize,
-        with_max_triangles max_triangles: usize,
-        with_seed seed: Seed,
-    }
-    levelset_core::optional_setters! {
-        with_landmarks landmarks: usize,
-        with_scale scale: f64,
-        with_intrinsic_dim intrinsic_dim: usize,
-        with_smoothing smoothing: f64,
-    }
-
     /// Analyses `points` and, if given, the `vectors` at them. A vector with a NaN is unknown, and
     /// is filled in.
     ///

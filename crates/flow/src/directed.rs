@@ -1,5 +1,6 @@
 //! Directed graph embedding.
 
+use derive_setters::Setters;
 use levelset_core::batch::{check_finite, check_shape, fill_rows};
 use levelset_core::{Context, Csr, Error, Matrix, Partition, Result, Seed, Solver, Stop, View};
 use levelset_graph::{GraphLaplacian, Laplacian, components};
@@ -17,18 +18,25 @@ const MOST_COMPONENTS: usize = 100;
 /// The model is Wᵢⱼ = k(xᵢ, xⱼ)·(1 + r·(xⱼ − xᵢ)), for a Gaussian kernel k and a field r. The symmetric
 /// part of W gives the coordinates, as in a diffusion map, and the rest gives r in those coordinates.
 /// Each connected piece is embedded on its own. Time and memory are about linear in the edges.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct DirectedEmbedding {
-    /// The number of coordinates; 2 by default.
+    /// Coordinates to return.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().n_components, value_name = "M", help_heading = "Directed graphs"))]
     pub n_components: usize,
-    /// The kernel's bandwidth h, if it is known; 1 by default. The field is proportional to 1/h².
+    /// The h of the kernel that made the weights, if it is known. The field is proportional to 1/h².
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().bandwidth, value_name = "H", help_heading = "Directed graphs"))]
     pub bandwidth: f64,
     /// Whether the mean degree is added to every degree, which suits graphs with hubs and stragglers.
     /// By default it is, if a coordinate would otherwise lie on under 5% of the nodes.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, alias = "regularise", help_heading = "Directed graphs"))]
     pub regularize: Option<bool>,
     /// Decides the starting vectors.
+    #[cfg_attr(feature = "cli", arg(skip))]
     pub seed: Seed,
 }
 
@@ -140,15 +148,6 @@ impl Piece {
 }
 
 impl DirectedEmbedding {
-    levelset_core::setters! {
-        with_n_components n_components: usize,
-        with_bandwidth bandwidth: f64,
-        with_seed seed: Seed,
-    }
-    levelset_core::optional_setters! {
-        with_regularize regularize: bool,
-    }
-
     /// Embeds the graph in which entry (i, j) of `weights` is the weight from node i to node j.
     ///
     /// # Errors

@@ -1,5 +1,6 @@
 //! From the arcs of a graph to its loops and the parts of its net flow.
 
+use derive_setters::Setters;
 use levelset_core::{Context, Error, Result, Seed, Vector};
 use serde::{Deserialize, Serialize};
 
@@ -10,12 +11,14 @@ use crate::{Decomposition, Helmholtzian, Loops, Smoothing};
 ///
 /// Every triangle of the graph is filled, and all edges weigh the same, so the potential is the
 /// least-squares ranking of the nodes. Time and memory are about linear in the triangles.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
 pub struct GraphFlow {
     /// The strength α of the smoothing. By default it is cross-validated if some flows are unknown,
     /// and is otherwise 0.
+    #[setters(into)]
     pub smoothing: Option<f64>,
     /// A graph with more triangles is refused before they are stored; 10,000,000 by default.
     pub max_triangles: usize,
@@ -48,14 +51,6 @@ impl Default for GraphFlow {
 }
 
 impl GraphFlow {
-    levelset_core::setters! {
-        with_max_triangles max_triangles: usize,
-        with_seed seed: Seed,
-    }
-    levelset_core::optional_setters! {
-        with_smoothing smoothing: f64,
-    }
-
     /// Takes `(source, target, amount)` arcs among so many `nodes`. A negative amount runs the other
     /// way, and NaN is unknown.
     ///

@@ -25,40 +25,26 @@
 //! # Ok::<(), levelset::Error>(())
 //! ```
 
-mod backend;
-mod bench;
 pub mod certify;
-mod destination;
 pub mod disentangle;
 pub mod embed;
-mod example;
 pub mod explain;
-mod feeding;
 pub mod flow;
-mod format;
-mod guarantee;
-mod job;
 #[cfg(doctest)]
 mod manual;
 pub mod mixture;
 pub mod molecule;
-mod stored;
-mod transform;
 
-pub use backend::{BackendKind, context};
-pub use bench::{BenchJob, BenchResult, Timing};
-pub use destination::{Destination, TableFormat};
-pub use example::Example;
-pub use guarantee::Verdict;
-pub use job::DominantColumn;
 pub use levelset_core::{
     Backend, Context, Csr, Differentiable, Eigh, Error, Event, LinearOperator, Matrix, Observer,
     Partition, PointCloud, Points, Random, Representation, Result, Sampler, Samples, Seed, Solved,
     Solver, Stop, Svd, TrainedModel, Vector, View, ViewMut,
 };
+pub use levelset_jobs::{
+    BackendKind, BenchJob, BenchResult, Destination, DominantColumn, Example, StoredModel,
+    TableFormat, Timing, TransformJob, TransformResult, Verdict, context,
+};
 pub use ndarray;
-pub use stored::StoredModel;
-pub use transform::{TransformJob, TransformResult};
 
 /// Making clusterings. [`certify`] proves things about them.
 pub mod cluster {
@@ -114,12 +100,9 @@ pub mod validate {
 pub mod internal {
     pub use levelset_core::Given;
     pub use levelset_io::{Contents, MemoryFolder};
+    pub use levelset_jobs::{best_time, save_result, statement_of_parts};
     pub use levelset_models::ColumnMatch;
     pub use levelset_validate::certificate::{
         PartAnswer, PartRequest, PartitionedCertifier, PartitionedClaims,
     };
-
-    pub use crate::bench::best_time;
-    pub use crate::certify::earlier::save_result;
-    pub use crate::certify::parts::statement_of_parts;
 }

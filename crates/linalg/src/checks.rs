@@ -34,9 +34,9 @@ pub(crate) fn empty() -> Error {
 }
 
 pub(crate) fn not_converged(what: &str) -> Error {
-    Error::Numerical(format!("the {what} decomposition did not converge"))
+    Error::numerical(format!("the {what} decomposition did not converge"))
 }
 
 pub(crate) fn not_positive_definite() -> Error {
-    Error::Numerical("the matrix is not positive definite; add to its diagonal".into())
+    Error::numerical("the matrix is not positive definite; add to its diagonal")
 }

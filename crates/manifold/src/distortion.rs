@@ -1,8 +1,9 @@
 //! The local distortion of anyone's embedding.
 
+use derive_setters::Setters;
 use levelset_core::batch::check_finite;
 use levelset_core::stats::quantile;
-use levelset_core::{Context, Error, Matrix, Result, Seed, Vector, View, setters};
+use levelset_core::{Context, Error, Matrix, Result, Seed, Vector, View};
 use levelset_graph::{Distance, SearchMethod};
 use ndarray::Axis;
 use serde::{Deserialize, Serialize};
@@ -11,17 +12,24 @@ use crate::survey::{Distinct, SURVEYED};
 use crate::{Data, DimensionEstimate, Metric, Neighborhoods, Placement, SearchRecord};
 
 /// Measures what an embedding does to lengths.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, Setters)]
 #[serde(default)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct Distortion {
-    /// The data's dimension, if it is known.
+    /// The data's dimension. By default it is estimated.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "D"))]
     pub intrinsic_dim: Option<usize>,
     /// The distance between the data's points.
+    #[cfg_attr(feature = "cli", arg(skip = Self::default().distance))]
     pub distance: Distance,
     /// How neighbours are found.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().search, value_enum))]
     pub search: SearchMethod,
     /// Decides every random choice.
+    #[cfg_attr(feature = "cli", arg(from_global))]
     pub seed: Seed,
 }
 
@@ -82,16 +90,6 @@ pub struct Geometry {
 }
 
 impl Distortion {
-    setters! {
-        with_distance distance: Distance,
-        with_search search: SearchMethod,
-        with_seed seed: Seed,
-    }
-
-    levelset_core::optional_setters! {
-        with_intrinsic_dim intrinsic_dim: usize,
-    }
-
     /// The metric of `embedding`, whose rows are those of `data`.
     ///
     /// # Errors

@@ -253,7 +253,7 @@ impl Embedder {
             }
         };
         if let Some(solver) = fit.solver.as_ref().filter(|solver| solver.stop != Stop::Converged) {
-            return Err(Error::Numerical(format!(
+            return Err(Error::numerical(format!(
                 "the eigenvectors did not converge: the residual was {:.1e} after {} iterations ({}); \
                  more neighbours or a wider bandwidth make the problem easier",
                 solver.residual, solver.iterations, solver.name

@@ -1,4 +1,5 @@
-use levelset_core::{Error, Result, Seed, setters};
+use derive_setters::Setters;
+use levelset_core::{Error, Result, Seed};
 use levelset_graph::{Distance, KERNEL_REACH, Laplacian, SearchMethod};
 use levelset_optim::SparseEigensolver;
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,7 @@ const MOST_COORDINATES: usize = 500;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Method {
     /// Diffusion Maps: eigenvectors of the renormalised Laplacian of a Gaussian kernel.
     #[default]
@@ -69,6 +71,7 @@ impl Method {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Kernel {
     /// exp(−d²/h²), with 1 from each row to itself.
     Gaussian,
@@ -80,6 +83,7 @@ pub enum Kernel {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Components {
     /// As [`Each`](Self::Each) if the graph was chosen automatically. Otherwise fail, naming the
     /// setting that would join it.
@@ -92,49 +96,80 @@ pub enum Components {
 }
 
 /// Embeds data. No setting is required, and the [`Findings`](crate::Findings) give each chosen value.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, Setters)]
 #[serde(default)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct Embedder {
-    /// Diffusion Maps by default.
+    /// How to embed.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().method, value_enum))]
     pub method: Method,
-    /// Coordinates to return; 2 by default.
+    /// Coordinates to return.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().n_components, value_name = "M"))]
     pub n_components: usize,
-    /// Joins each row to this many nearest. UMAP counts the row itself, as umap-learn does.
+    /// Joins each row to this many nearest; UMAP counts the row itself. By default it is chosen.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, alias = "n-neighbours", value_name = "K"))]
     pub n_neighbors: Option<usize>,
-    /// Joins rows up to this far apart. It excludes `n_neighbors`.
+    /// Joins rows up to this far apart, in place of the nearest.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "R"))]
     pub radius: Option<f64>,
-    /// The h of the Gaussian kernel. Alone, it joins rows up to 3h apart.
+    /// The h of the kernel exp(−d²/h²). Alone, it joins rows up to 3h apart. By default it is chosen.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "H"))]
     pub bandwidth: Option<f64>,
     /// The distance between points.
+    #[cfg_attr(feature = "cli", arg(skip = Self::default().distance))]
     pub distance: Distance,
     /// What to do when the graph falls apart.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().components, value_enum))]
     pub components: Components,
-    /// The data's dimension, if it is known.
+    /// The data's dimension. By default it is estimated.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "D"))]
     pub intrinsic_dim: Option<usize>,
-    /// Measures the dimension, the metric and the distortion, and selects coordinates; on by default.
+    /// The measures of dimension, metric and distortion, and the selection of coordinates.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().geometry))]
     pub geometry: bool,
     /// Selects independent eigenvectors in place of the first. By default, for Diffusion Maps only.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, help_heading = "Tuning"))]
     pub selection: Option<bool>,
     /// Eigenvectors to select from. By default 20, or 10 past 50,000 rows, doubled while none suits.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", help_heading = "Tuning"))]
     pub n_eigenvectors: Option<usize>,
-    /// Steps of Riemannian relaxation after the method; none by default.
+    /// Steps of Riemannian relaxation towards an isometry, after the method. The flag alone takes 200.
+    #[cfg_attr(feature = "cli", arg(default_value_t = Self::default().relaxation, long = "relax", value_name = "STEPS", num_args = 0..=1, default_missing_value = "200"))]
     pub relaxation: usize,
     /// The Laplacian of a spectral method, in place of its own.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, help_heading = "Tuning"))]
     pub laplacian: Option<Laplacian>,
     /// The kernel of a spectral method, in place of its own.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, help_heading = "Tuning"))]
     pub kernel: Option<Kernel>,
     /// Isomap's landmarks. By default it is exact on small data.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", help_heading = "Tuning"))]
     pub landmarks: Option<usize>,
-    /// LLE's ridge, as a share of a neighbourhood's trace; 0.001 by default.
+    /// LLE's ridge, as a share of a neighbourhood's trace.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().regularization, alias = "reg", help_heading = "Tuning"))]
     pub regularization: f64,
     /// UMAP's own settings.
+    #[cfg_attr(feature = "cli", command(flatten))]
     pub umap: Umap,
     /// How neighbours are found.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().search, value_enum))]
     pub search: SearchMethod,
     /// The eigensolver of a spectral method.
+    #[cfg_attr(feature = "cli", command(flatten))]
     pub eigensolver: SparseEigensolver,
     /// Decides every random choice.
+    #[cfg_attr(feature = "cli", arg(from_global))]
     pub seed: Seed,
 }
 
@@ -166,32 +201,6 @@ impl Default for Embedder {
 }
 
 impl Embedder {
-    setters! {
-        with_method method: Method,
-        with_n_components n_components: usize,
-        with_distance distance: Distance,
-        with_components components: Components,
-        with_geometry geometry: bool,
-        with_relaxation relaxation: usize,
-        with_regularization regularization: f64,
-        with_umap umap: Umap,
-        with_search search: SearchMethod,
-        with_eigensolver eigensolver: SparseEigensolver,
-        with_seed seed: Seed,
-    }
-
-    levelset_core::optional_setters! {
-        with_n_neighbors n_neighbors: usize,
-        with_radius radius: f64,
-        with_bandwidth bandwidth: f64,
-        with_intrinsic_dim intrinsic_dim: usize,
-        with_selection selection: bool,
-        with_n_eigenvectors n_eigenvectors: usize,
-        with_laplacian laplacian: Laplacian,
-        with_kernel kernel: Kernel,
-        with_landmarks landmarks: usize,
-    }
-
     pub(crate) fn kernel_used(&self) -> Option<Kernel> {
         let plain = self.method == Method::Laplacian && self.bandwidth.is_none();
         let own = if plain { Kernel::Connectivity } else { Kernel::Gaussian };

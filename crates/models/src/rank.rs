@@ -1,3 +1,4 @@
+use derive_setters::Setters;
 use levelset_core::batch::{check_finite, check_shape, check_width, first_non_finite};
 use levelset_core::stats::mean_and_deviation;
 use levelset_core::{Context, Differentiable, Error, Event, Matrix, Result, Vector, View};
@@ -14,10 +15,13 @@ const JACOBIAN_ENTRIES: usize = 1 << 21;
 /// Each input is measured in its standard deviation over the data, so a constant column plays no
 /// part, and each gradient is then scaled to unit length. No change of units alters the result.
 /// Each row tested costs one Jacobian and its singular values.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
+#[setters(prefix = "with_")]
 pub struct RankTest {
+    /// Singular values up to this share of the largest count as zero; 1e-4 by default.
     tolerance: f64,
+    /// The most rows to test, evenly spaced through the data; 256 by default.
     max_rows: usize,
 }
 
@@ -46,13 +50,6 @@ impl Default for RankTest {
 }
 
 impl RankTest {
-    levelset_core::setters! {
-        /// Singular values up to this share of the largest count as zero; 1e-4 by default.
-        with_tolerance tolerance: f64,
-        /// The most rows to test, evenly spaced through the data; 256 by default.
-        with_max_rows max_rows: usize,
-    }
-
     /// Tests `model` on the rows of `x`.
     ///
     /// # Errors

@@ -1,5 +1,6 @@
 use std::f64::consts::PI;
 
+use derive_setters::Setters;
 use levelset_core::{Context, Error, Event, Result, Solved, Solver, Stop, Vector};
 use ndarray::Zip;
 use serde::{Deserialize, Serialize};
@@ -16,28 +17,21 @@ const EPSILON: f64 = 1e-8;
 /// Each step takes one [`Objective::estimate`]. The residual is the largest entry of the exact
 /// gradient at the solution. With minibatches it seldom meets the tolerance, so the usual end is
 /// [`Stop::IterationLimit`]: the schedule is complete.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
+#[setters(prefix = "with_")]
 pub struct Adam {
+    /// The rate of the first step; 0.003 by default.
     learning_rate: f64,
+    /// The length of the schedule; 2000 by default.
     max_iterations: usize,
+    /// Stops once no entry of the exact gradient is larger; 1e-6 by default.
     tolerance: f64,
 }
 
 impl Default for Adam {
     fn default() -> Self {
         Self { learning_rate: 3e-3, max_iterations: 2000, tolerance: 1e-6 }
-    }
-}
-
-impl Adam {
-    levelset_core::setters! {
-        /// The rate of the first step; 0.003 by default.
-        with_learning_rate learning_rate: f64,
-        /// The length of the schedule; 2000 by default.
-        with_max_iterations max_iterations: usize,
-        /// Stops once no entry of the exact gradient is larger; 1e-6 by default.
-        with_tolerance tolerance: f64,
     }
 }
 
@@ -115,8 +109,8 @@ impl<'a> Solver<dyn Objective + 'a> for Adam {
                 return Ok(Solved::new(point, stop, self.max_iterations, residual));
             }
         }
-        Err(Error::Numerical(
-            "training ended where the objective is NaN or infinite; lower the learning rate".into(),
+        Err(Error::numerical(
+            "training ended where the objective is NaN or infinite; lower the learning rate",
         ))
     }
 }

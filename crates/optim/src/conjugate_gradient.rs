@@ -1,3 +1,4 @@
+use derive_setters::Setters;
 use levelset_core::batch::{check_finite, check_shape};
 use levelset_core::{
     Context, Error, Event, LinearOperator, Matrix, Result, Solved, Solver, Vector, View,
@@ -46,7 +47,7 @@ impl<'a> LinearSystem<'a> {
             return Ok(products);
         }
         let fault = "the operator or the preconditioner of a linear system is not finite";
-        Err(Error::Numerical(fault.into()))
+        Err(Error::numerical(fault))
     }
 }
 
@@ -59,10 +60,13 @@ impl<'a> LinearSystem<'a> {
 /// arbitrary part in the null space. A column that does not converge gets its best iterate.
 ///
 /// An iteration takes one product. It reports progress as the stage `solving equations`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
+#[setters(prefix = "with_")]
 pub struct ConjugateGradient {
+    /// The most iterations; 10,000 by default.
     max_iterations: usize,
+    /// Stops once the residual is no larger; 1e-8 by default.
     tolerance: f64,
 }
 
@@ -73,13 +77,6 @@ impl Default for ConjugateGradient {
 }
 
 impl ConjugateGradient {
-    levelset_core::setters! {
-        /// The most iterations; 10,000 by default.
-        with_max_iterations max_iterations: usize,
-        /// Stops once the residual is no larger; 1e-8 by default.
-        with_tolerance tolerance: f64,
-    }
-
     /// Improves `best`, whose residuals are `r`, until the running residuals say to stop.
     fn descend(
         &self,

@@ -1,3 +1,4 @@
+use derive_setters::Setters;
 use levelset_core::batch::check_shape;
 use levelset_core::{Context, Error, Event, Matrix, Result, Solved, Solver, Vector, View};
 use ndarray::linalg::general_mat_vec_mul;
@@ -26,10 +27,13 @@ const LEAST_DAMPING: f64 = 1e-13;
 ///
 /// The residual is the largest entry of any row's last full step. A row whose value or Jacobian is
 /// not finite stays where it is, and makes the residual infinite.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
+#[setters(prefix = "with_")]
 pub struct GaussNewton {
+    /// The most steps, at least 1; 8 by default.
     max_iterations: usize,
+    /// A row is finished once no entry of its full step is larger; 1e-6 by default.
     tolerance: f64,
 }
 
@@ -40,13 +44,6 @@ impl Default for GaussNewton {
 }
 
 impl GaussNewton {
-    levelset_core::setters! {
-        /// The most steps, at least 1; 8 by default.
-        with_max_iterations max_iterations: usize,
-        /// A row is finished once no entry of its full step is larger; 1e-6 by default.
-        with_tolerance tolerance: f64,
-    }
-
     /// Takes one step on `rows`, records their residuals, and returns those that moved.
     fn advance(
         &self,

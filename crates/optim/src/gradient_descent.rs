@@ -1,3 +1,4 @@
+use derive_setters::Setters;
 use levelset_core::{Context, Matrix, Result, Solved, Solver, Vector};
 use serde::{Deserialize, Serialize};
 
@@ -9,10 +10,13 @@ use crate::{Objective, Projection};
 /// The residual is the largest entry of the gradient. Each row of a [`Projection`] has its own
 /// line search. A row that starts where the map is not finite stays there, with an infinite
 /// residual; for an [`Objective`], such a start is an error.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
+#[setters(prefix = "with_")]
 pub struct GradientDescent {
+    /// The most line searches; 500 by default.
     max_iterations: usize,
+    /// Stops once no entry of the gradient is larger; 1e-6 by default.
     tolerance: f64,
 }
 
@@ -23,13 +27,6 @@ impl Default for GradientDescent {
 }
 
 impl GradientDescent {
-    levelset_core::setters! {
-        /// The most line searches; 500 by default.
-        with_max_iterations max_iterations: usize,
-        /// Stops once no entry of the gradient is larger; 1e-6 by default.
-        with_tolerance tolerance: f64,
-    }
-
     fn descent(&self) -> Descent {
         Descent { memory: 0, max_iterations: self.max_iterations, tolerance: self.tolerance }
     }

@@ -1,3 +1,4 @@
+use derive_setters::Setters;
 use levelset_core::{Context, Matrix, Result, Solved, Solver, Vector};
 use serde::{Deserialize, Serialize};
 
@@ -9,11 +10,15 @@ use crate::{Objective, Projection};
 /// The residual is the largest entry of the gradient. Each row of a [`Projection`] has its own
 /// line search. A row that starts where the map is not finite stays there, with an infinite
 /// residual; for an [`Objective`], such a start is an error.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
+#[setters(prefix = "with_")]
 pub struct Lbfgs {
+    /// The number of past steps that shape the next, at two vectors each; 10 by default.
     memory: usize,
+    /// The most line searches; 200 by default.
     max_iterations: usize,
+    /// Stops once no entry of the gradient is larger; 1e-6 by default.
     tolerance: f64,
 }
 
@@ -24,15 +29,6 @@ impl Default for Lbfgs {
 }
 
 impl Lbfgs {
-    levelset_core::setters! {
-        /// The number of past steps that shape the next, at two vectors each; 10 by default.
-        with_memory memory: usize,
-        /// The most line searches; 200 by default.
-        with_max_iterations max_iterations: usize,
-        /// Stops once no entry of the gradient is larger; 1e-6 by default.
-        with_tolerance tolerance: f64,
-    }
-
     fn descent(&self) -> Descent {
         Descent {
             memory: self.memory,

@@ -1,3 +1,4 @@
+use derive_setters::Setters;
 use levelset_core::batch::{check_finite, check_shape};
 use levelset_core::{
     Context, Eigh, Error, Event, LinearOperator, Matrix, Result, Seed, Solved, Solver, Stop,
@@ -45,33 +46,25 @@ impl<'a> Eigenproblem<'a> {
 ///
 /// With b vectors in the block, an iteration takes one product and O(nb²) time, in about 6nb
 /// numbers. It reports progress as the stage `finding eigenvectors`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
+#[setters(prefix = "with_")]
 pub struct Lobpcg {
+    /// Vectors in the block beyond those asked for; 3 by default. They speed up the last ones when
+    /// the next eigenvalue is close.
     spare_vectors: usize,
+    /// The most iterations; 1,000 by default.
     max_iterations: usize,
+    /// Stops once the residual is no larger; 1e-8 by default. To get far below that, the block must
+    /// hold every copy of the last eigenvalue: rounding mixes in a copy that is only partly found.
     tolerance: f64,
+    /// Decides the starting vectors.
     seed: Seed,
 }
 
 impl Default for Lobpcg {
     fn default() -> Self {
         Self { spare_vectors: 3, max_iterations: 1000, tolerance: 1e-8, seed: Seed::default() }
-    }
-}
-
-impl Lobpcg {
-    levelset_core::setters! {
-        /// Vectors in the block beyond those asked for; 3 by default. They speed up the last ones when
-        /// the next eigenvalue is close.
-        with_spare_vectors spare_vectors: usize,
-        /// The most iterations; 1,000 by default.
-        with_max_iterations max_iterations: usize,
-        /// Stops once the residual is no larger; 1e-8 by default. To get far below that, the block must
-        /// hold every copy of the last eigenvalue: rounding mixes in a copy that is only partly found.
-        with_tolerance tolerance: f64,
-        /// Decides the starting vectors.
-        with_seed seed: Seed,
     }
 }
 

@@ -54,7 +54,7 @@ impl<'a> Subspace<'a> {
             search.basis.column_mut(0).assign(&fixed);
         }
         if !search.advance(cx)? {
-            return Err(Error::Numerical("the starting vectors are not independent".into()));
+            return Err(Error::numerical("the starting vectors are not independent"));
         }
         // A warm start made them wider than they need be.
         (search.directions, search.scratch) = Default::default();
@@ -218,7 +218,7 @@ fn check_products(products: &Matrix, x: View) -> Result<()> {
         Some((row, _)) => format!("is not finite in row {row}"),
         None => "overflows; scale it down".into(),
     };
-    Err(Error::Numerical(format!("the operator or the preconditioner of an eigenproblem {fault}")))
+    Err(Error::numerical(format!("the operator or the preconditioner of an eigenproblem {fault}")))
 }
 
 /// Replaces `x` by an orthonormal basis of what it spans beyond the orthonormal columns of `known`

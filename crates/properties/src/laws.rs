@@ -1,5 +1,6 @@
 use std::fmt::Debug;
 
+use derive_setters::Setters;
 use levelset_core::{Random, Seed};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestError, TestRng, TestRunner};
@@ -9,11 +10,18 @@ use crate::compare::Outcome;
 const MAX_SHRINKS: u32 = 64;
 
 /// The laws of each trait, and how hard to test them.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Setters)]
+#[setters(prefix = "with_")]
 pub struct Laws {
+    /// The cases generated for each law; 32 by default.
     cases: u32,
+    /// Chooses the cases.
     seed: Seed,
+    /// The error allowed to models, solvers and samplers, relative to the size of the answer; 1e-4
+    /// by default. Backends are held to rounding error.
     pub(crate) tolerance: f64,
+    /// The step of finite differences, in units of `max(|x|, 1)`; 6e-6 by default. A model that
+    /// computes in single precision needs about 5e-3.
     pub(crate) step: f64,
 }
 
@@ -35,19 +43,6 @@ impl Default for Laws {
 }
 
 impl Laws {
-    levelset_core::setters! {
-        /// The cases generated for each law; 32 by default.
-        with_cases cases: u32,
-        /// Chooses the cases.
-        with_seed seed: Seed,
-        /// The error allowed to models, solvers and samplers, relative to the size of the answer; 1e-4
-        /// by default. Backends are held to rounding error.
-        with_tolerance tolerance: f64,
-        /// The step of finite differences, in units of `max(|x|, 1)`; 6e-6 by default. A model that
-        /// computes in single precision needs about 5e-3.
-        with_step step: f64,
-    }
-
     /// Tests `law` on generated cases. proptest draws and shrinks their structure; their numbers
     /// come from a stream whose seed it draws too.
     pub(crate) fn for_all<S: Strategy>(

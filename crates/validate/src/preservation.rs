@@ -1,8 +1,9 @@
 //! Trustworthiness and continuity (Venna and Kaski, 2001).
 
+use derive_setters::Setters;
 use levelset_core::batch::{check_finite, check_shape, fill_rows, row};
 use levelset_core::small::squared_distance;
-use levelset_core::{Context, Error, Matrix, Partition, Points, Result, Seed, View, setters};
+use levelset_core::{Context, Error, Matrix, Partition, Points, Result, Seed, View};
 use ndarray::Axis;
 use serde::{Deserialize, Serialize};
 
@@ -14,16 +15,21 @@ const LEAST_SAMPLE: usize = 1000;
 
 /// Scores how well an embedding keeps each row's nearest neighbours. Unlike a local metric, this sees
 /// distant parts that are folded together.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, Setters)]
 #[serde(default)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct Preservation {
-    /// The size of a neighbourhood; 10 by default. It is lowered to under half of the rows.
+    /// The neighbours that trustworthiness and continuity count. It is lowered to under half of the rows.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().n_neighbors, alias = "n-neighbours", value_name = "K"))]
     pub n_neighbors: usize,
     /// Larger data is scored among a random sample of this many rows, or of fewer past 100 columns;
     /// 5,000 by default. Its neighbourhoods are then wider than those of the whole data.
+    #[cfg_attr(feature = "cli", arg(skip = Self::default().max_rows))]
     pub max_rows: usize,
     /// Decides the sample.
+    #[cfg_attr(feature = "cli", arg(skip))]
     pub seed: Seed,
 }
 
@@ -72,12 +78,6 @@ fn excess_rank(near: &[f64], judged: &[f64], k: usize, order: &mut Vec<usize>) -
 }
 
 impl Preservation {
-    setters! {
-        with_n_neighbors n_neighbors: usize,
-        with_max_rows max_rows: usize,
-        with_seed seed: Seed,
-    }
-
     /// The rows that are scored in data of this shape, ascending.
     #[doc(hidden)]
     pub fn sample(&self, rows: usize, columns: usize) -> Vec<usize> {

@@ -7,6 +7,7 @@ mod seeding;
 
 use std::collections::HashSet;
 
+use derive_setters::Setters;
 use levelset_core::{Context, Error, Matrix, Partition, Result, Seed, Stop, View};
 use serde::{Deserialize, Serialize};
 
@@ -26,11 +27,13 @@ pub(crate) const MAX_PASSES: usize = 3000;
 /// iteration to Hartigan's single moves. Large data is restarted on a weighted sample, and finished
 /// on all rows. A pass takes O(nKd) time at most. Memory is one copy of the data and about 30 bytes
 /// a row.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
 pub struct KMeans {
     /// K, from 2 to the number of distinct rows.
+    #[setters(skip)]
     pub n_clusters: usize,
     /// The least number of restarts; 10 by default. Small data gets up to ten times as many.
     pub n_init: usize,
@@ -60,12 +63,6 @@ impl KMeans {
     /// The default search for `n_clusters` clusters.
     pub fn new(n_clusters: usize) -> Self {
         Self { n_clusters, n_init: N_INIT, max_iterations: MAX_PASSES, seed: Seed::default() }
-    }
-
-    levelset_core::setters! {
-        with_n_init n_init: usize,
-        with_max_iterations max_iterations: usize,
-        with_seed seed: Seed,
     }
 
     /// Clusters the rows of `x`.

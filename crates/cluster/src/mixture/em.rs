@@ -1,5 +1,6 @@
 //! Fitting a mixture by expectation and maximisation.
 
+use derive_setters::Setters;
 use levelset_core::{Context, Error, Event, Matrix, Result, Seed, Stop, View};
 use ndarray::{Axis, s};
 use rayon::prelude::*;
@@ -34,11 +35,13 @@ const MOST_SPARE: usize = 20;
 /// assert_eq!(GaussianMixture::new(2).fit(x.view(), &cx)?.mixture.deviations(), [1.0, 2.0]);
 /// # Ok::<(), levelset_core::Error>(())
 /// ```
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
 pub struct GaussianMixture {
     /// K, from 2 to 1,000 and at most the number of distinct rows.
+    #[setters(skip)]
     pub n_components: usize,
     /// The number of starts; 5 by default.
     pub n_init: usize,
@@ -186,13 +189,6 @@ impl GaussianMixture {
             tolerance: 1e-7,
             seed: Seed::default(),
         }
-    }
-
-    levelset_core::setters! {
-        with_n_init n_init: usize,
-        with_max_iterations max_iterations: usize,
-        with_tolerance tolerance: f64,
-        with_seed seed: Seed,
     }
 
     /// The best of the further starts that does not collapse.

@@ -11,6 +11,7 @@ use crate::signals::Signals;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum InputScale {
     /// Pooled for 64 or more columns that share one range, as pixels do; otherwise per column.
     #[default]

@@ -7,6 +7,7 @@ mod sampler;
 use std::fmt;
 use std::sync::Arc;
 
+use derive_setters::Setters;
 use levelset_core::batch::{check_finite, check_shape};
 use levelset_core::stats::mean_and_deviation;
 use levelset_core::{
@@ -36,25 +37,37 @@ type Trainer = dyn Solver<dyn Objective, Solution = Vector>;
 ///
 /// Reference: "Disentangled representations using trained models", Algorithm 1. The departures from
 /// it are listed in `docs/departures.md`.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct Aux2samp {
-    /// M1's weight on closeness, against staying on the level set.
+    /// Aux2samp's μ: the weight of closeness in its sampler M1, against staying on the level set.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().mu, help_heading = "Tuning"))]
     pub mu: f64,
-    /// M2's weight on closeness.
+    /// Aux2samp's λ: the weight of closeness in its sampler M2.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().lambda, help_heading = "Tuning"))]
     pub lambda: f64,
-    /// Random pairs of rows drawn for each sampler.
+    /// Random pairs of rows that Aux2samp draws for each sampler.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().pairs, value_name = "N", help_heading = "Tuning"))]
     pub pairs: usize,
-    /// Units in g's hidden layer.
+    /// Hidden units of Aux2samp's network.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().hidden, value_name = "N", help_heading = "Tuning"))]
     pub hidden: usize,
-    /// Steps of the default trainer, Adam.
+    /// Steps of Aux2samp's default trainer, Adam.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().steps, value_name = "N", help_heading = "Tuning"))]
     pub steps: usize,
-    /// How distance between rows is measured.
+    /// How Aux2samp standardises the data.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().input_scale, value_enum, help_heading = "Tuning"))]
     pub input_scale: InputScale,
     #[serde(skip)]
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(skip))]
     sampler: Option<Arc<MakeSampler>>,
     #[serde(skip)]
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(skip))]
     trainer: Option<Arc<Trainer>>,
 }
 
@@ -84,15 +97,6 @@ impl fmt::Debug for Aux2samp {
 }
 
 impl Aux2samp {
-    levelset_core::setters! {
-        with_mu mu: f64,
-        with_lambda lambda: f64,
-        with_pairs pairs: usize,
-        with_hidden hidden: usize,
-        with_steps steps: usize,
-        with_input_scale input_scale: InputScale,
-    }
-
     /// Builds M1 and M2 with `make`, from the standardised map whose level sets are sampled and from
     /// μ or λ.
     #[must_use]
@@ -242,7 +246,7 @@ impl<'a> Prepared<'a> {
         if !(deviation > 0.0 && deviation.is_finite()) {
             let fault =
                 "training left the network constant or infinite; try another seed or trainer";
-            return Err(Error::Numerical(fault.into()));
+            return Err(Error::numerical(fault));
         }
         let training = Training {
             stop: solved.stop,

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use derive_setters::Setters;
 use levelset_core::batch::{check_finite, fill_rows};
 use levelset_core::small::dot;
-use levelset_core::{Context, Eigh, Error, Matrix, Result, Trajectory, element, setters};
+use levelset_core::{Context, Eigh, Error, Matrix, Result, Trajectory, element};
 use ndarray::{Axis, s};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,7 @@ const MOST_NUMBERS: usize = 500_000_000;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Features {
     /// The atoms' coordinates, with each molecule centred and turned onto its mean shape.
     #[default]
@@ -57,14 +59,19 @@ impl fmt::Display for Features {
 }
 
 /// How a trajectory becomes a table.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct Featurization {
-    /// `all` (the default), `heavy`, `backbone`, or a list of indices from 0, ranges, and names of
-    /// atoms, residues or elements: `0-8,12,CA,LIG`.
+    /// `all`, `heavy`, `backbone`, or a list of indices from 0, ranges, and names of atoms, residues or elements:
+    /// `0-8,12,CA,LIG`.
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().atoms, value_name = "WHICH", help_heading = "Trajectories"))]
     pub atoms: String,
     /// What describes a frame.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().features, value_enum, help_heading = "Trajectories"))]
     pub features: Features,
 }
 
@@ -100,10 +107,6 @@ impl fmt::Display for Featurizer {
 }
 
 impl Featurization {
-    setters! {
-        with_features features: Features,
-    }
-
     /// Sets [`atoms`](Self::atoms).
     #[must_use]
     pub fn with_atoms(mut self, atoms: impl Into<String>) -> Self {

@@ -88,7 +88,7 @@ fn solve(system: &LinearSystem, what: &str, cx: &Context) -> Result<Matrix> {
     if solved.stop == Stop::Converged || solved.residual < ACCEPTED {
         return Ok(solved.solution);
     }
-    Err(Error::Numerical(format!(
+    Err(Error::numerical(format!(
         "the equations of the {what} kept a residual of {:.1e} after {} iterations",
         solved.residual, solved.iterations
     )))

@@ -15,6 +15,7 @@ mod scan;
 mod space;
 pub(crate) mod tree;
 
+use derive_setters::Setters;
 use levelset_core::{Context, Error, Points, Result, Seed};
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +42,7 @@ pub enum Distance {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum SearchMethod {
     /// The tree for a few columns. Otherwise the scan, unless a trial on some rows counts more work
     /// than the approximate search would do. Always exact up to 50,000 rows.
@@ -61,9 +63,10 @@ pub enum SearchMethod {
 /// Distances come from true differences in double precision, so they are symmetric and are 0 between
 /// equal rows. An exact method gives what comparing all pairs would, with ties going to the lower
 /// index. No result depends on the number of threads.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
 pub struct NeighborSearch {
     /// How to search.
     pub method: SearchMethod,
@@ -100,13 +103,6 @@ impl Default for NeighborSearch {
 }
 
 impl NeighborSearch {
-    levelset_core::setters! {
-        with_method method: SearchMethod,
-        with_distance distance: Distance,
-        with_seed seed: Seed,
-        with_recall recall: f64,
-    }
-
     /// The `k` nearest other rows of each row.
     ///
     /// # Errors

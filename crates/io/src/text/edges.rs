@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use derive_setters::Setters;
 use levelset_core::{Error, Result};
 
 use super::cell::{Cell, canonical_name, is_missing};
@@ -41,8 +42,9 @@ pub struct EdgeList {
 }
 
 /// How a list of edges is read.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Setters)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
 pub struct EdgeOptions {
     /// The columns of the source, the target and, if there is one, the weight. If empty, they are found
     /// by their names.
@@ -55,12 +57,6 @@ pub struct EdgeOptions {
 }
 
 impl EdgeOptions {
-    levelset_core::setters! {
-        with_columns columns: Vec<String>,
-        with_flows flows: bool,
-        with_certified certified: bool,
-    }
-
     /// As [`read_edges`], with these settings.
     ///
     /// # Errors

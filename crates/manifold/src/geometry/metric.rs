@@ -43,7 +43,7 @@ impl Neighborhoods<'_> {
             out[rank..].copy_from_slice(found.directions());
         })?;
         if let Some((row, _)) = first_non_finite(pairs.view()) {
-            return Err(Error::Numerical(format!(
+            return Err(Error::numerical(format!(
                 "the embedding's stretch overflows near row {row}; rescale the embedding or the data"
             )));
         }

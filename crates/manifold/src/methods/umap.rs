@@ -6,29 +6,39 @@ mod layout;
 mod memberships;
 mod start;
 
+use derive_setters::Setters;
 use levelset_core::batch::check_shape;
-use levelset_core::{Context, Error, Matrix, Result, Seed, setters};
+use levelset_core::{Context, Error, Matrix, Result, Seed};
 use serde::{Deserialize, Serialize};
 
 use super::{Fit, Piece, Query, Training};
 use forces::Forces;
 
 /// The settings of UMAP's layout, with the names and defaults of umap-learn.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct Umap {
-    /// The distance within which embedded rows count as alike, from 0 to `spread`; 0.1 by default.
+    /// The distance within which UMAP counts embedded rows as alike, from 0 to the spread.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().min_dist, help_heading = "Tuning"))]
     pub min_dist: f64,
-    /// The distance over which likeness then fades, from 0.001 to 1,000; 1 by default.
+    /// The distance over which that likeness then fades, from 0.001 to 1,000.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().spread, help_heading = "Tuning"))]
     pub spread: f64,
-    /// Passes over the graph; by default 500 up to 10,000 rows and 200 beyond.
+    /// UMAP's passes over the graph. By default 500 up to 10,000 rows, and 200 beyond.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", help_heading = "Tuning"))]
     pub n_epochs: Option<usize>,
-    /// The first epoch's step of Adam, which falls to 0; 1 by default.
+    /// UMAP's first step of Adam, which falls to 0.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().learning_rate, help_heading = "Tuning"))]
     pub learning_rate: f64,
-    /// Random rows that repel a row, for each unit of its edges' weight; 5 by default.
+    /// Random rows that repel a row in UMAP, for each unit of its edges' weight.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().negative_sample_rate, value_name = "N", help_heading = "Tuning"))]
     pub negative_sample_rate: usize,
-    /// The weight of each of those; 1 by default.
+    /// The weight of each repelling row.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().repulsion_strength, help_heading = "Tuning"))]
     pub repulsion_strength: f64,
 }
 
@@ -46,18 +56,6 @@ impl Default for Umap {
 }
 
 impl Umap {
-    setters! {
-        with_min_dist min_dist: f64,
-        with_spread spread: f64,
-        with_learning_rate learning_rate: f64,
-        with_negative_sample_rate negative_sample_rate: usize,
-        with_repulsion_strength repulsion_strength: f64,
-    }
-
-    levelset_core::optional_setters! {
-        with_n_epochs n_epochs: usize,
-    }
-
     /// Fails at the first setting that is out of range.
     pub(crate) fn check(&self) -> Result<()> {
         let ranges = [

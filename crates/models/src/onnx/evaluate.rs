@@ -67,7 +67,7 @@ impl<'a> Pass<'a> {
 
     fn not_finite(&self, what: &str, found: View) -> Error {
         let (row, column) = first_non_finite(found).unwrap_or_default();
-        Error::Numerical(format!(
+        Error::numerical(format!(
             "the model's {what} is {} at row {} (counting from 0); check that the row is in the \
              range that the model was made for",
             found[[row, column]],

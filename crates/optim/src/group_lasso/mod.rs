@@ -3,8 +3,9 @@
 mod regressions;
 mod select;
 
+use derive_setters::Setters;
 use levelset_core::small::{cholesky, cholesky_solve};
-use levelset_core::{Context, Error, Event, Result, Solved, Solver, Stop, setters};
+use levelset_core::{Context, Error, Event, Result, Solved, Solver, Stop};
 use serde::{Deserialize, Serialize};
 
 use crate::stopping::check_tolerance;
@@ -74,9 +75,10 @@ impl GroupLassoSolution {
 /// assert!((norms[0] - 2.0).abs() < 1e-6 && norms[1] == 0.0);
 /// # Ok::<(), levelset_core::Error>(())
 /// ```
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
 pub struct GroupLasso {
     /// The duality gap to reach, as a share of the objective; 1e-8 by default.
     pub tolerance: f64,
@@ -91,11 +93,6 @@ impl Default for GroupLasso {
 }
 
 impl GroupLasso {
-    setters! {
-        with_tolerance tolerance: f64,
-        with_max_iterations max_iterations: usize,
-    }
-
     /// Solves at each of `penalties` in turn, each from the last solution. Descending is fastest.
     ///
     /// # Errors
@@ -137,7 +134,7 @@ impl Solver<GroupLassoProblem<'_>> for GroupLasso {
             )));
         }
         let mut state = regressions.state(&norms, penalty).ok_or_else(|| {
-            Error::Numerical("the penalty is too small for this warm start; start cold".into())
+            Error::numerical("the penalty is too small for this warm start; start cold")
         })?;
         let mut iterations = 0;
         loop {

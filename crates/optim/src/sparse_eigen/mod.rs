@@ -3,6 +3,7 @@
 mod iteration;
 mod prepared;
 
+use derive_setters::Setters;
 use levelset_core::batch::{check_finite, check_shape};
 use levelset_core::{
     Context, Csr, Eigh, Error, LinearOperator, Matrix, Result, Seed, Solved, Solver, Stop, Vector,
@@ -42,6 +43,7 @@ impl<'a> SparseEigenproblem<'a> {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Preconditioner {
     /// `Dense` for a small problem. Otherwise `Amg` if no entry off the diagonal is positive, as in
     /// a graph Laplacian, and `Cholesky` if one is. When that is unavailable or makes too little
@@ -55,6 +57,7 @@ pub enum Preconditioner {
     /// The diagonal. It suffices only if the eigenvalues sought are not tiny.
     Jacobi,
     /// No iteration: the matrix is decomposed in full.
+    #[cfg_attr(feature = "cli", value(skip))]
     Dense,
 }
 
@@ -101,13 +104,25 @@ pub struct SparseEigenpairs {
 /// assert!(solved.solution.values.iter().all(|value| (value / exact - 1.0).abs() < 1e-5));
 /// # Ok::<(), levelset_core::Error>(())
 /// ```
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct SparseEigensolver {
+    /// Stops once the residual is no larger; 1e-4 by default.
+    #[cfg_attr(feature = "cli", arg(skip = Self::default().tolerance))]
     tolerance: f64,
+    /// The most iterations, over all preconditioners tried; 1,000 by default.
+    #[cfg_attr(feature = "cli", arg(skip = Self::default().max_iterations))]
     max_iterations: usize,
+    /// Decides the starting vectors.
+    #[cfg_attr(feature = "cli", arg(skip))]
     seed: Seed,
+    /// The eigensolver's preconditioner. A problem too small to iterate on is still decomposed in full.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().preconditioner, value_enum, help_heading = "Tuning"))]
     preconditioner: Preconditioner,
+    /// The most memory for a sparse factor or a full decomposition; 2 GB by default.
+    #[cfg_attr(feature = "cli", arg(skip = Self::default().max_factor_bytes))]
     max_factor_bytes: usize,
 }
 
@@ -124,19 +139,6 @@ impl Default for SparseEigensolver {
 }
 
 impl SparseEigensolver {
-    levelset_core::setters! {
-        /// Stops once the residual is no larger; 1e-4 by default.
-        with_tolerance tolerance: f64,
-        /// The most iterations, over all preconditioners tried; 1,000 by default.
-        with_max_iterations max_iterations: usize,
-        /// Decides the starting vectors.
-        with_seed seed: Seed,
-        /// Insists on one preconditioner. A problem too small to iterate on is still decomposed in full.
-        with_preconditioner preconditioner: Preconditioner,
-        /// The most memory for a sparse factor or a full decomposition; 2 GB by default.
-        with_max_factor_bytes max_factor_bytes: usize,
-    }
-
     /// The preconditioner of this kind, if it can be had.
     fn build(
         &self,

@@ -6,6 +6,7 @@
 mod stored;
 mod trial;
 
+use derive_setters::Setters;
 use levelset_cluster::KMeans;
 use levelset_core::{Context, Error, Matrix, Result, Seed, Stop, View};
 use ndarray::Axis;
@@ -58,13 +59,16 @@ pub fn refuted_independence(x: View) -> Option<String> {
 /// assert!(tested.certificate.verify(x.view(), &cx)?.epsilon.is_some_and(|epsilon| epsilon < 0.03));
 /// # Ok::<(), levelset_core::Error>(())
 /// ```
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
 pub struct PopulationTest {
     /// K.
+    #[setters(skip)]
     pub n_clusters: usize,
     /// The radius of a ball that holds the whole population, and not merely the sample.
+    #[setters(skip)]
     pub radius: f64,
     /// That ball's centre. If empty, it is the origin.
     pub centre: Vec<f64>,
@@ -107,13 +111,6 @@ impl PopulationTest {
             fit_share: 0.2,
             seed: Seed::default(),
         }
-    }
-
-    levelset_core::setters! {
-        with_centre centre: Vec<f64>,
-        with_confidence confidence: f64,
-        with_fit_share fit_share: f64,
-        with_seed seed: Seed,
     }
 
     /// Fails if a setting is out of range.

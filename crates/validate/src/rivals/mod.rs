@@ -3,6 +3,7 @@
 mod correlation;
 mod push;
 
+use derive_setters::Setters;
 use levelset_cluster::Affinity;
 use levelset_cluster::landscape::{Effort, Landscape, Squares};
 use levelset_core::{Context, Error, Event, Partition, Result, Seed, View};
@@ -46,9 +47,10 @@ const PUSHES_PER_ROUND: usize = 16;
 /// assert!(rivals.better.is_none());
 /// # Ok::<(), levelset_core::Error>(())
 /// ```
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
 pub struct RivalSearch {
     /// Starts beside those of a default fit; 40 by default.
     pub n_init: usize,
@@ -87,11 +89,6 @@ impl Default for RivalSearch {
 }
 
 impl RivalSearch {
-    levelset_core::setters! {
-        with_n_init n_init: usize,
-        with_seed seed: Seed,
-    }
-
     /// The rivals of a clustering of the rows of `x`, with `slack` in units of the sum of squares.
     ///
     /// # Errors

@@ -9,6 +9,7 @@ mod mig;
 mod order;
 mod regression;
 
+use derive_setters::Setters;
 use levelset_core::batch::check_finite;
 use levelset_core::stats::correlation;
 use levelset_core::{Context, Error, Matrix, Result, Seed, Vector, View};
@@ -38,9 +39,10 @@ const MIN_HELD_OUT_ROWS: usize = 4;
 /// assert!(scores.r2[0][0] > 0.99 && scores.r2[0][1] < 0.05);
 /// # Ok::<(), levelset_core::Error>(())
 /// ```
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
 pub struct Scoring {
     /// The share of the rows on which predictions are judged. Default 0.25. They are an even sample,
     /// and the same in whatever order the rows are given.
@@ -83,17 +85,6 @@ impl Default for Scoring {
 }
 
 impl Scoring {
-    levelset_core::setters! {
-        /// Sets [`held_out`](Self::held_out).
-        with_held_out held_out: f64,
-        /// Sets [`seed`](Self::seed).
-        with_seed seed: Seed,
-        /// Sets [`code_periods`](Self::code_periods).
-        with_code_periods code_periods: Vec<Option<f64>>,
-        /// Sets [`factor_periods`](Self::factor_periods).
-        with_factor_periods factor_periods: Vec<Option<f64>>,
-    }
-
     /// All scores of `codes`, `(n, codes)`, against `factors`, `(n, factors)`.
     ///
     /// # Errors

@@ -64,9 +64,8 @@ struct Fixed {
 impl Fixed {
     fn new(grams: &[Matrix], dim: usize, target: Target, slack: f64, cx: &Context) -> Result<Self> {
         let moments = Moments::from_clusters(grams, dim);
-        let reduced = moments
-            .reduce(cx)?
-            .ok_or_else(|| Error::Numerical("the data's moments overflow".into()))?;
+        let reduced =
+            moments.reduce(cx)?.ok_or_else(|| Error::numerical("the data's moments overflow"))?;
         Ok(Self { moments, reduced, target, slack })
     }
 

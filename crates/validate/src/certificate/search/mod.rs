@@ -11,6 +11,7 @@ mod tiers;
 
 use std::time::{Duration, Instant};
 
+use derive_setters::Setters;
 use levelset_core::{Context, Error, Partition, Result, Seed, Stop};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,7 @@ pub use partitioned::{PartAnswer, PartRequest, PartitionedCertifier, Partitioned
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Tier {
     /// No multipliers for the entries: a search in one variable.
     Spectral,
@@ -48,29 +50,43 @@ pub enum Tier {
 /// assert!(found.certificate.verify(&loss, &cx)?.bound.optimal);
 /// # Ok::<(), levelset_core::Error>(())
 /// ```
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct Certifier {
     /// How much worse than the clustering a rival may be, in units of the loss.
+    #[cfg_attr(feature = "cli", arg(skip = Self::default().slack))]
     pub slack: f64,
     /// More slack, as a share of the clustering's loss.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().slack_share, value_name = "SHARE"))]
     pub slack_share: f64,
-    /// The dearest tier to try.
+    /// The most expensive bound to try.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().max_tier, value_enum, help_heading = "Tuning"))]
     pub max_tier: Tier,
-    /// Whether margin refinement follows each tier, for K-means.
+    /// Refinement by margins after each tier, for K-means. Without it, every tier runs to its end.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().refine, help_heading = "Tuning"))]
     pub refine: bool,
-    /// Whether, without a guarantee, single clusters and the optimal loss are bounded instead.
+    /// Bounds on single clusters and on the optimal loss, where there is no guarantee.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().fallbacks, help_heading = "Tuning"))]
     pub fallbacks: bool,
-    /// Seconds after which the search stops and proves what it has. That last check comes on top.
+    /// Seconds after which the search stops, with a weaker certificate that is still valid. The last check comes on
+    /// top.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "S"))]
     pub time_limit: Option<f64>,
     /// Bytes for the n × n matrices, which take 12n². Past it the SDP is skipped.
+    #[cfg_attr(feature = "cli", arg(skip = Self::default().memory_limit))]
     pub memory_limit: f64,
     /// The SDP stops when its primal and dual values are this close.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().tolerance, help_heading = "Tuning"))]
     pub tolerance: f64,
     /// The most iterations of the SDP.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().max_iterations, value_name = "N", help_heading = "Tuning"))]
     pub max_iterations: usize,
     /// The seed of the samples and starting vectors.
+    #[cfg_attr(feature = "cli", arg(from_global))]
     pub seed: Seed,
 }
 
@@ -176,22 +192,6 @@ fn maximise(
 }
 
 impl Certifier {
-    levelset_core::setters! {
-        with_slack slack: f64,
-        with_slack_share slack_share: f64,
-        with_max_tier max_tier: Tier,
-        with_refine refine: bool,
-        with_fallbacks fallbacks: bool,
-        with_memory_limit memory_limit: f64,
-        with_tolerance tolerance: f64,
-        with_max_iterations max_iterations: usize,
-        with_seed seed: Seed,
-    }
-
-    levelset_core::optional_setters! {
-        with_time_limit time_limit: f64,
-    }
-
     /// Fails if a setting is out of range.
     #[doc(hidden)]
     pub fn check(&self) -> Result<()> {

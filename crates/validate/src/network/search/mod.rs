@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
+use derive_setters::Setters;
 use levelset_core::{Context, Error, Event, Matrix, Observer, Partition, Result, Seed};
 use serde::{Deserialize, Serialize};
 
@@ -45,15 +46,17 @@ const POLYNOMIAL_CONCESSION: f64 = 0.25;
 /// assert!(found.certificate.verify(&network, &cx)?.bound.optimal);
 /// # Ok::<(), levelset_core::Error>(())
 /// ```
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, Setters)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
 pub struct NetworkCertifier {
     /// How much more misfit a rival may have.
     pub slack: f64,
     /// More slack, as a share of the clustering's misfit.
     pub slack_share: f64,
     /// Seconds after which the proof is given up. Finding the eigenvectors is not cut short.
+    #[setters(into)]
     pub time_limit: Option<f64>,
     /// Bytes for a factorisation. Past it a slower or looser proof is used, which needs none.
     pub memory_limit: f64,
@@ -157,17 +160,6 @@ fn obstacle(spectrum: &Spectrum, scale: f64, gap: Option<f64>) -> String {
 }
 
 impl NetworkCertifier {
-    levelset_core::setters! {
-        with_slack slack: f64,
-        with_slack_share slack_share: f64,
-        with_memory_limit memory_limit: f64,
-        with_seed seed: Seed,
-    }
-
-    levelset_core::optional_setters! {
-        with_time_limit time_limit: f64,
-    }
-
     /// Fails if a setting is out of range.
     #[doc(hidden)]
     pub fn check(&self) -> Result<()> {

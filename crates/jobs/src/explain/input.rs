@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use levelset_core::{Context, Result, View, Within};
+use levelset_explain::Molecule;
 use levelset_io::{Dataset, is_file, positions, read_dataset, text_name};
 
 use crate::job::{Rows, data_options, side_options};
-use crate::molecule::{Molecule, TrajectoryOptions, is_trajectory};
+use crate::molecule::{TrajectoryOptions, is_trajectory};
 
 pub(super) struct Input<'a> {
     pub(super) path: &'a Path,

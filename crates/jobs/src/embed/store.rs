@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use levelset_core::{Error, PointCloud, Points, Result, Within, with_points};
+use levelset_explain::Featurizer;
 use levelset_io::{Output, ReadOptions, read_dataset, read_points};
 use levelset_manifold::{EmbeddingModel, ModelOutline};
 use ndarray::Axis;
@@ -10,7 +11,6 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::format::{Format, Stamp};
-use crate::molecule::Featurizer;
 
 pub(crate) const FORMAT: Format = Format {
     name: "levelset-embedding-model",

@@ -293,6 +293,8 @@ impl Rows {
 
 #[cfg(test)]
 mod tests {
+    use levelset_core::{Row, message};
+
     use super::*;
 
     #[test]
@@ -303,10 +305,11 @@ mod tests {
         assert_eq!([1, 2, 5, 6].map(|row| rows.among_kept(row)), [0, 1, 2, 3]);
         let x = Matrix::from_shape_fn((8, 2), |(row, _)| row as f64);
         assert_eq!(rows.keep(x).column(1).to_vec(), [1.0, 2.0, 5.0, 6.0]);
-        let error = Error::input("rows 0 and 2 of 3 clash at row 3, column 1").within("row 1");
+        let error = message!["rows ", Row(0), " and ", Row(2), " of 3 clash in 'seat row 3 price'"];
+        let error = Error::input(error).within("row 1");
         assert_eq!(
             rows.renumbered(error).to_string(),
-            "row 1: rows 1 and 5 of 3 clash at row 6, column 1"
+            "row 1: rows 1 and 5 of 3 clash in 'seat row 3 price'"
         );
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use levelset_core::{Context, Error, Partition, Result};
+use levelset_explain::Featurizer;
 use levelset_io::Output;
 use levelset_validate::certificate::{Certificate, Claims};
 use serde::de::DeserializeOwned;
@@ -17,7 +18,7 @@ use super::{network, population};
 use crate::Destination;
 use crate::format::{Format, Stamp};
 use crate::job::{start_reading, write_wrapped};
-use crate::molecule::{Featurizer, is_trajectory};
+use crate::molecule::is_trajectory;
 
 const FORMAT: Format = Format {
     name: "levelset-certificate",

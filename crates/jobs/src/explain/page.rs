@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 
 use levelset_core::stats::Standardization;
 use levelset_core::{Context, Error, Matrix, Result, View};
+use levelset_explain::Molecule;
 use levelset_explain::{Explanation, Findings, Selected};
 use levelset_manifold::Embedder;
 use levelset_report::{Bars, Cloud, ColourValues, Colouring, Curve, ExplainReport, Structure};
@@ -13,7 +14,6 @@ use super::ExplainResult;
 use super::coordinates::sample;
 use super::input::Input;
 use crate::destination::file_name;
-use crate::molecule::Molecule;
 
 const SHOWN_ROWS: usize = 5000;
 const SHOWN_LINES: usize = 8;

@@ -4,25 +4,7 @@
 //! files, as the commands do. [`NetworkCertifier`] and [`NetworkJob`] judge a graph's clusterings by
 //! a model's fit, and [`PopulationTest`] and [`PopulationJob`] speak of the population behind a sample.
 
-mod choose;
-pub(crate) mod earlier;
-mod graph;
-mod input;
-mod job;
-mod labels;
-mod network;
-mod page;
-pub(crate) mod parts;
-mod population;
-mod request;
-mod result;
-mod scope;
-mod subject;
-mod summary;
-mod verify;
-
-pub(crate) use input::{Table, read_draws};
-pub use job::CertifyJob;
+pub use levelset_jobs::certify::*;
 pub use levelset_validate::certificate::{
     Bound, Certificate, Certified, Certifier, Claims, ClusterBound, CorrelationClustering,
     NormalizedCut, Relaxation, SlackPoint, Space, SumOfSquares, Tier, TierResult,
@@ -34,9 +16,3 @@ pub use levelset_validate::population::{
     PopulationCertificate, PopulationClaims, PopulationTest, PopulationTested,
 };
 pub use levelset_validate::{indistinct_in_graph, indistinct_in_points};
-pub use network::{NetworkJob, NetworkResult};
-pub(crate) use page::plane;
-pub use population::{PopulationJob, PopulationResult};
-pub use result::{CertifyResult, ChoiceOfK, OneK, OtherClustering, Separation};
-pub(crate) use scope::Selection;
-pub use verify::{VerifyJob, VerifyResult};

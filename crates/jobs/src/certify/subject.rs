@@ -4,6 +4,7 @@ use std::path::Path;
 
 use levelset_cluster::{Affinity, KMeans, SpectralClustering, outliers};
 use levelset_core::{Context, Error, Matrix, Partition, Result, Seed, Stop, View, Within};
+use levelset_explain::Featurizer;
 use levelset_validate::certificate::{
     CorrelationClustering, NormalizedCut, Relaxation, SumOfSquares,
 };
@@ -15,7 +16,7 @@ use super::graph::{Asymmetry, Graph};
 use super::input::{Table, read_features};
 use super::scope::{Scope, Selection};
 use crate::job::{Rows, features_sentence};
-use crate::molecule::{Featurizer, TrajectoryOptions, is_trajectory};
+use crate::molecule::{TrajectoryOptions, is_trajectory};
 
 /// How a file becomes a loss. A certificate records it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -7,6 +7,7 @@ use levelset_core::{
     Context, Differentiable, Error, Matrix, Representation, Result, TrainedModel, View,
 };
 use levelset_disentangle::{Factors, Model};
+use levelset_explain::Featurizer;
 use levelset_io::{Contents, Output, in_memory};
 use levelset_manifold::EmbeddingModel;
 use levelset_models::{FiniteDifference, NamedInput, OnnxModel, list_names};
@@ -17,7 +18,6 @@ use crate::embed::store::{self, Reads};
 use crate::feeding::columns_for;
 use crate::format::{Format, Stamp};
 use crate::job::has_extension;
-use crate::molecule::Featurizer;
 
 const FORMAT: Format = Format {
     name: "levelset-model",

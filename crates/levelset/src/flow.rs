@@ -17,21 +17,9 @@
 //! # Ok::<(), levelset::Error>(())
 //! ```
 
-pub(crate) mod example;
-mod graph;
-mod input;
-mod job;
-mod page;
-mod result;
-mod summary;
-mod times;
-mod view;
-
-pub use graph::GraphFlowJob;
-pub use job::FlowJob;
 pub use levelset_flow::{
     Decomposition, DirectedEmbedding, DirectedFit, Energy, FieldFit, FlowAnalysis, FlowFit,
     FlowKind, Globe, GraphFlow, GraphFlowFit, Helmholtzian, Hole, Loop, Loops, Smoothed, Smoothing,
     Spectrum, Topology, track_velocities,
 };
-pub use result::{CloudFindings, FlowResult, FoundLoop, GraphFindings};
+pub use levelset_jobs::flow::*;

@@ -17,20 +17,8 @@
 //! # Ok::<(), levelset::Error>(())
 //! ```
 
-mod coordinates;
-mod entries;
-pub(crate) mod example;
-mod input;
-mod job;
-mod models;
-mod page;
-mod result;
-mod summary;
-
-pub use coordinates::diffusion_coordinates;
-pub use job::{ExplainJob, Method};
 pub use levelset_explain::{
     Answer, Candidate, Dictionary, DimensionSource, Embedded, Evidence, Explainer, Explanation,
     Findings, Function, Functions, Incoherence, Omission, PathPoint, Reason, Selected, Verdict,
 };
-pub use result::ExplainResult;
+pub use levelset_jobs::explain::*;

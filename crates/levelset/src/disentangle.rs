@@ -3,21 +3,10 @@
 //! [`Disentangler`] works on arrays and models in memory. [`DisentangleJob`] and [`AuditJob`] work
 //! on files, as the command does.
 
-mod audit;
-mod columns;
-mod depends;
-mod job;
-mod labels;
-mod result;
-mod selector;
-mod sources;
-
-pub use audit::{AuditJob, AuditResult};
-pub use job::DisentangleJob;
 pub use levelset_disentangle::{
     Aux2samp, Calibration, Cell, Checks, ClosestOutput, Cross, DependencyTable, Disentangler,
     DisentanglerFit, Doubt, FactorFindings, Factors, Findings, Identification, InputScale,
     LevelSetSampler, Limits, Method, Model, Output, OutputKind, Plan, Reading, Repair, Route,
     TableAudit, TableRow, Task, Tasks, Testing, Training,
 };
-pub use result::{DisentangleResult, TruthScores};
+pub use levelset_jobs::disentangle::*;

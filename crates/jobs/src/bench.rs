@@ -4,14 +4,15 @@ use std::fmt;
 use std::path::Path;
 use std::time::Instant;
 
+use derive_setters::Setters;
 use levelset_cluster::KMeans;
-use levelset_core::{Context, Error, Event, Matrix, Result, Seed, setters};
+use levelset_core::{Context, Error, Event, Matrix, Result, Seed};
+use levelset_disentangle::{Disentangler, Model, Task, Tasks};
 use levelset_manifold::Embedder;
 use levelset_validate::certificate::{Certifier, SumOfSquares, Tier};
 use ndarray::s;
 use serde::{Deserialize, Serialize};
 
-use crate::disentangle::{Disentangler, Model, Task, Tasks};
 use crate::format::{Format, Stamp};
 use crate::job::{write_files, write_wrapped};
 use crate::{BackendKind, Destination};
@@ -31,8 +32,9 @@ const MAX_ORDER: usize = 10_000;
 const AGREEMENT: f64 = 1e-3;
 
 /// Times kernels and whole methods on each backend, on synthetic data of the given sizes.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, Setters)]
 #[non_exhaustive]
+#[setters(prefix = "with_")]
 pub struct BenchJob {
     /// Rows of the data; 20,000 by default.
     pub rows: usize,
@@ -44,6 +46,7 @@ pub struct BenchJob {
     /// Decides the data.
     pub seed: Seed,
     #[serde(skip)]
+    #[setters(skip)]
     destination: Option<Destination>,
 }
 
@@ -120,13 +123,6 @@ fn tasks(features: usize) -> Result<Tasks> {
 }
 
 impl BenchJob {
-    setters! {
-        with_rows rows: usize,
-        with_n_features n_features: usize,
-        with_order order: usize,
-        with_seed seed: Seed,
-    }
-
     /// Writes `result.json`.
     #[must_use]
     pub fn with_destination(mut self, destination: Destination) -> Self {

@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use levelset_core::{Context, Csr, Error, Result};
+use levelset_explain::Featurizer;
 use levelset_io::{PointTable, feature_names, read_points, read_sparse_table};
 use levelset_manifold::Data;
 use serde::{Deserialize, Serialize};
 
 use crate::DominantColumn;
 use crate::job::{Rows, data_options};
-use crate::molecule::{Featurizer, TrajectoryOptions};
+use crate::molecule::TrajectoryOptions;
 
 /// Where the data is, and how to read it.
 #[derive(Debug, Clone, Default)]

@@ -19,24 +19,9 @@
 //! # Ok::<(), levelset::Error>(())
 //! ```
 
-mod input;
-mod job;
-mod judge;
-mod misplaced;
-pub(crate) mod page;
-mod result;
-mod sample;
-mod shown;
-pub(crate) mod store;
-pub(crate) mod summary;
-mod verdict;
-
-pub use job::EmbedJob;
-pub use judge::DistortionJob;
+pub use levelset_jobs::embed::*;
 pub use levelset_manifold::{
     BandwidthScore, Components, Data, DimensionEstimate, Distortion, DistortionSummary, Embedder,
     Embedding, EmbeddingModel, Findings, Geometry, Kernel, Method, Metric, Neighborhoods,
     PieceFindings, Placed, Placement, SearchRecord, Selection, SolverRecord, Umap,
 };
-pub use misplaced::{Misplaced, MisplacedGroup};
-pub use result::{DistortionResult, EmbedResult};

@@ -1,0 +1,27 @@
+//! The jobs of `certify` and `verify`.
+
+mod choose;
+pub(crate) mod earlier;
+mod graph;
+mod input;
+mod job;
+mod labels;
+mod network;
+mod page;
+pub(crate) mod parts;
+mod population;
+mod request;
+mod result;
+mod scope;
+mod subject;
+mod summary;
+mod verify;
+
+pub(crate) use input::{Table, read_draws};
+pub use job::CertifyJob;
+pub use network::{NetworkJob, NetworkResult};
+pub(crate) use page::plane;
+pub use population::{PopulationJob, PopulationResult};
+pub use result::{CertifyResult, ChoiceOfK, OneK, OtherClustering, Separation};
+pub(crate) use scope::Selection;
+pub use verify::{VerifyJob, VerifyResult};

@@ -1,0 +1,18 @@
+//! The jobs of `embed` and `distortion`.
+
+mod input;
+mod job;
+mod judge;
+mod misplaced;
+pub(crate) mod page;
+mod result;
+mod sample;
+mod shown;
+pub(crate) mod store;
+pub(crate) mod summary;
+mod verdict;
+
+pub use job::EmbedJob;
+pub use judge::DistortionJob;
+pub use misplaced::{Misplaced, MisplacedGroup};
+pub use result::{DistortionResult, EmbedResult};

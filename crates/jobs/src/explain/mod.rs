@@ -1,0 +1,15 @@
+//! The job of `explain`.
+
+mod coordinates;
+mod entries;
+pub(crate) mod example;
+mod input;
+mod job;
+mod models;
+mod page;
+mod result;
+mod summary;
+
+pub use coordinates::diffusion_coordinates;
+pub use job::{ExplainJob, Method};
+pub use result::ExplainResult;

@@ -1,0 +1,10 @@
+//! The job of `mixture`.
+
+mod components;
+mod job;
+mod page;
+mod result;
+mod summary;
+
+pub use job::MixtureJob;
+pub use result::{Comparison, Component, CurvePoint, MixtureResult, Plausibility};
