@@ -1,20 +1,9 @@
 //! The refusals that several methods share.
 
-use levelset_core::{Error, Partition, Result};
+use levelset_core::{Error, Result};
 
 /// A search holds something for every start.
 const MOST_STARTS: usize = 100_000;
-
-/// Fails unless `partition` has one label for each of `count` `items`.
-pub(crate) fn check_labels(partition: &Partition, count: usize, items: &str) -> Result<()> {
-    if partition.len() == count {
-        return Ok(());
-    }
-    Err(Error::input(format!(
-        "there are {} labels for {count} {items}; give one label for each, in the same order",
-        partition.len()
-    )))
-}
 
 pub(crate) fn check_at_least(name: &str, value: usize, least: usize) -> Result<()> {
     if value >= least {

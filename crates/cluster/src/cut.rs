@@ -1,19 +1,10 @@
-//! The Normalized Cut, and its descent by single moves.
+//! The descent of the Normalized Cut by single moves.
 
-use levelset_core::{Context, Partition, Result, Stop};
+use levelset_check::losses::{cuts_and_volumes, links};
+use levelset_core::{Context, Result, Stop};
 
 use crate::Affinity;
-use crate::checks::check_labels;
 use crate::kmeans::least_but;
-
-/// Σₖ cutₖ / volₖ, where cutₖ is the weight that leaves cluster k and volₖ the sum of its degrees.
-///
-/// # Errors
-/// If the labels do not match the nodes.
-pub fn normalized_cut(graph: &Affinity, partition: &Partition) -> Result<f64> {
-    check_labels(partition, graph.len(), "nodes")?;
-    Ok(Cuts::of(graph, partition.labels(), partition.n_clusters()).loss())
-}
 
 /// The cut and the volume of each cluster, kept up to date as nodes move.
 #[derive(Debug, Clone)]
@@ -26,14 +17,10 @@ pub struct Cuts {
 impl Cuts {
     /// `labels` must leave none of the `k` clusters empty.
     pub(crate) fn of(graph: &Affinity, labels: &[u32], k: usize) -> Self {
-        let mut sums = Self { cuts: vec![0.0; k], volumes: vec![0.0; k], sizes: vec![0; k] };
-        for (node, &label) in labels.iter().enumerate() {
-            let leaving = links(graph, node).filter(|&(other, _)| labels[other] != label);
-            sums.cuts[label as usize] += leaving.map(|(_, weight)| weight).sum::<f64>();
-            sums.volumes[label as usize] += graph.degrees()[node];
-            sums.sizes[label as usize] += 1;
-        }
-        sums
+        let (cuts, volumes) = cuts_and_volumes(graph, labels, k);
+        let mut sizes = vec![0; k];
+        labels.iter().for_each(|&label| sizes[label as usize] += 1);
+        Self { cuts, volumes, sizes }
     }
 
     pub(crate) fn loss(&self) -> f64 {
@@ -74,13 +61,6 @@ impl Cuts {
         self.sizes[to] += 1;
         labels[node] = to as u32;
     }
-}
-
-/// The other ends and the weights of a node's edges, without its self-loop.
-pub(crate) fn links(graph: &Affinity, node: usize) -> impl Iterator<Item = (usize, f64)> {
-    let (others, weights) = graph.matrix().row(node);
-    let edges = others.iter().zip(weights).map(|(&other, &weight)| (other as usize, weight));
-    edges.filter(move |&(other, _)| other != node)
 }
 
 /// Moves single nodes for as long as that lowers the loss. Returns the loss reached.

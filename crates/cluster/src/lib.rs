@@ -20,7 +20,6 @@
 //! # Ok::<(), levelset_core::Error>(())
 //! ```
 
-mod affinity;
 mod checks;
 mod cut;
 mod kmeans;
@@ -29,13 +28,10 @@ pub mod landscape;
 mod mixture;
 mod points;
 mod spectral;
-mod squares;
 mod trimming;
 
-pub use affinity::Affinity;
-pub use cut::normalized_cut;
 pub use kmeans::{KMeans, KMeansFit};
+pub use levelset_check::losses::{Affinity, normalized_cut, sum_of_squares};
 pub use mixture::{GaussianMixture, GaussianMixtureFit, SphericalMixture};
 pub use spectral::{SpectralClustering, SpectralFit};
-pub use squares::sum_of_squares;
 pub use trimming::{inliers, outliers};

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use derive_setters::Setters;
+use levelset_check::losses::links;
 use levelset_core::{
     Context, Csr, Eigh, Error, Matrix, Partition, Result, Seed, Solver, Stop, Vector,
 };
@@ -12,7 +13,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::checks::{check_at_least, check_n_init};
-use crate::cut::{links, polish};
+use crate::cut::polish;
 use crate::kmeans::{Centroids, MAX_PASSES, N_INIT, Restarts, by_first_appearance, least_but};
 use crate::points::Points;
 use crate::{Affinity, normalized_cut};

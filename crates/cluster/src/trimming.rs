@@ -2,10 +2,11 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use levelset_check::losses::check_labels;
 use levelset_core::{Context, Error, Event, Partition, Result, Seed, View};
 use rayon::prelude::*;
 
-use crate::checks::{check_at_least, check_labels};
+use crate::checks::check_at_least;
 use crate::kmeans::Centroids;
 use crate::points::Points;
 

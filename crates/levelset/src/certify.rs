@@ -13,6 +13,6 @@ pub use levelset_validate::network::{
     Network, NetworkCertificate, NetworkCertified, NetworkCertifier, NetworkModel,
 };
 pub use levelset_validate::population::{
-    PopulationCertificate, PopulationClaims, PopulationTest, PopulationTested,
+    PopulationCertificate, PopulationClaims, PopulationTest, PopulationTested, Protocol,
 };
 pub use levelset_validate::{indistinct_in_graph, indistinct_in_points};

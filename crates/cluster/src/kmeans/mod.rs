@@ -8,12 +8,12 @@ mod seeding;
 use std::collections::HashSet;
 
 use derive_setters::Setters;
+use levelset_check::losses::centres_and_loss;
 use levelset_core::{Context, Error, Matrix, Partition, Result, Seed, Stop, View};
 use serde::{Deserialize, Serialize};
 
 use crate::checks::{check_at_least, check_n_init};
 use crate::points::Points;
-use crate::squares::centres_and_loss;
 pub use centroids::Centroids;
 pub(crate) use descent::{Descent, Optimum, least_but};
 pub(crate) use restarts::Restarts;

@@ -4,13 +4,13 @@
 //! are apart, which separates each from the other mixture's remaining components, which lowers t.
 //! Every number is rounded to its safe side.
 
+use levelset_check::rounding::gamma;
 use levelset_cluster::SphericalMixture;
 use levelset_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::chi_squared::enclose;
 use super::distance::length;
-use crate::certificate::check::rounding::gamma;
 
 /// Ratios of deviations are tried from the first of these on, in steps of the second.
 const GRID: (f64, f64) = (1.1, 1.01);

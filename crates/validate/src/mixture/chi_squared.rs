@@ -4,7 +4,7 @@
 //! is negative. Each is the exponential of a running sum, whose error is summed beside it. `libm`'s
 //! exp and log are good to one unit in the last place, and have the same bits everywhere.
 
-use crate::certificate::check::rounding::gamma;
+use levelset_check::rounding::gamma;
 
 /// ln Γ(3/2).
 const LOG_GAMMA: f64 = -0.120_782_237_635_245_22;

@@ -4,13 +4,13 @@
 
 use std::f64::consts::TAU;
 
+use levelset_check::rounding::gamma;
 use levelset_cluster::SphericalMixture;
 use levelset_core::{Context, Error, Matrix, Result, Seed, Vector, View};
 use ndarray::{Axis, s};
 
 use super::Estimate;
 use super::sampling::{BATCH, DRAWS, batches, deviation};
-use crate::certificate::check::rounding::gamma;
 
 /// The most shells and sectors round a mean, and the fewest rows for each cell on average.
 const SHELLS: usize = 8;
@@ -128,7 +128,7 @@ pub fn refutation(
         return Err(Error::input("there are no rows to test the mixture on"));
     }
     // Each way of sorting spends an equal part of the risk.
-    let confidence = 1.0 - crate::population::risk(confidence)? / WAYS as f64;
+    let confidence = 1.0 - levelset_check::population::risk(confidence)? / WAYS as f64;
     let shuffled = x.select(Axis(0), &seed.split(2).random().distinct(n, n));
     let guides = (n / GUIDE_PART).min(MOST_GUIDES);
     let guiding = match guides {

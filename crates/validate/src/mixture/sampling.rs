@@ -1,11 +1,10 @@
 //! Total variations that are found by drawing from a mixture.
 
+use levelset_check::rounding::gamma;
 use levelset_cluster::SphericalMixture;
 use levelset_core::{Context, Event, Matrix, Result, Seed};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-
-use crate::certificate::check::rounding::gamma;
 
 /// Draws that are held at once.
 pub(super) const BATCH: usize = 2000;
@@ -25,7 +24,7 @@ pub struct Estimate {
 
 /// √(ln(2/δ)/2n), by which a mean of n terms in [0, 1] strays to one side with probability δ/2.
 pub(super) fn deviation(confidence: f64, n: usize) -> Result<f64> {
-    Ok((libm::log(2.0 / crate::population::risk(confidence)?) / (2 * n) as f64).sqrt()
+    Ok((libm::log(2.0 / levelset_check::population::risk(confidence)?) / (2 * n) as f64).sqrt()
         * (1.0 + gamma(8)))
 }
 

@@ -1,46 +1,19 @@
 //! The split-sample test: from a K-means certificate on a sample to a claim about the population.
 //!
-//! Only `trial`, with the checker of certificates, has to be right for a verified claim to follow
-//! from its assumptions. `docs/population.md` has those, and the mathematics.
-
-mod stored;
-mod trial;
+//! Only the crate `levelset-check` has to be right for a verified claim to follow from its
+//! assumptions. `docs/population.md` has those, and the mathematics.
 
 use derive_setters::Setters;
+use levelset_check::population::Trial;
+pub use levelset_check::population::{
+    PopulationCertificate, PopulationClaims, Protocol, refuted_independence,
+};
 use levelset_cluster::KMeans;
-use levelset_core::{Context, Error, Matrix, Result, Seed, Stop, View};
+use levelset_core::{Context, Matrix, Message, Result, Seed, Stop, View};
 use ndarray::Axis;
 use serde::{Deserialize, Serialize};
 
-use crate::certificate::check::rounding::gamma;
 use crate::certificate::{Certifier, TierResult};
-pub use stored::PopulationCertificate;
-pub use trial::PopulationClaims;
-use trial::Trial;
-
-/// δ, rounded down.
-pub(crate) fn risk(confidence: f64) -> Result<f64> {
-    if !(confidence > 0.0 && confidence <= 1.0 - 1e-12) {
-        return Err(Error::parameter(
-            "the confidence",
-            confidence,
-            "between 0 and 1, such as 0.95",
-        ));
-    }
-    Ok(1.0 - confidence - gamma(1))
-}
-
-/// Why the rows of `x` cannot be taken for independent draws, if they show it.
-pub fn refuted_independence(x: View) -> Option<String> {
-    crate::dependence(x).map(|found| {
-        format!(
-            "The assumption of independent rows is refuted: consecutive rows are correlated ({:.2} in feature {}, \
-             counting from 0), as in a time series or in runs of one subject. Take one row from each subject, \
-             or rows far apart in time. Shuffle them only if they are independent draws that were sorted.",
-            found.correlation, found.column
-        )
-    })
-}
 
 /// Tests whether all good K-means centres of a population label it nearly as the fitted ones do.
 ///
@@ -89,7 +62,7 @@ pub struct PopulationTested {
     /// What it proves, step by step.
     pub claims: PopulationClaims,
     /// Why there is no guarantee, if there is none.
-    pub reason: Option<String>,
+    pub reason: Option<Message>,
     /// Whether each row was tested, and so not fitted.
     pub tested: Vec<bool>,
     /// Each tier that ran on the tested rows.
@@ -113,34 +86,16 @@ impl PopulationTest {
         }
     }
 
+    /// These settings, as a certificate records them.
+    fn protocol(&self) -> Protocol {
+        let Self { n_clusters, radius, centre, confidence, fit_share, seed } = self.clone();
+        Protocol { n_clusters, radius, centre, confidence, fit_share, seed }
+    }
+
     /// Fails if a setting is out of range.
     #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
-        if !(2..=usize::from(u16::MAX)).contains(&self.n_clusters) {
-            return Err(Error::parameter(
-                "the number of clusters",
-                self.n_clusters,
-                "from 2 to 65535",
-            ));
-        }
-        if !(1e-90..=1e90).contains(&self.radius) {
-            return Err(Error::parameter("the radius", self.radius, "from 1e-90 to 1e90"));
-        }
-        if let Some(value) = self.centre.iter().find(|value| !(-1e90..=1e90).contains(*value)) {
-            return Err(Error::parameter(
-                "a coordinate of the centre",
-                value,
-                "from -1e90 to 1e90",
-            ));
-        }
-        if !(self.fit_share > 0.0 && self.fit_share < 1.0) {
-            return Err(Error::parameter(
-                "the share of rows to fit",
-                self.fit_share,
-                "between 0 and 1",
-            ));
-        }
-        risk(self.confidence).map(|_| ())
+        self.protocol().check()
     }
 
     /// The talk's Ψ(n, δ): with probability 1 − δ, no centres in the ball have losses on `rows` draws
@@ -160,7 +115,8 @@ impl PopulationTest {
     /// If a setting is out of range, `x` is not finite, or too few distinct rows are fitted.
     pub fn run(&self, x: View, search: &Certifier, cx: &Context) -> Result<PopulationTested> {
         search.check()?;
-        let tested = self.split(x)?;
+        let protocol = self.protocol();
+        let tested = protocol.split(x)?;
         let fitted: Vec<usize> = (0..x.nrows()).filter(|&row| !tested[row]).collect();
         let kmeans = KMeans::new(self.n_clusters).with_seed(self.seed);
         let fit = kmeans.fit(x.select(Axis(0), &fitted).view(), cx);
@@ -168,9 +124,9 @@ impl PopulationTest {
             .map_err(|error| error.within(format!("the {} rows that are fitted", fitted.len())))?;
         let slack = search.slack + search.slack_share * fit.loss / fitted.len() as f64;
         let centres: Matrix = fit.centres;
-        let mut trial = Trial::new(self, x, centres.view(), slack)?;
+        let mut trial = Trial::new(&protocol, x, centres.view(), slack)?;
         if let Some(reason) = refuted_independence(x).filter(|_| trial.problem.is_ok()) {
-            trial.problem = Err(reason);
+            trial.problem = Err(reason.into());
         }
         let (mut sample, mut tiers, mut stopped_early, mut notes) =
             (None, Vec::new(), false, Vec::new());
@@ -187,15 +143,22 @@ impl PopulationTest {
         }));
         let (claims, reason) =
             trial.conclude(sample.as_ref().map(|sample| sample.claims().clone()));
-        let certificate = PopulationCertificate {
-            epsilon: claims.epsilon,
-            slack,
-            test: self.clone(),
-            centres,
-            fingerprint: stored::fingerprint(x),
-            labels: trial.labels,
-            sample: sample.filter(|_| reason.is_none()),
-        };
+        let sample = sample.filter(|_| reason.is_none());
+        let certificate =
+            PopulationCertificate::new(protocol, x, centres, slack, trial, claims.epsilon, sample);
         Ok(PopulationTested { certificate, claims, reason, tested, tiers, stopped_early, notes })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_uniform_deviation_gives_the_worked_figures() {
+        let psi = |risk: f64| PopulationTest::new(2, 1.0).uniform_deviation(2000, risk);
+        assert!(
+            (psi(0.05) - 0.3451).abs() < 5e-5 && (0.01 + 2.0 * psi(0.025) - 0.722).abs() < 5e-4
+        );
     }
 }

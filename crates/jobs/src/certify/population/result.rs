@@ -119,13 +119,14 @@ impl PopulationResult {
             found.claims.sample.is_none() && refuted_independence(data.values.view()).is_some();
         let refuted =
             is_refuted.then(|| "The rows are correlated, and not independent draws.".to_owned());
+        let reason = found.reason.as_ref().map(ToString::to_string);
         let statement = claims.epsilon.map(|epsilon| stored::statement(epsilon, certificate));
         Self {
             stamp: FORMAT.stamp(),
             claims: claims.clone(),
             optimal: false,
             verdict: Verdict {
-                statement: statement.or(found.reason.clone()).unwrap_or_default()
+                statement: statement.or(reason.clone()).unwrap_or_default()
                     + &scope.caveat()
                     + " "
                     + &features_sentence(features),
@@ -133,8 +134,8 @@ impl PopulationResult {
                     .into_iter()
                     .chain(dominant_column.as_ref().map(DominantColumn::sentence))
                     .collect(),
-                reason: found.reason.clone(),
-                assumptions: stored::assumptions(test, scope),
+                reason,
+                assumptions: stored::assumptions(certificate.test(), scope),
                 remarks,
                 notes: data.notes.iter().chain(&found.notes).cloned().collect(),
             },

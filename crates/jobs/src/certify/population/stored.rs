@@ -5,7 +5,7 @@ use std::path::Path;
 use levelset_core::{Context, Error, Result};
 use levelset_io::Output;
 use levelset_report::{rounded_down, rounded_up};
-use levelset_validate::population::{PopulationCertificate, PopulationTest, refuted_independence};
+use levelset_validate::population::{PopulationCertificate, Protocol, refuted_independence};
 use serde::{Deserialize, Serialize};
 
 use crate::certify::scope::{LeftOut, Recorded, Scope};
@@ -57,7 +57,7 @@ pub(super) fn statement(epsilon: f64, certificate: &PopulationCertificate) -> St
         0.0 => "no larger than that of".to_owned(),
         slack => format!("at most {} above that of", rounded_down(slack)),
     };
-    let PopulationTest { n_clusters, confidence, .. } = certificate.test();
+    let Protocol { n_clusters, confidence, .. } = certificate.test();
     format!(
         "At confidence {confidence}, any {n_clusters} centres in the ball with a population loss {as_good} \
          the fitted ones, the optimal centres among them, label all but a share ε = {} of the population \
@@ -66,7 +66,7 @@ pub(super) fn statement(epsilon: f64, certificate: &PopulationCertificate) -> St
     )
 }
 
-pub(super) fn assumptions(test: &PopulationTest, scope: &Scope) -> Vec<String> {
+pub(super) fn assumptions(test: &Protocol, scope: &Scope) -> Vec<String> {
     let centre =
         if test.centre.is_empty() { "the origin".to_owned() } else { format!("{:?}", test.centre) };
     let dropped = (!scope.left_out.is_empty()).then(|| COMPLETE_CASES.to_owned());

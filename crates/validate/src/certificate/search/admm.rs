@@ -4,12 +4,12 @@
 //! has low rank, so it lives in a small subspace that each step extends by its residual. At any time
 //! (v, B) completes to a witness.
 
+use levelset_check::certificate::Target;
 use levelset_core::{Context, Matrix, Result, Seed, Vector, View};
 use ndarray::{Array2, Axis, concatenate, s};
 use rayon::prelude::*;
 
 use super::dual::{Dual, ROWS, Setting};
-use crate::certificate::check::Target;
 
 const OVER_RELAXATION: f32 = 1.7;
 /// Ritz vectors kept beyond those in X.

@@ -1,5 +1,8 @@
 //! The search for an affine witness: L-BFGS on a smoothed bound, over a sample of the points.
 
+use levelset_check::certificate::affine::{Moments, Reduced, cluster_grams, is_checkable, lifted};
+use levelset_check::certificate::{Form, Instance, Target, Witness};
+use levelset_check::factor::inverse_transpose;
 use levelset_core::{Context, Error, Matrix, Result, Seed, Solver, Vector, View};
 use levelset_optim::{Lbfgs, Objective};
 use ndarray::{ArrayView1, Axis, s};
@@ -7,9 +10,6 @@ use rayon::prelude::*;
 
 use super::maximise;
 use super::sample::Sample;
-use crate::certificate::check::affine::{Moments, Reduced, cluster_grams, is_checkable, lifted};
-use crate::certificate::check::cholesky::inverse_transpose;
-use crate::certificate::check::{Form, Instance, Target, Witness};
 
 /// The search decomposes a matrix of order K² + d at every step, so larger K get B = 0.
 const MAX_SEARCH_ORDER: usize = 460;

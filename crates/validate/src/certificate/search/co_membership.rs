@@ -4,13 +4,13 @@
 //! has X ⪰ 11ᵀ/K. The multiplier of X = Y is positive semidefinite at every step, so its factor and
 //! the level's multiplier v are a witness at any time.
 
+use levelset_check::certificate::{Checker, Form, Line, Target, Witness};
 use levelset_core::{Context, Event, Matrix, Result, Stop};
 use ndarray::{Zip, s};
 
 use super::sdp::Outcome;
 use super::{Certifier, Clock};
 use crate::certificate::Bound;
-use crate::certificate::check::{Checker, Form, Line, Target, Witness};
 
 /// An iteration decomposes an n × n matrix, so larger problems would take hours.
 pub(super) const MAX_ROWS: usize = 2000;

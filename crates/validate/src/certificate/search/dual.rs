@@ -1,11 +1,10 @@
 //! Multipliers v and B with any B, and the witness that they complete to.
 
+use levelset_check::certificate::{Checker, Dense, Form, Instance, Line, Target, Witness};
 use levelset_core::{Context, Eigh, LinearOperator, Matrix, Result, Solver, Vector, View, ViewMut};
 use levelset_optim::{Eigenproblem, Lobpcg};
 use ndarray::{Array2, Axis, s};
 use rayon::prelude::*;
-
-use crate::certificate::check::{Checker, Dense, Form, Instance, Line, Target, Witness};
 
 /// Rows of an n × n matrix worked on together.
 pub(super) const ROWS: usize = 48;
@@ -57,7 +56,7 @@ impl<'a> Setting<'a> {
     pub(super) fn useful_range(&self) -> (f64, f64) {
         match self.target {
             Target::Clustering => (self.rank() as f64, self.rank() as f64 + 1.0),
-            Target::Cluster(_) => (1.0 - crate::certificate::check::SPLIT_CHARGE, 1.0),
+            Target::Cluster(_) => (1.0 - levelset_check::certificate::SPLIT_CHARGE, 1.0),
             Target::Loss => (f64::NEG_INFINITY, 0.0),
         }
     }

@@ -12,10 +12,10 @@ mod tiers;
 use std::time::{Duration, Instant};
 
 use derive_setters::Setters;
+use levelset_check::certificate::Checker;
 use levelset_core::{Context, Error, Partition, Result, Seed, Stop};
 use serde::{Deserialize, Serialize};
 
-use super::check::Checker;
 use super::{Certificate, Relaxation};
 pub use partitioned::{PartAnswer, PartRequest, PartitionedCertifier, PartitionedClaims};
 
@@ -246,14 +246,14 @@ impl Certifier {
         };
         let checker = Checker::new(problem, partition, removed, self.slack + shared)?.issuing();
         let found = tiers::search(self, &checker, &clock, cx)?;
-        let certificate = Certificate {
-            claims: found.claims,
-            slack: checker.slack,
-            fingerprint: problem.fingerprint(),
-            labels: partition.labels().to_vec(),
-            removed: removed.to_vec(),
-            witnesses: found.witnesses,
-        };
+        let certificate = Certificate::new(
+            problem,
+            partition,
+            removed,
+            checker.slack,
+            found.claims,
+            found.witnesses,
+        );
         let tiers::Account { tiers, movable, by_slack, stopped_early, notes } = found.account;
         Ok(Certified { certificate, tiers, movable, by_slack, stopped_early, notes })
     }

@@ -1,5 +1,9 @@
 //! The linear-time bound on rows that are held in parts, perhaps on several machines.
 
+use levelset_check::certificate::Target;
+use levelset_check::certificate::affine::is_checkable;
+use levelset_check::certificate::partitioned::{Merged, grams, members};
+use levelset_check::rounding::column_sums;
 use levelset_core::{Context, Error, Matrix, Result, Vector, View};
 use ndarray::Axis;
 use serde::{Deserialize, Serialize};
@@ -9,10 +13,6 @@ use super::sample::Sample;
 use super::tiers::AFFINE_STEPS;
 use super::{Certifier, Tier};
 use crate::certificate::Bound;
-use crate::certificate::check::Target;
-use crate::certificate::check::affine::is_checkable;
-use crate::certificate::check::partitioned::{Merged, grams, members};
-use crate::certificate::check::rounding::column_sums;
 
 /// Certifies a K-means clustering in three passes over the parts of its rows, without gathering them.
 ///
@@ -149,14 +149,8 @@ fn changed() -> Error {
 }
 
 fn merge(answers: &[PartAnswer], k: usize, width: usize, centre: &Vector) -> Result<Merged> {
-    let mut sums = vec![Matrix::zeros((width, width)); k];
-    for PartAnswer { grams, .. } in answers {
-        if grams.len() != k || grams.iter().any(|gram| gram.dim() != (width, width)) {
-            return Err(changed());
-        }
-        sums.iter_mut().zip(grams).for_each(|(sum, gram)| *sum += gram);
-    }
-    Ok(Merged { grams: sums, parts: answers.len(), centre: centre.clone() })
+    let grams = answers.iter().map(|answer| &answer.grams[..]);
+    Merged::new(grams, k, width, centre).ok_or_else(changed)
 }
 
 impl PartitionedCertifier {

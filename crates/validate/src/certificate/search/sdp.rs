@@ -1,12 +1,12 @@
 //! The tiers that hold n × n matrices: when to stop the SDP, and what to keep of it.
 
+use levelset_check::certificate::{Checker, Line, Witness};
 use levelset_core::{Context, Error, Event, Result, Seed, Stop, View};
 use levelset_optim::Lobpcg;
 
 use super::admm::{Admm, aside};
 use super::dual::{Dual, Setting};
 use super::{Clock, maximise};
-use crate::certificate::check::{Checker, Line, Witness};
 
 pub(super) struct Sdp<'a> {
     pub(super) checker: &'a Checker<'a>,

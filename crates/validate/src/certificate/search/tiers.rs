@@ -1,13 +1,13 @@
 //! The order of the tiers, and what is tried when there is no guarantee.
 
+use levelset_check::certificate::MAX_DENSE;
+use levelset_check::certificate::{Checker, Form, Line, Target, Witness, spaces};
 use levelset_core::{Context, Error, Event, Result, Stop};
 
 use super::affine::Affine;
 use super::dual::Setting;
 use super::sdp::{Outcome, Sdp, size_of_loss};
 use super::{Certifier, Clock, SlackPoint, Tier, TierResult, co_membership, maximise};
-use crate::certificate::check::dense::MAX_DENSE;
-use crate::certificate::check::{Checker, Form, Line, Target, Witness, spaces};
 use crate::certificate::{Claims, Space};
 
 /// T, its best copy, B's triangle and the checker's: bytes per n², with room to spare.
@@ -357,6 +357,7 @@ pub(super) fn search(
         Space::Projection => search.bound_gap(checker.slack)?,
         Space::CoMembership => return search.bound_pairs().and_then(|()| search.finish()),
         Space::Indicator => return search.bound_indicators().and_then(|()| search.finish()),
+        space => return Err(Error::input(format!("there is no search in the space {space:?}"))),
     }
     let guaranteed = search.epsilon(checker.slack)?.is_some();
     if guaranteed && checker.extended_slack > checker.slack {

@@ -12,10 +12,10 @@ use levelset_core::{Context, Error, Event, Matrix, Observer, Partition, Result, 
 use serde::{Deserialize, Serialize};
 
 use self::spectrum::Spectrum;
-use super::check::inertia::Plan;
-use super::check::{Ceiling, Checker, Leading, MAX_BYTES, MAX_DEGREE, Witness};
 use super::{Network, NetworkCertificate};
 use crate::certificate::Certifier;
+use levelset_check::network::inertia::Plan;
+use levelset_check::network::{Ceiling, Checker, Leading, MAX_BYTES, MAX_DEGREE, Witness};
 
 /// Multiply-adds of a factorisation that are too few to be worth saving.
 const CHEAP: f64 = 5e10;
@@ -187,7 +187,7 @@ impl NetworkCertifier {
         let checker = Checker::new(network, partition, true, cx)?;
         let spectrum = Spectrum::new(network, partition.n_clusters(), self.seed, cx)?;
         let mut found = self.conclude(&checker, &spectrum, start, cx)?;
-        if !found.certificate.claims.bound.optimal {
+        if !found.certificate.claims().bound.optimal {
             let other = spectrum.cluster(network, self.seed, cx)?;
             let same = Partition::of(partition.labels()).0 == other;
             found.better = (!same && network.misfit(&other)? < checker.misfit() * (1.0 - 1e-9))
@@ -223,9 +223,9 @@ impl NetworkCertifier {
         slack: f64,
         cx: &Context,
     ) -> Result<Outcome> {
-        let (matrix, next) = (&checker.network.matrix, spectrum.next);
+        let (matrix, next) = (checker.network.matrix(), spectrum.next);
         let (Some(leading), Some(hoped @ ..1.0)) = (leading, hoped) else {
-            return Ok(Err(obstacle(spectrum, checker.network.scale, hoped)));
+            return Ok(Err(obstacle(spectrum, checker.network.scale(), hoped)));
         };
         let affordable = |concession: f64| {
             let most =
@@ -286,7 +286,7 @@ impl NetworkCertifier {
         cx: &Context,
     ) -> Result<NetworkCertified> {
         let (network, slack) = (checker.network, self.slack + self.slack_share * checker.misfit());
-        crate::certificate::check::check_slack(slack)?;
+        levelset_check::check_slack(slack)?;
         let (flag, seconds) =
             (Arc::<AtomicBool>::default(), self.time_limit.unwrap_or(f64::INFINITY));
         let timer = Timer { outer: cx.clone(), start, seconds, flag: flag.clone() };
@@ -307,15 +307,15 @@ impl NetworkCertifier {
                 .claims(proof.and_then(|proof| checker.gap(&proof.leading, proof.ceiling, slack)))
         };
         let guaranteed = |slack: f64| claims_at(slack).bound.epsilon.is_some();
-        let widest = network.scale.max(network.scale.powi(2)) * spectrum.values.len() as f64;
+        let widest = network.scale().max(network.scale().powi(2)) * spectrum.values.len() as f64;
         // Slacks are searched by their logarithms, since their scale is the graph's.
         let most = last_where(-700.0, widest.ln(), |log| guaranteed(log.exp())).exp();
         let slacks = (0..=20).map(|step| most * f64::from(step) / 20.0);
         let by_slack = slacks.filter_map(|slack| Some([slack, claims_at(slack).bound.epsilon?]));
         let sizes = spectrum.sizes.iter().chain([&spectrum.next]);
         Ok(NetworkCertified {
-            eigenvalues: sizes.map(|size| size * network.scale).collect(),
-            ceiling: proof.map(|proof| proof.ceiling * network.scale),
+            eigenvalues: sizes.map(|size| size * network.scale()).collect(),
+            ceiling: proof.map(|proof| proof.ceiling * network.scale()),
             method: proof.map(|proof| match proof.witness.ceiling {
                 Ceiling::Inertia { .. } => "inertia",
                 Ceiling::Polynomial { .. } => "polynomial",
@@ -326,13 +326,12 @@ impl NetworkCertifier {
             better: None,
             coordinates: spectrum.coordinates(network),
             reason: outcome.as_ref().err().cloned(),
-            certificate: NetworkCertificate {
-                claims: claims_at(slack),
+            certificate: NetworkCertificate::new(
+                checker,
                 slack,
-                fingerprint: network.fingerprint.clone(),
-                labels: checker.partition.labels().to_vec(),
-                witness: outcome.ok().map(|proof| proof.witness),
-            },
+                claims_at(slack),
+                outcome.ok().map(|proof| proof.witness),
+            ),
         })
     }
 }

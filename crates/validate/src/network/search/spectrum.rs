@@ -50,7 +50,7 @@ pub(super) struct Spectrum {
 fn smoothest(network: &Network, count: usize, seed: Seed, cx: &Context) -> Result<Eigh> {
     let n = network.graph().len();
     let laplacian = Csr::from_rows(n, n, |i, row| {
-        let (others, values) = network.matrix.row(i);
+        let (others, values) = network.matrix().row(i);
         row.extend(
             others.iter().zip(values).map(|(&j, value)| (j, -value)).chain([(i as u32, 1.0)]),
         );
@@ -66,7 +66,7 @@ fn smoothest(network: &Network, count: usize, seed: Seed, cx: &Context) -> Resul
 
 impl Spectrum {
     pub(super) fn new(network: &Network, k: usize, seed: Seed, cx: &Context) -> Result<Self> {
-        let (operator, count) = (Squared(&network.matrix), network.graph().len().min(k + 1));
+        let (operator, count) = (Squared(network.matrix()), network.graph().len().min(k + 1));
         let solve = |count: usize, tolerance: f64, iterations: usize, warm: Option<&Eigh>| {
             let solver =
                 Lobpcg::default().with_tolerance(tolerance).with_max_iterations(iterations);
@@ -81,7 +81,7 @@ impl Spectrum {
         // L² cannot tell λ from −λ, so L is diagonalised within their span.
         let basis = leading.solution.vectors;
         let mut image = Matrix::zeros(basis.dim());
-        network.matrix.apply(basis.view(), image.view_mut(), cx)?;
+        network.matrix().apply(basis.view(), image.view_mut(), cx)?;
         let small = cx.product(basis.t(), image.view())?;
         let pairs = cx.backend().eigh(((&small + &small.t()) / 2.0).view())?;
         let mut order: Vec<usize> = (0..k).rev().collect();

@@ -1,0 +1,244 @@
+//! A bound on E that is a sum over a rival's moves, for when the moves are too many for the others.
+//!
+//! E = Σ τ − Σ n′_k|z_k|². Since Σ m_ab/t_ab ≤ 1, a share κ of each cluster's size can be dealt out to the
+//! moves: n′_k ≥ (1 − κ)n_k + Σ ω, with ω = κn_k/t + 1 for a move into k and κn_k/t − 1 for one out of it.
+//! By Cauchy-Schwarz a move's two terms ω|z|² add up to at least τ²/4h, where h = d_a/ω_a + d_b/ω_b.
+//! The rest pays for moves with small margins: if Σ u·τ²/4 ≤ (1 − κ)Σ n_k|z_k|² over all live moves and
+//! all z, which is a test on a matrix, then
+//!
+//! E ≤ Σ (τ − τ²/4h − uτ²/4) ≤ Σ 1/(1/h + u).
+
+use levelset_core::{Context, Matrix, Result};
+use rayon::prelude::*;
+
+use super::{Move, State, least};
+use crate::factor::factor_whole;
+use crate::rounding::gamma;
+
+/// The matrix has K·d rows, and is decomposed for each choice.
+const MAX_ORDER: usize = 400;
+/// Moves on which the weights are chosen. Any choice is valid.
+const SAMPLE: usize = 30_000;
+const DEALT: [f64; 2] = [0.65, 0.85];
+/// Margins count as at least these shares of the median h.
+const FLOORS: [f64; 2] = [0.15, 0.4];
+/// The shares of its margin that a move's part of E is meant to take.
+const AIMS: [f64; 2] = [0.7, 1.0];
+/// Past this estimate of the factor on t, nothing would shrink, and the pass over all moves is spared.
+const HOPELESS: f64 = 1.5;
+
+/// Each move's h and u.
+#[derive(Clone)]
+struct Weights {
+    dealt: f64,
+    /// 1/ω for the cluster that is left, and for the one that is entered, by pair. Both are rounded up.
+    leaving: Matrix,
+    entering: Matrix,
+    floor: f64,
+    aim: f64,
+    /// The factor on every u.
+    scale: f64,
+}
+
+impl Weights {
+    fn h(&self, m: &Move) -> f64 {
+        let pair = [m.from as usize, m.to as usize];
+        m.own_distance * self.leaving[pair] + m.other_distance * self.entering[pair]
+    }
+
+    /// Before its factor.
+    fn u(&self, m: &Move) -> f64 {
+        (1.0 / (self.aim * m.margin.max(self.floor)) - 1.0 / self.h(m)).max(0.0)
+    }
+
+    fn part_of_energy(&self, m: &Move) -> f64 {
+        1.0 / (1.0 / self.h(m) + self.scale * self.u(m))
+    }
+}
+
+impl State<'_> {
+    /// Without any u. `None` if some ω would not be positive.
+    fn deal(&self, dealt: f64) -> Option<Weights> {
+        let inverse = |k: usize, t: f64, change: f64| {
+            // A pair with t < 1 has no move in any rival.
+            let omega = dealt * self.sizes[k] / (self.up * t) + change;
+            if t < 1.0 { 1.0 } else { self.up / omega }
+        };
+        let leaving =
+            Matrix::from_shape_fn(self.t.dim(), |(a, b)| inverse(a, self.t[[a, b]], -1.0));
+        let entering =
+            Matrix::from_shape_fn(self.t.dim(), |(a, b)| inverse(b, self.t[[a, b]], 1.0));
+        let usable = leaving.iter().all(|&inverse| inverse > 0.0 && inverse.is_finite());
+        usable.then_some(Weights { dealt, leaving, entering, floor: 1.0, aim: 1.0, scale: 0.0 })
+    }
+
+    /// Σ u·aaᵀ/4 over `moves`, before the factor on u, and its largest eigenvalue as computed.
+    fn load(&self, moves: Vec<Move>, weights: &Weights, cx: &Context) -> Result<(Matrix, f64)> {
+        let w = self.weighted_outer(moves, self.sizes, |m| weights.u(m) / 4.0, cx)?;
+        let largest = cx.backend().eigh(w.view())?.values[w.nrows() - 1];
+        Ok((w, largest.max(0.0)))
+    }
+
+    /// The factor on t that the budget rule would give, if each of `sample` stood for `count` moves.
+    fn estimate(&self, sample: &[Move], count: f64, weights: &Weights) -> f64 {
+        let priced = |m: &Move| {
+            (m.margin - weights.part_of_energy(m), self.t[[m.from as usize, m.to as usize]])
+        };
+        let moves: Vec<(f64, f64)> = sample.iter().map(priced).filter(|&(_, t)| t >= 1.0).collect();
+        let factor = |price: f64| {
+            let gains: f64 = moves.iter().map(|(cost, t)| (price / t - cost).max(0.0)).sum();
+            (self.slack + count * gains) / price
+        };
+        [0.25, 1.0, 4.0]
+            .map(|share| factor(share * weights.floor * self.largest_t()))
+            .into_iter()
+            .fold(f64::INFINITY, f64::min)
+    }
+
+    fn choose_weights(&self, cx: &Context) -> Result<Option<Weights>> {
+        // A step that is prime to the moves of one point reaches every pair.
+        let step = (self.moves().div_ceil(SAMPLE)..)
+            .find(|step| (2..self.sizes.len()).all(|own| step % own != 0))
+            .unwrap_or(1);
+        let sample: Vec<Move> = self.groups.iter().flatten().step_by(step).copied().collect();
+        let mut best = (HOPELESS, None);
+        for dealt in DEALT.into_iter().filter_map(|dealt| self.deal(dealt)) {
+            let lower_half =
+                least(sample.iter().map(|m| dealt.h(m)).collect(), sample.len() / 2 + 1, |&h| h);
+            let median = lower_half[lower_half.len() - 1];
+            for (floor, aim) in
+                FLOORS.into_iter().flat_map(|floor| AIMS.map(|aim| (floor * median, aim)))
+            {
+                let mut weights = Weights { floor, aim, ..dealt.clone() };
+                let loaded = sample.iter().filter(|m| weights.u(m) > 0.0).copied().collect();
+                let largest = step as f64 * self.load(loaded, &weights, cx)?.1;
+                weights.scale = (1.0 - weights.dealt) / largest.max(1e-3);
+                let estimate = self.estimate(&sample, step as f64, &weights);
+                if estimate < best.0 {
+                    best = (estimate, Some(weights));
+                }
+            }
+        }
+        Ok(best.1)
+    }
+
+    /// Weights whose matrix test has passed.
+    fn proved_weights(&self, cx: &Context) -> Result<Option<Weights>> {
+        let order = self.centres.len();
+        if order > MAX_ORDER || self.moves() == 0 {
+            return Ok(None);
+        }
+        let Some(mut weights) = self.choose_weights(cx)? else { return Ok(None) };
+        let loaded = self
+            .groups
+            .par_iter()
+            .flat_map_iter(|group| group.iter().filter(|m| weights.u(m) > 0.0).copied());
+        let (w, largest) = self.load(loaded.collect(), &weights, cx)?;
+        // W ⪯ level·I, allowing for W's own rounding and for that of the factorisation.
+        let level = (1.001 * largest).max(1e-3);
+        let rounding =
+            (self.up - 1.0) * w.diag().sum() + gamma(order + 8) * 2.0 * order as f64 * level;
+        let proved = factor_whole((Matrix::eye(order) * (level - rounding) - &w).view(), cx)?;
+        weights.scale = (1.0 - weights.dealt) / (self.up * level);
+        Ok(proved.map(|_| weights))
+    }
+
+    pub(super) fn bound_by_spread(&mut self, cx: &Context) -> Result<()> {
+        if let Some(weights) = self.proved_weights(cx)? {
+            let up = self.up;
+            self.spend(|m| m.margin - up * weights.part_of_energy(m), self.slack);
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use levelset_core::{Partition, Seed};
+    use ndarray::Axis;
+
+    use super::super::by_point;
+    use super::*;
+    use crate::certificate::Instance;
+    use crate::losses::SumOfSquares;
+
+    /// E, from its definition, and each cluster's shift.
+    fn energy(state: &State, moves: &[Move]) -> (f64, Matrix) {
+        let (mut sums, mut sizes) = (Matrix::zeros(state.centres.dim()), state.sizes.to_vec());
+        for m in moves {
+            for (k, sign) in [(m.from as usize, -1.0), (m.to as usize, 1.0)] {
+                sums.row_mut(k).scaled_add(
+                    sign,
+                    &(&state.points.row(m.point as usize) - &state.centres.row(k)),
+                );
+                sizes[k] += sign;
+            }
+        }
+        let shifts = &sums / &ndarray::Array1::from(sizes).insert_axis(Axis(1));
+        ((&shifts * &sums).sum(), shifts)
+    }
+
+    /// The largest share of its bound that E reaches, over sets that follow their own shifts.
+    fn tightest(seed: u64, cx: &Context) -> Option<f64> {
+        let mut random = Seed::new(seed).random();
+        let (n, d, k) = (300, 1 + random.index(3), 2 + random.index(2));
+        let mut x = random.normal_matrix(n, d);
+        x.rows_mut()
+            .into_iter()
+            .enumerate()
+            .for_each(|(i, mut row)| row[0] += 5.0 * (i % k) as f64);
+        let nearest = x.column(0).mapv(|x| (x / 5.0).round().clamp(0.0, k as f64 - 1.0) as u32);
+        let (problem, labels) =
+            (SumOfSquares::new(x).unwrap(), Partition::new(nearest.to_vec()).unwrap());
+        let instance = Instance::new(&problem, &labels, &[]).unwrap();
+        let state =
+            State::new(&instance, instance.problem().points()?, random.uniform(0.05, 0.5), 0.0);
+        let weights = state.proved_weights(cx).unwrap()?;
+        let mut most = 0.0_f64;
+        for _ in 0..20 {
+            let (mut shifts, room) =
+                (random.normal_matrix(k, d), random.uniform(0.3, 2.0).min(1.0));
+            for _ in 0..4 {
+                let along = |m: &Move, k: u16| {
+                    (&state.points.row(m.point as usize) - &state.centres.row(k as usize))
+                        .dot(&shifts.row(k as usize))
+                };
+                let worth =
+                    |m: &Move| (along(m, m.to) - along(m, m.from)) / weights.part_of_energy(m);
+                let best = |moves: &[Move]| {
+                    moves.iter().copied().max_by(|a, b| worth(a).total_cmp(&worth(b)))
+                };
+                let ranked = least(
+                    state
+                        .groups
+                        .iter()
+                        .flat_map(|group| by_point(group).filter_map(best))
+                        .collect(),
+                    n,
+                    |m| -worth(m),
+                );
+                let mut used = 0.0;
+                let fits = |m: &Move| {
+                    used += 1.0 / state.t[[m.from as usize, m.to as usize]];
+                    used <= room
+                };
+                let moves: Vec<Move> = ranked.into_iter().take_while(fits).collect();
+                let bound: f64 = moves.iter().map(|m| weights.part_of_energy(m)).sum();
+                let (reached, next) = energy(&state, &moves);
+                (most, shifts) = (most.max(reached / bound), next);
+            }
+        }
+        Some(most)
+    }
+
+    #[test]
+    fn no_set_of_moves_has_more_energy_than_its_bound_and_some_come_close() {
+        let cx = Context::new(Arc::new(levelset_linalg::Faer));
+        let shares: Vec<f64> =
+            (0..60).into_par_iter().filter_map(|seed| tightest(seed, &cx)).collect();
+        let most = shares.iter().copied().fold(0.0, f64::max);
+        assert!(shares.len() > 30 && (0.8..=1.0).contains(&most), "{most} of {}", shares.len());
+    }
+}
