@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use derive_setters::Setters;
 use levelset_cluster::KMeans;
-use levelset_core::{Context, Error, Event, Matrix, Result, Seed};
+use levelset_core::{Context, Error, Event, Matrix, Message, Result, Seed};
 use levelset_disentangle::{Disentangler, Model, Task, Tasks};
 use levelset_manifold::Embedder;
 use levelset_validate::certificate::{Certifier, SumOfSquares, Tier};
@@ -68,7 +68,7 @@ pub struct BenchResult {
     pub settings: BenchJob,
     /// What became of other files in the destination.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
     /// The files written. Only their names are stored, so that a folder can be moved.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[serde(serialize_with = "crate::destination::by_name")]

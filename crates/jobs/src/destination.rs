@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Context, Event, Result};
+use levelset_core::{Context, Event, Message, Result};
 use levelset_io::{MemoryFolder, Output};
 use serde::{Serialize, Serializer};
 
@@ -148,20 +148,20 @@ impl Destination {
         let left = others.iter().filter(|path| path.exists());
         let left = left
             .map(|path| format!("{} is not from this run, and was left as it is.", path.display()));
-        Ok(Saved { notes: kept.into_iter().chain(left).collect(), digests })
+        Ok(Saved { notes: kept.into_iter().chain(left).map(Message::from).collect(), digests })
     }
 }
 
 /// What is known of a result only once it is in its folder.
 pub(crate) struct Saved {
-    notes: Vec<String>,
+    notes: Vec<Message>,
     digests: BTreeMap<String, String>,
 }
 
 impl Saved {
     /// Gives the result's `stamp` the digests that its file has. Returns notes on what else is in the folder, which
     /// that file does not hold.
-    pub(crate) fn record(self, stamp: &mut Stamp) -> Vec<String> {
+    pub(crate) fn record(self, stamp: &mut Stamp) -> Vec<Message> {
         stamp.sha256 = self.digests;
         self.notes
     }

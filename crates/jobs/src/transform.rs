@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use levelset_core::batch::check_width;
 use levelset_core::{
-    Context, Differentiable, Error, Event, Matrix, Representation, Result, TrainedModel, Within,
+    Context, Differentiable, Error, Event, Matrix, Message, Representation, Result, TrainedModel,
+    Within,
 };
 use levelset_io::{Dataset, Output, ReadOptions, read_dataset};
 use levelset_report::printable;
@@ -49,7 +50,7 @@ pub struct TransformResult {
     /// The files written.
     pub files: Vec<String>,
     /// What the reader set aside, and the order of columns that could not be matched by name.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
 }
 
 /// Frames get the features that the model was fitted on, aligned to the same mean shape.
@@ -253,7 +254,7 @@ impl TransformJob {
             incomplete_rows,
             far_rows,
             files,
-            notes,
+            notes: notes.iter().map(Message::from).collect(),
         })
     }
 }
@@ -291,6 +292,6 @@ impl fmt::Display for TransformResult {
                 write!(f, " Check that the columns and their units are those of the fit.")?;
             }
         }
-        self.notes.iter().try_for_each(|note| write!(f, "\nNote: {}", printable(note)))
+        self.notes.iter().try_for_each(|note| write!(f, "\nNote: {}", printable(&note.to_string())))
     }
 }

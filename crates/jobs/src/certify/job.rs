@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use levelset_core::{Context, Error, Event, Matrix, Partition, Result, Within};
+use levelset_core::{Context, Error, Event, Matrix, Message, Partition, Result, Within};
 use levelset_validate::certificate::{Certified, Certifier};
 use levelset_validate::{Rivals, misclassification};
 
@@ -295,7 +295,7 @@ impl CertifyJob {
             tiers,
             by_slack,
             stopped_early,
-            notes,
+            notes: notes.iter().map(Message::from).collect(),
             settings: self.settings.clone(),
             backend: cx.backend().name().to_owned(),
             inputs: Inputs {

@@ -176,7 +176,7 @@ impl Picture {
             is_indistinct: result.indistinct.is_some() && !result.is_of_graph(),
             statement: &result.statement,
             remarks: &result.remarks(),
-            notes: &result.notes,
+            notes: &Vec::from_iter(result.notes.iter().map(ToString::to_string)),
             rows: result.rows,
             clusters: result.cluster_names.iter().enumerate().map(cluster).collect(),
             tiers: &result.tiers,

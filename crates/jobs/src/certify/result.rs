@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use levelset_core::Result;
+use levelset_core::{Message, Result};
 use levelset_validate::Rival;
 use levelset_validate::certificate::{Certifier, Claims, SlackPoint, TierResult};
 use serde::{Deserialize, Serialize};
@@ -72,7 +72,7 @@ pub struct CertifyResult {
     /// The time limit or Ctrl-C cut the search short. The claims hold all the same.
     pub stopped_early: bool,
     /// What was decided along the way, in words.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
     /// The settings used.
     pub settings: Certifier,
     /// The backend used.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Context, Error, Partition, Result};
+use levelset_core::{Context, Error, Message, Partition, Result};
 use levelset_explain::Featurizer;
 use levelset_io::Output;
 use levelset_validate::certificate::{Certificate, Claims};
@@ -112,7 +112,7 @@ pub struct VerifyResult {
     pub dropped_rows: Vec<usize>,
     /// What the readers set aside or assumed.
     #[serde(default)]
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
 }
 
 /// What a certificate of any kind was found to prove.
@@ -339,7 +339,7 @@ impl VerifyJob {
             statement,
             claims,
             dropped_rows,
-            notes,
+            notes: notes.iter().map(Message::from).collect(),
         };
         if let Some(to) = to {
             to.save(output, &result, || Ok(String::new()), cx)?.record(&mut result.stamp);

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Context, Result, Within};
+use levelset_core::{Context, Message, Result, Within};
 use levelset_disentangle::{Plan, TableAudit};
 use levelset_report::{AuditReport, printable};
 use serde::{Deserialize, Serialize};
@@ -37,7 +37,7 @@ pub struct AuditResult {
     pub audit: TableAudit,
     /// What became of other files in the destination.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
     /// The files written. Only their names are stored, so that a folder can be moved.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[serde(serialize_with = "crate::destination::by_name")]

@@ -188,7 +188,7 @@ impl DisentangleJob {
         let name = rows.path().file_name().unwrap_or_default().to_string_lossy();
         let page = || report(&name, &fit, &data, truth.as_ref(), &result, cx);
         let notes = to.save(output, &result, page, cx)?.record(&mut result.stamp);
-        result.findings.notes.extend(notes);
+        result.findings.notes.extend(notes.iter().map(ToString::to_string));
         Ok(result)
     }
 }

@@ -155,7 +155,7 @@ impl EmbedJob {
         result.files = to.files(&output);
         let page = || page::of_embed(&result, &embedding, shown, scores.as_ref());
         let notes = to.save(output, &result, page, cx)?.record(&mut result.stamp);
-        result.findings.notes.extend(notes);
+        result.findings.notes.extend(notes.iter().map(ToString::to_string));
         Ok(result)
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use levelset_core::{Context, Result};
+use levelset_core::{Context, Message, Result};
 use levelset_io::Dataset;
 use levelset_manifold::Distortion;
 use levelset_validate::Preservation;
@@ -104,7 +104,11 @@ impl DistortionJob {
             search: geometry.search,
             repeated_rows: geometry.repeated_rows,
             parted_rows: geometry.parted_rows,
-            notes: [&labelling.notes[..], &embedding.notes].concat(),
+            notes: [&labelling.notes[..], &embedding.notes]
+                .concat()
+                .iter()
+                .map(Message::from)
+                .collect(),
             settings: settings.clone(),
             backend: cx.backend().name().to_owned(),
             inputs: self.source.inputs(&labelling),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use levelset_core::Result;
+use levelset_core::{Message, Result};
 use levelset_manifold::{
     DimensionEstimate, Distortion, DistortionSummary, Embedder, Findings, Placement, SearchRecord,
 };
@@ -111,7 +111,7 @@ pub struct DistortionResult {
     /// Those of them that the embedding puts somewhere else.
     pub parted_rows: usize,
     /// What the readers set aside.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
     /// The settings given.
     pub settings: Distortion,
     /// The backend used.

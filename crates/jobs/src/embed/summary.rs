@@ -239,7 +239,7 @@ impl DistortionResult {
         parted
             .into_iter()
             .chain(search_note(self.search))
-            .chain(self.notes.iter().cloned())
+            .chain(self.notes.iter().map(ToString::to_string))
             .collect()
     }
 

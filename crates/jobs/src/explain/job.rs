@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use levelset_core::{Context, Error, Matrix, Result, element};
+use levelset_core::{Context, Error, Matrix, Message, Result, element};
 use levelset_explain::{Dictionary, Embedded, Explainer, Explanation, Function};
 use serde::{Deserialize, Serialize};
 
@@ -247,7 +247,11 @@ impl ExplainJob {
             torsions: molecule.map_or_else(Vec::new, |molecule| molecule.torsions()),
             elements: elements.collect(),
             coordinates,
-            notes: [input.notes.clone(), notes, remarks].concat(),
+            notes: [input.notes.clone(), notes, remarks]
+                .concat()
+                .iter()
+                .map(Message::from)
+                .collect(),
             settings: self.settings.clone(),
             backend: cx.backend().name().to_owned(),
             inputs: Inputs {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use levelset_core::Result;
+use levelset_core::{Message, Result};
 use levelset_explain::{BondTorsion, Explainer, Findings};
 use serde::{Deserialize, Serialize};
 
@@ -39,7 +39,7 @@ pub struct ExplainResult {
     /// For ManifoldLasso, the coordinates explained, in the order of each function's `loadings`.
     pub coordinates: Vec<String>,
     /// What was skipped or assumed.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
     /// The settings given.
     pub settings: Explainer,
     /// The backend used.

@@ -250,7 +250,7 @@ impl ExplainResult {
         });
         let unfinished = "A lasso stopped short of its tolerance, so its draw may be off.";
         let unfinished = (!findings.converged).then(|| unfinished.to_owned());
-        omissions.chain(unfinished).chain(self.notes.iter().cloned()).collect()
+        omissions.chain(unfinished).chain(self.notes.iter().map(ToString::to_string)).collect()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Context, Result};
+use levelset_core::{Context, Message, Result};
 use levelset_flow::{
     DirectedEmbedding, Energy, FlowAnalysis, FlowKind, GraphFlow, Helmholtzian, Smoothing, Topology,
 };
@@ -51,7 +51,7 @@ pub struct FlowResult {
     /// What is particular to a graph.
     pub graph: Option<GraphFindings>,
     /// What the readers set aside or assumed.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
     /// The backend used.
     pub backend: String,
     /// The files written. Only their names are stored, so that a folder can be moved.
@@ -178,7 +178,7 @@ impl FlowResult {
             pieces: operator.map_or(0, |operator| operator.pieces().n_clusters()),
             points: None,
             graph: None,
-            notes,
+            notes: notes.iter().map(Message::from).collect(),
             backend: cx.backend().name().to_owned(),
             files: Vec::new(),
         }

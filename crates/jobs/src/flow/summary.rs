@@ -257,7 +257,7 @@ impl FlowResult {
         if !self.shortest && !self.loops.is_empty() {
             remarks.push("The search for loops was cut short, so shorter ones may exist.".into());
         }
-        remarks.into_iter().chain(self.notes.iter().cloned()).collect()
+        remarks.into_iter().chain(self.notes.iter().map(ToString::to_string)).collect()
     }
 
     pub(super) fn choices(&self) -> Vec<[String; 3]> {

@@ -5,7 +5,7 @@ pub(crate) mod examples;
 use std::fmt;
 use std::path::Path;
 
-use levelset_core::{Context, Matrix, Result, Seed, View};
+use levelset_core::{Context, Matrix, Message, Result, Seed, View};
 use levelset_report::{Cloud, ColourValues, Colouring, GuaranteeReport};
 use ndarray::Axis;
 use serde::{Deserialize, Serialize};
@@ -35,7 +35,7 @@ pub struct Verdict {
     /// What else a reader should know.
     pub remarks: Vec<String>,
     /// What was decided along the way.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
 }
 
 impl Verdict {
@@ -63,7 +63,7 @@ impl Verdict {
             doubts: self.doubts.clone(),
             statement: self.statement.clone(),
             remarks: self.remarks.clone(),
-            notes: self.notes.clone(),
+            notes: self.notes.iter().map(Message::to_string).collect(),
             assumptions: self.assumptions.clone(),
             ..GuaranteeReport::default()
         }

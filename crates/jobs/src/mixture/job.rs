@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use levelset_cluster::{GaussianMixture, SphericalMixture};
 use levelset_core::stats::Standardization;
-use levelset_core::{Context, Error, Result, Seed, Stop, View, Within};
+use levelset_core::{Context, Error, Message, Result, Seed, Stop, View, Within};
 use levelset_report::rounded_down;
 use levelset_validate::dependence;
 use levelset_validate::mixture::ComponentCount::{Fixed, Free};
@@ -325,7 +325,10 @@ impl MixtureJob {
         let mut result = MixtureResult {
             stamp: FORMAT.stamp(),
             bound: None,
-            verdict: Verdict { notes, ..Verdict::default() },
+            verdict: Verdict {
+                notes: notes.iter().map(Message::from).collect(),
+                ..Verdict::default()
+            },
             free_k: Default::default(),
             fixed_k: Default::default(),
             class: self.class(own)?,

@@ -156,12 +156,12 @@ impl MixtureResult {
             self.settings.tv
         )];
         let independent = "The held-out test takes the rows to be independent draws.";
-        self.verdict.notes.extend(self.held_out.map(|_| independent.to_owned()));
+        self.verdict.notes.extend(self.held_out.map(|_| independent.into()));
         let given = "The test takes the parameters to be independent of these rows. If they were fitted to them, its confidence does not hold.";
-        self.verdict.notes.extend(self.settings.parameters.is_some().then(|| given.to_owned()));
+        self.verdict.notes.extend(self.settings.parameters.is_some().then(|| given.into()));
         let unfinished =
             "The fit ran out of iterations. The bound is about the mixture as it stands.";
-        self.verdict.notes.extend((!self.converged).then(|| unfinished.to_owned()));
+        self.verdict.notes.extend((!self.converged).then(|| unfinished.into()));
     }
 
     pub(super) fn badge(&self) -> Option<String> {

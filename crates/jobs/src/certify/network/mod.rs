@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use levelset_cluster::SpectralClustering;
-use levelset_core::{Context, Error, Partition, Result, Within};
+use levelset_core::{Context, Error, Message, Partition, Result, Within};
 use levelset_validate::network::{Network, NetworkCertified, NetworkCertifier, NetworkModel};
 use levelset_validate::{indistinct_in_graph, misclassification};
 
@@ -210,7 +210,8 @@ impl NetworkJob {
         }
         let shares = shares(&network, partition.labels(), names.len());
         let mut result = NetworkResult::new(self, &found, names, partition.sizes(), shares, cx);
-        (result.choice_of_k, result.better, result.verdict.notes) = (choice_of_k, better, notes);
+        (result.choice_of_k, result.better, result.verdict.notes) =
+            (choice_of_k, better, notes.iter().map(Message::from).collect());
         result.dropped_rows = scope.dropped_rows();
         result.noise_rows = scope.rows.noise().to_vec();
         result.verdict.statement += &format!("{} {weights}", scope.caveat());

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Context, Result};
+use levelset_core::{Context, Message, Result};
 use levelset_io::Dataset;
 use levelset_report::{GuaranteeReport, GuaranteeTable, rounded_up};
 use levelset_validate::certificate::{Certifier, TierResult};
@@ -137,7 +137,12 @@ impl PopulationResult {
                 reason,
                 assumptions: stored::assumptions(certificate.test(), scope),
                 remarks,
-                notes: data.notes.iter().chain(&found.notes).cloned().collect(),
+                notes: data
+                    .notes
+                    .iter()
+                    .map(Message::from)
+                    .chain(found.notes.iter().map(Message::from))
+                    .collect(),
             },
             slack: certificate.slack(),
             rows,
