@@ -1,5 +1,6 @@
 //! Scores and checks for anyone's results. Everything here takes plain arrays.
 
+pub mod analysis;
 pub mod certificate;
 mod distance;
 mod distinct;

@@ -3,25 +3,23 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use levelset_core::{Context, Error, Event, Matrix, Message, Partition, Result, Within};
-use levelset_validate::certificate::{Certified, Certifier};
-use levelset_validate::{Rivals, misclassification};
+use levelset_core::{Context, Event, Matrix, Message, Result, View, Within};
+use levelset_validate::analysis::{Budget, ClusterAnalysis, ClusterFindings, Clustering};
+use levelset_validate::certificate::Certifier;
 
-use super::choose::choose;
 use super::earlier::keep_if_stronger;
 use super::page::Picture;
-use super::request::{Budget, check_request};
-use super::result::{CertifyResult, FORMAT, Inputs, OtherClustering};
+use super::request::{check_request, clusters};
+use super::result::{CertifyResult, Inputs};
 use super::scope::Selection;
-use super::subject::{Clustering, Criterion, Labelled, Reading, Subject};
-use super::summary::statement;
+use super::subject::{CriterionName, Reading, Subject};
+use super::summary::Terms;
 use super::verify;
+use crate::guarantee::numbers;
 use crate::job::{drop_incomplete_setter, start_reading};
 use crate::molecule::TrajectoryOptions;
 use crate::{Destination, DominantColumn};
 
-/// Up to this many rows, the farthest rival is sought even where there is a guarantee.
-const RIVAL_ROWS: usize = 5000;
 const FILES: [&str; 5] = ["labels", "better-labels", "rival-labels", "points", "certificate.json"];
 
 /// Clusters a file or takes its labels, and certifies them. `docs/certify.md` describes the files.
@@ -70,7 +68,7 @@ impl CertifyJob {
     /// Whether the data is a graph's edges, with the Normalized Cut as the loss.
     #[must_use]
     pub fn with_graph(mut self, graph: bool) -> Self {
-        self.reading.criterion = if graph { Criterion::Ncut } else { Criterion::Kmeans };
+        self.reading.criterion = if graph { CriterionName::Ncut } else { CriterionName::Kmeans };
         self
     }
 
@@ -78,7 +76,7 @@ impl CertifyJob {
     /// weight less `threshold`, which by default is the mean weight over all pairs.
     #[must_use]
     pub fn with_correlation(mut self, threshold: Option<f64>) -> Self {
-        (self.reading.criterion, self.reading.threshold) = (Criterion::Correlation, threshold);
+        (self.reading.criterion, self.reading.threshold) = (CriterionName::Correlation, threshold);
         self
     }
 
@@ -154,46 +152,48 @@ impl CertifyJob {
         self
     }
 
-    /// The certificate, and the rivals that put it in context. Our own labels give way to better ones.
-    fn certify(
+    /// What was `found`, with all that concerns the files.
+    fn result(
         &self,
         subject: &Subject,
-        labelled: &mut Labelled,
-        budget: &Budget,
+        found: &ClusterFindings,
+        names: Option<Vec<String>>,
         cx: &Context,
-    ) -> Result<(Certified, Rivals)> {
-        let mut may_replace =
-            self.labels.is_none() && labelled.removed.is_empty() && !self.clustering.regularize;
-        loop {
-            let settings = self.settings.clone().with_time_limit(budget.share(1));
-            let found = settings.certify_without(
-                subject.relaxation(),
-                &labelled.partition,
-                &labelled.removed,
-                cx,
-            )?;
-            let bound = &found.certificate.claims().bound;
-            let far = !found.stopped_early
-                && (bound.epsilon.is_none() || labelled.partition.len() <= RIVAL_ROWS);
-            let rivals = match bound.optimal || !(far || self.labels.is_some()) {
-                true => Rivals::default(),
-                false => match subject.rivals(
-                    &labelled.partition,
-                    found.certificate.slack(),
-                    far,
-                    self.settings.seed,
-                    cx,
-                ) {
-                    Err(Error::Cancelled) => Rivals::default(),
-                    rivals => rivals?,
-                },
-            };
-            match rivals.better.as_ref().filter(|_| may_replace && budget.share(1) != Some(0.0)) {
-                Some(better) => {
-                    (labelled.partition, may_replace) = (better.partition.clone(), false)
-                }
-                None => return Ok((found, rivals)),
-            }
+    ) -> CertifyResult {
+        let (criterion, partition) = (&*subject.criterion, &found.labelled.partition);
+        let names = names.unwrap_or_else(|| numbers(partition.n_clusters()));
+        let result =
+            CertifyResult::new(found, &Terms::of(criterion, self.reading.standardize), names, cx);
+        let suits_the_data = result.claims.bound.epsilon.is_some() || self.labels.is_none();
+        let dominant = |(x, features): (View, &Vec<String>)| match suits_the_data {
+            true => DominantColumn::of_clusters(x, features, partition),
+            false => DominantColumn::of(x.into(), features),
+        };
+        CertifyResult {
+            statement: format!(
+                "{}{} {}",
+                result.statement,
+                subject.scope.caveat(),
+                subject.description
+            ),
+            dropped_rows: subject.scope.dropped_rows(),
+            noise_rows: subject.scope.rows.noise().to_vec(),
+            dominant_column: criterion
+                .items()
+                .points()
+                .zip(subject.features.as_ref())
+                .and_then(dominant),
+            notes: subject.notes.iter().map(Message::from).chain(result.notes).collect(),
+            settings: self.settings.clone(),
+            inputs: Inputs {
+                data: self.data.display().to_string(),
+                labels: self.labels.as_ref().map(|path| path.display().to_string()),
+                features: subject.features.clone(),
+                reading: self.reading.clone(),
+                trajectory: subject.featurizer.as_ref().map(|_| self.reading.trajectory.clone()),
+                clustering: self.clustering.clone(),
+            },
+            ..result
         }
     }
 
@@ -209,107 +209,23 @@ impl CertifyJob {
         let _reading = start_reading(cx)?;
         let selection = Selection::new(self.drop_incomplete, self.labels.as_deref());
         let subject = self.reading.read(&self.data, None, selection, cx)?;
-        let (given, rows) = (subject.scope.given()?, &subject.scope.rows);
-        let (mut names, mut notes, mut choice_of_k) = (None, subject.notes.clone(), None);
-        let (how, seed) = (&self.clustering, self.settings.seed);
-        let mut labelled = match (given, self.clusters.clone()) {
-            (Some((partition, own)), _) => {
-                subject.label(Some(partition), names.insert(own).len(), how, seed, cx)
-            }
-            (None, Some(range)) if range.start() < range.end() => {
-                choose(&subject, range, how, &self.settings, &budget, cx).map(
-                    |(labelled, choice)| {
-                        choice_of_k = Some(choice);
-                        labelled
-                    },
-                )
-            }
-            (None, range) => {
-                subject.label(None, range.map_or(0, |range| *range.start()), how, seed, cx)
-            }
-        }
-        .map_err(|error| rows.renumbered(error))
-        .within(self.data.display())?;
-        let (found, rivals) = self.certify(&subject, &mut labelled, &budget, cx)?;
-
+        let (criterion, rows) = (&*subject.criterion, &subject.scope.rows);
+        let (clusters, names) = clusters(subject.scope.given()?, &self.clusters);
+        let analysis = ClusterAnalysis::default()
+            .with_clustering(self.clustering.clone())
+            .with_certifier(self.settings.clone());
+        let labelled = analysis.label(criterion, clusters, &budget, cx);
+        let labelled =
+            labelled.map_err(|error| rows.renumbered(error)).within(self.data.display())?;
+        let found = analysis.certify(criterion, labelled, &budget, cx)?;
         // The weaker proof of a cancelled search is still written.
         let cx = &cx.uncancellable();
-        let Certified {
-            certificate, tiers, movable, by_slack, stopped_early, notes: skipped, ..
-        } = found;
-        let Labelled { partition, removed, converged } = labelled;
-        notes.extend(skipped);
-        notes.extend((!converged).then(|| "The clustering ran out of iterations. The certificate is for the labels as they stand.".to_owned()));
-        let k = partition.n_clusters();
-        let blur = 2.0 * (k as f64).sqrt() * subject.relaxation().error();
-        if blur > 1e-6 * certificate.claims().loss && !certificate.claims().bound.optimal {
-            notes.push(format!("Losses within {blur:.1e} of each other cannot be told apart in double precision, and count as ties."));
-        }
-        let picture = Picture::new(
-            &subject,
-            &partition,
-            movable.as_deref().unwrap_or_default(),
-            &removed,
-            cx,
-        )?;
-        let cluster_names = names.unwrap_or_else(|| crate::guarantee::numbers(k));
-        // A graph's test clusters each cluster again, which is only worth it beside a guarantee.
-        let is_tested = subject.points().is_some() || certificate.claims().bound.epsilon.is_some();
-        let indistinct =
-            is_tested.then(|| subject.indistinct(&partition, seed, cx)).transpose()?.flatten();
-        let dominant_column = subject.points().zip(subject.features.as_ref()).and_then(
-            |(x, names)| match certificate.claims().bound.epsilon.is_some() || self.labels.is_none()
-            {
-                true => DominantColumn::of_clusters(x, names, &partition),
-                false => DominantColumn::of(x.into(), names),
-            },
-        );
-        let mut result = CertifyResult {
-            stamp: FORMAT.stamp(),
-            claims: certificate.claims().clone(),
-            statement: statement(
-                &certificate.claims().bound,
-                &self.reading,
-                partition.len(),
-                k,
-                certificate.slack(),
-            ) + &subject.scope.caveat()
-                + " "
-                + &subject.description,
-            slack: certificate.slack(),
-            rows: partition.len(),
-            dropped_rows: subject.scope.dropped_rows(),
-            noise_rows: rows.noise().to_vec(),
-            dominant_column,
-            indistinct: indistinct.map(|pair| pair.map(|cluster| cluster_names[cluster].clone())),
-            k,
-            cluster_names,
-            sizes: partition.sizes(),
-            shares: subject.shares(&partition, &[]),
-            removed: removed.len(),
-            movable: movable.as_ref().map(Vec::len),
-            better: rivals.better.as_ref().map(OtherClustering::of),
-            rival: rivals.farthest.as_ref().map(OtherClustering::of),
-            choice_of_k,
-            separation: picture.separation(),
-            tiers,
-            by_slack,
-            stopped_early,
-            notes: notes.iter().map(Message::from).collect(),
-            settings: self.settings.clone(),
-            backend: cx.backend().name().to_owned(),
-            inputs: Inputs {
-                data: self.data.display().to_string(),
-                labels: self.labels.as_ref().map(|path| path.display().to_string()),
-                features: subject.features.clone(),
-                reading: self.reading.clone(),
-                trajectory: subject.featurizer.as_ref().map(|_| self.reading.trajectory.clone()),
-                clustering: how.clone(),
-            },
-            files: Vec::new(),
-        };
+        let mut result = self.result(&subject, &found, names, cx);
         let Some(to) = &self.destination else { return Ok(result) };
 
+        let picture = Picture::new(criterion.items(), &found, cx)?;
+        let (partition, removed) = (&found.labelled.partition, &found.labelled.removed);
+        let (movable, rivals) = (&found.certified.movable, &found.rivals);
         cx.step(Event::new("writing", 0, 1))?;
         rows.write_labels(
             &mut output,
@@ -320,14 +236,14 @@ impl CertifyJob {
         for (stem, rival) in [("better-labels", &rivals.better), ("rival-labels", &rivals.farthest)]
         {
             let Some(rival) = rival else { continue };
-            let labels = matched_as_proved(&partition, &rival.partition, movable.as_deref())?;
+            let labels = found.labels_of(rival)?;
             rows.write_labels(&mut output, &to.table(stem), &labels, &result.cluster_names)?;
         }
         if result.movable.is_some_and(|count| count > 0) || !removed.is_empty() {
             let flag = |rows: &[usize], row: usize| rows.binary_search(&row).is_ok();
             let may_move = |row: usize| movable.as_deref().is_none_or(|movable| flag(movable, row));
             let flags = Matrix::from_shape_fn((partition.len(), 2), |(row, column)| {
-                f64::from(if column == 0 { may_move(row) } else { flag(&removed, row) })
+                f64::from(if column == 0 { may_move(row) } else { flag(removed, row) })
             });
             rows.write(
                 &mut output,
@@ -339,7 +255,7 @@ impl CertifyJob {
         verify::write(
             &mut output,
             &to.file("certificate.json"),
-            certificate,
+            found.certified.certificate,
             &self.reading,
             &subject,
             &result.cluster_names,
@@ -353,18 +269,4 @@ impl CertifyJob {
         result.notes.extend(notes);
         Ok(result)
     }
-}
-
-/// The labels of a `rival`, with its clusters matched so that only `movable` rows change. The proof shows that such
-/// a matching exists, but among small clusters another may move as few rows.
-fn matched_as_proved(
-    given: &Partition,
-    rival: &Partition,
-    movable: Option<&[usize]>,
-) -> Result<Vec<u32>> {
-    let Some(movable) = movable else { return Ok(rival.labels().to_vec()) };
-    let mut weights = vec![given.len() as f64; given.len()];
-    movable.iter().for_each(|&row| weights[row] = 1.0);
-    let matching = misclassification(given, rival, Some(&weights))?.matching;
-    Ok(rival.labels().iter().map(|&label| matching[label as usize].unwrap_or(label)).collect())
 }

@@ -1,6 +1,5 @@
 //! The jobs of `certify` and `verify`.
 
-mod choose;
 pub(crate) mod earlier;
 mod graph;
 mod input;
@@ -22,6 +21,6 @@ pub use job::CertifyJob;
 pub use network::{NetworkJob, NetworkResult};
 pub(crate) use page::plane;
 pub use population::{PopulationJob, PopulationResult};
-pub use result::{CertifyResult, ChoiceOfK, OneK, OtherClustering, Separation};
+pub use result::{CertifyResult, OtherClustering};
 pub(crate) use scope::Selection;
 pub use verify::{VerifyJob, VerifyResult};

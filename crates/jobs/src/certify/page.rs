@@ -1,57 +1,23 @@
 //! The picture of a clustering: a sample of its rows in two dimensions, and how far apart they are.
 
 use levelset_cluster::Affinity;
-use levelset_core::{Context, Matrix, Partition, Result, Seed, View};
+use levelset_core::{Context, Matrix, Result, Seed, View};
 use levelset_report::{CertifyReport, ClusterRow, Dot, Histogram, KRow};
-use ndarray::{Axis, s};
+use levelset_validate::analysis::{ClusterFindings, Items};
+use ndarray::Axis;
 
-use super::subject::{Loss, Subject};
-use super::{CertifyResult, Separation};
+use super::CertifyResult;
 
 const PLOTTED_ROWS: usize = 3000;
 /// Movable rows shown beyond the sample, so that a few among a million are seen.
 const PLOTTED_MOVABLE: usize = 300;
-/// Ratios are capped, so that a point on its centre gives a number.
-const MAX_RATIO: f64 = 1e6;
 
 pub(super) struct Picture {
     dots: Vec<Dot>,
     axes: [&'static str; 2],
     projected: bool,
-    /// The two ratios of [`Separation`], for the sampled points.
+    /// The two ratios of the separation, for the sampled points.
     ratios: Option<[Vec<f64>; 2]>,
-}
-
-fn centres(x: View, partition: &Partition) -> Matrix {
-    let mut centres = Matrix::zeros((partition.n_clusters(), x.ncols()));
-    x.rows()
-        .into_iter()
-        .zip(partition.labels())
-        .for_each(|(row, &k)| centres.row_mut(k as usize).scaled_add(1.0, &row));
-    centres
-        .rows_mut()
-        .into_iter()
-        .zip(partition.sizes())
-        .for_each(|(mut centre, size)| centre /= size as f64);
-    centres
-}
-
-fn ratios(sample: View, labels: &[usize], centres: &Matrix) -> [Vec<f64>; 2] {
-    let distances =
-        |point: ndarray::ArrayView1<f64>| (centres - &point).pow2().sum_axis(Axis(1)).sqrt();
-    let nearest_but = |own: usize, all: &ndarray::Array1<f64>| {
-        (0..all.len()).filter(|&k| k != own).map(|k| all[k]).fold(f64::MAX, f64::min)
-    };
-    let separation = (0..centres.nrows())
-        .map(|k| nearest_but(k, &distances(centres.row(k))))
-        .fold(f64::MAX, f64::min);
-    let ratio = |a: f64, b: f64| if a == b { 1.0 } else { (a / b).min(MAX_RATIO) };
-    let both = sample.rows().into_iter().zip(labels).map(|(point, &own)| {
-        let all = distances(point);
-        (ratio(all[own], separation), ratio(nearest_but(own, &all), all[own]))
-    });
-    let (own, second) = both.unzip();
-    [own, second]
 }
 
 /// The sample's two leading directions, by subspace iteration from those between the centres.
@@ -79,16 +45,11 @@ pub(crate) fn plane(sample: View, centres: &Matrix, cx: &Context) -> Result<Matr
 }
 
 impl Picture {
-    pub(super) fn new(
-        subject: &Subject,
-        partition: &Partition,
-        movable: &[usize],
-        removed: &[usize],
-        cx: &Context,
-    ) -> Result<Self> {
+    pub(super) fn new(items: Items, found: &ClusterFindings, cx: &Context) -> Result<Self> {
+        let (partition, removed) = (&found.labelled.partition, &found.labelled.removed);
+        let movable = found.certified.movable.as_deref().unwrap_or_default();
         let mut rows = Seed::default().random().distinct(partition.len(), PLOTTED_ROWS);
-        let sampled = rows.len();
-        if sampled < partition.len() {
+        if rows.len() < partition.len() {
             rows.extend(movable.iter().take(if movable.len() <= PLOTTED_MOVABLE {
                 PLOTTED_MOVABLE
             } else {
@@ -115,28 +76,19 @@ impl Picture {
             (
                 Matrix::from_shape_fn((rows.len(), 2), place),
                 ["the clusters, side by side", "share of a node's weight inside its cluster"],
-                None,
             )
         };
-        let (places, axes, ratios) = match &subject.loss {
-            Loss::Points(points) => {
-                let (sample, centres) = (
-                    points.features().select(Axis(0), &rows),
-                    centres(points.features(), partition),
-                );
-                let axes = match sample.ncols() {
+        let (places, axes) = match items {
+            Items::Points(x) => {
+                let axes = match x.ncols() {
                     1 => ["the feature, centred", "random spread"],
                     2 => ["the first feature, centred", "the second"],
                     _ => ["the direction that parts the centres most", "the next"],
                 };
-                (
-                    plane(sample.view(), &centres, cx)?,
-                    axes,
-                    Some(ratios(sample.slice(s![..sampled, ..]), &labels, &centres)),
-                )
+                let centres = &found.separation.as_ref().expect("points have centres").centres;
+                (plane(x.select(Axis(0), &rows).view(), centres, cx)?, axes)
             }
-            Loss::Graph(cut) => by_cluster(cut.graph()),
-            Loss::Correlation(_, graph) => by_cluster(graph),
+            Items::Graph(graph) => by_cluster(graph),
         };
         // Rings on every point would say nothing.
         let movable = if movable.len() < partition.len() { movable } else { &[] };
@@ -146,16 +98,10 @@ impl Picture {
             movable: movable.binary_search(row).is_ok(),
             removed: removed.binary_search(row).is_ok(),
         };
-        let projected = matches!(&subject.loss, Loss::Points(own) if own.features().ncols() > 2);
+        let projected = items.points().is_some_and(|x| x.ncols() > 2);
+        let ratios =
+            found.separation.clone().map(|all| [all.own_over_separation, all.second_over_own]);
         Ok(Self { dots: rows.iter().enumerate().map(dot).collect(), axes, projected, ratios })
-    }
-
-    pub(super) fn separation(&self) -> Option<Separation> {
-        let [own_over_separation, second_over_own] = self.ratios.clone()?.map(|mut ratios| {
-            ratios.sort_unstable_by(f64::total_cmp);
-            [5, 50, 95].map(|percent| ratios[ratios.len() * percent / 100])
-        });
-        Some(Separation { own_over_separation, second_over_own })
     }
 
     pub(super) fn html(&self, data: &str, result: &CertifyResult) -> Result<String> {

@@ -2,16 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Message, Result};
+use levelset_core::{Context, Message, Result};
 use levelset_validate::Rival;
+use levelset_validate::analysis::{
+    ChoiceOfK, ClusterFindings, Clustering, Separation, SeparationRatios,
+};
 use levelset_validate::certificate::{Certifier, Claims, SlackPoint, TierResult};
 use serde::{Deserialize, Serialize};
 
-use super::subject::{Clustering, Reading};
+use super::subject::Reading;
+use super::summary::{Terms, statement};
 use crate::DominantColumn;
 use crate::format::{Format, Stamp};
 
-pub(super) const FORMAT: Format = Format {
+const FORMAT: Format = Format {
     name: "levelset-certify-result",
     version: 1,
     description: "the result.json of levelset certify",
@@ -84,7 +88,7 @@ pub struct CertifyResult {
     pub files: Vec<PathBuf>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Inputs {
     pub(super) data: String,
     pub(super) labels: Option<String>,
@@ -115,56 +119,50 @@ impl OtherClustering {
     }
 }
 
-/// Which numbers of clusters are stable. Each ε is proved, but the choice among them is a heuristic.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct ChoiceOfK {
-    /// The largest K that is both stable and distinct, if any is.
-    pub suggested: Option<usize>,
-    /// The comparison's slack, in units of the loss.
-    pub slack: f64,
-    /// Its further slack, as a share of each loss.
-    pub slack_share: f64,
-    /// Rows were removed, and each ε and share is for the rest alone.
-    pub kept_rows_only: bool,
-    /// Each K.
-    pub tried: Vec<OneK>,
-}
-
-/// The certificate for one number of clusters.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct OneK {
-    /// The number of clusters.
-    pub k: usize,
-    /// The best loss found.
-    pub loss: f64,
-    /// The guarantee.
-    pub epsilon: Option<f64>,
-    /// The bound on the gap.
-    pub gap: Option<f64>,
-    /// The smallest cluster's share.
-    pub p_min: f64,
-    /// ε is below that share.
-    pub stable: bool,
-    /// Each pair of neighbouring clusters stands out from a single cluster. Earlier releases did not test that.
-    #[serde(default)]
-    pub distinct: Option<bool>,
-    /// The search was cut short.
-    pub stopped_early: bool,
-}
-
-/// The 5%, 50% and 95% points of two ratios, over a sample of the rows.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Separation {
-    /// A point's distance to its own centre, over the least distance between two centres.
-    pub own_over_separation: [f64; 3],
-    /// Its distance to the nearest other centre, over that to its own.
-    pub second_over_own: [f64; 3],
-}
-
 impl CertifyResult {
+    /// What an analysis `found`. All that concerns files, and the settings, is left for a job to fill in.
+    pub(super) fn new(
+        found: &ClusterFindings,
+        terms: &Terms,
+        cluster_names: Vec<String>,
+        cx: &Context,
+    ) -> Self {
+        let ClusterFindings { labelled, certified, rivals, .. } = found;
+        let (claims, slack) = (certified.certificate.claims(), certified.certificate.slack());
+        let (rows, k) = (labelled.partition.len(), labelled.partition.n_clusters());
+        Self {
+            stamp: FORMAT.stamp(),
+            claims: claims.clone(),
+            statement: statement(&claims.bound, terms, rows, k, slack),
+            slack,
+            rows,
+            dropped_rows: Vec::new(),
+            noise_rows: Vec::new(),
+            dominant_column: None,
+            indistinct: found
+                .indistinct
+                .map(|pair| pair.map(|cluster| cluster_names[cluster].clone())),
+            k,
+            cluster_names,
+            sizes: labelled.partition.sizes(),
+            shares: found.shares.clone(),
+            removed: labelled.removed.len(),
+            movable: certified.movable.as_ref().map(Vec::len),
+            better: rivals.better.as_ref().map(OtherClustering::of),
+            rival: rivals.farthest.as_ref().map(OtherClustering::of),
+            choice_of_k: labelled.choice_of_k.clone(),
+            separation: found.separation.as_ref().map(SeparationRatios::quantiles),
+            tiers: certified.tiers.clone(),
+            by_slack: certified.by_slack.clone(),
+            stopped_early: certified.stopped_early,
+            notes: certified.notes.iter().map(Message::from).collect(),
+            settings: Certifier::default(),
+            backend: cx.backend().name().to_owned(),
+            inputs: Inputs::default(),
+            files: Vec::new(),
+        }
+    }
+
     /// Opens a `result.json` of this or any earlier release.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         FORMAT.open(path.as_ref())

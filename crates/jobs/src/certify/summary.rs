@@ -3,48 +3,53 @@
 use std::fmt;
 
 use levelset_report::{rounded_down, rounded_up};
+use levelset_validate::analysis::{ChoiceOfK, Criterion, SUM_OF_SQUARES};
 use levelset_validate::certificate::Bound;
 
+use super::CertifyResult;
 use super::scope::noise_sentence;
-use super::subject::{Criterion, Reading};
-use super::{CertifyResult, ChoiceOfK};
 use crate::job::{write_files, write_headline, write_holders, write_wrapped};
 
 /// With fewer rows in a cluster, even a wide gap may be chance.
 const TELLING_ROWS: usize = 10;
 
+/// How a statement names the items and the loss.
+pub(super) struct Terms {
+    items: &'static str,
+    standardized: bool,
+    loss: String,
+}
+
+impl Terms {
+    pub(super) fn of(criterion: &dyn Criterion, standardized: bool) -> Self {
+        let items = if criterion.items().points().is_some() { "points" } else { "nodes" };
+        Self { items, standardized, loss: criterion.name() }
+    }
+
+    /// For claims that only K-means has: those on the kept rows, and on rows that are held in parts.
+    pub(super) fn of_kmeans(standardized: bool) -> Self {
+        Self { items: "points", standardized, loss: SUM_OF_SQUARES.into() }
+    }
+}
+
 /// What is proved about `rows` rows in `k` clusters, as one sentence.
-pub(super) fn statement(
-    bound: &Bound,
-    reading: &Reading,
-    rows: usize,
-    k: usize,
-    slack: f64,
-) -> String {
-    let threshold = reading.threshold.map_or("the mean weight".to_owned(), |own| own.to_string());
-    let disagreements = format!("weight of disagreements (the threshold being {threshold})");
-    let (things, loss) = match reading.criterion {
-        Criterion::Kmeans if reading.standardize => {
-            ("standardised points", "within-cluster sum of squares")
-        }
-        Criterion::Kmeans => ("points", "within-cluster sum of squares"),
-        Criterion::Ncut => ("nodes", "Normalized Cut"),
-        Criterion::Correlation => ("nodes", disagreements.as_str()),
-    };
+pub(super) fn statement(bound: &Bound, terms: &Terms, rows: usize, k: usize, slack: f64) -> String {
+    let Terms { items, loss, .. } = terms;
+    let scaled = if terms.standardized { "standardised " } else { "" };
     let as_good = if slack > 0.0 {
         format!("at most {} above this one's", rounded_down(slack))
     } else {
         "no larger than this one's".to_owned()
     };
-    let rivals =
-        format!("clustering of these {rows} {things} into {k} clusters with a {loss} {as_good}");
+    let rivals = format!(
+        "clustering of these {rows} {scaled}{items} into {k} clusters with a {loss} {as_good}"
+    );
     match (bound.epsilon, bound.moved) {
         _ if bound.optimal => {
             format!("This clustering is the unique global optimum: there is no other {rivals}.")
         }
         (Some(epsilon), Some(moved)) => format!(
-            "Every {rivals} differs from it in at most {moved} {} (ε = {}).",
-            if reading.criterion == Criterion::Kmeans { "points" } else { "nodes" },
+            "Every {rivals} differs from it in at most {moved} {items} (ε = {}).",
             rounded_up(epsilon)
         ),
         (Some(epsilon), None) => format!(
@@ -67,29 +72,27 @@ pub(super) fn shown(loss: f64) -> String {
         .map_or(short, |loss| loss.to_string())
 }
 
-impl ChoiceOfK {
-    /// For a headline. The clustering that is shown has `k` clusters.
-    pub(super) fn sentence(&self, k: usize) -> String {
-        let tried = |wanted: usize| self.tried.iter().find(|one| one.k == wanted);
-        let larger = self.tried.iter().rfind(|one| one.k > k && one.distinct == Some(true));
-        match (self.suggested, larger) {
-            (Some(_), Some(one)) => format!(
-                "Suggested: K = {k}. K = {} has distinct clusters too, but is not shown to be stable.",
-                one.k
-            ),
-            (Some(_), None) if tried(k + 1).is_none() => {
-                format!("Suggested: K = {k}, the largest that was tried.")
-            }
-            (Some(_), None) => format!("Suggested: K = {k}."),
-            (None, _) if tried(k).is_some_and(|one| one.distinct == Some(true)) => {
-                format!(
-                    "No K is suggested: K = {k} has distinct clusters, but is not shown to be stable."
-                )
-            }
-            (None, _) => format!(
-                "No K is suggested, since none that was tried has distinct clusters. This is K = {k}."
-            ),
+/// For a headline. The clustering that is shown has `k` clusters.
+pub(super) fn choice_sentence(choice: &ChoiceOfK, k: usize) -> String {
+    let tried = |wanted: usize| choice.tried.iter().find(|one| one.k == wanted);
+    let larger = choice.tried.iter().rfind(|one| one.k > k && one.distinct == Some(true));
+    match (choice.suggested, larger) {
+        (Some(_), Some(one)) => format!(
+            "Suggested: K = {k}. K = {} has distinct clusters too, but is not shown to be stable.",
+            one.k
+        ),
+        (Some(_), None) if tried(k + 1).is_none() => {
+            format!("Suggested: K = {k}, the largest that was tried.")
         }
+        (Some(_), None) => format!("Suggested: K = {k}."),
+        (None, _) if tried(k).is_some_and(|one| one.distinct == Some(true)) => {
+            format!(
+                "No K is suggested: K = {k} has distinct clusters, but is not shown to be stable."
+            )
+        }
+        (None, _) => format!(
+            "No K is suggested, since none that was tried has distinct clusters. This is K = {k}."
+        ),
     }
 }
 
@@ -133,12 +136,12 @@ pub(super) fn small_cluster_sentence(
 
 impl CertifyResult {
     pub(super) fn is_of_graph(&self) -> bool {
-        self.inputs.reading.criterion != Criterion::Kmeans
+        self.separation.is_none()
     }
 
     /// What a reader must know before the guarantee.
     pub(super) fn doubts(&self) -> Vec<String> {
-        let choice = self.choice_of_k.as_ref().map(|choice| choice.sentence(self.k));
+        let choice = self.choice_of_k.as_ref().map(|choice| choice_sentence(choice, self.k));
         let indistinct = self.indistinct.as_ref().filter(|_| !self.is_of_graph()).map(|[a, b]| {
             let mut pair = self.cluster_names.iter().zip(&self.sizes).filter(|own| own.0 == a || own.0 == b);
             match pair.any(|own| *own.1 < TELLING_ROWS) {
@@ -170,10 +173,10 @@ impl CertifyResult {
     pub(super) fn remarks(&self) -> Vec<String> {
         let (claims, mut remarks) = (&self.claims, Vec::new());
         if let Some(kept) = &claims.kept {
-            let own =
-                statement(kept, &self.inputs.reading, self.rows - self.removed, self.k, self.slack);
+            let terms = Terms::of_kmeans(self.inputs.reading.standardize);
+            let of_kept = statement(kept, &terms, self.rows - self.removed, self.k, self.slack);
             remarks.push(format!(
-                "That is for all the {}rows. With {} removed, and for the rest alone: {own}",
+                "That is for all the {}rows. With {} removed, and for the rest alone: {of_kept}",
                 if self.dropped_rows.is_empty() { "" } else { "complete " },
                 self.removed
             ));

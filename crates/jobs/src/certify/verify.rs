@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::labels::Labels;
 use super::scope::{LeftOut, Recorded, Scope, Selection};
 use super::subject::{Reading, Subject};
-use super::summary::statement;
+use super::summary::{Terms, statement};
 use super::{network, population};
 use crate::Destination;
 use crate::format::{Format, Stamp};
@@ -268,7 +268,7 @@ impl VerifyJob {
             left_out: &complete_rows_only,
         })?;
         let subject = reading.read(&self.data, featurizer, selection, cx).map_err(unreadable)?;
-        let claims = certificate.verify(subject.relaxation(), cx)?;
+        let claims = certificate.verify(subject.criterion.relaxation(), cx)?;
         let (certified, numbers) = Partition::of(certificate.labels());
         if cluster_names.len() != certified.n_clusters()
             || Partition::of(&cluster_names).1.len() != cluster_names.len()
@@ -276,12 +276,13 @@ impl VerifyJob {
             return Err(Error::Rejected("its cluster names are not one for each cluster".into()));
         }
         let (rows, k, slack) = (certified.len(), certified.n_clusters(), certificate.slack());
-        let mut sentence = statement(&claims.bound, &reading, rows, k, slack);
+        let terms = Terms::of(&*subject.criterion, reading.standardize);
+        let mut sentence = statement(&claims.bound, &terms, rows, k, slack);
         if let Some(kept) = &claims.kept {
             let removed = certificate.removed().len();
             sentence += &format!(
                 " With {removed} removed, and for the rest alone: {}",
-                statement(kept, &reading, rows - removed, k, slack)
+                statement(kept, &terms, rows - removed, k, slack)
             );
         }
         sentence += &format!(" {}", subject.description);

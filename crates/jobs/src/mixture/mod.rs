@@ -7,4 +7,4 @@ mod result;
 mod summary;
 
 pub use job::MixtureJob;
-pub use result::{Comparison, Component, CurvePoint, MixtureResult, Plausibility};
+pub use result::MixtureResult;

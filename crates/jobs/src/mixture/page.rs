@@ -4,8 +4,9 @@ use levelset_cluster::SphericalMixture;
 use levelset_core::{Context, Result};
 use levelset_io::Dataset;
 use levelset_report::{Curve, GuaranteeReport, GuaranteeTable, rounded_up};
+use levelset_validate::mixture::{Component, CurvePoint};
 
-use super::{Component, CurvePoint, MixtureResult};
+use super::MixtureResult;
 use crate::guarantee::point_scatter;
 
 /// The coordinates of a mean that a table shows.

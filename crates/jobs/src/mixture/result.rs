@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use levelset_cluster::{GaussianMixture, SphericalMixture};
+use levelset_cluster::GaussianMixture;
 use levelset_core::{Result, Seed};
-use levelset_validate::mixture::{Estimate, MixtureBound, MixtureClass};
+use levelset_validate::mixture::{
+    Comparison, Component, CurvePoint, Estimate, MixtureBound, MixtureClass, Plausibility,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::DominantColumn;
@@ -74,16 +76,6 @@ pub struct MixtureResult {
     pub files: Vec<PathBuf>,
 }
 
-/// Total variations below which a fitted mixture gets no guarantee.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Plausibility {
-    /// How far a fit to this many rows typically is from the truth, even if that is such a mixture.
-    pub fit_error: f64,
-    /// The test's lower bound on all the rows, the fitted ones among them.
-    pub misfit: f64,
-}
-
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Settings {
     #[serde(serialize_with = "lossy")]
@@ -116,57 +108,6 @@ fn optional_lossy<S: serde::Serializer>(
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     path.as_ref().map(|path| path.to_string_lossy()).serialize(serializer)
-}
-
-/// One component of a mixture.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Component {
-    /// Its weight.
-    pub weight: f64,
-    /// Its standard deviation in any one direction.
-    pub sigma: f64,
-    /// Its mean.
-    pub mean: Vec<f64>,
-    /// The rows for which it is the likeliest.
-    pub size: usize,
-}
-
-impl Component {
-    pub(super) fn of(mixture: &SphericalMixture, k: usize) -> Self {
-        Self {
-            weight: mixture.weights()[k],
-            sigma: mixture.deviations()[k],
-            mean: mixture.means().row(k).to_vec(),
-            size: 0,
-        }
-    }
-}
-
-/// The bounds on d_param at one assumed total variation.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct CurvePoint {
-    /// The total variation.
-    pub tv: f64,
-    /// For the class, with any number of components.
-    pub free_k: Option<f64>,
-    /// For all mixtures with at most K.
-    pub fixed_k: Option<f64>,
-    /// The separation that the first needs.
-    pub separation_needed: Option<f64>,
-}
-
-/// Another mixture, against this one.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Comparison {
-    /// d_param, if it has as many components.
-    pub distance: Option<f64>,
-    /// The partner of each of this mixture's components.
-    pub matching: Option<Vec<usize>>,
-    /// The total variation between the two.
-    pub total_variation: Estimate,
 }
 
 impl MixtureResult {

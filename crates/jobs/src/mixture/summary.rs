@@ -8,16 +8,10 @@ use super::MixtureResult;
 use crate::job::{write_files, write_holders};
 
 impl MixtureResult {
-    /// The total variation below which the assumption is refuted or implausible.
-    pub(super) fn least_plausible(&self) -> f64 {
-        let refuted = self.held_out.map_or(0.0, |test| test.lower);
-        refuted.max(self.plausibility.fit_error).max(self.plausibility.misfit)
-    }
-
     /// For the headline, if the assumption is what stands in the way.
     fn doubt(&self) -> Option<String> {
         let is_refuted = self.held_out.is_some_and(|test| test.lower > self.settings.tv);
-        (self.settings.tv < self.least_plausible()).then(|| {
+        (self.settings.tv < self.plausibility.least_tv(self.held_out)).then(|| {
             let fate = if is_refuted { "refuted" } else { "implausible" };
             format!("The assumed total variation of {} is {fate}.", self.settings.tv)
         })

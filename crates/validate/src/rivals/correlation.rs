@@ -4,7 +4,6 @@ use levelset_core::{Context, Partition, Result};
 
 use super::{PASSES, Rival, RivalSearch, TIE};
 use crate::certificate::{CorrelationClustering, Relaxation};
-use crate::misclassification;
 
 impl RivalSearch {
     /// Moves one item at a time to the cluster that attracts it most, and empties none. Returns the
@@ -38,11 +37,9 @@ impl RivalSearch {
                 break;
             }
         }
-        let apart = misclassification(partition, &Partition::new(labels.clone())?, None)?;
-        let matched = labels.iter().map(|&label| apart.matching[label as usize].unwrap_or(label));
-        let partition = Partition::new(matched.collect())?;
-        let loss = problem.loss(&partition)?;
-        let rival = Rival { partition, loss, distance: apart.distance, moved: apart.moved };
+        let found = Partition::new(labels)?;
+        let loss = problem.loss(&found)?;
+        let rival = Rival::new(partition, &found, loss, None)?;
         Ok((loss < before * (1.0 - TIE)).then_some(rival))
     }
 }

@@ -74,12 +74,38 @@ pub struct Rivals {
 pub struct Rival {
     /// Each cluster has the number of the given one that it matches.
     pub partition: Partition,
-    /// The sum of squares, or the Normalized Cut.
+    /// Its loss, such as the sum of squares.
     pub loss: f64,
     /// The [`misclassification`] distance from the given clustering; for a graph, by volume.
     pub distance: f64,
     /// The number of items whose label differs.
     pub moved: usize,
+}
+
+impl Rival {
+    /// The clustering `other`, which has this `loss`, as a rival of `given`. Distance is measured in `weights`, if any.
+    ///
+    /// # Errors
+    /// Unless the two label the same items with as many clusters, and the weights are positive and one for each item.
+    pub fn new(
+        given: &Partition,
+        other: &Partition,
+        loss: f64,
+        weights: Option<&[f64]>,
+    ) -> Result<Self> {
+        if other.n_clusters() != given.n_clusters() {
+            return Err(Error::parameter(
+                "the rival's number of clusters",
+                other.n_clusters(),
+                given.n_clusters().to_string(),
+            ));
+        }
+        let apart = misclassification(given, other, weights)?;
+        let matched =
+            other.labels().iter().map(|&label| apart.matching[label as usize].unwrap_or(label));
+        let partition = Partition::new(matched.collect())?;
+        Ok(Self { partition, loss, distance: apart.distance, moved: apart.moved })
+    }
 }
 
 impl Default for RivalSearch {

@@ -6,16 +6,14 @@ mod stored;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use levelset_cluster::SpectralClustering;
-use levelset_core::{Context, Error, Message, Partition, Result, Within};
-use levelset_validate::network::{Network, NetworkCertified, NetworkCertifier, NetworkModel};
-use levelset_validate::{indistinct_in_graph, misclassification};
+use levelset_core::{Context, Message, Result, Within};
+use levelset_validate::analysis::{Budget, NetworkAnalysis};
+use levelset_validate::network::{NetworkCertifier, NetworkModel};
 
 use super::earlier::keep_if_stronger;
-use super::request::{Budget, check_request};
+use super::request::{check_request, clusters};
 use super::scope::Selection;
-use super::summary::small_cluster_sentence;
-use super::{ChoiceOfK, OneK, OtherClustering};
+use super::summary::{choice_sentence, small_cluster_sentence};
 use crate::Destination;
 use crate::guarantee::numbers;
 use crate::job::{drop_incomplete_setter, start_reading};
@@ -36,16 +34,6 @@ pub struct NetworkJob {
     drop_incomplete: bool,
     settings: NetworkCertifier,
     destination: Option<Destination>,
-}
-
-/// Each cluster's share of the weight that distance is measured in.
-fn shares(network: &Network, labels: &[u32], k: usize) -> Vec<f64> {
-    let mut shares = vec![0.0; k];
-    for (node, &label) in labels.iter().enumerate() {
-        shares[label as usize] += network.weights().map_or(1.0, |weights| weights[node]);
-    }
-    let total: f64 = shares.iter().sum();
-    shares.iter().map(|share| share / total).collect()
 }
 
 impl NetworkJob {
@@ -116,59 +104,6 @@ impl NetworkJob {
         self
     }
 
-    /// Certifies each K in `range`, and keeps the one that ranks first.
-    fn choose(
-        &self,
-        network: &Network,
-        range: RangeInclusive<usize>,
-        budget: &Budget,
-        cx: &Context,
-    ) -> Result<(NetworkCertified, Option<ChoiceOfK>)> {
-        if *range.end() > network.graph().len() {
-            let expected = format!("at most {}, the number of nodes", network.graph().len());
-            return Err(Error::parameter("the number of clusters", range.end(), expected));
-        }
-        let (mut tried, mut best) = (Vec::new(), None::<([f64; 5], usize, NetworkCertified)>);
-        for k in range.clone() {
-            let settings = self.settings.clone().with_time_limit(budget.share(range.end() - k + 1));
-            let found = if self.regularize {
-                let spectral =
-                    SpectralClustering::new(k).with_regularize(true).with_seed(settings.seed);
-                settings.certify(network, &spectral.fit(network.graph(), cx)?.partition, cx)?
-            } else {
-                settings.cluster_and_certify(network, k, cx)?
-            };
-            let claims = found.certificate.claims();
-            let p_min =
-                shares(network, found.certificate.labels(), k).into_iter().fold(1.0, f64::min);
-            let partition = Partition::new(found.certificate.labels().to_vec())?;
-            let is_compared = range.start() < range.end();
-            let indistinct = is_compared
-                .then(|| indistinct_in_graph(network.graph(), &partition, settings.seed, cx));
-            let distinct = indistinct.transpose()?.map(|pair| pair.is_none());
-            let one = OneK::new(k, claims, p_min, distinct, found.stopped_early);
-            // Without a guarantee, the estimates tell which came closest.
-            let eigengap = (found.eigenvalues[k - 1] - found.eigenvalues[k]).max(f64::MIN_POSITIVE);
-            let [unsuggestible, size, ratio, _] = one.rank(&claims.bound);
-            let rank = [
-                unsuggestible,
-                size,
-                ratio,
-                found.estimated_gap.unwrap_or(f64::INFINITY),
-                claims.loss / eigengap,
-            ];
-            tried.push(one);
-            if best.as_ref().is_none_or(|best| rank < best.0) {
-                best = Some((rank, k, found));
-            }
-        }
-        let (rank, k, found) = best.expect("the range is not empty");
-        let NetworkCertifier { slack, slack_share, .. } = self.settings;
-        let suggested = (rank[0] == 0.0).then_some(k);
-        let choice = ChoiceOfK { suggested, slack, slack_share, kept_rows_only: false, tried };
-        Ok((found, (range.start() < range.end()).then_some(choice)))
-    }
-
     /// Reads, clusters, certifies and writes. On any error nothing is written.
     pub fn run(&self, cx: &Context) -> Result<NetworkResult> {
         let budget = Budget::new(self.settings.time_limit);
@@ -181,41 +116,20 @@ impl NetworkJob {
         let selection = Selection::new(self.drop_incomplete, self.labels.as_deref());
         let Judged { network, scope, weights, notes } =
             self.judge.read(&self.edges, &self.columns, selection)?;
-        let mut names = None;
-        let (found, choice_of_k) = match (&self.labels, self.clusters.clone()) {
-            (None, Some(range)) => {
-                self.choose(&network, range, &budget, cx).within(self.edges.display())?
-            }
-            (path, _) => {
-                let given = path.as_ref().zip(scope.given()?);
-                let (path, (partition, own)) = given.expect("labels or clusters were given");
-                names = Some(own);
-                let settings = self.settings.clone().with_time_limit(budget.share(1));
-                (settings.certify(&network, &partition, cx).within(path.display())?, None)
-            }
-        };
-        let partition = Partition::new(found.certificate.labels().to_vec())?;
+        let (clusters, names) = clusters(scope.given()?, &self.clusters);
+        let findings = NetworkAnalysis::default()
+            .with_regularize(self.regularize)
+            .with_certifier(self.settings.clone().with_time_limit(budget.left()))
+            .run(&network, clusters, cx)
+            .within(self.labels.as_ref().unwrap_or(&self.edges).display())?;
+        let (partition, found) = (&findings.partition, &findings.certified);
         let names = names.unwrap_or_else(|| numbers(partition.n_clusters()));
-        let (mut better, mut better_labels) = (None, None);
-        if let Some(other) = &found.better {
-            let apart = misclassification(&partition, other, network.weights())?;
-            better = Some(OtherClustering {
-                loss: network.misfit(other)?,
-                distance: apart.distance,
-                moved: apart.moved,
-            });
-            let renamed =
-                other.labels().iter().map(|&own| apart.matching[own as usize].unwrap_or(own));
-            better_labels = Some(renamed.collect::<Vec<u32>>());
-        }
-        let shares = shares(&network, partition.labels(), names.len());
-        let mut result = NetworkResult::new(self, &found, names, partition.sizes(), shares, cx);
-        (result.choice_of_k, result.better, result.verdict.notes) =
-            (choice_of_k, better, notes.iter().map(Message::from).collect());
+        let mut result = NetworkResult::new(self, &findings, names, cx);
+        result.verdict.notes = notes.iter().map(Message::from).collect();
         result.dropped_rows = scope.dropped_rows();
         result.noise_rows = scope.rows.noise().to_vec();
         result.verdict.statement += &format!("{} {weights}", scope.caveat());
-        let choice = result.choice_of_k.as_ref().map(|choice| choice.sentence(result.k));
+        let choice = result.choice_of_k.as_ref().map(|choice| choice_sentence(choice, result.k));
         let epsilon = found.certificate.claims().bound.epsilon;
         let small = small_cluster_sentence(epsilon, &result.cluster_names, &result.shares);
         result.verdict.doubts =
@@ -223,11 +137,14 @@ impl NetworkJob {
         result.verdict.remarks = result.remarks();
         let Some(to) = &self.destination else { return Ok(result) };
 
-        let tables =
-            [("labels", Some(partition.labels())), ("better-labels", better_labels.as_deref())];
-        for (stem, labels) in tables.into_iter().filter_map(|(stem, labels)| Some((stem, labels?)))
-        {
-            scope.rows.write_labels(&mut output, &to.table(stem), labels, &result.cluster_names)?;
+        let better = findings.better.as_ref().map(|better| ("better-labels", &better.partition));
+        for (stem, partition) in [("labels", partition)].into_iter().chain(better) {
+            scope.rows.write_labels(
+                &mut output,
+                &to.table(stem),
+                partition.labels(),
+                &result.cluster_names,
+            )?;
         }
         self.judge.write(
             &mut output,
@@ -239,7 +156,7 @@ impl NetworkJob {
         keep_if_stronger(to, &result, &mut output);
         result.files = to.files(&output);
         let notes = to
-            .save(output, &result, || result.page(&self.edges, &found, &scope.rows), cx)?
+            .save(output, &result, || result.page(&self.edges, found, &scope.rows), cx)?
             .record(&mut result.stamp);
         result.verdict.notes.extend(notes);
         Ok(result)

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use levelset_core::{Context, Result};
 use levelset_report::{Curve, GuaranteeReport, GuaranteeTable, rounded_up};
+use levelset_validate::analysis::{ChoiceOfK, NetworkFindings};
 use levelset_validate::certificate::Claims;
 use levelset_validate::network::{NetworkCertified, NetworkCertifier, NetworkModel};
 use serde::{Deserialize, Serialize};
 
 use super::{Judge, NetworkJob};
+use crate::certify::OtherClustering;
 use crate::certify::summary::{shown, write_choice};
-use crate::certify::{ChoiceOfK, OtherClustering};
 use crate::format::{Format, Stamp};
 use crate::guarantee::{Verdict, scatter};
 use crate::job::write_files;
@@ -91,12 +92,11 @@ struct Inputs {
 impl NetworkResult {
     pub(super) fn new(
         job: &NetworkJob,
-        found: &NetworkCertified,
+        findings: &NetworkFindings,
         cluster_names: Vec<String>,
-        sizes: Vec<usize>,
-        shares: Vec<f64>,
         cx: &Context,
     ) -> Self {
+        let found = &findings.certified;
         let (certificate, reason) = (&found.certificate, found.reason.clone());
         let statement = job.judge.statement(&certificate.claims().bound, certificate);
         let assumption = "Nothing about how the graph arose. The model is only a measure of fit, and \
@@ -114,17 +114,17 @@ impl NetworkResult {
             rows: certificate.labels().len(),
             dropped_rows: Vec::new(),
             noise_rows: Vec::new(),
-            k: sizes.len(),
+            k: cluster_names.len(),
             cluster_names,
-            sizes,
-            shares,
+            sizes: findings.partition.sizes(),
+            shares: findings.shares.clone(),
             eigenvalues: found.eigenvalues.clone(),
             estimated_gap: found.estimated_gap,
             ceiling: found.ceiling,
             method: found.method.map(String::from),
             by_slack: found.by_slack.clone(),
-            better: None,
-            choice_of_k: None,
+            better: findings.better.as_ref().map(OtherClustering::of),
+            choice_of_k: findings.choice_of_k.clone(),
             stopped_early: found.stopped_early,
             settings: job.settings.clone(),
             backend: cx.backend().name().to_owned(),

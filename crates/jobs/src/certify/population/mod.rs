@@ -6,11 +6,12 @@ mod stored;
 use std::path::PathBuf;
 
 use levelset_core::{Context, Matrix, Result, Within};
+use levelset_validate::analysis::Budget;
 use levelset_validate::certificate::Certifier;
 use levelset_validate::population::PopulationTest;
 
 use super::earlier::keep_if_stronger;
-use super::request::{Budget, check_request};
+use super::request::check_request;
 use super::{Selection, Table, read_draws};
 use crate::Destination;
 use crate::guarantee::numbers;
@@ -76,7 +77,7 @@ impl PopulationJob {
         let selection = Selection::new(self.drop_incomplete, None);
         let table = read_draws(&self.data, &self.columns, selection)?;
         let Table { data, scope, .. } = &table;
-        let search = self.search.clone().with_time_limit(budget.share(1));
+        let search = self.search.clone().with_time_limit(budget.left());
         let found = self.test.run(data.values.view(), &search, cx);
         let found =
             found.map_err(|error| scope.rows.renumbered(error)).within(self.data.display())?;
