@@ -3,7 +3,7 @@
 use derive_setters::Setters;
 
 use crate::batch::{check_finite, check_shape};
-use crate::{Error, Matrix, Result};
+use crate::{Error, Matrix, Result, Row, message};
 
 /// The positions of N atoms in a series of frames.
 #[derive(Debug, Clone, PartialEq, Setters)]
@@ -57,11 +57,12 @@ impl Trajectory {
         if let Some(((frame, column), value)) =
             self.positions.indexed_iter().find(|(_, value)| !value.is_finite())
         {
-            return Err(Error::input(format!(
-                "frame {frame}, atom {} (counting from 0) has the coordinate {value}; remove that \
-                 frame",
-                column / 3
-            )));
+            return Err(Error::input(message![
+                "frame ",
+                Row(frame),
+                format!(", atom {} (counting from 0)", column / 3),
+                " has the coordinate {value}; remove that frame"
+            ]));
         }
         if let Some(cells) = &self.cells {
             check_shape("the array of cells", cells.dim(), (frames, 9))?;

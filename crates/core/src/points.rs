@@ -6,7 +6,7 @@ use ndarray::{Array2, ArrayBase, ArrayView2, Axis, Ix2, ViewRepr, s};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Matrix, Result, View};
+use crate::{Error, Matrix, Result, Row, View, message};
 
 /// A borrowed point cloud, one point per row, with any strides. Rows that are contiguous are fastest.
 // The variants are `ArrayView2`s, spelled out because that alias would make the lifetime invariant.
@@ -125,10 +125,11 @@ impl Points<'_> {
 }
 
 pub(crate) fn not_finite(what: &str, row: usize, column: usize, value: f64) -> Error {
-    Error::input(format!(
-        "{what} has {value} at row {row}, column {column} (counting from 0); fill that value in or \
-         remove the row"
-    ))
+    Error::input(message![
+        "{what} has {value} at row ",
+        Row(row),
+        ", column {column} (counting from 0); fill that value in or remove the row"
+    ])
 }
 
 impl PointCloud {

@@ -4,7 +4,8 @@ use std::f64::consts::TAU;
 
 use levelset_core::batch::{check_finite, check_shape, check_width, map_chunks};
 use levelset_core::{
-    Context, Differentiable, Error, Matrix, Representation, Result, TrainedModel, View,
+    Context, Differentiable, Error, Matrix, Representation, Result, Row, TrainedModel, View,
+    message,
 };
 use ndarray::{Array3, Axis, concatenate, s};
 use serde::{Deserialize, Serialize};
@@ -155,10 +156,11 @@ impl Factors {
             let factors = self.of_signals(x, y.view(), &silent)?;
             let failed = |value: &f64| value.is_infinite() || (value.is_nan() && complete);
             if let Some(((row, _), _)) = factors.indexed_iter().find(|(_, value)| failed(value)) {
-                return Err(Error::input(format!(
-                    "row {} (counting from 0) is too far from the rows of the fit to be mapped; check its values",
-                    first + row
-                )));
+                return Err(Error::input(message![
+                    "row ",
+                    Row(first + row),
+                    " (counting from 0) is too far from the rows of the fit to be mapped; check its values"
+                ]));
             }
             let Some(extent) = extent else { return Ok(factors) };
             Ok(concatenate![Axis(1), factors, extent.measure(x, y.view(), &silent)?])

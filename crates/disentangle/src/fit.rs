@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use levelset_core::batch::{check_shape, map_chunks};
-use levelset_core::{Context, Error, Event, Matrix, Result, TrainedModel, View};
+use levelset_core::{Context, Error, Event, Matrix, Result, Row, TrainedModel, View, message};
 use ndarray::Axis;
 
 use crate::audit::{splits, verdict};
@@ -60,10 +60,11 @@ impl Disentangler {
         let models: Vec<Model> = tasks.tasks.iter().map(|task| task.model.clone()).collect();
         check_input(&models, x, |row| row)?;
         if self.method == Method::Paper {
-            let cure = |error| {
-                Error::input(format!(
-                    "{error}. The paper's method needs them; use the joint method"
-                ))
+            let cure = |error: Error| {
+                Error::input(message![
+                    error.message(),
+                    ". The paper's method needs them; use the joint method"
+                ])
             };
             models.iter().try_for_each(|model| model.gradients().map(|_| ())).map_err(cure)?;
         }
@@ -164,10 +165,11 @@ impl DisentanglerFit {
         if let Some((row, value)) =
             labels.iter().find(|(row, value)| *row >= self.values.nrows() || value.is_infinite())
         {
-            return Err(Error::input(format!(
-                "{factor} has the label {value} for row {row}; labels must be finite, and rows from 0 to {}",
-                self.values.nrows() - 1
-            )));
+            return Err(Error::input(message![
+                "{factor} has the label {value} for row ",
+                Row(*row),
+                format!("; labels must be finite, and rows from 0 to {}", self.values.nrows() - 1)
+            ]));
         }
         let period = findings.period.map(|own| period.unwrap_or(own));
         if let Some(period) = period.filter(|period| !(*period > 0.0 && period.is_finite())) {

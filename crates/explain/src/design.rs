@@ -2,7 +2,7 @@
 
 use levelset_core::small::eigh_descending;
 use levelset_core::stats::{median, quantile};
-use levelset_core::{Context, Error, Event, Matrix, Result, Vector, Within};
+use levelset_core::{Context, Error, Event, Matrix, Result, Setting, Vector, Within, message};
 use levelset_optim::Regressions;
 use ndarray::{Array3, ArrayView2, Axis, s};
 use rayon::prelude::*;
@@ -186,13 +186,14 @@ impl Design {
         if entries > MOST_GRADIENT_ENTRIES
             || centres.len() * (functions.len() + outputs) * (dim + 2) > MOST_ENTRIES
         {
-            return Err(Error::input(format!(
-                "the gradients of {} functions of {} columns at {} points take too much memory; \
-                 shorten the dictionary, or lower --n-points or --draws",
-                functions.len(),
-                scene.data.ncols(),
-                centres.len()
-            )));
+            let (count, columns, points) = (functions.len(), scene.data.ncols(), centres.len());
+            let lower =
+                message![", or lower ", Setting::new("n_points"), " or ", Setting::new("draws")];
+            return Err(Error::input(message![
+                "the gradients of {count} functions of {columns} columns at {points} points take too \
+                 much memory; shorten the dictionary",
+                lower.offered()
+            ]));
         }
         let builder = Builder { scene, dictionary, target, exact, fitted, cx: cx.silent() };
         let batch = (BATCH_ENTRIES / entries).clamp(1, 32);
@@ -228,12 +229,14 @@ impl Design {
         }
         let count = widths.len();
         if count < centres.len().div_ceil(10) {
-            return Err(Error::input(format!(
-                "neighbourhoods of {} rows do not spread in {dim} direction{}; remove repeated rows, \
-                 raise --n-neighbors or lower --intrinsic-dim",
-                scale.neighbors,
-                if dim == 1 { "" } else { "s" }
-            )));
+            let (rows, plural) = (scale.neighbors, if dim == 1 { "" } else { "s" });
+            return Err(Error::input(message![
+                "neighbourhoods of {rows} rows do not spread in {dim} direction{plural}; remove \
+                 repeated rows, raise ",
+                Setting::new("n_neighbors"),
+                " or lower ",
+                Setting::new("intrinsic_dim")
+            ]));
         }
         gradients.slice_collapse(s![..count, .., ..]);
         response.slice_collapse(s![..count, .., ..]);

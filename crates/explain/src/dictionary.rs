@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use derive_setters::Setters;
 use levelset_core::batch::{check_shape, check_width, first_non_finite};
-use levelset_core::{Context, Differentiable, Error, Matrix, Result, View, Within, find_name};
+use levelset_core::{
+    Context, Differentiable, Error, Matrix, Result, Row, View, Within, find_name, message,
+};
 use levelset_models::Formula;
 use ndarray::{Array3, Axis};
 
@@ -76,12 +78,12 @@ pub(crate) fn checked_values(
     let values = dictionary.values(data, rows, which, &cx.silent())?;
     check_shape("the dictionary's array of values", values.dim(), (rows.len(), which.len()))?;
     let Some((i, j)) = first_non_finite(values.view()) else { return Ok(values) };
-    Err(Error::input(format!(
-        "the function '{}' is {} at row {} (counting from 0); remove that row, or the function",
-        dictionary.functions()[which[j]].name,
-        values[[i, j]],
-        rows[i]
-    )))
+    let (name, value) = (&dictionary.functions()[which[j]].name, values[[i, j]]);
+    Err(Error::input(message![
+        "the function '{name}' is {value} at row ",
+        Row(rows[i]),
+        " (counting from 0); remove that row, or the function"
+    ]))
 }
 
 enum Part<'a> {

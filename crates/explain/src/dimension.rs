@@ -1,7 +1,7 @@
 //! The dimension, and the size of neighbourhood that shows it.
 
 use levelset_core::stats::median;
-use levelset_core::{Context, Error, Result};
+use levelset_core::{Context, Error, Result, Setting, message};
 use rayon::prelude::*;
 
 use crate::scene::Scene;
@@ -110,19 +110,22 @@ impl Scale {
         let (rows, columns) = scene.points.dim();
         let dim = known.map_or(1, |(dim, _)| dim);
         if dim > MOST_DIMENSIONS {
-            return Err(Error::input(format!(
-                "there are {dim} large motions, and the limit is {MOST_DIMENSIONS}; choose a part of \
-                 the molecule with --atoms, or give --intrinsic-dim"
-            )));
+            return Err(Error::input(message![
+                "there are {dim} large motions, and the limit is {MOST_DIMENSIONS}; ",
+                message!["choose a part of the molecule with ", Setting::new("atoms"), ", or "]
+                    .offered(),
+                "give ",
+                Setting::new("intrinsic_dim")
+            ]));
         }
         if dim > columns {
             let expected = format!("at most the number of columns ({columns})");
-            return Err(Error::parameter("--intrinsic-dim", dim, expected));
+            return Err(Error::parameter(Setting::new("intrinsic_dim"), dim, expected));
         }
         check_rows(rows, dim)?;
         if let Some(k) = settings.n_neighbors.filter(|k| !(dim + 2..=rows).contains(k)) {
             let expected = format!("from {} to the number of rows ({rows})", dim + 2);
-            return Err(Error::parameter("--n-neighbors", k, expected));
+            return Err(Error::parameter(Setting::new("n_neighbors"), k, expected));
         }
         let widest = ((4.0 * (rows as f64).sqrt()) as usize).min(MOST_NEIGHBORS).min(rows / 3);
         let widest = widest.max(3 * dim + 1).max(6).min(rows);

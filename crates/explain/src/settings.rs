@@ -1,5 +1,5 @@
 use derive_setters::Setters;
-use levelset_core::{Error, Result, Seed};
+use levelset_core::{Error, Result, Seed, Setting};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const MOST_DIMENSIONS: usize = 64;
@@ -92,15 +92,19 @@ impl Explainer {
     #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         let counts = [
-            ("--intrinsic-dim", self.intrinsic_dim, 1, MOST_DIMENSIONS),
-            ("--n-functions", self.n_functions, 1, MOST_DIMENSIONS),
-            ("--n-neighbors", self.n_neighbors, 3, 20_000),
-            ("--n-points", Some(self.n_points), 1, 1_000_000),
-            ("--draws", Some(self.draws), 1, 1000),
+            ("intrinsic_dim", self.intrinsic_dim, 1, MOST_DIMENSIONS),
+            ("n_functions", self.n_functions, 1, MOST_DIMENSIONS),
+            ("n_neighbors", self.n_neighbors, 3, 20_000),
+            ("n_points", Some(self.n_points), 1, 1_000_000),
+            ("draws", Some(self.draws), 1, 1000),
         ];
         for (name, count, least, most) in counts {
             if let Some(count) = count.filter(|count| !(least..=most).contains(count)) {
-                return Err(Error::parameter(name, count, format!("from {least} to {most}")));
+                return Err(Error::parameter(
+                    Setting::new(name),
+                    count,
+                    format!("from {least} to {most}"),
+                ));
             }
         }
         Ok(())

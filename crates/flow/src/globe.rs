@@ -2,7 +2,7 @@
 
 use levelset_core::batch::{check_finite, check_shape, row};
 use levelset_core::small::squared_distance;
-use levelset_core::{Error, Matrix, Result, View};
+use levelset_core::{Error, Matrix, Result, Row, View, message};
 use ndarray::{Axis, Zip};
 
 /// The Earth's mean radius, in km.
@@ -37,11 +37,13 @@ impl Globe {
         check_finite("the array of longitudes and latitudes", degrees)?;
         for (k, name, limit) in [(0, "longitude", 720.0), (1, "latitude", 90.0)] {
             if let Some(i) = degrees.column(k).iter().position(|angle| angle.abs() > limit) {
-                return Err(Error::input(format!(
-                    "the {name} of row {i} (counting from 0) is {}, beyond ±{limit}; give \
-                     degrees, with the longitude first",
-                    degrees[[i, k]]
-                )));
+                let angle = degrees[[i, k]];
+                return Err(Error::input(message![
+                    "the {name} of row ",
+                    Row(i),
+                    " (counting from 0) is {angle}, beyond ±{limit}; give degrees, with the \
+                     longitude first"
+                ]));
             }
         }
         let mut points = Matrix::zeros((degrees.nrows(), 3));

@@ -1,7 +1,7 @@
 //! From the arcs of a graph to its loops and the parts of its net flow.
 
 use derive_setters::Setters;
-use levelset_core::{Context, Error, Result, Seed, Vector};
+use levelset_core::{Context, Error, Result, Row, Seed, Vector, message};
 use serde::{Deserialize, Serialize};
 
 use crate::complex::MAX_TRIANGLES;
@@ -63,10 +63,12 @@ impl GraphFlow {
         cx: &Context,
     ) -> Result<GraphFlowFit> {
         if let Some(at) = arcs.iter().position(|arc| arc.2.abs() > 1e100) {
-            return Err(Error::input(format!(
-                "the flow of row {at} (counting from 0) is {:e}, beyond ±1e100; change the units",
-                arcs[at].2
-            )));
+            let flow = arcs[at].2;
+            return Err(Error::input(message![
+                "the flow of row ",
+                Row(at),
+                " (counting from 0) is {flow:e}, beyond ±1e100; change the units"
+            ]));
         }
         let ends = arcs.iter().map(|&(source, target, _)| (source, target));
         let helmholtzian = Helmholtzian::of_graph(nodes, ends, Some(self.max_triangles), cx)?;

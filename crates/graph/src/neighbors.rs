@@ -1,4 +1,4 @@
-use levelset_core::{Csr, Error, Result};
+use levelset_core::{Csr, Error, Result, Row, message};
 use rayon::prelude::*;
 
 /// For each row, some other rows and their distances, nearest first and ties by index.
@@ -43,10 +43,11 @@ impl Neighbors {
             if let Some((j, value)) =
                 matrix.entries(i).find(|e| !(0.0..f64::INFINITY).contains(&e.1))
             {
-                return Err(Error::input(format!(
-                    "the distance at row {i}, column {j} (counting from 0) is {value}, but must be \
-                     finite and not negative"
-                )));
+                return Err(Error::input(message![
+                    "the distance at row ",
+                    Row(i),
+                    ", column {j} (counting from 0) is {value}, but must be finite and not negative"
+                ]));
             }
             given.push(matrix.entries(i).filter(|entry| entry.0 != i));
         }

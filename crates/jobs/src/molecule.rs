@@ -46,7 +46,7 @@ impl TrajectoryOptions {
         let (trajectory, mut notes) = self.frames(path, columns)?;
         let molecule =
             Molecule::new(&trajectory, &self.featurization, cx).within(path.display())?;
-        notes.extend_from_slice(molecule.notes());
+        notes.extend(molecule.notes().iter().map(ToString::to_string));
         Ok(Some((molecule, notes)))
     }
 

@@ -1,6 +1,6 @@
 //! What an [`Embedder`](crate::Embedder) returns.
 
-use levelset_core::{Matrix, Stop, Vector};
+use levelset_core::{Matrix, Message, Stop, Vector};
 use levelset_graph::Laplacian;
 use serde::{Deserialize, Serialize};
 
@@ -65,7 +65,7 @@ pub struct Findings {
     /// The connected pieces that were fitted, largest first.
     pub pieces: Vec<PieceFindings>,
     /// What was decided along the way, in words.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
 }
 
 /// What was found in one connected piece.

@@ -1,6 +1,8 @@
 //! From data to an [`Embedding`].
 
-use levelset_core::{Context, Error, Matrix, PointCloud, Points, Result, Stop, View};
+use levelset_core::{
+    Context, Error, Matrix, Message, PointCloud, Points, Result, Stop, View, message,
+};
 use levelset_graph::Neighbors;
 use ndarray::{Axis, s};
 
@@ -275,13 +277,13 @@ impl Embedder {
 }
 
 /// The notes of the largest piece that has any, and a count of the other pieces that have some.
-fn notes_of_pieces(noted: Vec<(usize, Vec<String>)>, pieces: usize) -> Vec<String> {
+fn notes_of_pieces(noted: Vec<(usize, Vec<Message>)>, pieces: usize) -> Vec<Message> {
     let others = noted.len().saturating_sub(1);
     let Some((number, notes)) = noted.into_iter().next() else { return Vec::new() };
     let place = if pieces > 1 { format!("Component {number}: ") } else { String::new() };
     let more =
-        (others > 0).then(|| format!("Smaller components with notes of this kind: {others}."));
-    notes.iter().map(|note| format!("{place}{note}")).chain(more).collect()
+        (others > 0).then(|| message!["Smaller components with notes of this kind: {others}."]);
+    notes.iter().map(|note| message![&place, note]).chain(more).collect()
 }
 
 /// Without points, a row that was set aside goes where its nearest fitted row is, if it lists one.

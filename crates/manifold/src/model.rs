@@ -4,7 +4,8 @@ use std::sync::OnceLock;
 
 use levelset_core::batch::{check_finite, check_shape, check_width, first_non_finite};
 use levelset_core::{
-    Context, Error, Event, Matrix, PointCloud, Points, Representation, Result, TrainedModel, View,
+    Context, Error, Event, Matrix, PointCloud, Points, Representation, Result, Row, TrainedModel,
+    View, message,
 };
 use levelset_graph::{Distance, Index, KERNEL_REACH, Neighbors, unit_rows};
 use ndarray::{Axis, s};
@@ -227,11 +228,13 @@ impl EmbeddingModel {
             && let Some(reach) = map.fixed_bandwidth().map(|h| KERNEL_REACH * h)
             && let Some(row) = placed.distances.iter().position(|&distance| distance > reach)
         {
-            return Err(Error::input(format!(
-                "row {row} (counting from 0) is {:.3e} from the nearest fitted row, beyond the kernel's \
-                 reach of {reach:.3e}; remove it, or fit with a wider bandwidth or an automatic one",
-                placed.distances[row]
-            )));
+            let distance = placed.distances[row];
+            return Err(Error::input(message![
+                "row ",
+                Row(row),
+                " (counting from 0) is {distance:.3e} from the nearest fitted row, beyond the kernel's \
+                 reach of {reach:.3e}; remove it, or fit with a wider bandwidth or an automatic one"
+            ]));
         }
         Ok(placed)
     }
@@ -262,9 +265,11 @@ impl EmbeddingModel {
         placed.far_rows.sort_unstable();
         match first_non_finite(placed.coordinates.view()) {
             None => Ok(placed),
-            Some((row, _)) => Err(Error::input(format!(
-                "row {row} (counting from 0) is too far from the fitted data to be placed"
-            ))),
+            Some((row, _)) => Err(Error::input(message![
+                "row ",
+                Row(row),
+                " (counting from 0) is too far from the fitted data to be placed"
+            ])),
         }
     }
 

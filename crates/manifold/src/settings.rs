@@ -1,5 +1,5 @@
 use derive_setters::Setters;
-use levelset_core::{Error, Result, Seed};
+use levelset_core::{Error, Message, Result, Seed, Setting, message};
 use levelset_graph::{Distance, KERNEL_REACH, Laplacian, SearchMethod};
 use levelset_optim::SparseEigensolver;
 use serde::{Deserialize, Serialize};
@@ -246,14 +246,14 @@ impl Embedder {
     #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         let counts = [
-            ("--n-components", Some(self.n_components), 1),
-            ("--intrinsic-dim", self.intrinsic_dim, 1),
-            ("--n-eigenvectors", self.n_eigenvectors, self.n_components),
+            ("n_components", Some(self.n_components), 1),
+            ("intrinsic_dim", self.intrinsic_dim, 1),
+            ("n_eigenvectors", self.n_eigenvectors, self.n_components),
         ];
         for (name, count, least) in counts {
             if let Some(count) = count.filter(|count| !(least..=MOST_COORDINATES).contains(count)) {
                 return Err(Error::parameter(
-                    name,
+                    Setting::new(name),
                     count,
                     format!("{least} to {MOST_COORDINATES}"),
                 ));
@@ -265,55 +265,59 @@ impl Embedder {
                 "at least {least} for {} with {} coordinates",
                 self.method, self.n_components
             );
-            return Err(Error::parameter("--n-neighbors", k, expected));
+            return Err(Error::parameter(Setting::new("n_neighbors"), k, expected));
         }
         if self.method.local().is_some() {
             local::check_neighbors(self.n_neighbors.unwrap_or(least))?;
         }
-        for (name, length) in [("--radius", self.radius), ("--bandwidth", self.bandwidth)] {
+        for (name, length) in [("radius", self.radius), ("bandwidth", self.bandwidth)] {
             if let Some(length) = length.filter(|length| !(1e-100..=1e100).contains(length)) {
-                return Err(Error::parameter(name, length, "positive, from 1e-100 to 1e100"));
+                let expected = "positive, from 1e-100 to 1e100";
+                return Err(Error::parameter(Setting::new(name), length, expected));
             }
         }
         if self.radius.is_some() && self.n_neighbors.is_some() {
-            return Err(Error::input("--radius and --n-neighbors each define the graph; give one"));
+            return Err(Error::input(message![
+                Setting::new("radius"),
+                " and ",
+                Setting::new("n_neighbors"),
+                " each define the graph; give one"
+            ]));
         }
-        let (spectral, gaussian) =
-            (self.method.is_spectral(), self.kernel_used() == Some(Kernel::Gaussian));
-        let misplaced = [
-            (
-                self.bandwidth.is_some() && !gaussian,
-                "--bandwidth",
-                "a Gaussian kernel; use --radius or --n-neighbors",
-            ),
-            (
-                self.laplacian.is_some() && !spectral,
-                "--laplacian",
-                "a spectral method; leave it out",
-            ),
-            (self.kernel.is_some() && !spectral, "--kernel", "a spectral method; leave it out"),
-            (
-                self.n_eigenvectors.is_some() && !spectral,
-                "--n-eigenvectors",
-                "a spectral method; leave it out",
-            ),
-            (
-                self.landmarks.is_some() && self.method != Method::Isomap,
-                "--landmarks",
-                "Isomap; leave it out",
-            ),
-            (
-                self.umap != Umap::default() && self.method != Method::Umap,
-                "a setting of UMAP's layout",
-                "--method umap",
-            ),
+        self.check_applicable()?;
+        self.umap.check()
+    }
+
+    /// Fails if a setting is given that the method or its kernel does not use.
+    fn check_applicable(&self) -> Result<()> {
+        let method = self.method;
+        let misplaced = |setting: Message, home: Message| {
+            Err(Error::input(message![
+                setting,
+                " does not apply to {method} as it is set, only to ",
+                home
+            ]))
+        };
+        if self.bandwidth.is_some() && self.kernel_used() != Some(Kernel::Gaussian) {
+            let cure =
+                message!["; use ", Setting::new("radius"), " or ", Setting::new("n_neighbors")];
+            let home = message!["a Gaussian kernel", cure.offered()];
+            return misplaced(Setting::new("bandwidth").into(), home);
+        }
+        let not_spectral = !method.is_spectral();
+        let unused = [
+            ("laplacian", self.laplacian.is_some() && not_spectral, "a spectral method"),
+            ("kernel", self.kernel.is_some() && not_spectral, "a spectral method"),
+            ("n_eigenvectors", self.n_eigenvectors.is_some() && not_spectral, "a spectral method"),
+            ("landmarks", self.landmarks.is_some() && method != Method::Isomap, "Isomap"),
         ];
-        match misplaced.iter().find(|fault| fault.0) {
-            Some((_, name, home)) => Err(Error::input(format!(
-                "{name} does not apply to {} as it is set, only to {home}",
-                self.method
-            ))),
-            None => self.umap.check(),
+        if let Some((name, _, home)) = unused.into_iter().find(|&(_, is_unused, _)| is_unused) {
+            return misplaced(Setting::new(name).into(), message!["{home}; leave it out"]);
         }
+        if self.umap != Umap::default() && method != Method::Umap {
+            let home = Setting::new("method").at("umap");
+            return misplaced("a setting of UMAP's layout".into(), home.into());
+        }
+        Ok(())
     }
 }

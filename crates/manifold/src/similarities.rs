@@ -1,6 +1,6 @@
 //! A matrix of similarities that is given as distances would be embedded inside out.
 
-use levelset_core::{Csr, Error, Result};
+use levelset_core::{Csr, Error, Result, Row, message};
 use levelset_graph::Neighbors;
 
 /// A row's distance from itself may be this share of the largest, from rounding in single precision.
@@ -18,9 +18,11 @@ pub(crate) fn refuse(matrix: &Csr, lists: &Neighbors) -> Result<()> {
     if let Some((i, value)) =
         (0..lists.len()).filter_map(diagonal).find(|own| own.1 > ROUNDING * largest)
     {
-        return Err(Error::input(format!(
-            "the diagonal is {value} at row {i} (counting from 0), but a row's distance from itself is 0; {cure}"
-        )));
+        return Err(Error::input(message![
+            "the diagonal is {value} at row ",
+            Row(i),
+            " (counting from 0), but a row's distance from itself is 0; {cure}"
+        ]));
     }
     // Rows that are alike form triangles of mutual neighbours. Rows that are far apart seldom do.
     let end = |i: usize, largest: bool| {

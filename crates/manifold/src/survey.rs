@@ -2,7 +2,7 @@
 
 use levelset_core::stats::quantile;
 use levelset_core::{
-    Context, Csr, Error, Matrix, Partition, PointCloud, Points, Result, Seed, View,
+    Context, Csr, Error, Matrix, Partition, PointCloud, Points, Result, Seed, Setting, View,
 };
 use levelset_graph::{Distance, Found, NeighborSearch, Neighbors, SearchMethod, unit_rows};
 use ndarray::{Array2, ArrayView2};
@@ -192,7 +192,7 @@ impl Distinct {
         let columns = self.points().map_or(usize::MAX, |points| points.ncols());
         if let Some(dim) = given.filter(|&dim| dim > columns) {
             return Err(Error::parameter(
-                "--intrinsic-dim",
+                Setting::new("intrinsic_dim"),
                 dim,
                 format!("at most the data's {columns} columns"),
             ));

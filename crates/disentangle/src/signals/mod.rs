@@ -7,7 +7,9 @@ mod readout;
 mod scaling;
 
 use levelset_core::batch::{check_width, first_non_finite};
-use levelset_core::{Context, Differentiable, Error, Matrix, Result, TrainedModel, View};
+use levelset_core::{
+    Context, Differentiable, Error, Matrix, Result, Row, TrainedModel, View, message,
+};
 use ndarray::{Array3, Axis, s};
 use serde::{Deserialize, Serialize};
 
@@ -45,12 +47,13 @@ pub(crate) fn check_input(models: &[Model], x: View, row: impl Fn(usize) -> usiz
     let Some(((at, column), value)) = x.indexed_iter().find(|(_, value)| refused(**value)) else {
         return Ok(());
     };
-    Err(Error::input(format!(
-        "the data has {value} at row {}, column {column} (counting from 0), which {} cannot take; \
-         fill that value in or remove the row",
-        row(at),
-        strict.map_or("a model", Model::name)
-    )))
+    Err(Error::input(message![
+        "the data has {value} at row ",
+        Row(row(at)),
+        ", column {column} (counting from 0), which ",
+        strict.map_or("a model", Model::name),
+        " cannot take; fill that value in or remove the row"
+    ]))
 }
 
 /// Refuses an output that is not a number, apart from a missing prediction.
@@ -61,13 +64,12 @@ fn check_output(
     row: impl Fn(usize) -> usize,
 ) -> Result<()> {
     match first_non_finite(y.select(Axis(1), columns).view()) {
-        Some((at, column)) if !model.is_predictions() => Err(Error::input(format!(
-            "{} gives {} for row {} (counting from 0); fill in that row's missing values, or remove \
-             the row if it is outside the model's domain",
-            model.name(),
-            y[[at, columns[column]]],
-            row(at)
-        ))),
+        Some((at, column)) if !model.is_predictions() => Err(Error::input(message![
+            format!("{} gives {} for row ", model.name(), y[[at, columns[column]]]),
+            Row(row(at)),
+            " (counting from 0); fill in that row's missing values, or remove the row if it is \
+             outside the model's domain"
+        ])),
         _ => Ok(()),
     }
 }

@@ -2,7 +2,7 @@
 
 use levelset_core::element::covalent_radius;
 use levelset_core::stats::median;
-use levelset_core::{Context, Error, Result, Trajectory, View};
+use levelset_core::{Context, Error, Result, Row, Trajectory, View, message};
 use levelset_graph::NeighborSearch;
 
 use rayon::prelude::*;
@@ -76,11 +76,13 @@ pub(super) fn check_whole(trajectory: &Trajectory, pairs: &[[usize; 2]]) -> Resu
             .map(|&pair| (frame, pair))
     });
     let Some((frame, [a, b])) = leap else { return Ok(()) };
-    Err(Error::input(format!(
-        "the bonded atoms {a} and {b} are {:.1} Å apart in frame {frame} (counting from 0), as if wrapped into a \
-         periodic box, but the file has none; save the frames with their box, or with the molecules made whole",
-        distance(frame, [a, b])
-    )))
+    let length = distance(frame, [a, b]);
+    Err(Error::input(message![
+        "the bonded atoms {a} and {b} are {length:.1} Å apart in frame ",
+        Row(frame),
+        " (counting from 0), as if wrapped into a periodic box, but the file has none; save the \
+         frames with their box, or with the molecules made whole"
+    ]))
 }
 
 pub(super) fn perceive(trajectory: &Trajectory, images: Images, cx: &Context) -> Result<Contacts> {

@@ -1,7 +1,7 @@
 //! The periodic box of one frame.
 
 use levelset_core::small::{cholesky, cholesky_solve};
-use levelset_core::{Error, Result, Trajectory};
+use levelset_core::{Error, Result, Row, Trajectory, message};
 use serde::{Deserialize, Serialize};
 
 use super::geometry::{Point, dot, length, sum};
@@ -65,9 +65,11 @@ impl Cell {
     pub(super) fn of(trajectory: &Trajectory, frame: usize, images: Images) -> Result<Self> {
         let Some(sides) = Self::sides(trajectory, frame) else { return Ok(Self::default()) };
         Self::new(sides, images).ok_or_else(|| {
-            Error::input(format!(
-                "the box of frame {frame} is flat; correct its vectors, or remove them"
-            ))
+            Error::input(message![
+                "the box of frame ",
+                Row(frame),
+                " is flat; correct its vectors, or remove them"
+            ])
         })
     }
 

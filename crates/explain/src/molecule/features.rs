@@ -6,7 +6,9 @@ use std::fmt;
 use derive_setters::Setters;
 use levelset_core::batch::{check_finite, fill_rows};
 use levelset_core::small::dot;
-use levelset_core::{Context, Eigh, Error, Matrix, Result, Trajectory, element};
+use levelset_core::{
+    Context, Eigh, Error, Matrix, Message, Result, Setting, Trajectory, element, message,
+};
 use ndarray::{Axis, s};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -15,7 +17,7 @@ use super::align::align;
 use super::bonds::{Contacts, Forest, check_whole, perceive, position};
 use super::cell::{Cell, Images};
 use super::geometry::{Point, gradient, measure, scatter, sum};
-use super::selection::{ranges, select};
+use super::selection::{ranges, select, with_atoms};
 use crate::spread::fixed_sample;
 
 /// The frames that the mean shape and the principal axes come from.
@@ -119,13 +121,14 @@ impl Featurization {
         &self,
         trajectory: &Trajectory,
         images: Images,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Message>,
         cx: &Context,
     ) -> Result<(Featurizer, Contacts)> {
         trajectory.check()?;
         let mut atoms = select(trajectory, &self.atoms)?;
         let contacts = perceive(trajectory, images, cx)?;
         let forest = Forest::new(trajectory.elements.len(), &contacts.bonds);
+        let together = || Setting::new("features").at("aligned-together");
         let mut sizes = vec![0; forest.roots.len()];
         forest.roots.iter().for_each(|&root| sizes[root] += 1);
         let is_solute = |atom: &usize| sizes[forest.roots[*atom]] >= LEAST_SOLUTE;
@@ -133,21 +136,31 @@ impl Featurization {
         let small = atoms.iter().filter(|atom| !is_solute(atom)).count();
         if apart && small > 0 {
             atoms.retain(is_solute);
-            notes.push(format!(
+            notes.push(message![
                 "Left out {small} atoms in molecules of under {LEAST_SOLUTE} atoms, such as water \
-                 and ions; --features aligned-together keeps them."
-            ));
+                 and ions",
+                message!["; ", together(), " keeps them"].offered(),
+                "."
+            ]);
         }
         let mut bodies = BTreeMap::<usize, Vec<usize>>::new();
         for (place, &atom) in atoms.iter().enumerate() {
             bodies.entry(if apart { forest.roots[atom] } else { 0 }).or_default().push(place);
         }
         if bodies.len() > 1 {
-            notes.push(format!(
-                "Aligned each of {} molecules on its own; --features aligned-together keeps how they \
-                 lie to each other, and --atoms picks one.",
-                bodies.len()
-            ));
+            let cures = message![
+                "; ",
+                together(),
+                " keeps how they lie to each other, and ",
+                Setting::new("atoms"),
+                " picks one"
+            ];
+            let count = bodies.len();
+            notes.push(message![
+                "Aligned each of {count} molecules on its own",
+                cures.offered(),
+                "."
+            ]);
         }
         let mut featurizer = Featurizer {
             features: self.features,
@@ -314,10 +327,12 @@ impl Featurizer {
             ));
         }
         if count > most || width * trajectory.positions.nrows() > MOST_NUMBERS {
-            return Err(Error::input(format!(
+            return Err(Error::input(message![
                 "these features of {count} atoms are too many (the limits are {most} atoms and \
-                 {MOST_NUMBERS} numbers); choose fewer with --atoms, or use --features aligned"
-            )));
+                 {MOST_NUMBERS} numbers); choose fewer",
+                with_atoms(),
+                message![", or use ", Setting::new("features").at("aligned")].offered()
+            ]));
         }
         let is_sound = self.atoms.iter().chain(self.links.as_flattened()).all(|&a| a < ours.len())
             && self.groups.iter().flatten().all(|&place| place < count)

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::f64::consts::TAU;
 
 use levelset_core::batch::{check_shape, fill_rows};
-use levelset_core::{Context, Error, Matrix, Result, View};
+use levelset_core::{Context, Error, Matrix, Result, Row, Setting, View, message};
 use ndarray::{Array3, Axis};
 use rayon::prelude::*;
 
 use super::bonds::adjacency;
 use super::geometry::{collinear, gradient, measure, scatter};
+use super::selection::with_atoms;
 use super::{Molecule, frame};
 use crate::dictionary::check_indices;
 use crate::run::MOST_FUNCTIONS;
@@ -79,10 +80,12 @@ impl Molecule {
             }
         }
         if entries.is_empty() && self.bonds.is_empty() && !families.is_empty() {
-            return Err(Error::input(
+            return Err(Error::input(message![
                 "no two of the chosen atoms are bonded; give the positions in ångström, choose more \
-                 atoms with --atoms, or use --dictionary distances",
-            ));
+                 atoms",
+                with_atoms(),
+                message![", or use ", Setting::new("dictionary").at("distances")].offered()
+            ]));
         }
         let checked =
             entries.iter().filter(|entry| entry.is_checked).flat_map(|entry| &entry.terms);
@@ -92,11 +95,14 @@ impl Molecule {
             checked.iter().find_map(|atoms| collinear(at, atoms, COLLINEAR)).map(|three| (i, three))
         });
         if let Some((i, three)) = fault {
-            return Err(Error::input(format!(
-                "in frame {i} (counting from 0), the atoms {} are collinear, so their torsion has no \
-                 value; remove that frame, or leave an atom out with --atoms",
-                self.labels(three)
-            )));
+            return Err(Error::input(message![
+                "in frame ",
+                Row(i),
+                " (counting from 0), the atoms ",
+                self.labels(three),
+                " are collinear, so their torsion has no value; remove that frame, or leave an atom out",
+                with_atoms()
+            ]));
         }
         let functions = entries.iter().map(|entry| self.function(entry)).collect();
         let only_torsions = entries.iter().all(|entry| entry.terms[0].len() == 4);
@@ -132,7 +138,7 @@ impl Molecule {
         };
         let within_limit = |count: fn(f64) -> f64| {
             let count: f64 = groups.iter().map(|group| count(group.len() as f64)).sum();
-            let expected = format!("at most {MOST_FUNCTIONS}; choose fewer atoms with --atoms");
+            let expected = message!["at most {MOST_FUNCTIONS}; choose fewer atoms", with_atoms()];
             let fault = Error::parameter("the size of the dictionary", count, expected);
             if count > MOST_FUNCTIONS as f64 { Err(fault) } else { Ok(()) }
         };
@@ -185,11 +191,12 @@ impl Molecule {
         let places: Vec<usize> = places.collect();
         let holds_all = |group: &Vec<usize>| places.iter().all(|place| group.contains(place));
         let expected = if !(2..=4).contains(&atoms.len()) || pairs(atoms).any(|[a, b]| a == b) {
-            "2, 3 or 4 different atoms"
+            message!["2, 3 or 4 different atoms"]
         } else if places.len() < atoms.len() {
-            "among the chosen atoms, counting from 0 in file order"
+            message!["among the chosen atoms, counting from 0 in file order"]
         } else if !self.featurizer.groups().iter().any(holds_all) {
-            "in one molecule, unless --features is aligned-together"
+            let unless = message![", unless ", Setting::new("features"), " is aligned-together"];
+            message!["in one molecule", unless.offered()]
         } else {
             return Ok(places);
         };

@@ -12,7 +12,7 @@ mod portrait;
 mod rotors;
 mod selection;
 
-use levelset_core::{Context, Matrix, Result, Trajectory, View};
+use levelset_core::{Context, Matrix, Message, Result, Trajectory, View, message};
 use serde::{Deserialize, Serialize};
 
 use bonds::{Contacts, Forest, check_whole};
@@ -36,7 +36,7 @@ pub struct Molecule {
     /// Each frame's box, turned with its shape, if one body holds several molecules.
     cells: Vec<Cell>,
     rotors: Rotors,
-    notes: Vec<String>,
+    notes: Vec<Message>,
 }
 
 /// How freely a bond turns.
@@ -102,9 +102,9 @@ impl Molecule {
                 more => format!(" (as are {more} more groups)"),
             };
             let atoms = molecule.labels(first);
-            molecule.notes.push(format!(
+            molecule.notes.push(message![
                 "The atoms {atoms} are collinear{others}, so torsions step over them."
-            ));
+            ]);
         }
         Ok(molecule)
     }
@@ -156,7 +156,7 @@ impl Molecule {
     }
 
     /// What was left out or assumed, for the user.
-    pub fn notes(&self) -> &[String] {
+    pub fn notes(&self) -> &[Message] {
         &self.notes
     }
 

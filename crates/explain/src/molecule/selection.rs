@@ -1,6 +1,6 @@
 //! Which atoms to look at.
 
-use levelset_core::{Error, Result, Trajectory, element};
+use levelset_core::{Error, Message, Result, Setting, Trajectory, element, message};
 
 /// The atoms that `text` names, in file order.
 pub(super) fn select(trajectory: &Trajectory, text: &str) -> Result<Vec<usize>> {
@@ -13,10 +13,12 @@ pub(super) fn select(trajectory: &Trajectory, text: &str) -> Result<Vec<usize>> 
             None => named(trajectory, word),
         };
         if found.is_empty() {
-            return Err(Error::input(format!(
-                "'{word}' matches none of the {count} atoms; --atoms takes all, heavy, backbone, \
-                 indices from 0 such as 0-8,12, or the names of atoms, residues or elements"
-            )));
+            return Err(Error::input(message![
+                "'{word}' matches none of the {count} atoms; ",
+                Setting::new("atoms"),
+                " takes all, heavy, backbone, indices from 0 such as 0-8,12, or the names of atoms, \
+                 residues or elements"
+            ]));
         }
         found.into_iter().for_each(|atom| chosen[atom] = true);
     }
@@ -55,4 +57,9 @@ fn named(trajectory: &Trajectory, word: &str) -> Vec<usize> {
     ];
     let mut matches = rules.iter().map(|rule| (0..elements.len()).filter(|&a| rule(a)).collect());
     matches.find(|found: &Vec<usize>| !found.is_empty()).unwrap_or_default()
+}
+
+/// The end of a cure that chooses other atoms: the option that does so.
+pub(super) fn with_atoms() -> Message {
+    message![" with ", Setting::new("atoms")].offered()
 }

@@ -4,7 +4,7 @@ mod tracks;
 mod transfer;
 
 use levelset_core::batch::check_shape;
-use levelset_core::{Context, Error, Matrix, Partition, Result, Seed, Vector, View};
+use levelset_core::{Context, Error, Matrix, Partition, Result, Row, Seed, Vector, View, message};
 use ndarray::{Axis, Zip};
 
 use crate::helmholtzian::FOLDS;
@@ -49,7 +49,7 @@ pub struct FieldFit {
 pub(crate) fn check_vectors(vectors: View, shape: (usize, usize)) -> Result<()> {
     check_shape("the array of vectors", vectors.dim(), shape)?;
     if let Some(((i, j), value)) = vectors.indexed_iter().find(|(_, value)| value.abs() > 1e100) {
-        let name = format!("the vector at row {i}, column {j} (counting from 0)");
+        let name = message!["the vector at row ", Row(i), ", column {j} (counting from 0)"];
         return Err(Error::parameter(
             name,
             format!("{value:e}"),

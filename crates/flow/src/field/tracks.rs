@@ -1,7 +1,7 @@
 //! Trajectories as a vector field.
 
 use levelset_core::batch::check_shape;
-use levelset_core::{Error, Matrix, Partition, Points, Result};
+use levelset_core::{Error, Matrix, Partition, Points, Result, Row, message};
 
 /// The velocity at each row of some trajectories, from the rows before and after it on its track.
 ///
@@ -21,7 +21,8 @@ pub fn track_velocities(
     if let Some(times) = times {
         check_shape("the column of times", (times.len(), 1), (n, 1))?;
         if let Some(row) = times.iter().position(|time| !time.is_finite()) {
-            return Err(Error::parameter(format!("the time of row {row}"), times[row], "finite"));
+            let name = message!["the time of row ", Row(row)];
+            return Err(Error::parameter(name, times[row], "finite"));
         }
         order.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
     }
@@ -36,11 +37,14 @@ pub fn track_velocities(
         for (at, rows) in moments.iter().enumerate() {
             let moved = |row: &&usize| points.gather(&[**row]) != points.gather(&rows[..1]);
             if let Some(other) = rows[1..].iter().find(moved) {
-                return Err(Error::input(format!(
-                    "rows {} and {other} (counting from 0) put one track in two places at one \
-                     time; remove one of them, or use a finer time",
-                    rows[0]
-                )));
+                return Err(Error::input(message![
+                    "rows ",
+                    Row(rows[0]),
+                    " and ",
+                    Row(*other),
+                    " (counting from 0) put one track in two places at one time; remove one of \
+                     them, or use a finer time"
+                ]));
             }
             let (before, after) = (at.saturating_sub(1), (at + 1).min(moments.len() - 1));
             if before == after {

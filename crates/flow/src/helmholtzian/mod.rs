@@ -12,7 +12,8 @@ use std::fmt;
 
 use levelset_core::batch::{check_finite, check_shape};
 use levelset_core::{
-    Context, Csr, Error, Event, LinearOperator, Matrix, Partition, Result, Vector, View, ViewMut,
+    Context, Csr, Error, Event, LinearOperator, Matrix, Partition, Result, Setting, Vector, View,
+    ViewMut, message,
 };
 use levelset_graph::components;
 use ndarray::{ArrayView1, Axis};
@@ -99,11 +100,13 @@ impl Helmholtzian {
         let budget = max_triangles.unwrap_or(MAX_TRIANGLES);
         if !triangles_fit(&network, budget, cx)? {
             let count: usize = (0..network.edges.len()).map(|e| network.apexes(e).count()).sum();
-            return Err(Error::input(format!(
+            let megabytes = count.div_ceil(10_000);
+            let skip = message![", or skip the triangles with ", Setting::new("embed_only")];
+            return Err(Error::input(message![
                 "the graph has {count} triangles, past the budget of {budget}; set max_triangles \
-                 to {count}, which takes about {} MB, or skip the triangles with --embed-only",
-                count.div_ceil(10_000)
-            )));
+                 to {count}, which takes about {megabytes} MB",
+                skip.offered()
+            ]));
         }
         cx.step(Event::new(STAGE, 0, 1))?;
         // Among the hubs first, where triangles fill the loops as soon as they close.

@@ -1,6 +1,6 @@
 //! The caller's rows, read in place, and the one formula for the distance between two of them.
 
-use levelset_core::{Error, PointCloud, Points, Result, with_points};
+use levelset_core::{Error, PointCloud, Points, Result, Row, message, with_points};
 use ndarray::Axis;
 use rayon::prelude::*;
 
@@ -58,14 +58,18 @@ fn lengths(points: Points) -> Result<Vec<f64>> {
     let lengths: Vec<f64> = rows.map_init(|| vec![0.0; points.ncols()], length).collect();
     match lengths.iter().position(|length| !length.is_normal()) {
         None => Ok(lengths),
-        Some(i) if lengths[i] == 0.0 => Err(Error::input(format!(
-            "row {i} (counting from 0) is all zeros, so it has no cosine distance; remove it or \
-             use Euclidean distance"
-        ))),
-        Some(i) => Err(Error::input(format!(
-            "row {i} (counting from 0) has length {:e}, which cannot be divided by; rescale it",
-            lengths[i]
-        ))),
+        Some(i) if lengths[i] == 0.0 => Err(Error::input(message![
+            "row ",
+            Row(i),
+            " (counting from 0) is all zeros, so it has no cosine distance; remove it or use \
+             Euclidean distance"
+        ])),
+        Some(i) => Err(Error::input(message![
+            "row ",
+            Row(i),
+            format!(" (counting from 0) has length {:e}", lengths[i]),
+            ", which cannot be divided by; rescale it"
+        ])),
     }
 }
 

@@ -126,7 +126,7 @@ impl EmbedJob {
             .transpose()?
             .flatten();
         let mut findings = embedding.findings.clone();
-        findings.notes.splice(0..0, labelling.notes.iter().cloned());
+        findings.notes.splice(0..0, labelling.notes.iter().map(Into::into));
         labelling.rows.renumber(&mut findings.placed_rows);
         labelling.rows.renumber(&mut findings.left_out_rows);
         let mut result = EmbedResult {
@@ -155,7 +155,7 @@ impl EmbedJob {
         result.files = to.files(&output);
         let page = || page::of_embed(&result, &embedding, shown, scores.as_ref());
         let notes = to.save(output, &result, page, cx)?.record(&mut result.stamp);
-        result.findings.notes.extend(notes.iter().map(ToString::to_string));
+        result.findings.notes.extend(notes);
         Ok(result)
     }
 

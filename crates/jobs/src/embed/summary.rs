@@ -153,7 +153,7 @@ impl EmbedResult {
             ));
         }
         notes.extend(search_note(found.search));
-        notes.extend(found.notes.iter().cloned());
+        notes.extend(found.notes.iter().map(ToString::to_string));
         notes
     }
 

@@ -64,7 +64,7 @@ impl<'a> Input<'a> {
             let molecule = Molecule::new(&frames, &options.featurization, cx);
             let molecule =
                 molecule.map_err(|error| rows.renumbered(error)).within(path.display())?;
-            notes.extend(molecule.notes().iter().cloned().chain(rows.note()));
+            notes.extend(molecule.notes().iter().map(ToString::to_string).chain(rows.note()));
             let (names, contents) = (molecule.featurizer().names(), Contents::Frames(molecule));
             return Ok(Self { path, options, names, notes, rows, contents });
         }

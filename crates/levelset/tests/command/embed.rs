@@ -166,7 +166,7 @@ fn bad_input_is_refused_before_anything_is_written() {
         ("embed holed.csv", &["holed.csv", "column \"b\""][..]),
         ("embed data.csv --n-components 0", &["--n-components is 0"]),
         ("embed data.csv --bandwidth -1", &["--bandwidth is -1"]),
-        ("embed data.csv --method umap --min-dist 5", &["min_dist"]),
+        ("embed data.csv --method umap --min-dist 5", &["--min-dist is 5"]),
         ("embed data.csv --method lle --min-dist 0.5", &["does not apply"]),
         ("embed data.csv --color nothing", &["--color", "nothing"]),
         ("embed data.csv --color short.csv", &["short.csv", "150", "200"]),

@@ -1,6 +1,6 @@
 use levelset_core::batch::{check_shape, fill_rows, first_non_finite};
 use levelset_core::stats::quantile;
-use levelset_core::{Context, Csr, Error, Matrix, Result, Vector, View};
+use levelset_core::{Context, Csr, Error, Matrix, Result, Row, Vector, View, message};
 use ndarray::{ArrayView1, Axis, s};
 
 use super::Neighborhoods;
@@ -43,9 +43,11 @@ impl Neighborhoods<'_> {
             out[rank..].copy_from_slice(found.directions());
         })?;
         if let Some((row, _)) = first_non_finite(pairs.view()) {
-            return Err(Error::numerical(format!(
-                "the embedding's stretch overflows near row {row}; rescale the embedding or the data"
-            )));
+            return Err(Error::numerical(message![
+                "the embedding's stretch overflows near row ",
+                Row(row),
+                "; rescale the embedding or the data"
+            ]));
         }
         let means = pairs.slice(s![.., ..rank]).sum_axis(Axis(1)) / rank as f64;
         // An embedding may collapse most rows, and still move the others.

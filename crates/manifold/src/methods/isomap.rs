@@ -5,7 +5,9 @@ mod stored_graph;
 mod table;
 
 use levelset_core::batch::{check_finite, check_shape};
-use levelset_core::{Context, Csr, Eigh, Error, Matrix, Result, Solved, Solver, Vector, View};
+use levelset_core::{
+    Context, Csr, Eigh, Error, Matrix, Result, Setting, Solved, Solver, Vector, View, message,
+};
 use levelset_graph::map_shortest_paths;
 use levelset_optim::{Eigenproblem, Lobpcg};
 use ndarray::{Axis, s};
@@ -78,7 +80,7 @@ pub(crate) fn fit(piece: Piece, landmarks: Option<usize>, cx: &Context) -> Resul
     }
     let rank = coordinates.columns().into_iter().filter(|y| y.iter().any(|&y| y != 0.0)).count();
     let notes = (rank < dim).then(|| {
-        format!("The path lengths span only {rank} of the {dim} coordinates; the others are 0.")
+        message!["The path lengths span only {rank} of the {dim} coordinates; the others are 0."]
     });
     let solver = Some(SolverRecord::new("lobpcg", &solved));
     Ok(Fit { coordinates, state, map, eigenvalues, notes: notes.into_iter().collect(), solver })
@@ -87,8 +89,8 @@ pub(crate) fn fit(piece: Piece, landmarks: Option<usize>, cx: &Context) -> Resul
 fn landmark_count(n: usize, dim: usize, asked: Option<usize>) -> Result<usize> {
     let count = match asked {
         Some(count) if count <= dim => {
-            let expected = format!("more than n_components, which is {dim}");
-            return Err(Error::parameter("landmarks", count, expected));
+            let expected = message!["more than ", Setting::new("n_components"), ", which is {dim}"];
+            return Err(Error::parameter(Setting::new("landmarks"), count, expected));
         }
         Some(count) => count.min(n),
         None if n <= EXACT_ROWS => n,
@@ -97,7 +99,7 @@ fn landmark_count(n: usize, dim: usize, asked: Option<usize>) -> Result<usize> {
     let most = MOST_ENTRIES / n.max(1) as u64;
     if count as u64 > most {
         let expected = format!("at most {most} for {n} rows, whose paths then take 16 GiB");
-        return Err(Error::parameter("landmarks", count, expected));
+        return Err(Error::parameter(Setting::new("landmarks"), count, expected));
     }
     Ok(count)
 }

@@ -244,7 +244,10 @@ fn bad_settings_are_named_and_work_can_be_cancelled() {
         (umap(Umap::default().with_learning_rate(f64::NAN)), "learning_rate"),
         (umap(Umap::default().with_n_epochs(Some(usize::MAX))), "n_epochs"),
     ] {
-        assert!(error.unwrap().to_string().starts_with(name), "{name}");
+        assert!(
+            error.unwrap().to_string().starts_with(&levelset_core::Setting::new(name).flag()),
+            "{name}"
+        );
     }
     for (spread, share, rate) in ndarray::indices((2, 2, 2)) {
         let spread = [1e-3, 1e3][spread];

@@ -7,7 +7,7 @@ mod forms;
 mod patches;
 
 use levelset_core::batch::{fill_rows, first_non_finite};
-use levelset_core::{Context, Error, Matrix, Result, Solver, View};
+use levelset_core::{Context, Error, Matrix, Message, Result, Setting, Solver, View, message};
 use levelset_optim::{SparseEigenproblem, SparseEigensolver};
 use serde::{Deserialize, Serialize};
 
@@ -43,10 +43,14 @@ pub(crate) fn check_neighbors(count: usize) -> Result<()> {
     if count <= MOST_NEIGHBORS {
         return Ok(());
     }
-    Err(Error::input(format!(
+    Err(Error::input(message![
         "neighbourhoods of {count} rows are past the limit of {MOST_NEIGHBORS} for LLE, LTSA and \
-         Hessian eigenmaps; lower --n-neighbors, --radius or --n-components"
-    )))
+         Hessian eigenmaps; lower ",
+        Setting::new("n_neighbors"),
+        message![", ", Setting::new("radius")].offered(),
+        " or ",
+        Setting::new("n_components")
+    ]))
 }
 
 /// Places a new row at the mix of its neighbours' coordinates that best rebuilds its point.
@@ -89,10 +93,10 @@ pub(crate) fn fit(
     let (coordinates, values) = (solved.solution.vectors, solved.solution.values);
 
     if dim > points.ncols() {
-        notes.push(format!(
-            "The data has {} columns, so {dim} coordinates cannot all be independent.",
-            points.ncols()
-        ));
+        let columns = points.ncols();
+        notes.push(message![
+            "The data has {columns} columns, so {dim} coordinates cannot all be independent."
+        ]);
     }
     notes.extend(collapse(coordinates.view()));
     Ok(Fit {
@@ -109,19 +113,21 @@ fn check_regularization(regularization: f64) -> Result<()> {
     if regularization > 0.0 && regularization <= 1e6 {
         return Ok(());
     }
-    Err(Error::parameter("regularization", regularization, "above 0 and at most 1e6"))
+    Err(Error::parameter(Setting::new("regularization"), regularization, "above 0 and at most 1e6"))
 }
 
 /// Says so if a coordinate only tells a few loosely held rows from the rest.
-fn collapse(coordinates: View) -> Option<String> {
+fn collapse(coordinates: View) -> Option<Message> {
     // A unit vector that is spread evenly over m rows has Σy⁴ = 1/m.
     let spreads =
         coordinates.columns().into_iter().map(|y| y.fold(0.0, |s, y| s + y.powi(4)).recip());
     let (k, rows) = spreads.enumerate().find(|at| at.1 < 0.02 * coordinates.nrows() as f64)?;
-    Some(format!(
+    Some(message![
         "Coordinate {k} (counting from 0) is taken up by about {rows:.0} of the rows, which their \
-         neighbourhoods hold loosely; raise n_neighbors, or use the method diffusion."
-    ))
+         neighbourhoods hold loosely; raise ",
+        Setting::new("n_neighbors"),
+        ", or use the method diffusion."
+    ])
 }
 
 /// The `placed` rows, unless one has overflowed.

@@ -8,7 +8,7 @@ pub(crate) mod local;
 mod locality;
 pub(crate) mod umap;
 
-use levelset_core::{Matrix, Points, Seed, Solved, Stop, View};
+use levelset_core::{Matrix, Message, Points, Seed, Solved, Stop, View};
 use levelset_graph::Neighbors;
 use levelset_optim::SparseEigenpairs;
 use serde::{Deserialize, Serialize};
@@ -33,7 +33,7 @@ pub(crate) struct Fit<M> {
     pub(crate) map: M,
     pub(crate) eigenvalues: Vec<f64>,
     pub(crate) solver: Option<SolverRecord>,
-    pub(crate) notes: Vec<String>,
+    pub(crate) notes: Vec<Message>,
 }
 
 /// A fitted piece, as a model keeps it.

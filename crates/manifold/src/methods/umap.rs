@@ -8,7 +8,7 @@ mod start;
 
 use derive_setters::Setters;
 use levelset_core::batch::check_shape;
-use levelset_core::{Context, Error, Matrix, Result, Seed};
+use levelset_core::{Context, Error, Matrix, Result, Seed, Setting};
 use serde::{Deserialize, Serialize};
 
 use super::{Fit, Piece, Query, Training};
@@ -71,7 +71,7 @@ impl Umap {
                 return Ok(());
             }
             let limit = if name == "min_dist" { ", the spread" } else { "" };
-            Err(Error::parameter(name, value, format!("from {low} to {high}{limit}")))
+            Err(Error::parameter(Setting::new(name), value, format!("from {low} to {high}{limit}")))
         })
     }
 }

@@ -1,6 +1,6 @@
 //! What to tell a user whose graph falls apart.
 
-use levelset_core::{Context, Error, Partition, Result};
+use levelset_core::{Context, Error, Message, Partition, Result, Setting, message};
 use levelset_graph::{KERNEL_REACH, bridges};
 
 use crate::Embedder;
@@ -19,7 +19,7 @@ fn joining_setting(
     distinct: &Distinct,
     parts: &Partition,
     cx: &Context,
-) -> Result<String> {
+) -> Result<Message> {
     let Some(points) = distinct.points() else {
         return Ok("Give distances between them, or allow longer or more edges".into());
     };
@@ -29,20 +29,21 @@ fn joining_setting(
         + settings.method.counts_itself();
     let mut cures = Vec::new();
     if settings.n_neighbors.is_some_and(|given| given < k) {
-        cures.push(format!("--n-neighbors {k}"));
+        cures.push(Setting::new("n_neighbors").at(k));
     }
     match (settings.radius, settings.bandwidth) {
-        (Some(_), _) => cures.push(format!("--radius {}", enough(gap))),
+        (Some(_), _) => cures.push(Setting::new("radius").at(enough(gap))),
         (None, Some(h)) if KERNEL_REACH * h < gap => {
-            cures.push(format!("--bandwidth {}", enough(gap / KERNEL_REACH)))
+            cures.push(Setting::new("bandwidth").at(enough(gap / KERNEL_REACH)))
         }
         _ => {}
     }
     if cures.is_empty() {
         // An approximate search missed the joining edge, or the graph was chosen automatically.
-        cures.push(format!("--radius {}", enough(gap)));
+        cures.push(Setting::new("radius").at(enough(gap)));
     }
-    Ok(format!("The widest gap is {}, and {} would join them", enough(gap), cures.join(" with ")))
+    let cure = message![", and ", Message::join(cures, " with "), " would join them"];
+    Ok(message![format!("The widest gap is {}", enough(gap)), cure.offered()])
 }
 
 /// Names the components, and the setting that would join them. `usable` says that one can be embedded.
@@ -62,21 +63,21 @@ pub(super) fn explain(
     let shown: Vec<String> = sizes.iter().take(SIZES_SHOWN).map(usize::to_string).collect();
     let more = if sizes.len() > SIZES_SHOWN { ", …" } else { "" };
     let going_on = if usable {
-        "--components each embeds them side by side, and --components largest the first alone"
-            .into()
+        let (each, largest) =
+            (Setting::new("components").at("each"), Setting::new("components").at("largest"));
+        message![". ", each, " embeds them side by side, and ", largest, " the first alone"]
+            .offered()
     } else {
-        format!(
-            "None has the {} distinct rows that {} needs",
-            settings.least_rows(),
-            settings.method
-        )
+        let (least, method) = (settings.least_rows(), settings.method);
+        message![". None has the {least} distinct rows that {method} needs"]
     };
+    let (count, shown) = (sizes.len(), shown.join(", "));
     match joining_setting(settings, distinct, parts, cx) {
         Err(error) => error,
-        Ok(cure) => Error::input(format!(
-            "the graph is disconnected: it has {} components, of {}{more} rows. {cure}. {going_on}",
-            sizes.len(),
-            shown.join(", ")
-        )),
+        Ok(cure) => Error::input(message![
+            "the graph is disconnected: it has {count} components, of {shown}{more} rows. ",
+            cure,
+            going_on
+        ]),
     }
 }

@@ -1,7 +1,7 @@
 //! The bandwidths of a Gaussian kernel.
 
 use levelset_core::stats::quantile;
-use levelset_core::{Context, Points, Result, Seed};
+use levelset_core::{Context, Points, Result, Seed, Setting, message};
 use levelset_graph::{KERNEL_REACH, Neighbors};
 use rayon::prelude::*;
 use statrs::function::gamma::checked_gamma_lr;
@@ -52,13 +52,11 @@ pub(super) fn choose_bandwidth(
             .notes
             .push("The bandwidth was kept from reaching across a gap in the data.".into());
     } else if bandwidth == widest {
-        findings.notes.push(
-            "The best bandwidth was the widest tried; --n-neighbors allows wider ones.".into(),
-        );
+        let cure = message!["; ", Setting::new("n_neighbors"), " allows wider ones"].offered();
+        findings.notes.push(message!["The best bandwidth was the widest tried", cure, "."]);
     } else if bandwidth == grid[0] {
-        findings
-            .notes
-            .push("The best bandwidth was the narrowest tried; --bandwidth sets any other.".into());
+        let cure = message!["; ", Setting::new("bandwidth"), " sets any other"].offered();
+        findings.notes.push(message!["The best bandwidth was the narrowest tried", cure, "."]);
     }
     Ok(bandwidth)
 }

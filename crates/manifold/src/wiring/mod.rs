@@ -5,7 +5,7 @@ pub(crate) mod kernel;
 mod shortcuts;
 
 use levelset_core::stats::quantile;
-use levelset_core::{Context, Error, Partition, Result};
+use levelset_core::{Context, Error, Partition, Result, Setting, message};
 use levelset_graph::{KERNEL_REACH, Neighbors, components};
 
 use crate::survey::{Distinct, SURVEYED, cut};
@@ -101,7 +101,7 @@ fn candidates(
     if let Some(k) = settings.n_neighbors.filter(|_| given >= Some(n)) {
         let most = n - 1 + settings.method.counts_itself();
         return Err(Error::parameter(
-            "--n-neighbors",
+            Setting::new("n_neighbors"),
             k,
             format!("at most {most}, for {n} distinct rows"),
         ));
@@ -158,10 +158,8 @@ pub(crate) fn wire(
         let wider =
             [2 * candidates.least, SURVEYED].into_iter().filter(|&k| k <= SURVEYED && 10 * k <= n);
         if let Some(joined) = wider.map(attempt).find(|wider| wider.4 == 1) {
-            findings.notes.push(format!(
-                "The graph fell apart with {} neighbours a row, so each row kept at least {}.",
-                found.0, joined.0
-            ));
+            let (tried, kept) = (found.0, joined.0);
+            findings.notes.push(message!["The graph fell apart with {tried} neighbours a row, so each row kept at least {kept}."]);
             found = joined;
         }
     }

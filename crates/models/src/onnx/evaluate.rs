@@ -3,7 +3,9 @@
 use std::sync::atomic::Ordering;
 
 use levelset_core::batch::{check_finite, check_shape, check_width, first_non_finite};
-use levelset_core::{Context, Differentiable, Error, Matrix, Result, TrainedModel, View, ViewMut};
+use levelset_core::{
+    Context, Differentiable, Error, Matrix, Result, Row, TrainedModel, View, ViewMut, message,
+};
 use ndarray::{Array3, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
@@ -55,24 +57,23 @@ impl<'a> Pass<'a> {
         }
         let outputs = model.program.run(&run, &inputs)?;
         for (output, tensor) in model.outputs.iter().zip(&outputs) {
-            ensure!(
-                tensor.count() == rows * output.columns.len(),
-                "the size of the output {:?} varies with the data; {}",
-                output.name,
-                super::CURE
-            );
+            if tensor.count() != rows * output.columns.len() {
+                let fault =
+                    format!("the size of the output {:?} varies with the data", output.name);
+                return Err(super::unusable(fault));
+            }
         }
         Ok(Self { model, run, inputs, outputs, first_row, rows })
     }
 
     fn not_finite(&self, what: &str, found: View) -> Error {
         let (row, column) = first_non_finite(found).unwrap_or_default();
-        Error::numerical(format!(
-            "the model's {what} is {} at row {} (counting from 0); check that the row is in the \
-             range that the model was made for",
-            found[[row, column]],
-            self.first_row + row
-        ))
+        let value = found[[row, column]];
+        Error::numerical(message![
+            "the model's {what} is {value} at row ",
+            Row(self.first_row + row),
+            " (counting from 0); check that the row is in the range that the model was made for"
+        ])
     }
 
     fn write_values(&self, mut target: ViewMut) -> Result<()> {
@@ -141,12 +142,13 @@ impl OnnxModel {
                 feed.objection(value)
             };
             if let Some(objection) = objection {
-                return Err(fault!(
-                    "the data has {value:?} at row {}, column {} (counting from 0), and \
-                     {objection}; replace that value or remove the row",
-                    first_row + row,
-                    self.column_of(feed.columns.start + column)
-                ));
+                let column = self.column_of(feed.columns.start + column);
+                return Err(Error::input(message![
+                    "the data has {value:?} at row ",
+                    Row(first_row + row),
+                    ", column {column} (counting from 0), and {objection}; replace that value or \
+                     remove the row"
+                ]));
             }
         }
         Ok(())

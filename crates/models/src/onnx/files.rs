@@ -19,7 +19,9 @@ fn size_of_file(path: &Path) -> Result<u64> {
 }
 
 pub fn check_size(bytes: u64) -> Result<()> {
-    ensure!(bytes <= MAX_BYTES, "the model is larger than the limit of 2 GiB; {}", super::CURE);
+    if bytes > MAX_BYTES {
+        return Err(super::unusable("the model is larger than the limit of 2 GiB"));
+    }
     Ok(())
 }
 

@@ -37,8 +37,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
-use levelset_core::{Error, Result, TrainedModel, Within};
-use prost::Message;
+use levelset_core::{Error, Message, Result, Setting, TrainedModel, Within, message};
+use prost::Message as _;
 use prost::bytes::Bytes;
 
 use crate::NamedInput;
@@ -55,8 +55,17 @@ const fn limit(bits: u32) -> usize {
     1 << if cfg!(fuzzing) { bits - 10 } else { bits }
 }
 
-const CURE: &str = "export the model another way, or compute its outputs elsewhere and pass them \
-                    as a prediction table (`levelset disentangle --predictions FILE`)";
+/// The error for a model that cannot be run because of `fault`, with the ways round it.
+fn unusable(fault: impl Into<Message>) -> Error {
+    let example =
+        message![" (`levelset disentangle ", Setting::new("predictions").at("FILE"), "`)"];
+    Error::input(message![
+        fault,
+        "; export the model another way, or compute its outputs elsewhere and pass them as a \
+         prediction table",
+        example.offered()
+    ])
+}
 
 /// A model read from an ONNX file, with exact derivatives with respect to its input.
 ///
@@ -178,7 +187,7 @@ impl OnnxModel {
         subgraphs::pass_captures(&mut graph);
         Self::compile(bytes, &graph, &model.opset_import)
             .map(|model| Self { side_files, ..model })
-            .map_err(|error| Error::input(format!("{error}; {CURE}")))
+            .map_err(|error| unusable(error.message()))
     }
 
     fn compile(bytes: Bytes, graph: &proto::Graph, imports: &[proto::Opset]) -> Result<Self> {

@@ -1,7 +1,7 @@
 //! The quadratic form of each patch, and their sum.
 
 use levelset_core::small::{add_scaled, dot};
-use levelset_core::{Context, Csr, Error, Event, Points, Result};
+use levelset_core::{Context, Csr, Error, Event, Points, Result, Setting};
 use levelset_graph::LocalPca;
 use rayon::prelude::*;
 
@@ -40,7 +40,7 @@ pub(super) fn sum(
         });
         forms.extend(batch.collect::<Option<Vec<_>>>().ok_or_else(|| {
             let expected = "larger for this data, whose neighbourhoods are flat; 0.001 is usual";
-            Error::parameter("regularization", regularization, expected)
+            Error::parameter(Setting::new("regularization"), regularization, expected)
         })?);
         cx.step(Event::new("fitting neighbourhoods", forms.len(), patches.len()))?;
     }

@@ -1,6 +1,6 @@
 //! The rows that each row's form ties together.
 
-use levelset_core::Result;
+use levelset_core::{Message, Result, message};
 use levelset_graph::{Neighbors, components};
 
 use super::Kind;
@@ -15,7 +15,7 @@ pub(super) fn of(
     neighbors: &Neighbors,
     kind: Kind,
     least: usize,
-) -> Result<(Vec<Vec<u32>>, Vec<String>)> {
+) -> Result<(Vec<Vec<u32>>, Vec<Message>)> {
     let (n, mut notes) = (neighbors.len(), Vec::new());
     let mut patches: Vec<Vec<u32>> = (0..n).map(|i| neighbors.row(i).0.to_vec()).collect();
     let short: Vec<usize> = (0..n).filter(|&i| patches[i].len() < least).collect();
@@ -33,11 +33,11 @@ pub(super) fn of(
             }
             patch.rotate_left(1);
         }
-        notes.push(format!(
-            "{} of the rows had fewer than {least} neighbours, and took more along the graph where \
-             there were any.",
-            short.len()
-        ));
+        let count = short.len();
+        notes.push(message![
+            "{count} of the rows had fewer than {least} neighbours, and took more along the graph \
+             where there were any."
+        ]);
     }
 
     let ties =
@@ -52,10 +52,10 @@ pub(super) fn of(
         }
     }
     if joined > 0 {
-        notes.push(format!(
+        notes.push(message![
             "No neighbourhood tied {joined} of the rows to their neighbours, so each was added to \
              its own."
-        ));
+        ]);
     }
     Ok((patches, notes))
 }
