@@ -6,10 +6,11 @@
 //! it is closer to the origin than nearly all.
 
 use levelset_core::{Context, Matrix, Result, Seed, Vector, View};
+use levelset_optim::PrincipalAxes;
 use ndarray::{Axis, s};
 use serde::{Deserialize, Serialize};
 
-use crate::regression::{principal_axes, shortened};
+use crate::regression::shortened;
 use crate::signals::Scaling;
 
 /// The columns of [`Extent::measure`].
@@ -85,14 +86,14 @@ impl Extent {
         let columns = inputs.chain(signals).filter_map(scaled).collect();
         let sized = |column: usize| Some((column, present(column).abs().mean()?));
         let sizes =
-            selection(x.ncols()).filter_map(sized).filter(|own| own.1.is_normal()).collect();
+            selection(x.ncols()).filter_map(sized).filter(|(_, size)| size.is_normal()).collect();
         let mut extent = Self { columns, blocks: Vec::new(), sizes, limits: Default::default() };
         let of_rows = |rows: &[usize]| (x.select(Axis(0), rows), y.select(Axis(0), rows));
         let (x, y) = of_rows(fitted);
         let scaled = extent.scaled(x.view(), y.view()).mapv(|v| if v.is_nan() { 0.0 } else { v });
         let width = (fitted.len() / 8).clamp(1, BLOCK_COLUMNS);
         for block in scaled.axis_chunks_iter(Axis(1), width) {
-            let (_, axes) = principal_axes(block, cx)?;
+            let axes = PrincipalAxes::of(block, cx)?;
             let deviations = axes.values.mapv(|value| (value.max(0.0) + VARIANCE_FLOOR).sqrt());
             extent.blocks.push((axes.vectors / deviations).mapv(shortened));
         }

@@ -92,7 +92,7 @@ impl<'a> Scene<'a> {
         for (mut step, root) in steps.outer_iter_mut().zip(&roots) {
             azip!((step in &mut step, mean in &mean) *step = root * (*step - mean));
         }
-        let (tangent, variances) = principal_axes(&steps, dim, cx)?;
+        let (tangent, variances) = tangent_directions(&steps, dim, cx)?;
         Ok(Patch {
             rows: members.iter().map(|&member| self.rows[member as usize]).collect(),
             scores: cx.product(steps.view(), tangent.t())? / roots.insert_axis(Axis(1)),
@@ -108,8 +108,9 @@ fn flat(matrix: &Matrix) -> &[f64] {
     matrix.as_slice().expect("a standard layout")
 }
 
-/// The top `dim` eigenpairs of `stepsᵀ·steps`, with one direction per row.
-fn principal_axes(steps: &Matrix, dim: usize, cx: &Context) -> Result<(Matrix, Vector)> {
+/// The top `dim` eigenpairs of `stepsᵀ·steps`, with one direction per row. A few passes of subspace
+/// iteration approximate them, since a full decomposition at every point would cost too much.
+fn tangent_directions(steps: &Matrix, dim: usize, cx: &Context) -> Result<(Matrix, Vector)> {
     let leading = |factor: &Matrix, count: usize, passes: usize| {
         let (mut pca, width) = (LocalPca::approximate(passes), factor.ncols());
         pca.fit_factor(flat(factor), width, count);

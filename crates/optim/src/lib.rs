@@ -10,7 +10,8 @@
 //! [`Lobpcg`] solves an [`Eigenproblem`]. For a sparse positive semidefinite matrix,
 //! [`SparseEigensolver`] also chooses and builds the preconditioner. [`ConjugateGradient`] solves
 //! a [`LinearSystem`]. [`Amg`] preconditions either kind of problem. [`GroupLasso`] finds the few
-//! groups that many small [`Regressions`] share.
+//! groups that many small [`Regressions`] share. [`PrincipalAxes`] are the directions in which rows
+//! spread.
 //!
 //! A search begins at the warm start if there is one, and otherwise at zero or at the anchor. A
 //! trial point with a NaN or infinite value is a rejected step. Each iteration reports progress, as
@@ -54,6 +55,7 @@ mod lbfgs;
 mod line_search;
 mod lobpcg;
 mod objective;
+mod principal_axes;
 mod projection;
 mod sparse_eigen;
 mod sparse_input;
@@ -72,5 +74,6 @@ pub use group_lasso::{
 pub use lbfgs::Lbfgs;
 pub use lobpcg::{Eigenproblem, Lobpcg};
 pub use objective::Objective;
+pub use principal_axes::PrincipalAxes;
 pub use projection::Projection;
 pub use sparse_eigen::{Preconditioner, SparseEigenpairs, SparseEigenproblem, SparseEigensolver};

@@ -4,12 +4,13 @@
 use std::sync::Arc;
 
 use levelset_core::{Context, Matrix, Result, Vector, View};
+use levelset_optim::PrincipalAxes;
 use ndarray::{ArrayView1, Axis, concatenate};
 use serde::{Deserialize, Serialize};
 
 use crate::design::Design;
 use crate::quantiles::{QuantileMap, normal_quantile};
-use crate::regression::{Regression, Smoother, Smoothers, principal_axes};
+use crate::regression::{Regression, Smoother, Smoothers};
 
 const LEVELS: usize = 32;
 const RIDGE: f64 = 1e-5;
@@ -46,7 +47,7 @@ impl Independent {
         for view in views.iter().cycle().take(5 * views.len()) {
             shared = view.apply(shared.view(), cx)?;
         }
-        let (_, axes) = principal_axes((&shared - others.apply(shared.view(), cx)?).view(), cx)?;
+        let axes = PrincipalAxes::of((&shared - others.apply(shared.view(), cx)?).view(), cx)?;
         let target = column(shared.dot(&axes.vectors.column(shared.ncols() - 1)));
         let mixture = views[views.len() - 1].regression(target.view(), cx)?;
 

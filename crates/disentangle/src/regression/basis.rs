@@ -1,4 +1,5 @@
-use levelset_core::{Context, Eigh, Matrix, Result, Vector, View};
+use levelset_core::{Context, Matrix, Result, View};
+use levelset_optim::PrincipalAxes;
 use ndarray::{ArrayView1, Axis, s};
 use serde::{Deserialize, Serialize};
 
@@ -22,20 +23,10 @@ pub(crate) struct Basis {
     landmarks: Matrix,
 }
 
-/// The columns' means, and the eigenpairs of their covariance.
-pub(crate) fn principal_axes(y: View, cx: &Context) -> Result<(Vector, Eigh)> {
-    let mean = y.sum_axis(Axis(0)) / y.nrows() as f64;
-    let covariance = cx.backend().gram((&y - &mean).view())? / y.nrows() as f64;
-    Ok((mean, cx.backend().eigh(covariance.view())?))
-}
-
 /// The leading principal components of `y`: at most `count`, and at least one.
 pub(crate) fn leading_components(y: View, count: usize, cx: &Context) -> Result<Matrix> {
-    let (mean, axes) = principal_axes(y, cx)?;
-    let leading = axes.vectors.slice(s![.., ..;-1]);
-    let real =
-        axes.values.iter().filter(|&&value| value > 1e-9 * axes.values[y.ncols() - 1]).count();
-    cx.product((&y - &mean).view(), leading.slice(s![.., ..count.min(real).max(1)]))
+    let axes = PrincipalAxes::of(y, cx)?;
+    axes.scores(y, count.min(axes.rank(1e-9)).max(1), cx)
 }
 
 /// Six decimals lose nothing here, and halve the stored model.
@@ -82,12 +73,12 @@ impl Basis {
         if columns.is_empty() {
             return Ok(basis);
         }
-        let (mean, axes) = principal_axes(y.select(Axis(1), columns).view(), cx)?;
+        let axes = PrincipalAxes::of(y.select(Axis(1), columns).view(), cx)?;
         let first = columns.len().saturating_sub(MAX_AXES);
         let variances = axes.values.slice(s![first..]);
         let damped = variances.mapv(|variance| variance.max(0.0) + VARIANCE_FLOOR);
         let total = (&variances / &damped).sum().max(f64::EPSILON);
-        basis.mean = mean.to_vec();
+        basis.mean = axes.centre.to_vec();
         let whitening = &axes.vectors.slice(s![.., first..]) / (damped * total).sqrt();
         basis.whitening = whitening.mapv(shortened);
         let u = basis.whiten(y.select(Axis(0), sample).view(), cx)?;

@@ -9,7 +9,7 @@ use levelset_core::{Context, Matrix, Result, View};
 use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use basis::{Basis, leading_components, principal_axes, shortened};
+pub(crate) use basis::{Basis, leading_components, shortened};
 pub(crate) use cache::Smoothers;
 pub(crate) use smoother::{RIDGE, Smoother, gram};
 

@@ -49,6 +49,8 @@ pub(super) struct Contacts {
     pub(super) bonds: Vec<[usize; 2]>,
     /// Those that are close in some frame, bonded or not.
     pub(super) close: Vec<[usize; 2]>,
+    /// The molecules that the bonds make.
+    pub(super) forest: Forest,
 }
 
 /// Fails if, without a box, one of the `pairs` leaps from a bond's length to far apart between two frames.
@@ -111,7 +113,8 @@ pub(super) fn perceive(trajectory: &Trajectory, images: Images, cx: &Context) ->
         }
         bonds.extend((distance < radii[a] + radii[b]).then_some([a, b]));
     }
-    Ok(Contacts { bonds, close: pairs })
+    let forest = Forest::new(trajectory.elements.len(), &bonds);
+    Ok(Contacts { bonds, close: pairs, forest })
 }
 
 pub(super) fn adjacency(atoms: usize, bonds: &[[usize; 2]]) -> Vec<Vec<usize>> {

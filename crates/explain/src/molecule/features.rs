@@ -7,9 +7,10 @@ use derive_setters::Setters;
 use levelset_core::batch::{check_finite, fill_rows};
 use levelset_core::small::dot;
 use levelset_core::{
-    Context, Eigh, Error, Matrix, Message, Result, Setting, Trajectory, element, message,
+    Context, Error, Matrix, Message, Result, Setting, Trajectory, element, message,
 };
-use ndarray::{Axis, s};
+use levelset_optim::PrincipalAxes;
+use ndarray::Axis;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -127,7 +128,7 @@ impl Featurization {
         trajectory.check()?;
         let mut atoms = select(trajectory, &self.atoms)?;
         let contacts = perceive(trajectory, images, cx)?;
-        let forest = Forest::new(trajectory.elements.len(), &contacts.bonds);
+        let forest = &contacts.forest;
         let together = || Setting::new("features").at("aligned-together");
         let mut sizes = vec![0; forest.roots.len()];
         forest.roots.iter().for_each(|&root| sizes[root] += 1);
@@ -165,7 +166,7 @@ impl Featurization {
         let mut featurizer = Featurizer {
             features: self.features,
             elements: trajectory.elements.clone(),
-            links: links(&forest, &atoms),
+            links: links(forest, &atoms),
             images,
             reference: vec![0.0; 3 * atoms.len()],
             groups: bodies.into_values().collect(),
@@ -181,7 +182,7 @@ impl Featurization {
             featurizer.reference = (sample.sum_axis(Axis(0)) / frames.len() as f64).to_vec();
         }
         if self.features == Features::Angles {
-            featurizer.axes = principal_axes(featurizer.describe(&sample, cx)?, cx)?;
+            featurizer.axes = axes_of_angles(featurizer.describe(&sample, cx)?, cx)?;
         }
         Ok((featurizer, contacts))
     }
@@ -197,15 +198,14 @@ fn links(forest: &Forest, atoms: &[usize]) -> Vec<[usize; 2]> {
     needed().map(|atom| [anchor(atom).unwrap_or(first), atom]).collect()
 }
 
-fn principal_axes(mut x: Matrix, cx: &Context) -> Result<Vec<Vec<f64>>> {
+/// The unit vectors along which the angles `x` vary most.
+fn axes_of_angles(mut x: Matrix, cx: &Context) -> Result<Vec<Vec<f64>>> {
     x -= &(x.sum_axis(Axis(0)) / x.nrows() as f64);
+    // With more angles than frames the transpose is cheaper. For each of its axes u, xᵀu is an axis of x.
     let is_wide = x.ncols() > x.nrows();
-    let gram = cx.backend().gram(if is_wide { x.t() } else { x.view() })?;
-    let Eigh { values, vectors, .. } = cx.backend().eigh(gram.view())?;
+    let found = PrincipalAxes::about_origin(if is_wide { x.t() } else { x.view() }, cx)?;
     // The angles of a triangle sum to π, so many directions have no variance, and no definite axis.
-    let rank = values.iter().filter(|&&value| value > 1e-10 * values[values.len() - 1]).count();
-    let leading = vectors.slice(s![.., ..;-1]);
-    let leading = leading.slice(s![.., ..rank.clamp(1, PRINCIPAL_AXES)]);
+    let leading = found.leading(found.rank(1e-10).clamp(1, PRINCIPAL_AXES));
     let axes = if is_wide { cx.product(x.t(), leading)? } else { leading.to_owned() };
     let unit = |axis: ndarray::ArrayView1<f64>| (&axis / axis.dot(&axis).sqrt().max(1e-6)).to_vec();
     Ok(axes.columns().into_iter().map(unit).collect())

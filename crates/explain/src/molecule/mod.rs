@@ -66,11 +66,10 @@ impl Molecule {
     /// were wrapped into a box that they lack.
     pub fn new(trajectory: &Trajectory, how: &Featurization, cx: &Context) -> Result<Self> {
         let mut notes = Vec::new();
-        let (featurizer, Contacts { bonds, mut close }) =
+        let (featurizer, Contacts { bonds, mut close, forest }) =
             how.fit(trajectory, Images::Nearest, &mut notes, cx)?;
         close.retain(|pair| pair.iter().any(|atom| featurizer.atoms().binary_search(atom).is_ok()));
         check_whole(trajectory, &close)?;
-        let forest = Forest::new(trajectory.elements.len(), &bonds);
         let joins_molecules =
             featurizer.groups().len() == 1 && forest.spans_molecules(featurizer.atoms());
         let cells = if joins_molecules { featurizer.turned_cells(trajectory) } else { Vec::new() };

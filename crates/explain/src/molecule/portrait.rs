@@ -15,14 +15,15 @@ const GAP: f64 = 2.0;
 fn view_along(depth: Point, points: &[Point]) -> Vec<Point> {
     let depth = scaled(depth, length(depth).recip());
     let flat: Vec<Point> = points.iter().map(|&at| sum(at, -dot(at, depth), depth)).collect();
-    let across = principal_axes(&flat)[0];
+    let across = axes_of_inertia(&flat)[0];
     points
         .iter()
         .map(|&at| [across, cross(depth, across), depth].map(|axis| dot(axis, at)))
         .collect()
 }
 
-fn principal_axes(centred: &[Point]) -> [Point; 3] {
+/// The axes of inertia of atoms of equal mass, the one of greatest extent first.
+fn axes_of_inertia(centred: &[Point]) -> [Point; 3] {
     let row = |axis: usize| centred.iter().fold([0.0; 3], |row, &at| sum(row, at[axis], at));
     let mut moments = [0, 1, 2].map(row);
     eigh_descending(moments.as_flattened_mut(), &mut [0.0; 3]);
@@ -40,7 +41,7 @@ pub(super) fn portrait(frame: &[f64], groups: &[Vec<usize>]) -> Vec<Point> {
     let mut random = Seed::default().random();
     for group in groups {
         let points: Vec<Point> = group.iter().map(|&place| atom(frame, place)).collect();
-        let mut best = view_along(principal_axes(&points)[2], &points);
+        let mut best = view_along(axes_of_inertia(&points)[2], &points);
         for _ in (0..VIEWS).filter(|_| placed.len() <= MOST_ATOMS) {
             let view = view_along([(); 3].map(|()| random.normal()), &points);
             if crowding(&view) < crowding(&best) {

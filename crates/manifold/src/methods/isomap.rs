@@ -9,7 +9,7 @@ use levelset_core::{
     Context, Csr, Eigh, Error, Matrix, Result, Setting, Solved, Solver, Vector, View, message,
 };
 use levelset_graph::map_shortest_paths;
-use levelset_optim::{Eigenproblem, Lobpcg};
+use levelset_optim::{Eigenproblem, Lobpcg, PrincipalAxes};
 use ndarray::{Axis, s};
 use serde::{Deserialize, Serialize};
 
@@ -59,8 +59,11 @@ pub(crate) fn fit(piece: Piece, landmarks: Option<usize>, cx: &Context) -> Resul
         let scaling = Scaling::of(&table.to_nodes(&rows), piece, cx)?;
         coordinates = table.weighted_sums(scaling.weights().view(), cx)? * -0.5;
         let rank = scaling.lengths.iter().filter(|&&length| length > 0.0).count();
-        let turned = principal_axes(coordinates.slice(s![.., ..rank]), cx)?;
-        coordinates.slice_mut(s![.., ..rank]).assign(&turned);
+        if rank > 0 {
+            let spanned = centred(coordinates.slice(s![.., ..rank]));
+            let axes = PrincipalAxes::about_origin(spanned.view(), cx)?;
+            coordinates.slice_mut(s![.., ..rank]).assign(&axes.scores(spanned.view(), rank, cx)?);
+        }
         map = IsomapMap::Landmarks { count, local: LocalMap::default() };
         solved = scaling.solved;
     }
@@ -151,16 +154,6 @@ impl Scaling {
 
 fn centred(x: View) -> Matrix {
     &x - &(x.sum_axis(Axis(0)) / x.nrows() as f64)
-}
-
-/// `x` centred and turned to its principal axes, the longest first.
-fn principal_axes(x: View, cx: &Context) -> Result<Matrix> {
-    let x = centred(x);
-    if x.is_empty() {
-        return Ok(x);
-    }
-    let axes = cx.backend().eigh(cx.backend().gram(x.view())?.view())?.vectors;
-    cx.product(x.view(), axes.slice(s![.., ..;-1]))
 }
 
 impl IsomapMap {
