@@ -8,9 +8,8 @@ mod mutate;
 pub mod targets;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use levelset::internal::{Contents, MemoryFolder};
+use levelset::io::{Contents, Input};
 
 pub use mutate::run as run_mutator;
 
@@ -64,19 +63,16 @@ fn read(path: impl AsRef<Path>) -> Vec<u8> {
     std::fs::read(path).unwrap()
 }
 
-/// Runs `work` where each of `names` is a file that holds `bytes`.
-fn in_memory<T>(names: &[&str], bytes: &[u8], work: impl FnOnce() -> T) -> T {
-    let contents = Contents::Bytes(Arc::new(bytes.to_vec()));
-    let add = |folder: MemoryFolder, name: &&str| folder.with(*name, contents.clone());
-    names.iter().fold(MemoryFolder::default(), add).enter(work).0
+fn in_memory(name: &str, bytes: impl Into<Vec<u8>>) -> Input {
+    Input::memory(name, Contents::bytes(bytes))
 }
 
 /// Runs `work` on a file that holds `bytes`. Archives and Parquet are read only from a disk.
-fn with_file<T>(bytes: &[u8], work: impl FnOnce(&Path) -> T) -> T {
+fn with_file<T>(bytes: &[u8], work: impl FnOnce(&Input) -> T) -> T {
     if !bytes.starts_with(b"PK") && !bytes.starts_with(b"PAR1") {
-        return in_memory(&["input"], bytes, || work(Path::new("input")));
+        return work(&in_memory("input", bytes));
     }
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
-    work(file.path())
+    work(&file.path().into())
 }

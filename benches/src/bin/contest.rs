@@ -31,7 +31,7 @@ fn tasks(count: usize, task: impl Fn(usize, [&str; 2]) -> Result<Task>) -> Resul
 }
 
 fn networks(folder: &Path) -> Result<Tasks> {
-    let arrays = read_arrays(folder.join("networks.npz"))?;
+    let arrays = read_arrays(folder.join("networks.npz"), &levelset::context())?;
     let layer = |place: usize, k: usize| {
         let all = arrays[place].1.view();
         let own = if all.ndim() == 3 { all.index_axis_move(Axis(0), k) } else { all };
@@ -52,7 +52,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("usage: contest JOB [SETTING] FOLDER".into());
     };
     let (folder, cx, all) = (Path::new(folder), &levelset::context(), ReadOptions::default());
-    let read = |name: &str| read_dataset(folder.join(name), &all).map(|data| data.values);
+    let read = |name: &str| {
+        read_dataset(folder.join(name), &all, &levelset::context()).map(|data| data.values)
+    };
     let setting = serde_json::Value::from(setting.concat());
     let (seconds, answer) = match job.as_str() {
         "paper" => {
@@ -91,7 +93,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             })
         }
         "neighbors" => {
-            let x = read_points(folder.join("x.npy"), &all)?.points;
+            let x = read_points(folder.join("x.npy"), &all, &levelset::context())?.points;
             let search = NeighborSearch::default().with_method(serde_json::from_value(setting)?);
             timed(|| {
                 let lists = search.nearest(x.view(), NEIGHBORS, cx)?.neighbors;

@@ -167,8 +167,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut arguments = std::env::args().skip(1);
     let folder = arguments.next().ok_or("usage: explain_table FOLDER [SEEDS]")?;
     let seeds = arguments.next().map_or(Ok(5), |text| text.parse())?;
-    let read =
-        |index: usize| Ok(read_trajectory(Path::new(&folder).join(MOLECULES[index].0), None)?.0);
+    let read = |index: usize| {
+        Ok(read_trajectory(
+            Path::new(&folder).join(MOLECULES[index].0),
+            None,
+            &levelset::context(),
+        )?
+        .0)
+    };
     talk(&read)?;
     Ok(defaults(&read, seeds)?)
 }

@@ -1,44 +1,38 @@
 //! Lets a long read be cancelled.
 
-use std::cell::RefCell;
 use std::io::{self, Read};
 
 use levelset_core::{Context, Result};
 
-thread_local! {
-    static WATCHED: RefCell<Option<Context>> = const { RefCell::new(None) };
-}
+/// The context that can cancel a read. The default is never cancelled.
+#[derive(Clone, Default)]
+pub struct Cancel(Option<Context>);
 
-/// While it lives, reads on this thread stop once a context is cancelled.
-#[derive(Debug)]
-#[must_use = "reads are watched only until it is dropped"]
-pub struct CancelScope {
-    outer: Option<Context>,
-}
-
-impl CancelScope {
-    /// Watches the cancel flag of `cx`.
-    pub fn enter(cx: &Context) -> Self {
-        Self { outer: WATCHED.replace(Some(cx.clone())) }
+impl From<&Context> for Cancel {
+    fn from(cx: &Context) -> Self {
+        Self(Some(cx.clone()))
     }
 }
 
-impl Drop for CancelScope {
-    fn drop(&mut self) {
-        WATCHED.set(self.outer.take());
+impl Cancel {
+    pub fn check(&self) -> Result<()> {
+        self.0.as_ref().map_or(Ok(()), Context::check_cancelled)
+    }
+
+    /// `reader`, made to fail once the work is cancelled.
+    pub fn watch<R: Read>(&self, reader: R) -> impl Read + use<R> {
+        Watched { reader, cancel: self.clone() }
     }
 }
 
-pub(crate) fn check() -> Result<()> {
-    WATCHED.with_borrow(|cx| cx.as_ref().map_or(Ok(()), Context::check_cancelled))
+struct Watched<R> {
+    reader: R,
+    cancel: Cancel,
 }
 
-/// A reader that fails once the work is cancelled.
-pub(crate) struct Cancellable<R>(pub(crate) R);
-
-impl<R: Read> Read for Cancellable<R> {
+impl<R: Read> Read for Watched<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        check().map_err(io::Error::other)?;
-        self.0.read(buffer)
+        self.cancel.check().map_err(io::Error::other)?;
+        self.reader.read(buffer)
     }
 }

@@ -1,12 +1,9 @@
-use std::path::Path;
+use levelset_core::{Context, Error, Matrix, Message, PointCloud, Result, Setting, message};
 
-use levelset_core::{Error, Matrix, PointCloud, Result};
-
-use crate::memory::Contents;
 use crate::names::select;
 use crate::precision::Precision;
 use crate::source::{self, Source};
-use crate::{EmptyRows, arrays, parquet, screen, sparse, text};
+use crate::{Contents, EmptyRows, Input, arrays, parquet, screen, sparse, text};
 
 /// The numbers of a table or an array, one observation per row.
 #[derive(Debug, Clone)]
@@ -128,7 +125,7 @@ impl ReadOptions {
         Self { text_suffices: true, ..self }
     }
 
-    /// Names `--drop-incomplete` as a cure for a missing value.
+    /// Names the setting `drop_incomplete` as a cure for a missing value.
     #[doc(hidden)]
     #[must_use]
     pub fn with_dropping_offered(self) -> Self {
@@ -136,11 +133,10 @@ impl ReadOptions {
     }
 
     /// What to do about a missing value.
-    pub(crate) fn cure(&self) -> &'static str {
-        match self.can_drop {
-            true => "fill it in, or go on without such rows with --drop-incomplete",
-            false => "fill it in",
-        }
+    pub(crate) fn cure(&self) -> Message {
+        let dropping =
+            message![", or go on without such rows with ", Setting::new("drop_incomplete")];
+        message!["fill it in", if self.can_drop { dropping.offered() } else { Message::default() }]
     }
 }
 
@@ -151,8 +147,12 @@ impl ReadOptions {
 ///
 /// # Errors
 /// If the file is damaged, ambiguous or past a limit, or if a feature is not a finite number.
-pub fn read_dataset(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Dataset> {
-    source::read(path.as_ref(), |source| dataset(source, options))
+pub fn read_dataset(
+    input: impl Into<Input>,
+    options: &ReadOptions,
+    cx: &Context,
+) -> Result<Dataset> {
+    source::read(&input.into(), cx, |source| dataset(source, options))
 }
 
 /// Reads what [`read_dataset`] does, in single precision if that holds the stored type exactly:
@@ -160,8 +160,12 @@ pub fn read_dataset(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Dat
 ///
 /// # Errors
 /// As [`read_dataset`].
-pub fn read_points(path: impl AsRef<Path>, options: &ReadOptions) -> Result<PointTable> {
-    source::read(path.as_ref(), |source| table(source, options, Precision::Stored))
+pub fn read_points(
+    input: impl Into<Input>,
+    options: &ReadOptions,
+    cx: &Context,
+) -> Result<PointTable> {
+    source::read(&input.into(), cx, |source| table(source, options, Precision::Stored))
 }
 
 pub(crate) fn dataset(source: Source, options: &ReadOptions) -> Result<Dataset> {

@@ -14,7 +14,7 @@ pub fn text_name(position: impl std::fmt::Display) -> String {
     format!("column_{position}")
 }
 
-/// The names of the `count` features that were read, as `--columns` takes them. Some may have been `chosen`.
+/// The names of the `count` features that were read, as the setting `columns` takes them. Some may have been `chosen`.
 pub fn feature_names(
     names: Option<&[String]>,
     identifiers: &[TextColumn],

@@ -11,7 +11,8 @@
 //! let input = folder.path().join("boxes.csv");
 //! std::fs::write(&input, "name;length;width\nsmall;1,5;2\nlarge;4;3,25\n")?;
 //!
-//! let data = read_dataset(&input, &ReadOptions::default())?;
+//! # let cx = levelset_core::Context::new(std::sync::Arc::new(levelset_linalg::Faer));
+//! let data = read_dataset(&input, &ReadOptions::default(), &cx)?;
 //! assert_eq!(data.values, ndarray::array![[1.5, 2.0], [4.0, 3.25]]);
 //!
 //! let copy = folder.path().join("out/boxes.csv");
@@ -28,6 +29,7 @@ mod dataset;
 mod empty_rows;
 mod formula_guard;
 mod headerless;
+mod input;
 mod json;
 mod limits;
 mod lines;
@@ -44,14 +46,14 @@ mod text;
 mod trajectory;
 
 pub use arrays::read_arrays;
-pub use cancel::CancelScope;
 pub use dataset::{Dataset, PointTable, ReadOptions, TextColumn, read_dataset, read_points};
 pub use empty_rows::EmptyRows;
 pub use headerless::{feature_names, positions, text_name};
+pub use input::{Contents, Input};
 pub use json::read_json;
 pub use limits::JSON_BYTES;
 pub use lines::read_list;
-pub use memory::{Contents, MemoryFolder, in_memory, is_file};
+pub use memory::MemoryFolder;
 pub use output::Output;
 pub use sparse::{read_sparse, read_sparse_table};
 pub use text::{

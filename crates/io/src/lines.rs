@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 use std::io::{BufRead, BufReader};
-use std::path::Path;
 
-use levelset_core::{Error, Result};
+use levelset_core::{Context, Error, Result};
 
+use crate::Input;
 use crate::limits;
 use crate::names::quote;
 use crate::source::{self, Bytes, Source, unreadable};
@@ -14,8 +14,8 @@ const MOST_LISTED: usize = 100_000;
 
 /// Reads a list of up to 100,000 entries, one to a line, each with the number of its line from 1.
 /// Blank lines and those that start with `#` are skipped.
-pub fn read_list(path: impl AsRef<Path>) -> Result<Vec<(usize, String)>> {
-    source::read(path.as_ref(), |source| {
+pub fn read_list(input: impl Into<Input>, cx: &Context) -> Result<Vec<(usize, String)>> {
+    source::read(&input.into(), cx, |source| {
         let Source::Text(text) = source else {
             return Err(Error::input("it is not text; give a list with one entry to a line"));
         };

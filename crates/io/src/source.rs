@@ -3,14 +3,15 @@
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use levelset_core::{Error, Result, Within};
 
-use crate::cancel::{self, Cancellable};
-use crate::limits;
-use crate::memory::{Contents, Shared, in_memory};
+use crate::cancel::Cancel;
+use crate::names::quote;
+use crate::{Contents, Input, limits};
 
 pub type Bytes = Box<dyn Read>;
 
@@ -24,39 +25,80 @@ pub enum Source {
     /// UTF-8, not yet validated.
     Text(Bytes),
     MatrixMarket(Bytes),
-    Parquet(File),
+    Parquet(Seekable),
     Npy(Bytes),
-    /// An archive, and the member that the path asks for.
-    Npz(File, Option<String>),
+    /// An archive, and the member that is asked for.
+    Npz(Seekable, Option<String>),
     /// Anything in memory but bytes.
     Memory(Contents),
 }
 
-/// Runs `reader` on the file at `path`. Every error names the file.
-pub fn read<T>(path: &Path, reader: impl FnOnce(Source) -> Result<T>) -> Result<T> {
-    // To a decoder, a cancelled read looks like a damaged file.
-    open(path, reader).or_else(|error| cancel::check().and(Err(error)))
+/// A file that is read in no fixed order, so that its reader must watch for cancelling itself.
+pub struct Seekable {
+    pub file: File,
+    pub cancel: Cancel,
 }
 
-fn open<T>(path: &Path, reader: impl FnOnce(Source) -> Result<T>) -> Result<T> {
-    if let Some(contents) = in_memory(path, |contents| Some(contents.clone())) {
-        let source = match contents {
-            Contents::Bytes(bytes) => {
-                let mut bytes = Cursor::new(Shared(bytes));
-                first_bytes(&mut bytes)
-                    .and_then(|start| identify_stream(path, start, Box::new(bytes), false))
+impl Seekable {
+    pub fn try_clone(&self) -> Result<Self> {
+        Ok(Self { file: self.file.try_clone().map_err(unreadable)?, cancel: self.cancel.clone() })
+    }
+}
+
+/// Lets a cursor read shared bytes.
+struct Shared(Arc<Vec<u8>>);
+
+impl AsRef<[u8]> for Shared {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// Runs `reader` on `input`. Every error names the input.
+pub fn read<T>(
+    input: &Input,
+    cancel: impl Into<Cancel>,
+    reader: impl FnOnce(Source) -> Result<T>,
+) -> Result<T> {
+    let cancel = cancel.into();
+    let outcome = open(input, &cancel).and_then(|source| {
+        with_member(source, input.member()).and_then(reader).within(input.display())
+    });
+    // To a decoder, a cancelled read looks like a damaged file.
+    outcome.or_else(|error| cancel.check().and(Err(error)))
+}
+
+fn open(input: &Input, cancel: &Cancel) -> Result<Source> {
+    let source = match input.contents() {
+        Some(Contents::Bytes(bytes)) => {
+            let mut bytes = Cursor::new(Shared(bytes.clone()));
+            first_bytes(&mut bytes).and_then(|start| {
+                identify_stream(input.name(), start, Box::new(bytes), false, cancel)
+            })
+        }
+        Some(other) => Ok(Source::Memory(other.clone())),
+        None => match split_member(input.name()) {
+            (path, _) if path.is_dir() => Err(Error::input(
+                "it is a folder; name one file in it, or save its parts as one table",
+            )),
+            (path, member) => {
+                let file = File::open(&path).map_err(|error| Error::io(&path, error))?;
+                identify(&path, file, member, cancel)
             }
-            other => Ok(Source::Memory(other)),
-        };
-        return source.and_then(reader).within(path.display());
+        },
+    };
+    source.within(input.display())
+}
+
+fn with_member(source: Source, member: Option<&str>) -> Result<Source> {
+    match (source, member) {
+        (source, None) => Ok(source),
+        (Source::Npz(file, _), Some(member)) => Ok(Source::Npz(file, Some(member.into()))),
+        (_, Some(member)) => Err(Error::input(format!(
+            "it has no members, so {} cannot be chosen; give the input without one",
+            quote(member)
+        ))),
     }
-    let (file, member) = split_member(path);
-    if file.is_dir() {
-        let fault = "it is a folder; name one file in it, or save its parts as one table";
-        return Err(Error::input(fault).within(path.display()));
-    }
-    let opened = File::open(&file).map_err(|error| Error::io(&file, error))?;
-    identify(&file, opened, member).and_then(reader).within(path.display())
 }
 
 /// Splits `file.npz:name`, unless a file has that very name.
@@ -89,15 +131,20 @@ pub fn extension(path: &Path) -> String {
     parts.map_or("", |(_, extension)| extension).to_owned()
 }
 
-fn identify(path: &Path, mut file: File, member: Option<String>) -> Result<Source> {
+fn identify(
+    path: &Path,
+    mut file: File,
+    member: Option<String>,
+    cancel: &Cancel,
+) -> Result<Source> {
     let start = first_bytes(&mut file)?;
     if start.starts_with(b"PK\x03\x04") || start.starts_with(b"PK\x05\x06") {
-        return Ok(Source::Npz(file, member));
+        return Ok(Source::Npz(Seekable { file, cancel: cancel.clone() }, member));
     }
     if start.starts_with(PARQUET_MAGIC) {
-        return Ok(Source::Parquet(file));
+        return Ok(Source::Parquet(Seekable { file, cancel: cancel.clone() }));
     }
-    identify_stream(path, start, Box::new(file), member.is_some())
+    identify_stream(path, start, Box::new(file), member.is_some(), cancel)
 }
 
 /// The formats that are read from start to end. `start` has been read already.
@@ -106,6 +153,7 @@ fn identify_stream(
     mut start: Vec<u8>,
     mut rest: Bytes,
     member: bool,
+    cancel: &Cancel,
 ) -> Result<Source> {
     if start.starts_with(b"\x1f\x8b") {
         let unpacked = MultiGzDecoder::new(Cursor::new(start).chain(rest));
@@ -119,7 +167,7 @@ fn identify_stream(
         return Err(Error::input("it is a Parquet file inside gzip; unpack it first"));
     }
     let is_npy = start.starts_with(NPY_MAGIC);
-    let bytes = Cancellable(Cursor::new(start).chain(rest));
+    let bytes = cancel.watch(Cursor::new(start).chain(rest));
     if is_npy && !member {
         return Ok(Source::Npy(Box::new(bytes)));
     }

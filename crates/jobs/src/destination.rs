@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use levelset_core::{Context, Event, Message, Result};
-use levelset_io::{MemoryFolder, Output};
+use levelset_io::{Input, MemoryFolder, Output};
 use serde::{Serialize, Serializer};
 
 use crate::format::Stamp;
@@ -105,11 +105,11 @@ impl Destination {
     /// each of `names` can be written.
     pub(crate) fn prepare<'a>(
         to: Option<&Self>,
-        inputs: impl IntoIterator<Item = &'a PathBuf>,
+        inputs: impl IntoIterator<Item = &'a Input>,
         names: &[&str],
     ) -> Result<Output> {
         debug_assert!(names.iter().all(|name| NAMES.contains(name)));
-        let mut output = Output::new(&Vec::from_iter(inputs.into_iter().cloned()));
+        let mut output = Output::sparing(inputs);
         if let Some(to) = to {
             let mut paths = names.iter().map(|name| to.named(name)).chain(to.last_files());
             paths.try_for_each(|path| output.plan(&path))?;

@@ -1,9 +1,7 @@
 //! Which columns of a table a model is fed: those that its inputs name, or else all of them in order.
 
-use std::path::Path;
-
-use levelset_core::{Error, Result};
-use levelset_io::{ReadOptions, is_file, read_dataset};
+use levelset_core::{Context, Error, Result};
+use levelset_io::{Input, ReadOptions, read_dataset};
 use levelset_models::{ColumnMatch, NamedInput, list_names};
 
 /// The column for each number that a model with these `inputs` takes, or `None` if it takes them
@@ -30,19 +28,20 @@ pub(crate) fn may_pick_columns(inputs: &[NamedInput]) -> bool {
     inputs.iter().any(|input| input.width == 1)
 }
 
-/// `options`, narrowed to the columns that `wanted` picks from the header of the table in `path`.
+/// `options`, narrowed to the columns that `wanted` picks from the header of the table in `input`.
 /// A gap in another column is then no error, and a column such as `store_id` can be read.
 pub(crate) fn narrowed(
     options: ReadOptions,
-    path: &Path,
+    input: &Input,
+    cx: &Context,
     wanted: impl FnOnce(&[String]) -> Option<Vec<usize>>,
 ) -> Result<ReadOptions> {
     // A pipe can be read only once.
-    if !is_file(path) {
+    if !input.is_stored() {
         return Ok(options);
     }
     let lenient = options.clone().with_missing_allowed(true).with_text_sufficient();
-    let table = read_dataset(path, &lenient)?;
+    let table = read_dataset(input, &lenient, cx)?;
     let Some(mut header) = table.names else { return Ok(options) };
     header.extend(table.identifiers.into_iter().map(|column| column.name));
     let Some(places) = wanted(&header) else { return Ok(options) };

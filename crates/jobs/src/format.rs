@@ -1,10 +1,9 @@
 //! The stamp on every stored file. A reader keeps opening every version that was ever written.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use levelset_core::{Error, Result};
-use levelset_io::read_json;
+use levelset_io::{Input, read_json};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -46,17 +45,19 @@ impl Format {
     }
 
     /// Whether the file claims to be of this kind.
-    pub(crate) fn is_kind_of(&self, path: &Path) -> Result<bool> {
-        Ok(read_json::<Stamp>(path)?.format == self.name)
+    pub(crate) fn is_kind_of(&self, input: impl Into<Input>) -> Result<bool> {
+        Ok(read_json::<Stamp>(input)?.format == self.name)
     }
 
-    pub(crate) fn open<T: DeserializeOwned>(&self, path: &Path) -> Result<T> {
-        self.check(path).and_then(|()| read_json(path))
+    pub(crate) fn open<T: DeserializeOwned>(&self, input: impl Into<Input>) -> Result<T> {
+        let input = input.into();
+        self.check(&input).and_then(|()| read_json(input))
     }
 
     /// Reads the stamp alone, so that another kind of file, or a later version, is named as such.
-    pub(crate) fn check(&self, path: &Path) -> Result<()> {
-        let stamp: Stamp = read_json(path)?;
+    pub(crate) fn check(&self, input: impl Into<Input>) -> Result<()> {
+        let input = input.into();
+        let stamp: Stamp = read_json(&input)?;
         let fault = if stamp.format != self.name {
             format!("this is not {}", self.description)
         } else if !(1..=self.version).contains(&stamp.format_version) {
@@ -67,6 +68,6 @@ impl Format {
         } else {
             return Ok(());
         };
-        Err(Error::input(fault).within(path.display()))
+        Err(Error::input(fault).within(input.display()))
     }
 }

@@ -1,13 +1,11 @@
 //! How a job reads a trajectory.
 
-use std::path::{Path, PathBuf};
-
 use derive_setters::Setters;
 use levelset_core::Trajectory;
 use levelset_core::{Context, Error, Matrix, Result, Within};
 use levelset_explain::{Featurization, Featurizer, Molecule};
 pub(crate) use levelset_io::is_trajectory;
-use levelset_io::read_trajectory;
+use levelset_io::{Input, read_trajectory};
 use serde::{Deserialize, Serialize};
 
 /// How a job reads its data if that is a trajectory.
@@ -17,35 +15,35 @@ use serde::{Deserialize, Serialize};
 #[setters(prefix = "with_")]
 pub struct TrajectoryOptions {
     /// A PDB, GRO or XYZ file that names the atoms. XTC and DCD need one.
-    #[setters(into)]
-    pub topology: Option<PathBuf>,
+    #[setters(into, strip_option)]
+    pub topology: Option<Input>,
     /// The atoms, and what describes a frame.
     pub featurization: Featurization,
 }
 
 impl TrajectoryOptions {
-    /// Fails if any was set for `path`, which is no trajectory. Its reader names a missing file.
-    pub(crate) fn check_unused(&self, path: &Path) -> Result<()> {
-        if *self == Self::default() || !levelset_io::is_file(path) {
+    /// Fails if any was set for `input`, which is no trajectory. Its reader names a missing file.
+    pub(crate) fn check_unused(&self, input: &Input) -> Result<()> {
+        if *self == Self::default() || !input.is_stored() {
             return Ok(());
         }
         let fault = "it is not a trajectory; leave out --atoms, --features and --topology";
-        Err(Error::input(fault).within(path.display()))
+        Err(Error::input(fault).within(input.display()))
     }
 
-    /// The molecule in `path` with the notes on it, or nothing if that is a table.
+    /// The molecule in `input` with the notes on it, or nothing if that is a table.
     pub(crate) fn read(
         &self,
-        path: &Path,
+        input: &Input,
         columns: &[String],
         cx: &Context,
     ) -> Result<Option<(Molecule, Vec<String>)>> {
-        if !is_trajectory(path) {
-            return self.check_unused(path).map(|()| None);
+        if !is_trajectory(input) {
+            return self.check_unused(input).map(|()| None);
         }
-        let (trajectory, mut notes) = self.frames(path, columns)?;
+        let (trajectory, mut notes) = self.frames(input, columns, cx)?;
         let molecule =
-            Molecule::new(&trajectory, &self.featurization, cx).within(path.display())?;
+            Molecule::new(&trajectory, &self.featurization, cx).within(input.display())?;
         notes.extend(molecule.notes().iter().map(ToString::to_string));
         Ok(Some((molecule, notes)))
     }
@@ -53,11 +51,11 @@ impl TrajectoryOptions {
     /// As [`read`](Self::read), for a method that needs only the features.
     pub(crate) fn features(
         &self,
-        path: &Path,
+        input: &Input,
         columns: &[String],
         cx: &Context,
     ) -> Result<Option<(Featurizer, Matrix, Vec<String>)>> {
-        Ok(self.read(path, columns, cx)?.map(|(molecule, mut notes)| {
+        Ok(self.read(input, columns, cx)?.map(|(molecule, mut notes)| {
             let (featurizer, x) = molecule.into_features();
             notes.push(format!("Each frame is described by {featurizer}."));
             (featurizer, x, notes)
@@ -66,13 +64,14 @@ impl TrajectoryOptions {
 
     pub(crate) fn frames(
         &self,
-        path: &Path,
+        input: &Input,
         columns: &[String],
+        cx: &Context,
     ) -> Result<(Trajectory, Vec<String>)> {
         if !columns.is_empty() {
             let fault = "a trajectory has no columns to pick; leave out --columns";
-            return Err(Error::input(fault).within(path.display()));
+            return Err(Error::input(fault).within(input.display()));
         }
-        read_trajectory(path, self.topology.as_deref())
+        read_trajectory(input, self.topology.as_ref(), cx)
     }
 }

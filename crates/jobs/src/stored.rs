@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use levelset_core::{
-    Context, Differentiable, Error, Matrix, Representation, Result, TrainedModel, View,
+    Context, Differentiable, Error, Matrix, Representation, Result, TrainedModel, View, Within,
 };
 use levelset_disentangle::{Factors, Model};
 use levelset_explain::Featurizer;
-use levelset_io::{Contents, Output, in_memory};
+use levelset_io::{Contents, Input, Output};
 use levelset_manifold::EmbeddingModel;
 use levelset_models::{FiniteDifference, NamedInput, OnnxModel, list_names};
 use ndarray::Array3;
@@ -82,8 +82,8 @@ pub(crate) fn check_room_for(files: &[PathBuf]) -> Result<()> {
     )))
 }
 
-/// The model that `path` names in the current [`MemoryFolder`](levelset_io::MemoryFolder), if it names one.
-pub(crate) fn code(path: &Path) -> Option<Model> {
+/// The model that `input` holds, if it is code.
+pub(crate) fn code(input: &Input) -> Option<Model> {
     fn model(name: &str, contents: &Contents) -> Option<Model> {
         match contents {
             Contents::Model(model) => Some(Model::new(name, model.clone())),
@@ -92,12 +92,22 @@ pub(crate) fn code(path: &Path) -> Option<Model> {
             _ => None,
         }
     }
-    in_memory(path, |contents| model(&path.to_string_lossy(), contents))
+    model(&input.name().to_string_lossy(), input.contents()?)
 }
 
-/// Whether `path` names [`code`] that finds its columns by name.
-pub(crate) fn code_goes_by_name(path: &Path) -> bool {
-    in_memory(path, |contents| Some(matches!(contents, Contents::ByName(_)))).unwrap_or(false)
+/// Whether `input` is [`code`] that finds its columns by name.
+pub(crate) fn code_goes_by_name(input: &Input) -> bool {
+    matches!(input.contents(), Some(Contents::ByName(_)))
+}
+
+pub(crate) fn open_onnx(input: &Input) -> Result<OnnxModel> {
+    match input.contents() {
+        None => OnnxModel::open(input.name()),
+        Some(Contents::Bytes(bytes)) => OnnxModel::from_bytes(bytes).within(input.display()),
+        Some(_) => {
+            Err(Error::input("it must hold the bytes of an ONNX file").within(input.display()))
+        }
+    }
 }
 
 fn output_names(model: &OnnxModel) -> Vec<String> {
@@ -115,25 +125,29 @@ fn output_names(model: &OnnxModel) -> Vec<String> {
 
 impl StoredModel {
     /// Opens a `model.json` of this or any earlier release, or an `.onnx` file.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        if let Some(model) = code(path) {
+    pub fn open(input: impl Into<Input>) -> Result<Self> {
+        Self::read(&input.into(), &crate::backend::context())
+    }
+
+    /// As [`open`](Self::open), within work that can be cancelled.
+    pub(crate) fn read(input: &Input, cx: &Context) -> Result<Self> {
+        if let Some(model) = code(input) {
             let names = match model.output_dim() {
                 1 => vec![model.name().to_owned()],
                 count => (0..count).map(|output| format!("{}_{output}", model.name())).collect(),
             };
             return Ok(Self { reads: Reads::default(), names, model: Loaded::Code(model) });
         }
-        if has_extension(path, "onnx") {
-            let model = OnnxModel::open(path)?;
+        if has_extension(input.name(), "onnx") {
+            let model = open_onnx(input)?;
             return Ok(Self {
                 reads: Reads::default(),
                 names: output_names(&model),
                 model: Loaded::Onnx(Box::new(model)),
             });
         }
-        if store::FORMAT.is_kind_of(path)? {
-            let (model, reads, files) = store::open(path)?;
+        if store::FORMAT.is_kind_of(input)? {
+            let (model, reads, files) = store::open(input, cx)?;
             let names = model.names().to_vec();
             let scales = vec![model.longest_edge(); model.input_dim()];
             let model = Arc::new(model);
@@ -141,8 +155,8 @@ impl StoredModel {
             let model = Loaded::Embedding { model, differences, files };
             return Ok(Self { reads, names, model });
         }
-        let File { columns, model: Fitted::Factors(factors), .. } = FORMAT.open(path)?;
-        let factors = factors.with_code(|name| code(Path::new(name)))?;
+        let File { columns, model: Fitted::Factors(factors), .. } = FORMAT.open(input)?;
+        let factors = factors.with_code(|name| code(&input.beside(name)))?;
         let (reads, names) = (Reads { columns, featurizer: None }, factors.names().to_vec());
         Ok(Self { reads, names, model: Loaded::Fitted(Fitted::Factors(factors)) })
     }

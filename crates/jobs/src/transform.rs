@@ -8,7 +8,7 @@ use levelset_core::{
     Context, Differentiable, Error, Event, Matrix, Message, Representation, Result, TrainedModel,
     Within,
 };
-use levelset_io::{Dataset, Output, ReadOptions, read_dataset};
+use levelset_io::{Dataset, Input, Output, ReadOptions, read_dataset};
 use levelset_report::printable;
 use ndarray::Axis;
 use serde::Serialize;
@@ -24,8 +24,8 @@ const MAX_JACOBIAN: usize = 1_000_000_000;
 /// Applies a `model.json` or an `.onnx` file to a data file.
 #[derive(Debug, Clone)]
 pub struct TransformJob {
-    model: PathBuf,
-    data: PathBuf,
+    model: Input,
+    data: Input,
     out: PathBuf,
     jacobian: Option<PathBuf>,
     columns: Vec<String>,
@@ -56,7 +56,7 @@ pub struct TransformResult {
 /// Frames get the features that the model was fitted on, aligned to the same mean shape.
 pub(crate) fn frames_for(
     model: &StoredModel,
-    data: &Path,
+    data: &Input,
     columns: &[String],
     trajectory: &TrajectoryOptions,
     cx: &Context,
@@ -65,25 +65,28 @@ pub(crate) fn frames_for(
         let fault = "it is a trajectory, but the model was not fitted on one; give a table";
         Error::input(fault).within(data.display())
     })?;
-    let (frames, notes) = trajectory.frames(data, columns)?;
+    let (frames, notes) = trajectory.frames(data, columns, cx)?;
     let x = featurizer.check_whole(&frames).and_then(|()| featurizer.apply(&frames, cx));
     Ok((x.within(data.display())?, notes))
 }
 
-/// The table in `data` with the columns that the model in `path` reads, in the order in which it takes
+/// The table in `data` with the columns that the model in `stored` reads, in the order in which it takes
 /// them, and a note if they could not be found by name. The user may have `listed` some.
 pub(crate) fn table_for(
     model: &StoredModel,
-    path: &Path,
-    data: &Path,
+    stored: &Input,
+    data: &Input,
     listed: &[String],
     options: ReadOptions,
+    cx: &Context,
 ) -> Result<(Dataset, Option<String>)> {
-    let (mut table, inputs) = (read_for(model, data, listed, options)?, model.inputs());
+    let (mut table, inputs) = (read_for(model, data, listed, options, cx)?, model.inputs());
     let places = table.names.as_ref().map(|names| columns_for(&inputs, names, !listed.is_empty()));
-    let places = places.transpose().within(format!("{} on {}", path.display(), data.display()))?;
+    let places =
+        places.transpose().within(format!("{} on {}", stored.display(), data.display()))?;
     let (Some(places), Some(names)) = (places.flatten(), &mut table.names) else {
-        let note = order_note(&path.display().to_string(), &inputs, table.names.as_deref(), listed);
+        let note =
+            order_note(&stored.display().to_string(), &inputs, table.names.as_deref(), listed);
         return Ok((table, Some(note)));
     };
     if !places.iter().copied().eq(0..names.len()) {
@@ -96,24 +99,29 @@ pub(crate) fn table_for(
 /// The `listed` columns, or else those that the model names, or else all.
 fn read_for(
     model: &StoredModel,
-    data: &Path,
+    data: &Input,
     listed: &[String],
     all: ReadOptions,
+    cx: &Context,
 ) -> Result<Dataset> {
-    let only = |names: &[String]| read_dataset(data, &all.clone().with_columns(names.to_vec()));
+    let only = |names: &[String]| read_dataset(data, &all.clone().with_columns(names.to_vec()), cx);
     match model.columns() {
         _ if !listed.is_empty() => only(listed),
         None if may_pick_columns(&model.inputs()) => {
             // A fault is reported when the columns that were read are matched.
-            read_dataset(data, &narrowed(all, data, |header| model.find_columns(header).ok()?)?)
+            read_dataset(
+                data,
+                &narrowed(all, data, cx, |header| model.find_columns(header).ok()?)?,
+                cx,
+            )
         }
-        None => read_dataset(data, &all),
+        None => read_dataset(data, &all, cx),
         // A file without names can only be taken in order.
         Some(names) => only(names).or_else(|error| {
-            match read_dataset(data, &all.clone().with_missing_allowed(true)) {
+            match read_dataset(data, &all.clone().with_missing_allowed(true), cx) {
                 Ok(table) if table.names.is_some() => Err(error),
                 Ok(table) if !table.values.iter().any(|value| value.is_nan()) => Ok(table),
-                Ok(_) => read_dataset(data, &all),
+                Ok(_) => read_dataset(data, &all, cx),
                 Err(_) => Err(error),
             }
         }),
@@ -122,11 +130,7 @@ fn read_for(
 
 impl TransformJob {
     /// Writes the model's outputs for `data` to `out`, a `.csv` or `.npy` file.
-    pub fn new(
-        model: impl Into<PathBuf>,
-        data: impl Into<PathBuf>,
-        out: impl Into<PathBuf>,
-    ) -> Self {
+    pub fn new(model: impl Into<Input>, data: impl Into<Input>, out: impl Into<PathBuf>) -> Self {
         Self {
             model: model.into(),
             data: data.into(),
@@ -157,8 +161,8 @@ impl TransformJob {
 
     /// Names a trajectory's atoms by this file. XTC and DCD need one.
     #[must_use]
-    pub fn with_topology(mut self, path: impl Into<PathBuf>) -> Self {
-        self.trajectory.topology = Some(path.into());
+    pub fn with_topology(mut self, input: impl Into<Input>) -> Self {
+        self.trajectory.topology = Some(input.into());
         self
     }
 
@@ -181,15 +185,16 @@ impl TransformJob {
     fn read(&self, model: &StoredModel, cx: &Context) -> Result<(Matrix, Rows, Vec<String>)> {
         if is_trajectory(&self.data) {
             let (x, notes) = frames_for(model, &self.data, &self.columns, &self.trajectory, cx)?;
-            let rows = Rows::new(&self.data, x.nrows(), false);
+            let rows = Rows::new(self.data.name(), x.nrows(), false);
             return Ok((x, rows, notes));
         }
         self.trajectory.check_unused(&self.data)?;
         // A tree ensemble routes a NaN, so for it no row is incomplete.
-        let routes_nan = has_extension(&self.model, "onnx") && model.takes_nan();
+        let routes_nan = has_extension(self.model.name(), "onnx") && model.takes_nan();
         let options = data_options(&[], self.drop_incomplete || model.takes_nan());
-        let (mut data, order) = table_for(model, &self.model, &self.data, &self.columns, options)?;
-        let rows = Rows::of(&self.data, &mut data, self.drop_incomplete && !routes_nan)?;
+        let (mut data, order) =
+            table_for(model, &self.model, &self.data, &self.columns, options, cx)?;
+        let rows = Rows::of(self.data.name(), &mut data, self.drop_incomplete && !routes_nan)?;
         data.notes.extend(order.into_iter().chain(rows.note()));
         Ok((rows.keep(data.values), rows, data.notes))
     }
@@ -197,10 +202,10 @@ impl TransformJob {
     /// Reads, maps and writes. On any error nothing is written.
     pub fn run(&self, cx: &Context) -> Result<TransformResult> {
         let inputs = [&self.model, &self.data].into_iter().chain(&self.trajectory.topology);
-        let mut output = Output::new(&Vec::from_iter(inputs.cloned()));
+        let mut output = Output::sparing(inputs);
         self.check_files(&mut output)?;
-        let _reading = start_reading(cx)?;
-        let model = StoredModel::open(&self.model)?;
+        start_reading(cx)?;
+        let model = StoredModel::read(&self.model, cx)?;
         output.protect(model.files_beside())?;
         let (x, rows, mut notes) = self.read(&model, cx)?;
         let x = x.view();

@@ -65,7 +65,8 @@ pub mod graph {
 /// Reading tables and arrays.
 pub mod io {
     pub use levelset_io::{
-        Dataset, PointTable, ReadOptions, TextColumn, read_dataset, read_points, read_sparse,
+        Contents, Dataset, Input, PointTable, ReadOptions, TextColumn, read_dataset, read_points,
+        read_sparse,
     };
 }
 
@@ -99,7 +100,7 @@ pub mod validate {
 #[doc(hidden)]
 pub mod internal {
     pub use levelset_core::Given;
-    pub use levelset_io::{Contents, MemoryFolder};
+    pub use levelset_io::MemoryFolder;
     pub use levelset_jobs::{best_time, save_result, statement_of_parts};
     pub use levelset_models::ColumnMatch;
     pub use levelset_validate::certificate::{

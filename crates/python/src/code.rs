@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use levelset::internal::{ColumnMatch, Contents};
+use levelset::internal::ColumnMatch;
+use levelset::io::Contents;
 use levelset::models::{FiniteDifference, NamedInput};
 use levelset::ndarray::{Array, Array3, Dimension};
 use levelset::{Context, Differentiable, Matrix, Result, TrainedModel, View};

@@ -1,10 +1,10 @@
-//! Python's arrays and bytes as the files of a `MemoryFolder`, and back.
+//! Python's arrays and bytes as a job's inputs, and the files that it wrote as Python's objects.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use levelset::internal::{Contents, MemoryFolder, save_result};
-use levelset::io::TextColumn;
+use levelset::internal::{MemoryFolder, save_result};
+use levelset::io::{Contents, Input, TextColumn};
 use levelset::{Csr, Error, Matrix, PointCloud};
 use levelset_core::{Trajectory, element};
 use numpy::{Element, IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
@@ -15,7 +15,7 @@ use crate::{code, value_error};
 
 /// The classes of `levelset._inputs`, told apart by their fields.
 #[derive(FromPyObject)]
-enum Input<'py> {
+enum Object<'py> {
     Bytes(Bound<'py, PyBytes>),
     Points {
         points: Floats,
@@ -74,28 +74,28 @@ fn atomic_number((atom, symbol): (usize, &String)) -> levelset::Result<u8> {
     })
 }
 
-fn contents(object: &Bound<PyAny>, input: Input) -> levelset::Result<Contents> {
+fn contents(object: &Bound<PyAny>, input: Object) -> levelset::Result<Contents> {
     Ok(match input {
-        Input::Bytes(bytes) => Contents::Bytes(Arc::new(bytes.as_bytes().to_vec())),
-        Input::Points { points, names } => {
+        Object::Bytes(bytes) => Contents::Bytes(Arc::new(bytes.as_bytes().to_vec())),
+        Object::Points { points, names } => {
             let copy = move || match &points {
                 Floats::Single(array) => copy(array).map(PointCloud::F32),
                 Floats::Double(array) => copy(array).map(PointCloud::F64),
             };
             Contents::Points { names, copy: Arc::new(copy) }
         }
-        Input::Table { identifiers, names, values } => {
+        Object::Table { identifiers, names, values } => {
             let identifiers =
                 identifiers.into_iter().map(|(name, cells)| TextColumn::new(name, cells));
             Contents::Table { identifiers: identifiers.collect(), names, values: owned(values) }
         }
-        Input::Sparse { shape, rows, columns, entries } => {
+        Object::Sparse { shape, rows, columns, entries } => {
             let triplets =
                 rows.as_array().into_iter().zip(columns.as_array()).zip(entries.as_array());
             let triplets = triplets.map(|((&row, &column), &entry)| (row, column, entry));
             Contents::Sparse(Csr::from_triplets(shape.0, shape.1, triplets)?)
         }
-        Input::Frames { symbols, positions, cells, atom_names, residues } => {
+        Object::Frames { symbols, positions, cells, atom_names, residues } => {
             let elements =
                 symbols.iter().enumerate().map(atomic_number).collect::<Result<_, _>>()?;
             let frames = Trajectory::new(elements, owned(positions))?
@@ -105,17 +105,36 @@ fn contents(object: &Bound<PyAny>, input: Input) -> levelset::Result<Contents> {
             frames.check()?;
             Contents::Trajectory(frames)
         }
-        Input::Code(fields) => code::contents(object, fields),
+        Object::Code(fields) => code::contents(object, fields),
     })
 }
 
-pub fn folder(inputs: &Bound<PyDict>) -> PyResult<MemoryFolder> {
-    inputs.iter().try_fold(MemoryFolder::default(), |folder, (name, object)| {
+fn named(inputs: &Bound<PyDict>) -> impl Iterator<Item = PyResult<(String, Contents)>> {
+    inputs.iter().map(|(name, object)| {
         let name: String = name.extract()?;
         let contents = contents(&object, object.extract()?);
         let contents = contents.map_err(|error| value_error(error.within(&name)))?;
-        Ok(folder.with(name, contents))
+        Ok((name, contents))
     })
+}
+
+/// What Python holds in memory, by the names that its request gives.
+pub struct Inputs(Vec<(String, Arc<Contents>)>);
+
+impl Inputs {
+    pub fn new(inputs: &Bound<PyDict>) -> PyResult<Self> {
+        let shared = |(name, contents)| (name, Arc::new(contents));
+        named(inputs).map(|item| item.map(shared)).collect::<PyResult<_>>().map(Self)
+    }
+
+    /// The contents called `name`, or else that file. It may mention any of the others.
+    pub fn get(&self, name: impl Into<PathBuf>) -> Input {
+        let add = |input: Input, (name, contents): &(String, Arc<Contents>)| {
+            input.with_companion(name, contents.clone())
+        };
+        let all = |input| self.0.iter().fold(input, add);
+        all(all(Input::default()).beside(name.into()))
+    }
 }
 
 /// Each file as bytes, or a table as its identifiers, names and values.
@@ -139,6 +158,10 @@ pub fn files(py: Python<'_>, folder: MemoryFolder) -> PyResult<Bound<'_, PyDict>
 
 #[pyfunction]
 pub fn save(files: &Bound<PyDict>, to: PathBuf) -> PyResult<()> {
-    let folder = folder(files)?;
+    let mut folder = MemoryFolder::default();
+    for file in named(files) {
+        let (name, contents) = file?;
+        folder = folder.with(name, contents);
+    }
     files.py().detach(|| save_result(&folder, &to)).map_err(value_error)
 }

@@ -7,7 +7,7 @@ use numpy::{IntoPyArray, PyArray2, PyArray3, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::contents::folder;
+use crate::contents::Inputs;
 use crate::runner::Runner;
 use crate::value_error;
 
@@ -18,8 +18,8 @@ pub struct StoredModel(levelset::StoredModel);
 impl StoredModel {
     #[new]
     fn new(path: PathBuf, inputs: &Bound<PyDict>, runner: &Runner) -> PyResult<Self> {
-        let folder = folder(inputs)?;
-        runner.run(inputs.py(), |_| folder.enter(|| levelset::StoredModel::open(path)).0).map(Self)
+        let input = Inputs::new(inputs)?.get(path);
+        runner.run(inputs.py(), |_| levelset::StoredModel::open(input)).map(Self)
     }
 
     #[getter]

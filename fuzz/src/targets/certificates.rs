@@ -6,13 +6,13 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use levelset::certify::{
     Bound, Certifier, CertifyJob, Claims, NetworkCertifier, NetworkJob, NetworkModel, Tier,
     VerifyJob,
 };
-use levelset::internal::{Contents, MemoryFolder};
+use levelset::internal::MemoryFolder;
+use levelset::io::{Contents, Input};
 use levelset::ndarray::{Array2, Axis};
 use levelset::validate::misclassification;
 use levelset::{Destination, Matrix, Partition, Random, Seed};
@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 
 use crate::enumeration::{Loss, ranked};
 use crate::mutate::{json, one_of};
-use crate::{read, repository};
+use crate::{in_memory, read, repository};
 
 /// Even ones are points, and odd ones are graphs.
 const PROBLEMS: u64 = 24;
@@ -60,7 +60,7 @@ fn numbers(problem: u64) -> Matrix {
     &lower + &lower.t()
 }
 
-fn folder(problem: u64) -> MemoryFolder {
+fn table(problem: u64) -> Input {
     let numbers = numbers(problem);
     let text: String = if problem.is_multiple_of(2) {
         let rows = numbers.outer_iter().map(|row| format!("{},{}\n", row[0], row[1]));
@@ -70,7 +70,7 @@ fn folder(problem: u64) -> MemoryFolder {
         let rows = edges.map(|((i, j), weight)| format!("{i},{j},{weight}\n"));
         ["source,target,weight\n".into()].into_iter().chain(rows).collect()
     };
-    MemoryFolder::default().with("data.csv", Contents::Bytes(Arc::new(text.into_bytes())))
+    in_memory("data.csv", text)
 }
 
 /// True certificates of every loss, tier and kind of claim, at several slacks.
@@ -86,7 +86,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
     }
     for (problem, kind) in (0..PROBLEMS).flat_map(|problem| (0..4).map(move |kind| (problem, kind)))
     {
-        let (done, written) = folder(problem).enter(|| certify(problem, kind));
+        let (done, written) = MemoryFolder::enter(|| certify(problem, kind));
         done.unwrap();
         match written.into_iter().find(|(name, _)| name == "certificate.json") {
             Some((_, Contents::Bytes(certificate))) => add(&certificate, problem.into()),
@@ -103,13 +103,13 @@ fn certify(problem: u64, kind: u64) -> levelset::Result<()> {
     let is_graph = problem % 2 == 1;
     if is_graph && kind >= 2 {
         let model = [NetworkModel::BlockModel, NetworkModel::PreferenceFrame][kind as usize - 2];
-        let job = NetworkJob::new("data.csv", model)
+        let job = NetworkJob::new(table(problem), model)
             .with_degree_correction(random.index(2) == 0)
             .with_settings(NetworkCertifier::default().with_slack_share(slack));
         return job.with_n_clusters(k..=k).with_destination(out).run(&cx).map(drop);
     }
     let settings = Certifier::default().with_slack_share(slack).with_max_iterations(100);
-    let job = CertifyJob::new("data.csv").with_graph(is_graph).with_settings(settings.clone());
+    let job = CertifyJob::new(table(problem)).with_graph(is_graph).with_settings(settings.clone());
     let job = match (is_graph, kind) {
         (true, 1) => job.with_correlation(one_of(&[None, Some(1.5)], random)),
         (false, 1) => job.with_standardize(true).with_settings(settings.with_refine(false)),
@@ -257,11 +257,10 @@ fn withdraw(file: &mut Value) {
 pub fn check(bytes: &[u8]) {
     let file: Value = serde_json::from_slice(bytes).unwrap_or_default();
     let stored = SAMPLES.iter().find(|(_, data)| file["data"] == *data);
-    let data = stored.map_or("data.csv".into(), |(_, data)| sample(data));
-    let folder = folder(file["data"].as_u64().unwrap_or(0))
-        .with("certificate.json", Contents::Bytes(Arc::new(bytes.to_vec())));
-    let verify = || VerifyJob::new("certificate.json", data).run(&levelset::context());
-    let proved = folder.enter(verify).0.ok().and_then(|result| result.claims);
+    let problem = file["data"].as_u64().unwrap_or(0);
+    let data = stored.map_or_else(|| table(problem), |(_, data)| sample(data).into());
+    let job = VerifyJob::new(in_memory("certificate.json", bytes), data);
+    let proved = job.run(&levelset::context()).ok().and_then(|result| result.claims);
     let Some(proved) = proved.filter(|_| file["data"].is_u64()) else { return tally([false; 3]) };
 
     let stated: Claims = serde_json::from_value(file.clone()).unwrap();

@@ -20,8 +20,12 @@ pub fn seeds() -> Vec<Vec<u8>> {
 
 /// The sparse and the dense reading agree.
 pub fn check(file: &[u8]) {
-    let (sparse, dense) =
-        with_file(file, |path| (read_sparse(path), read_dataset(path, &ReadOptions::default())));
+    let (sparse, dense) = with_file(file, |path| {
+        (
+            read_sparse(path, &levelset::context()),
+            read_dataset(path, &ReadOptions::default(), &levelset::context()),
+        )
+    });
     let Ok(sparse) = sparse else { return };
     let entries = || (0..sparse.shape().0).flat_map(|i| sparse.entries(i).map(move |e| (i, e)));
     assert!(entries().all(|(_, (j, value))| j < sparse.shape().1 && value.is_finite()));

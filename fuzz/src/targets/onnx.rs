@@ -11,8 +11,11 @@ use crate::repository;
 pub fn seeds() -> Vec<Vec<u8>> {
     let mut seeds: Vec<Vec<u8>> = Vec::new();
     for name in ["operators.npz", "exports.npz", "files.npz"] {
-        let arrays =
-            read_arrays(repository("crates/models/tests/onnx/fixtures").join(name)).unwrap();
+        let arrays = read_arrays(
+            repository("crates/models/tests/onnx/fixtures").join(name),
+            &levelset::context(),
+        )
+        .unwrap();
         let find = |name: &str| arrays.iter().find(|array| array.0 == name).map(|array| &array.1);
         if let (Some(table), Some(models)) = (find("table"), find("models")) {
             let mut bytes = models.iter().map(|&byte| byte as u8);

@@ -1,8 +1,6 @@
 //! Text tables, edges, labels, arrays and Parquet.
 
-use std::path::Path;
-
-use levelset::io::{ReadOptions, read_dataset, read_points};
+use levelset::io::{Input, ReadOptions, read_dataset, read_points};
 use levelset_io::{EdgeOptions, read_arrays, read_edges, read_labels, read_list, read_text_table};
 
 pub use crate::mutate::file as mutate;
@@ -38,50 +36,53 @@ pub fn seeds() -> Vec<Vec<u8>> {
 }
 
 pub fn check(file: &[u8]) {
-    with_file(file, |path| {
-        check_numbers(path);
-        for list in [read_edges(path), EdgeOptions::default().with_flows(true).read(path)]
-            .into_iter()
-            .flatten()
+    with_file(file, |input| {
+        check_numbers(input);
+        for list in [
+            read_edges(input, &levelset::context()),
+            EdgeOptions::default().with_flows(true).read(input, &levelset::context()),
+        ]
+        .into_iter()
+        .flatten()
         {
             let is_node = |node: u32| (node as usize) < list.nodes.len();
             assert!(
                 list.edges.iter().all(|&(a, b, w)| is_node(a) && is_node(b) && !w.is_infinite())
             );
         }
-        if let Ok(file) = read_labels(path) {
+        if let Ok(file) = read_labels(input, &levelset::context()) {
             assert!(file.nodes.is_none_or(|nodes| nodes.len() == file.labels.len()));
             assert!(file.identifiers.iter().all(|column| column.cells.len() == file.labels.len()));
         }
-        if let Ok(table) = read_text_table(path) {
+        if let Ok(table) = read_text_table(input, &levelset::context()) {
             assert!(table.rows.iter().all(|row| row.cells.len() == table.header.len()));
         }
-        let _ = (read_list(path), read_arrays(path));
+        let _ = (read_list(input, &levelset::context()), read_arrays(input, &levelset::context()));
     });
 }
 
 /// What is read is a whole table of finite numbers, and the same by every way of reading it.
-fn check_numbers(path: &Path) {
+fn check_numbers(input: &Input) {
     let options = ReadOptions::default();
     let lenient = options.clone().with_missing_allowed(true);
     let dropping = lenient.clone().with_empty_rows_skipped(true).with_text_sufficient();
     for data in [dropping.clone().with_measurements_only(true), lenient, dropping]
         .iter()
-        .flat_map(|options| read_dataset(path, options))
+        .flat_map(|options| read_dataset(input, options, &levelset::context()))
     {
         assert!(data.values.iter().all(|value| !value.is_infinite()));
         assert!(data.identifiers.iter().all(|column| column.cells.len() == data.values.nrows()));
     }
-    let Ok(data) = read_dataset(path, &options) else {
-        let _ = read_dataset(path, &options.with_columns(vec!["x".into()]));
+    let Ok(data) = read_dataset(input, &options, &levelset::context()) else {
+        let _ = read_dataset(input, &options.with_columns(vec!["x".into()]), &levelset::context());
         return;
     };
     let (rows, width) = data.values.dim();
     assert!(rows > 0 && width > 0 && data.values.iter().all(|value| value.is_finite()));
     assert!(data.names.as_ref().is_none_or(|names| names.len() == width));
     assert!(data.identifiers.iter().all(|column| column.cells.len() == rows));
-    let points = read_points(path, &options).unwrap().points;
+    let points = read_points(input, &options, &levelset::context()).unwrap().points;
     assert_eq!(points.view().gather(&Vec::from_iter(0..rows)), data.values);
     let last = data.names.map_or("0".into(), |names| names[width - 1].clone());
-    let _ = read_dataset(path, &options.with_columns(vec![last]));
+    let _ = read_dataset(input, &options.with_columns(vec![last]), &levelset::context());
 }

@@ -1,8 +1,6 @@
 //! XYZ, PDB, GRO, MD17, XTC and DCD. Each input is tried under every extension.
 
-use std::path::Path;
-
-use levelset_io::read_trajectory;
+use levelset_io::{Input, read_trajectory};
 
 pub use crate::mutate::file as mutate;
 use crate::{fixtures, in_memory, read, repository, with_file};
@@ -15,22 +13,23 @@ pub fn seeds() -> Vec<Vec<u8>> {
 
 pub fn check(file: &[u8]) {
     if file.starts_with(b"PK") {
-        return with_file(file, |path| check_frames(path, None));
+        return with_file(file, |input| check_frames(input, None));
     }
-    let names = ["a.xyz", "a.pdb", "a.gro", "a.xtc", "a.dcd"];
-    in_memory(&names, file, || {
-        let (texts, binaries) = names.split_at(3);
-        texts.iter().for_each(|name| check_frames(Path::new(name), None));
-        if file.contains(&0) {
-            for topology in ["pair.xyz", "serine.gro"].map(|name| repository(FOLDER).join(name)) {
-                binaries.iter().for_each(|name| check_frames(Path::new(name), Some(&topology)));
+    for name in ["a.xyz", "a.pdb", "a.gro"] {
+        check_frames(&in_memory(name, file), None);
+    }
+    if file.contains(&0) {
+        for topology in ["pair.xyz", "serine.gro"].map(|name| repository(FOLDER).join(name).into())
+        {
+            for name in ["a.xtc", "a.dcd"] {
+                check_frames(&in_memory(name, file), Some(&topology));
             }
         }
-    });
+    }
 }
 
-fn check_frames(path: &Path, topology: Option<&Path>) {
-    if let Ok((frames, _)) = read_trajectory(path, topology) {
+fn check_frames(input: &Input, topology: Option<&Input>) {
+    if let Ok((frames, _)) = read_trajectory(input, topology, &levelset::context()) {
         frames.check().unwrap();
         assert!(frames.positions.nrows() > 0 && frames.positions.ncols() > 0);
         assert!(

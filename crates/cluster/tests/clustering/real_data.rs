@@ -10,7 +10,7 @@ fn shared(name: &str) -> String {
 }
 
 fn graph(name: &str) -> Affinity {
-    let list = read_edges(shared(name)).unwrap();
+    let list = read_edges(shared(name), &context()).unwrap();
     Affinity::from_edges(list.nodes.len(), &list.edges).unwrap()
 }
 
@@ -33,7 +33,7 @@ fn default_fits_reach_the_reference_losses() {
         let k = case["K"].as_u64().unwrap() as usize;
         let loss = if case["kind"] == "kmeans" {
             let path = shared(&format!("certify/{name}.csv"));
-            let x = read_dataset(path, &ReadOptions::default()).unwrap().values;
+            let x = read_dataset(path, &ReadOptions::default(), &context()).unwrap().values;
             KMeans::new(k).fit(x.view(), &context()).unwrap().loss
         } else {
             let graph = graph(&format!("certify/{name}.edges.csv"));
@@ -47,7 +47,10 @@ fn default_fits_reach_the_reference_losses() {
 #[test]
 #[ignore = "reads ../shared"]
 fn football_conferences_are_found() {
-    let truth = Partition::of(read_labels(shared("public/football_labels.csv")).unwrap().labels).0;
+    let truth = Partition::of(
+        read_labels(shared("public/football_labels.csv"), &context()).unwrap().labels,
+    )
+    .0;
     for regularize in [false, true] {
         let settings = SpectralClustering::new(12).with_regularize(regularize);
         let fit = settings.fit(&graph("public/football_edges.csv"), &context()).unwrap();
@@ -59,8 +62,8 @@ fn football_conferences_are_found() {
 #[test]
 #[ignore = "reads ../shared"]
 fn regularisation_finds_the_parties_of_blogs() {
-    let list = read_edges(shared("public/polblogs_edges.csv")).unwrap();
-    let file = read_labels(shared("public/polblogs_labels.csv")).unwrap();
+    let list = read_edges(shared("public/polblogs_edges.csv"), &context()).unwrap();
+    let file = read_labels(shared("public/polblogs_labels.csv"), &context()).unwrap();
     let leaning: HashMap<_, _> = file.nodes.unwrap().into_iter().zip(file.labels).collect();
     let truth = Partition::of(list.nodes.iter().map(|node| &leaning[node])).0;
     // The reference counts a link in both directions as one edge.

@@ -3,28 +3,26 @@
 mod npy;
 mod npz;
 
-use std::fs::File;
 use std::io::Read;
-use std::path::Path;
 
-use levelset_core::{Error, Result};
+use levelset_core::{Context, Error, Result, message};
 use ndarray::{Array2, ArrayD};
 
 use crate::names::{quote, select};
 use crate::precision::{Precision, Real, first_refused};
-use crate::source::{self, Source};
-use crate::{PointTable, ReadOptions, TextColumn, limits, sparse};
+use crate::source::{self, Seekable, Source};
+use crate::{Input, PointTable, ReadOptions, TextColumn, limits, sparse};
 use npy::Npy;
 pub(crate) use npz::{Archive, Member};
 
 /// The numeric members of a `.npz` file, or the one array of a `.npy` file under the file's stem.
 ///
 /// Shapes and values are as stored, NaN and infinities included. The layout is standard.
-pub fn read_arrays(path: impl AsRef<Path>) -> Result<Vec<(String, ArrayD<f64>)>> {
-    let path = path.as_ref();
-    source::read(path, |source| match source {
+pub fn read_arrays(input: impl Into<Input>, cx: &Context) -> Result<Vec<(String, ArrayD<f64>)>> {
+    let input = input.into();
+    source::read(&input, cx, |source| match source {
         Source::Npy(bytes) => {
-            let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            let name = input.name().file_stem().unwrap_or_default().to_string_lossy().into_owned();
             Ok(vec![(name, Npy::open(bytes)?.read()?)])
         }
         Source::Npz(file, wanted) => {
@@ -60,7 +58,7 @@ pub(crate) fn npy_table(
 }
 
 pub(crate) fn npz_table(
-    file: File,
+    file: Seekable,
     wanted: Option<&str>,
     options: &ReadOptions,
     precision: Precision,
@@ -115,11 +113,11 @@ pub(crate) fn into_table<T: Real>(array: ArrayD<T>, options: &ReadOptions) -> Re
     }
     if let Some((at, value)) = first_refused(&values, options.missing_allowed) {
         let (row, column) = (at / width, at % width);
-        let cure = if value.is_nan() { options.cure() } else { "correct it or remove the row" };
-        return Err(Error::input(format!(
-            "row {row}, column {} (counting from 0) is {value}; {cure}",
-            columns.get(column).unwrap_or(&column),
-        )));
+        let cure =
+            if value.is_nan() { options.cure() } else { "correct it or remove the row".into() };
+        let column = columns.get(column).unwrap_or(&column);
+        let fault = message!["row {row}, column {column} (counting from 0) is {value}; ", cure];
+        return Err(Error::input(fault));
     }
     let values = Array2::from_shape_vec((rows, width), values).expect("one value per cell");
     let (identifiers, empty_rows) = Default::default();

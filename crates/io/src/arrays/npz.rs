@@ -9,13 +9,14 @@ use zip::ZipArchive;
 use zip::result::ZipError;
 
 use super::npy::{self, Npy};
-use crate::cancel::Cancellable;
+use crate::cancel::Cancel;
 use crate::limits;
 use crate::names::{list, quote};
-use crate::source::unreadable;
+use crate::source::{Seekable, unreadable};
 
 pub struct Archive {
     zip: ZipArchive<File>,
+    cancel: Cancel,
     /// The arrays of real numbers, in file order.
     pub numeric: Vec<Member>,
 }
@@ -28,7 +29,7 @@ pub struct Member {
 }
 
 impl Archive {
-    pub fn open(file: File) -> Result<Self> {
+    pub fn open(Seekable { file, cancel }: Seekable) -> Result<Self> {
         let mut zip = ZipArchive::new(file).map_err(damaged)?;
         if zip.len() > limits::MEMBERS {
             return Err(limits::exceeded(limits::MEMBERS, "members"));
@@ -49,7 +50,7 @@ impl Archive {
                  unpack a zip file first",
             ));
         }
-        Ok(Self { zip, numeric })
+        Ok(Self { zip, cancel, numeric })
     }
 
     /// The member called `wanted`, or else the only one, or the only one with a customary name.
@@ -81,7 +82,7 @@ impl Archive {
         member: &Member,
         read: impl FnOnce(Npy<&mut dyn Read>) -> Result<T>,
     ) -> Result<T> {
-        let mut entry = Cancellable(self.zip.by_index(member.index).map_err(damaged)?);
+        let mut entry = self.cancel.watch(self.zip.by_index(member.index).map_err(damaged)?);
         Npy::open(&mut entry as &mut dyn Read).and_then(read).within(subject(&member.name))
     }
 

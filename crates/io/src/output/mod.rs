@@ -19,9 +19,9 @@ use tempfile::NamedTempFile;
 
 use self::earlier::{Earlier, RESULT, seal};
 use self::swap::{Staged, swap};
-use crate::TextColumn;
-use crate::memory::{self, Contents, MemoryFolder};
+use crate::memory::{self, MemoryFolder};
 use crate::source::split_member;
+use crate::{Contents, Input, TextColumn};
 
 /// Files that appear together on [`commit`](Self::commit), or not at all.
 ///
@@ -47,6 +47,11 @@ impl Output {
         let mut output = Self::default();
         output.inputs.extend(inputs.iter().map(|input| split_member(input).0));
         output
+    }
+
+    /// The same, for those of `inputs` that are files.
+    pub fn sparing<'a>(inputs: impl IntoIterator<Item = &'a Input>) -> Self {
+        Self::new(&Vec::from_iter(inputs.into_iter().filter_map(Input::path).map(Path::to_owned)))
     }
 
     /// Adds inputs that reading has brought to light, and fails if one is a planned destination.

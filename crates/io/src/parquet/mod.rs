@@ -6,14 +6,15 @@ mod pages;
 
 use std::fs::File;
 
-use levelset_core::{Error, PointCloud, Result};
+use levelset_core::{Error, PointCloud, Result, message};
 use ndarray::Array2;
 use parquet::file::reader::{FileReader, RowGroupReader, SerializedFileReader};
 
+use crate::cancel::Cancel;
 use crate::names::{is_identifier, is_unnamed, list, quote, refuse_twins, select, set_aside};
 use crate::panics::without_panic;
 use crate::precision::{Precision, Real, first_refused};
-use crate::source::damaged;
+use crate::source::{Seekable, damaged};
 use crate::{PointTable, ReadOptions, TextColumn, limits};
 use leaf::{Chunk, Kind, Value};
 use metadata::{Metadata, PandasIndex};
@@ -25,6 +26,7 @@ const BLOCK_COLUMNS: usize = 16;
 struct Table {
     reader: SerializedFileReader<File>,
     rows: usize,
+    cancel: Cancel,
 }
 
 struct Column {
@@ -39,12 +41,12 @@ struct Column {
     width: usize,
 }
 
-pub fn read(file: File, options: &ReadOptions, precision: Precision) -> Result<PointTable> {
+pub fn read(file: Seekable, options: &ReadOptions, precision: Precision) -> Result<PointTable> {
     without_panic(|| Table::open(file)?.read(options, precision))
 }
 
 impl Table {
-    fn open(file: File) -> Result<Self> {
+    fn open(Seekable { file, cancel }: Seekable) -> Result<Self> {
         let reader = SerializedFileReader::new(file).map_err(damaged)?;
         let mut groups = reader.metadata().row_groups().iter();
         let rows = groups
@@ -59,7 +61,7 @@ impl Table {
         if sizes.fold(0, u64::saturating_add) > limits::UNPACKED_BYTES {
             return Err(limits::exceeded(limits::UNPACKED_BYTES >> 30, "GiB when unpacked"));
         }
-        Ok(Self { reader, rows })
+        Ok(Self { reader, rows, cancel })
     }
 
     fn read(&self, options: &ReadOptions, precision: Precision) -> Result<PointTable> {
@@ -223,7 +225,7 @@ impl Table {
                 let open = |(column, _): &Feature| Chunk::open(&*group, column.leaf);
                 let mut chunks = block.iter().map(open).collect::<Result<Vec<_>>>()?;
                 for first in (top..top + rows).step_by(BLOCK_ROWS) {
-                    crate::cancel::check()?;
+                    self.cancel.check()?;
                     let (count, mut left) = (BLOCK_ROWS.min(top + rows - first), left);
                     for (&(column, place), chunk) in block.iter().zip(&mut chunks) {
                         column.decode(chunk, first, count, &mut decoded)?;
@@ -246,13 +248,13 @@ impl Table {
         if let Some((at, value)) = first_refused(&values, options.missing_allowed) {
             let (fault, cure) = match value.is_nan() {
                 true => ("missing", options.cure()),
-                false => ("infinite", "correct it or remove the row"),
+                false => ("infinite", "correct it or remove the row".into()),
             };
-            return Err(Error::input(format!(
-                "row {} (counting from 0), column {}: the value is {fault}; {cure}",
-                at / width,
-                quote(&names[at % width]),
-            )));
+            let (row, column) = (at / width, quote(&names[at % width]));
+            return Err(Error::input(message![
+                "row {row} (counting from 0), column {column}: the value is {fault}; ",
+                cure
+            ]));
         }
         Ok(T::cloud(
             Array2::from_shape_vec((self.rows, width), values).expect("one value per cell"),

@@ -1,6 +1,6 @@
 //! Numbers such as −999, which stand for a missing value.
 
-use levelset_core::{Error, Result};
+use levelset_core::{Error, Result, Setting, message};
 use ndarray::{ArrayView1, ArrayView2, Axis};
 use rayon::prelude::*;
 
@@ -44,15 +44,20 @@ pub(super) fn refuse<T: Real>(x: ArrayView2<T>, labels: &[String]) -> Result<()>
         {
             let rows: Vec<usize> =
                 (0..x.nrows()).filter(|&row| column[row].into() == code).collect();
-            return Err(Error::input(format!(
-                "column {} has {} in {} row(s), first in row {} (counting from 0), far from its other \
-                 values and like a code for a missing one; empty those cells and pass \
-                 --drop-incomplete, or if it was measured, change its last digit",
+            let found = format!(
+                "column {} has {} in {} row(s), first in row {} (counting from 0)",
                 quote(&labels[at]),
                 ryu::Buffer::new().format(code as f32).trim_end_matches(".0"),
                 rows.len(),
                 rows[0]
-            )));
+            );
+            let dropping =
+                message!["empty those cells and pass ", Setting::new("drop_incomplete"), ", or "];
+            return Err(Error::input(message![
+                "{found}, far from its other values and like a code for a missing one; ",
+                dropping.offered(),
+                "if it was measured, change its last digit"
+            ]));
         }
     }
     Ok(())

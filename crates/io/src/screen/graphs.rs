@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use levelset_core::{Error, Result};
+use levelset_core::{Error, Result, Setting, message};
 use ndarray::ArrayView2;
 
 use super::column::LEAST_ROWS;
@@ -24,14 +24,23 @@ pub(super) fn refuse<T: Real>(
     let fault = if x.ncols() <= MOST_EDGE_COLUMNS
         && (names_ends(names, identifiers) || joins_nodes(x))
     {
-        "it looks like a list of edges, whose nodes are no coordinates; for certify or flow, add --graph"
+        message![
+            "it looks like a list of edges, whose nodes are no coordinates; for certify or flow, add ",
+            Setting::new("graph")
+        ]
     } else if is_matrix_of_pairs(x) {
-        "it is square and symmetric, like a matrix of distances or weights; embed distances with \
-         --metric precomputed, and certify weights as edges with --graph"
+        message![
+            "it is square and symmetric, like a matrix of distances or weights; embed distances with ",
+            Setting::new("metric").at("precomputed"),
+            ", and certify weights as edges with ",
+            Setting::new("graph")
+        ]
     } else {
         return Ok(());
     };
-    Err(Error::input(format!("{fault}. If the rows are points, name the features with --columns")))
+    let cure =
+        message![". If the rows are points, name the features with ", Setting::new("columns")];
+    Err(Error::input(message![fault, cure.offered()]))
 }
 
 fn names_ends(names: Option<&[String]>, identifiers: &[TextColumn]) -> bool {

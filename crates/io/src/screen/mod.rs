@@ -4,7 +4,7 @@ mod codes;
 mod column;
 mod graphs;
 
-use levelset_core::{Error, PointCloud, Result, with_points};
+use levelset_core::{Error, PointCloud, Result, Setting, message, with_points};
 use ndarray::{Array2, ArrayView2};
 
 use crate::arrays::keep_columns;
@@ -41,10 +41,12 @@ fn counters<T: Real>(
 ) -> Result<Vec<usize>> {
     graphs::refuse(x, table.names.as_deref(), &table.identifiers)?;
     let unsure = |name: &str, doubt: &str| {
-        Error::input(format!(
-            "column {} {doubt}; name the features with --columns, with it or without it",
-            quote(name)
-        ))
+        let name = quote(name);
+        Error::input(message![
+            "column {name} {doubt}; name the features with ",
+            Setting::new("columns"),
+            ", with it or without it"
+        ])
     };
     if let Some(name) = column::misread_coordinate(&table.identifiers, labels) {
         return Err(unsure(name, "may number the rows or be a coordinate"));

@@ -3,14 +3,12 @@
 pub(crate) mod matrix_market;
 pub(crate) mod scipy;
 
-use std::path::Path;
-
-use levelset_core::{Csr, Error, Matrix, Result};
+use levelset_core::{Context, Csr, Error, Matrix, Result};
 use rayon::prelude::*;
 
 use crate::arrays::Archive;
-use crate::source::{self, Source, unreadable};
-use crate::{ReadOptions, dataset, limits};
+use crate::source::{self, Source};
+use crate::{Input, ReadOptions, dataset, limits};
 
 /// Reads a sparse matrix, such as one of precomputed distances. Stored zeros stay stored.
 ///
@@ -19,19 +17,22 @@ use crate::{ReadOptions, dataset, limits};
 ///
 /// # Errors
 /// If the file is damaged or past a limit, or if an entry is given twice or is not finite.
-pub fn read_sparse(path: impl AsRef<Path>) -> Result<Csr> {
-    read_sparse_table(path.as_ref()).map(|read| read.0)
+pub fn read_sparse(input: impl Into<Input>, cx: &Context) -> Result<Csr> {
+    read_sparse_table(input, cx).map(|read| read.0)
 }
 
 /// As [`read_sparse`], with a table's identifiers and the notes on it.
-pub fn read_sparse_table(path: &Path) -> Result<(Csr, Vec<crate::TextColumn>, Vec<String>)> {
+pub fn read_sparse_table(
+    input: impl Into<Input>,
+    cx: &Context,
+) -> Result<(Csr, Vec<crate::TextColumn>, Vec<String>)> {
     let bare = |matrix| (matrix, Vec::new(), Vec::new());
-    source::read(path, |source| {
+    source::read(&input.into(), cx, |source| {
         match source {
             Source::MatrixMarket(text) => return matrix_market::read_sparse(text).map(bare),
             Source::Memory(crate::Contents::Sparse(matrix)) => return Ok(bare(matrix)),
             Source::Npz(ref file, None) => {
-                let mut archive = Archive::open(file.try_clone().map_err(unreadable)?)?;
+                let mut archive = Archive::open(file.try_clone()?)?;
                 if let Some(entries) = scipy::read(&mut archive)? {
                     return entries.into_csr().map(bare);
                 }

@@ -1,10 +1,9 @@
 //! Lists of edges.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use derive_setters::Setters;
-use levelset_core::{Error, Result};
+use levelset_core::{Context, Error, Result, Setting, message};
 
 use super::cell::{Cell, canonical_name, is_missing};
 use super::decimal::DecimalMarks;
@@ -16,7 +15,7 @@ use crate::names::{
     SOURCES, TARGETS, find_any, is_identifier, is_unnamed, list, look_alikes, quote, select,
 };
 use crate::source::{self, Source};
-use crate::{Dataset, EmptyRows, ReadOptions, limits};
+use crate::{Dataset, EmptyRows, Input, ReadOptions, limits};
 
 const WEIGHTS: [&str; 2] = ["weight", "weights"];
 const FLOWS: [&str; 3] = ["flow", "weight", "weights"];
@@ -61,8 +60,8 @@ impl EdgeOptions {
     ///
     /// # Errors
     /// As that, but a flow may be negative.
-    pub fn read(&self, path: impl AsRef<Path>) -> Result<EdgeList> {
-        open(path.as_ref(), self)
+    pub fn read(&self, input: impl Into<Input>, cx: &Context) -> Result<EdgeList> {
+        open(&input.into(), self, cx)
     }
 }
 
@@ -70,12 +69,12 @@ impl EdgeOptions {
 ///
 /// # Errors
 /// If the columns cannot be told, or a weight is negative, infinite or not a number.
-pub fn read_edges(path: impl AsRef<Path>) -> Result<EdgeList> {
-    EdgeOptions::default().read(path)
+pub fn read_edges(input: impl Into<Input>, cx: &Context) -> Result<EdgeList> {
+    EdgeOptions::default().read(input, cx)
 }
 
-fn open(path: &Path, options: &EdgeOptions) -> Result<EdgeList> {
-    source::read(path, |source| match source {
+fn open(input: &Input, options: &EdgeOptions, cx: &Context) -> Result<EdgeList> {
+    source::read(input, cx, |source| match source {
         Source::Text(text) => read(Rows::open(text)?, options),
         Source::Memory(crate::Contents::Sparse(matrix)) => of_matrix(&matrix, options.flows),
         other if is_matrix(&other)? => Err(Error::input(
@@ -91,7 +90,7 @@ fn is_matrix(source: &Source) -> Result<bool> {
     let Source::Npz(file, None) = source else {
         return Ok(matches!(source, Source::MatrixMarket(_)));
     };
-    let mut archive = Archive::open(file.try_clone().map_err(source::unreadable)?)?;
+    let mut archive = Archive::open(file.try_clone()?)?;
     Ok(archive.word("format")?.is_some())
 }
 
@@ -149,19 +148,21 @@ impl Columns {
                 weight: weight.first().copied(),
                 doubtful: false,
             }),
-            _ => Err(Error::input(
-                "--columns names a graph's source, its target and optionally its weight; give two or three",
-            )),
+            _ => Err(Error::input(message![
+                Setting::new("columns"),
+                " names a graph's source, its target and optionally its weight; give two or three"
+            ])),
         }
     }
 
     fn by_name(layout: &mut Layout, options: &EdgeOptions) -> Result<Self> {
         let weights: &[&str] = if options.flows { &FLOWS } else { &WEIGHTS };
         let unclear = |found: String| {
-            Error::input(format!(
+            Error::input(message![
                 "{found}, but a list of edges has the columns source,target and optionally weight; \
-                 put those names in its header, or name the columns with --columns"
-            ))
+                 put those names in its header, or name the columns with ",
+                Setting::new("columns")
+            ])
         };
         let Some(names) = &layout.header else {
             let weight = (layout.width == 3).then_some(2);
@@ -183,13 +184,14 @@ impl Columns {
                 others.iter().find(may_weigh).filter(|_| weight.is_none() && !options.certified)
             {
                 let ends = format!("{},{}", names[source], names[target]);
-                return Err(Error::input(format!(
-                    "column {} may hold the weights; take them with --columns {}, or give every edge \
-                     the weight 1 with --columns {}",
-                    quote(&names[c]),
-                    quote(&format!("{ends},{}", names[c])),
-                    quote(&ends)
-                )));
+                let (name, columns) =
+                    (quote(&names[c]), |names: &str| Setting::new("columns").at(quote(names)));
+                return Err(Error::input(message![
+                    "column {name} may hold the weights; take them with ",
+                    columns(&format!("{ends},{}", names[c])),
+                    ", or give every edge the weight 1 with ",
+                    columns(&ends)
+                ]));
             }
             if !others.is_empty() {
                 let ignored: Vec<String> = others.iter().map(|&c| names[c].clone()).collect();
@@ -259,11 +261,14 @@ fn read(mut rows: Rows, options: &EdgeOptions) -> Result<EdgeList> {
     if let Some(name) = nodes.iter().find(|name| !name.is_empty() && is_missing(name)) {
         let is_numbered = |own: &String| is_missing(own) || own.parse::<i128>().is_ok();
         if !options.certified && nodes.iter().all(is_numbered) {
-            return Err(Error::input(format!(
-                "the node {} among numbered ones looks like a missing value; empty those cells and \
-                 pass --drop-incomplete, or give the node a number",
-                quote(name)
-            )));
+            let name = quote(name);
+            let dropping =
+                message!["empty those cells and pass ", Setting::new("drop_incomplete"), ", or "];
+            return Err(Error::input(message![
+                "the node {name} among numbered ones looks like a missing value; ",
+                dropping.offered(),
+                "give the node a number"
+            ]));
         }
         notes.push(format!("read {} as the name of a node, not as a missing value", quote(name)));
     }

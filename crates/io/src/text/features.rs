@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use levelset_core::{Error, Matrix, Result};
+use levelset_core::{Error, Matrix, Result, message};
 
 use super::cell::{Cell, Tally, is_formatted_number};
 use super::decimal::DecimalMarks;
@@ -202,25 +202,26 @@ impl Column {
             && kinds().all(|cell| cell.value().is_none())
             && record.cells().skip(self.position).any(|text| Cell::parse(text) == Cell::Word);
         let fault = match Cell::parse(text) {
-            _ if no_numbers && row == 0 => format!(
+            _ if no_numbers && row == 0 => message![
                 "{shown} is not a number, nor is the rest of the line; delete the line if it holds \
                  units or a second header, or fill in its missing values"
-            ),
-            Cell::Word if row == 0 && self.name.is_none() => format!(
+            ],
+            Cell::Word if row == 0 && self.name.is_none() => message![
                 "{shown} is not a number; correct it, or if this line is the header, put each of \
                  its names in quotes"
-            ),
-            Cell::Missing => format!("the value is missing ({shown}); {}", options.cure()),
-            Cell::Word if is_formatted_number(text) => format!(
+            ],
+            Cell::Missing => message!["the value is missing ({shown}); ", options.cure()],
+            Cell::Word if is_formatted_number(text) => message![
                 "{shown} is not a plain number; save the column without thousands separators, \
                  units or symbols, or leave it out with `columns`"
-            ),
-            Cell::Word => format!(
+            ],
+            Cell::Word => message![
                 "{shown} is not a number; correct it, or leave the column out with `columns`"
-            ),
-            _ => format!("{shown} is infinite; correct it or remove the row"),
+            ],
+            _ => message!["{shown} is infinite; correct it or remove the row"],
         };
-        Error::input(format!("line {} (row {row}), column {}: {fault}", record.line, self.label()))
+        let (line, column) = (record.line, self.label());
+        Error::input(message!["line {line} (row {row}), column {column}: ", fault])
     }
 
     fn label(&self) -> String {

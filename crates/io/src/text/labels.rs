@@ -1,9 +1,8 @@
 //! Files of cluster labels.
 
 use std::collections::HashSet;
-use std::path::Path;
 
-use levelset_core::{Error, Result};
+use levelset_core::{Context, Error, Result};
 
 use super::cell::{Cell, canonical_name};
 use super::records::{Record, Separator};
@@ -11,7 +10,7 @@ use super::rows::Rows;
 use super::separator;
 use crate::names::{find_any, is_identifier, is_unnamed, list, look_alikes, quote};
 use crate::source::{self, Source};
-use crate::{Dataset, EmptyRows, ReadOptions, TextColumn, formula_guard, limits};
+use crate::{Dataset, EmptyRows, Input, ReadOptions, TextColumn, formula_guard, limits};
 
 /// In order of preference.
 const LABELS: [&str; 8] =
@@ -44,9 +43,9 @@ pub struct LabelFile {
 ///
 /// # Errors
 /// If the column of labels cannot be told, or a node is missing or listed twice.
-pub fn read_labels(path: impl AsRef<Path>) -> Result<LabelFile> {
+pub fn read_labels(input: impl Into<Input>, cx: &Context) -> Result<LabelFile> {
     let options = ReadOptions::default().with_missing_allowed(true).with_text_sufficient();
-    source::read(path.as_ref(), |source| match source {
+    source::read(&input.into(), cx, |source| match source {
         Source::Text(text) => from_rows(Rows::open_with(text, label_separator)?),
         table @ Source::Parquet(_) => from_parquet(crate::dataset::dataset(table, &options)?),
         array => from_array(crate::dataset::dataset(array, &options)?),

@@ -15,13 +15,12 @@ mod rows;
 mod separator;
 
 use std::io::Cursor;
-use std::path::Path;
 
-use levelset_core::{Error, Result, View};
+use levelset_core::{Context, Error, Result, View};
 
 use crate::names::is_unnamed;
 use crate::source::{self, Source};
-use crate::{TextColumn, formula_guard, limits, output};
+use crate::{Input, TextColumn, formula_guard, limits, output};
 pub(crate) use cell::Cell;
 pub use cell::is_missing;
 pub use edges::{EdgeList, EdgeOptions, read_edges};
@@ -51,8 +50,8 @@ pub struct TextRow {
 
 /// Reads a table with a header, in any of the text forms that [`read_dataset`](crate::read_dataset)
 /// takes. Unnamed columns that are empty or number the rows are dropped.
-pub fn read_text_table(path: impl AsRef<Path>) -> Result<TextTable> {
-    source::read(path.as_ref(), |source| {
+pub fn read_text_table(input: impl Into<Input>, cx: &Context) -> Result<TextTable> {
+    source::read(&input.into(), cx, |source| {
         let Source::Text(text) = source else {
             return Err(Error::input(
                 "it is an array, a Parquet file or an archive; save the table as CSV",

@@ -12,12 +12,13 @@ mod xyz;
 use std::io::BufReader;
 use std::path::Path;
 
-use levelset_core::{Error, Result, Trajectory, Within};
+use levelset_core::{Context, Error, Result, Setting, Trajectory, Within, message};
 
 use crate::arrays::Archive;
+use crate::cancel::Cancel;
 use crate::lines::Lines;
-use crate::memory::{Contents, in_memory};
 use crate::source::{self, Source, extension};
+use crate::{Contents, Input};
 use atoms::Atoms;
 use frames::Frames;
 
@@ -32,19 +33,17 @@ fn text_reader(path: &Path) -> Option<TextReader> {
     }
 }
 
-/// Whether `path` is for [`read_trajectory`], going by its extension.
+/// Whether `input` is for [`read_trajectory`], going by its extension.
 ///
 /// A `.npz` file must have the arrays of MD17, and a `.xyz` file must not be a table of points.
-pub fn is_trajectory(path: impl AsRef<Path>) -> bool {
-    let path = path.as_ref();
-    if let Some(answer) =
-        in_memory(path, |contents| Some(matches!(contents, Contents::Trajectory(_))))
-    {
-        return answer;
-    }
+pub fn is_trajectory(input: impl Into<Input>) -> bool {
+    let input = input.into();
+    let Some(path) = input.path() else {
+        return matches!(input.contents(), Some(Contents::Trajectory(_)));
+    };
     // Looking into a pipe would use it up.
     let look = |test: fn(Source) -> Result<bool>| {
-        path.is_file() && source::read(path, test).unwrap_or(false)
+        path.is_file() && source::read(&input, Cancel::default(), test).unwrap_or(false)
     };
     match extension(path).as_str() {
         "xtc" | "dcd" => true,
@@ -69,21 +68,24 @@ pub fn is_trajectory(path: impl AsRef<Path>) -> bool {
 /// If a frame is cut short or differs in its atoms from the first or from the topology, an element is
 /// unknown, or a coordinate is not finite.
 pub fn read_trajectory(
-    path: impl AsRef<Path>,
-    topology: Option<&Path>,
+    input: impl Into<Input>,
+    topology: Option<&Input>,
+    cx: &Context,
 ) -> Result<(Trajectory, Vec<String>)> {
-    let path = path.as_ref();
-    let topology = topology.map(read_topology).transpose()?;
-    source::read(path, |source| {
+    let input = input.into();
+    let path = input.name();
+    let topology = topology.map(|topology| read_topology(topology, cx)).transpose()?;
+    source::read(&input, cx, |source| {
         let mut frames = Frames::all(topology.as_ref().map(|atoms| atoms.elements.len()));
         match (source, extension(path).as_str(), text_reader(path)) {
             (Source::Memory(Contents::Trajectory(frames)), ..) => return Ok((frames, Vec::new())),
             (Source::Npz(file, _), ..) => md17::read(Archive::open(file)?, &mut frames)?,
             (Source::Text(text), _, Some(read)) => read(Lines::new(text), &mut frames)?,
             (_, "xtc" | "dcd", _) if topology.is_none() => {
-                return Err(Error::input(
-                    "it does not name its atoms; give a PDB, GRO or XYZ file of them as --topology",
-                ));
+                return Err(Error::input(message![
+                    "it does not name its atoms; give a PDB, GRO or XYZ file of them as ",
+                    Setting::new("topology")
+                ]));
             }
             // Without a byte-order mark, bytes come through as they are.
             (Source::Text(bytes), "xtc", _) => xtc::read(BufReader::new(bytes), &mut frames)?,
@@ -100,12 +102,12 @@ pub fn read_trajectory(
     })
 }
 
-fn read_topology(path: &Path) -> Result<Atoms> {
-    let Some(read) = text_reader(path) else {
+fn read_topology(input: &Input, cx: &Context) -> Result<Atoms> {
+    let Some(read) = text_reader(input.name()) else {
         let fault = Error::input("a topology must be a .pdb, .gro or .xyz file; convert it to one");
-        return Err(fault).within(path.display());
+        return Err(fault).within(input.display());
     };
-    source::read(path, |source| {
+    source::read(input, cx, |source| {
         let Source::Text(text) = source else {
             return Err(Error::input(
                 "it is not what its extension says; give a PDB, GRO or XYZ file",

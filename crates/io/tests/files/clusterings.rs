@@ -4,13 +4,14 @@ use levelset_core::Matrix;
 use levelset_io::{EdgeList, LabelFile, Output, TextColumn, read_edges, read_labels};
 
 use super::*;
+use crate::context;
 
 fn edges(text: &str) -> Result<EdgeList> {
-    with_file("edges.csv", text, |path| read_edges(path))
+    with_file("edges.csv", text, |path| read_edges(path, &context()))
 }
 
 fn labels(text: &str) -> Result<LabelFile> {
-    with_file("labels.csv", text, |path| read_labels(path))
+    with_file("labels.csv", text, |path| read_labels(path, &context()))
 }
 
 #[test]
@@ -90,14 +91,17 @@ fn names_with_spaces_and_an_index_leave_the_columns_as_they_are() {
 
 #[test]
 fn labels_and_edges_may_be_stored_as_text_arrays_or_parquet() {
-    assert_eq!(read_labels(fixture("words.npy")).unwrap().labels, ["T cell", "ß", "T cell"]);
-    let file = read_labels(fixture("graph.parquet")).unwrap();
+    assert_eq!(
+        read_labels(fixture("words.npy"), &context()).unwrap().labels,
+        ["T cell", "ß", "T cell"]
+    );
+    let file = read_labels(fixture("graph.parquet"), &context()).unwrap();
     assert_eq!(file.labels, ["7", "", "7"]);
-    let list = read_edges(fixture("graph.parquet")).unwrap();
+    let list = read_edges(fixture("graph.parquet"), &context()).unwrap();
     assert_eq!(list.nodes, ["a, b", "=c", "d"]);
     assert_eq!(list.edges, [(0, 1, 1.5), (1, 2, 2.0), (2, 0, 0.25)]);
-    assert_refused(read_edges(fixture("counting.npy")), "a row source,target[,weight]");
-    assert_refused(read_edges(fixture("csr.npz")), "it is a matrix");
+    assert_refused(read_edges(fixture("counting.npy"), &context()), "a row source,target[,weight]");
+    assert_refused(read_edges(fixture("csr.npz"), &context()), "it is a matrix");
 }
 
 #[test]
@@ -140,7 +144,7 @@ fn written_labels_read_back() {
     output.npy(&vector, ndarray::array![1.0, -0.0, 2.5].into_dyn().view()).unwrap();
     output.npy(&matrix, Matrix::eye(2).into_dyn().view()).unwrap();
     output.commit().unwrap();
-    assert_eq!(read_labels(table).unwrap().labels, names);
-    assert_eq!(read_labels(vector).unwrap().labels, ["1", "0", "2.5"]);
-    assert_refused(read_labels(matrix), "2 columns");
+    assert_eq!(read_labels(table, &context()).unwrap().labels, names);
+    assert_eq!(read_labels(vector, &context()).unwrap().labels, ["1", "0", "2.5"]);
+    assert_refused(read_labels(matrix, &context()), "2 columns");
 }

@@ -3,6 +3,7 @@
 use levelset_core::Seed;
 use levelset_io::{ReadOptions, read_dataset, read_text_table};
 
+use crate::context;
 use crate::fixture;
 
 #[test]
@@ -30,14 +31,14 @@ fn damaged_files_never_panic() {
         std::fs::write(&path, &bytes).unwrap();
         let missing_allowed = random.index(2) == 0;
         let options = ReadOptions::default().with_missing_allowed(missing_allowed);
-        if let Ok(data) = read_dataset(&path, &options) {
+        if let Ok(data) = read_dataset(&path, &options, &context()) {
             let (rows, width) = data.values.dim();
             assert!(rows > 0 && width > 0 && data.names.is_none_or(|names| names.len() == width));
             assert!(data.identifiers.iter().all(|column| column.cells.len() == rows));
             assert!(data.values.iter().all(|v| v.is_finite() || (missing_allowed && v.is_nan())));
             accepted += 1;
         }
-        if let Ok(table) = read_text_table(&path) {
+        if let Ok(table) = read_text_table(&path, &context()) {
             assert!(table.rows.iter().all(|row| row.cells.len() == table.header.len()));
         }
     }

@@ -15,8 +15,12 @@ mod trajectories;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use levelset_core::Result;
+use levelset_core::{Context, Result};
 use levelset_io::{Dataset, ReadOptions, read_dataset};
+
+fn context() -> Context {
+    Context::new(std::sync::Arc::new(levelset_linalg::Faer))
+}
 
 fn with_file<T>(name: &str, bytes: impl AsRef<[u8]>, read: impl FnOnce(&Path) -> T) -> T {
     let folder = tempfile::tempdir().unwrap();
@@ -26,7 +30,7 @@ fn with_file<T>(name: &str, bytes: impl AsRef<[u8]>, read: impl FnOnce(&Path) ->
 }
 
 fn read_with(bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Dataset> {
-    with_file("data.csv", bytes, |path| read_dataset(path, options))
+    with_file("data.csv", bytes, |path| read_dataset(path, options, &context()))
 }
 
 fn read(bytes: impl AsRef<[u8]>) -> Result<Dataset> {

@@ -7,7 +7,7 @@ use levelset_core::{Matrix, Seed};
 use levelset_io::{Output, TextColumn, read_arrays, read_dataset, read_json};
 use ndarray::{Array, array};
 
-use crate::{assert_refused, missing_allowed, read_with, strings};
+use crate::{assert_refused, context, missing_allowed, read_with, strings};
 
 fn listing(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name());
@@ -78,8 +78,8 @@ fn arrays_and_json_read_back() {
     output.json(&json, &[0.1 + 0.2]).unwrap();
     assert!(!npy.exists() && !json.exists());
     output.commit().unwrap();
-    assert_eq!(read_arrays(&npy).unwrap(), [("j".to_owned(), array.t().to_owned())]);
-    assert_eq!(read_dataset(&npy, &missing_allowed()).unwrap().values.dim(), (4, 6));
+    assert_eq!(read_arrays(&npy, &context()).unwrap(), [("j".to_owned(), array.t().to_owned())]);
+    assert_eq!(read_dataset(&npy, &missing_allowed(), &context()).unwrap().values.dim(), (4, 6));
     assert_eq!(read_json::<[f64; 1]>(&json).unwrap(), [0.1 + 0.2]);
     assert_eq!(listing(&folder.path().join("a")), ["b", "r.json"]);
 }

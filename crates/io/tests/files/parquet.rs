@@ -4,7 +4,7 @@ use levelset_core::{PointCloud, Seed};
 use levelset_io::{ReadOptions, TextColumn, read_dataset, read_points};
 use ndarray::{Array2, array};
 
-use crate::{assert_refused, fixture, gzip, missing_allowed, read, strings, with_file};
+use crate::{assert_refused, context, fixture, gzip, missing_allowed, read, strings, with_file};
 
 fn choosing(names: &[&str]) -> ReadOptions {
     ReadOptions::default().with_columns(strings(names))
@@ -12,7 +12,7 @@ fn choosing(names: &[&str]) -> ReadOptions {
 
 #[test]
 fn every_type_keeps_its_value() {
-    let data = read_dataset(fixture("types.parquet"), &ReadOptions::default()).unwrap();
+    let data = read_dataset(fixture("types.parquet"), &ReadOptions::default(), &context()).unwrap();
     let halves = [7, 15, 31, 63].map(|bits| 2_f64.powi(bits));
     let mut expected = halves.map(|half| [-half, half - 1.0]).to_vec();
     expected.extend(halves.map(|half| [0.0, 2.0 * half - 1.0]));
@@ -33,11 +33,12 @@ fn every_type_keeps_its_value() {
     );
     assert!(data.notes[1].ends_with("\"blob\", \"tags\""), "{:?}", data.notes);
 
-    let spark = read_dataset(fixture("spark.parquet"), &ReadOptions::default()).unwrap();
+    let spark =
+        read_dataset(fixture("spark.parquet"), &ReadOptions::default(), &context()).unwrap();
     assert_eq!(spark.values, array![[-12.34], [0.07]]);
     assert_eq!(spark.identifiers, data.identifiers[4..]);
     assert_refused(
-        read_dataset(fixture("types.parquet"), &choosing(&["day"])),
+        read_dataset(fixture("types.parquet"), &choosing(&["day"]), &context()),
         "does not hold numbers",
     );
 }
@@ -47,28 +48,34 @@ fn lists_expand_under_every_codec_and_stay_single() {
     let expected = Array2::from_shape_fn((2100, 3), |(i, j)| ((3 * i + j) % 11) as f32);
     for codec in ["none", "snappy", "gzip", "zstd", "lz4"] {
         let table =
-            read_points(fixture(&format!("{codec}.parquet")), &ReadOptions::default()).unwrap();
+            read_points(fixture(&format!("{codec}.parquet")), &ReadOptions::default(), &context())
+                .unwrap();
         assert_eq!(table.points, PointCloud::F32(expected.clone()), "{codec}");
         assert_eq!(table.names.unwrap(), ["x", "v_0", "v_1"]);
     }
-    let chosen = read_dataset(fixture("zstd.parquet"), &choosing(&["v_1", "X"])).unwrap();
+    let chosen =
+        read_dataset(fixture("zstd.parquet"), &choosing(&["v_1", "X"]), &context()).unwrap();
     assert_eq!(chosen.values.row(1), array![5.0, 3.0]);
-    assert_refused(read_dataset(fixture("brotli.parquet"), &ReadOptions::default()), "Snappy");
+    assert_refused(
+        read_dataset(fixture("brotli.parquet"), &ReadOptions::default(), &context()),
+        "Snappy",
+    );
 }
 
 #[test]
 fn the_index_of_pandas_is_an_identifier() {
-    let data = read_dataset(fixture("pandas.parquet"), &ReadOptions::default()).unwrap();
+    let data =
+        read_dataset(fixture("pandas.parquet"), &ReadOptions::default(), &context()).unwrap();
     assert_eq!(data.values, Array2::from_shape_fn((3, 20), |(i, j)| (20 * i + j) as f64));
     assert_eq!(data.identifiers[0].cells, ["a", "b", "a"]);
     assert_eq!(data.identifiers[1], TextColumn::new("", strings(&["5", "3", "9"])));
-    let data = read_dataset(fixture("range.parquet"), &ReadOptions::default()).unwrap();
+    let data = read_dataset(fixture("range.parquet"), &ReadOptions::default(), &context()).unwrap();
     assert_eq!(data.identifiers, [TextColumn::new("", strings(&["1", "2"]))]);
 }
 
 #[test]
 fn nulls_and_ragged_lists_are_named() {
-    let read = |options: ReadOptions| read_dataset(fixture("gaps.parquet"), &options);
+    let read = |options: ReadOptions| read_dataset(fixture("gaps.parquet"), &options, &context());
     assert_refused(
         read(choosing(&["x"])),
         "row 1 (counting from 0), column \"x\": the value is missing",
@@ -89,8 +96,9 @@ fn a_column_called_par1_is_not_parquet() {
 
 #[test]
 fn damage_is_an_error_and_never_a_panic() {
-    let read =
-        |bytes: &[u8]| with_file("a.parquet", bytes, |path| read_dataset(path, &missing_allowed()));
+    let read = |bytes: &[u8]| {
+        with_file("a.parquet", bytes, |path| read_dataset(path, &missing_allowed(), &context()))
+    };
     let samples = ["types", "none", "zstd", "pandas"]
         .map(|name| std::fs::read(fixture(&format!("{name}.parquet"))).unwrap());
     assert_refused(read(&samples[0][..500]), "damaged");
@@ -116,8 +124,9 @@ fn damage_is_an_error_and_never_a_panic() {
 #[test]
 fn durations_periods_and_categories_are_no_measurements_unless_chosen() {
     for file in ["counts-arrow.parquet", "counts-pandas.parquet"].map(fixture) {
-        let read =
-            |names: &[&str]| read_dataset(&file, &choosing(names).with_measurements_only(true));
+        let read = |names: &[&str]| {
+            read_dataset(&file, &choosing(names).with_measurements_only(true), &context())
+        };
         assert_eq!(read(&[]).unwrap().values, array![[0.5], [1.5]]);
         assert_eq!(read(&["category"]).unwrap().values, array![[100.0], [200.0]]);
     }

@@ -1,5 +1,6 @@
 //! Revised MD17, whose sizes and bonds are known.
 
+use crate::context;
 use std::path::Path;
 
 use levelset_core::element::covalent_radius;
@@ -16,7 +17,7 @@ fn the_molecules_of_md17_have_their_frames_formulas_and_bonds() {
         ("paracetamol.xyz.gz", 4817, [8, 9, 1, 2], 20),
         ("benzene.xyz.gz", 1927, [6, 6, 0, 0], 12),
     ] {
-        let (trajectory, notes) = read_trajectory(folder.join(name), None).unwrap();
+        let (trajectory, notes) = read_trajectory(folder.join(name), None, &context()).unwrap();
         let elements = &trajectory.elements;
         let counts = [6, 1, 7, 8].map(|z| elements.iter().filter(|&&found| found == z).count());
         assert_eq!(

@@ -2,7 +2,7 @@
 
 use levelset_io::{read_dataset, read_json};
 
-use crate::{assert_refused, gzip, missing_allowed, read, read_with, with_file};
+use crate::{assert_refused, context, gzip, missing_allowed, read, read_with, with_file};
 
 #[test]
 fn a_faulty_cell_is_named_by_line_row_and_column() {
@@ -74,7 +74,10 @@ fn broken_tables_are_refused() {
     }
     let packed = gzip("x,y\n1,2\n".repeat(50).as_bytes());
     assert_refused(read(&packed[..packed.len() - 4]), "cut short");
-    assert_refused(read_dataset("no such file.csv", &missing_allowed()), "no such file.csv: ");
+    assert_refused(
+        read_dataset("no such file.csv", &missing_allowed(), &context()),
+        "no such file.csv: ",
+    );
 }
 
 #[test]

@@ -4,10 +4,12 @@ use levelset_core::{Csr, Result};
 use levelset_io::{ReadOptions, read_dataset, read_sparse};
 use ndarray::array;
 
-use crate::{assert_refused, fixture, gzip, read, with_file};
+use crate::{assert_refused, context, fixture, gzip, read, with_file};
 
 fn market(rest: &str) -> Result<Csr> {
-    with_file("a.mtx", format!("%%MatrixMarket matrix {rest}"), |path| read_sparse(path))
+    with_file("a.mtx", format!("%%MatrixMarket matrix {rest}"), |path| {
+        read_sparse(path, &context())
+    })
 }
 
 #[test]
@@ -15,12 +17,15 @@ fn scipy_files_keep_their_stored_zeros() {
     let expected = Csr::from_triplets(2, 3, [(0, 2, 1.5), (1, 0, 0.0), (1, 1, -2.0)]).unwrap();
     let dense = array![[0.0, 0.0, 1.5], [0.0, -2.0, 0.0]];
     for name in ["csr.npz", "csc.npz", "coo.npz", "coordinate.mtx"] {
-        assert_eq!(read_sparse(fixture(name)).unwrap(), expected, "{name}");
-        assert_eq!(read_dataset(fixture(name), &ReadOptions::default()).unwrap().values, dense);
+        assert_eq!(read_sparse(fixture(name), &context()).unwrap(), expected, "{name}");
+        assert_eq!(
+            read_dataset(fixture(name), &ReadOptions::default(), &context()).unwrap().values,
+            dense
+        );
     }
     let bytes = std::fs::read(fixture("array.mtx")).unwrap();
     assert_eq!(read(gzip(&bytes)).unwrap().values, dense);
-    assert_eq!(read_sparse(fixture("array.mtx")).unwrap().nnz(), 6);
+    assert_eq!(read_sparse(fixture("array.mtx"), &context()).unwrap().nnz(), 6);
 }
 
 #[test]
@@ -37,7 +42,7 @@ fn one_triangle_is_mirrored() {
 
 #[test]
 fn a_square_table_stores_every_entry() {
-    let read = |text: &str| with_file("d.csv", text, |path| read_sparse(path));
+    let read = |text: &str| with_file("d.csv", text, |path| read_sparse(path, &context()));
     let entries = [(0, 0, 0.0), (0, 1, 2.5), (1, 0, 2.5), (1, 1, 0.0)];
     for text in [",a,b\na,0,2.5\nb,2.5,0\n", ",0,1\n0,0,2.5\n1,2.5,0\n", "0.0 2.5\n2.5 0.0\n"] {
         assert_eq!(read(text).unwrap(), Csr::from_triplets(2, 2, entries).unwrap());
@@ -68,7 +73,7 @@ fn faults_are_named() {
     }
     assert_refused(read("%%MatrixMarket matrix coordinate real general\n99999 99999 0\n"), "limit");
     assert_refused(
-        with_file("a.mtx", "2 2 1\n1 1 1\n", |path| read_sparse(path)),
+        with_file("a.mtx", "2 2 1\n1 1 1\n", |path| read_sparse(path, &context())),
         "%%MatrixMarket",
     );
 }

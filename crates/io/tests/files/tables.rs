@@ -4,7 +4,7 @@ use levelset_core::find_name;
 use levelset_io::{ReadOptions, TextColumn, read_text_table};
 use ndarray::array;
 
-use crate::{assert_refused, missing_allowed, read, read_with, strings, with_file};
+use crate::{assert_refused, context, missing_allowed, read, read_with, strings, with_file};
 
 fn columns(names: &[&str]) -> ReadOptions {
     ReadOptions::default().with_columns(strings(names))
@@ -113,7 +113,8 @@ fn rows_that_cross_buffers_are_whole() {
 
 #[test]
 fn a_dependency_table_keeps_its_paths_and_formulas() {
-    let table = |text: &str| with_file("depends.csv", text, |path| read_text_table(path));
+    let table =
+        |text: &str| with_file("depends.csv", text, |path| read_text_table(path, &context()));
     for text in [
         "# note\nmodel,a,b\nmy models/m 1.onnx,1,0\n\"atan2(y, x)\",0,1\n2 * x + 1, 1, 1\n",
         "sep=;\nmodel;a;b;\nmy models/m 1.onnx;1;0;\natan2(y, x);0;1;\n2 * x + 1;1;1;\n;;;\n",

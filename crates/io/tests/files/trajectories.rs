@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use levelset_core::{Matrix, Result, Seed, Trajectory};
-use levelset_io::{ReadOptions, is_trajectory, read_dataset, read_trajectory};
+use levelset_io::{Input, ReadOptions, is_trajectory, read_dataset, read_trajectory};
 use ndarray::{array, s};
 
-use crate::{assert_refused, fixture, gzip, with_file};
+use crate::{assert_refused, context, fixture, gzip, with_file};
 
 const ELEMENTS: [u8; 12] = [7, 1, 6, 1, 6, 1, 8, 1, 6, 8, 20, 17];
 
@@ -21,7 +21,9 @@ fn stored(name: &str) -> Vec<u8> {
 /// The binary formats get a topology.
 fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<(Trajectory, Vec<String>)> {
     let topology = (name.contains(".xtc") || name.contains(".dcd")).then(|| molecule("serine.gro"));
-    with_file(name, bytes, |path| read_trajectory(path, topology.as_deref()))
+    with_file(name, bytes, |path| {
+        read_trajectory(path, topology.map(Input::from).as_ref(), &context())
+    })
 }
 
 fn positions() -> Matrix {
@@ -35,7 +37,8 @@ fn is_close(a: &Matrix, b: &Matrix) -> bool {
 
 #[test]
 fn every_format_gives_the_same_frames() {
-    let cell = read_dataset(molecule("cell.npy"), &ReadOptions::default()).unwrap().values;
+    let cell =
+        read_dataset(molecule("cell.npy"), &ReadOptions::default(), &context()).unwrap().values;
     for (name, frames, is_periodic) in [
         ("serine.xyz", 3, false),
         ("md17.npz", 3, false),
@@ -68,7 +71,9 @@ fn every_format_gives_the_same_frames() {
             assert_eq!(read(&format!("{name}.GZ"), gzip(&stored(name))).unwrap().0, found);
         }
     }
-    let (pair, _) = read_trajectory(molecule("pair.xtc"), Some(&molecule("pair.xyz"))).unwrap();
+    let (pair, _) =
+        read_trajectory(molecule("pair.xtc"), Some(&molecule("pair.xyz").into()), &context())
+            .unwrap();
     assert!(is_close(&pair.positions, &positions().slice_move(s![.., ..6])));
 }
 
@@ -127,14 +132,15 @@ fn labels_are_symbols_unless_they_look_like_names() {
 #[test]
 fn a_topology_replaces_the_labels() {
     let types = "2\n\n1 0 0 0\n200 1 0 0\n";
-    let found =
-        with_file("a.xyz", types, |path| read_trajectory(path, Some(&molecule("pair.xyz"))));
+    let found = with_file("a.xyz", types, |path| {
+        read_trajectory(path, Some(&molecule("pair.xyz").into()), &context())
+    });
     assert_eq!(found.unwrap().0.elements, [7, 1]);
     for name in ["serine.xtc", "serine.dcd", "serine.xyz", "serine.pdb", "md17.npz"] {
-        let found = read_trajectory(molecule(name), Some(&molecule("pair.xyz")));
+        let found = read_trajectory(molecule(name), Some(&molecule("pair.xyz").into()), &context());
         assert_refused(found, "frame 0 has 12 atoms, but the topology has 2");
     }
-    assert_refused(read_trajectory(molecule("serine.xtc"), None), "--topology");
+    assert_refused(read_trajectory(molecule("serine.xtc"), None, &context()), "--topology");
 }
 
 #[test]

@@ -1,10 +1,8 @@
 //! A list of edges, as every kind of certificate reads it.
 
-use std::path::Path;
-
 use levelset_cluster::Affinity;
-use levelset_core::{Csr, Error, Result, Within};
-use levelset_io::{EdgeList, EdgeOptions};
+use levelset_core::{Context, Csr, Error, Result, Within};
+use levelset_io::{EdgeList, EdgeOptions, Input};
 
 use super::scope::{Scope, Selection};
 use crate::job::Edges;
@@ -73,24 +71,26 @@ fn merge_directions(list: &mut EdgeList, asymmetry: Asymmetry, is_version_1: boo
 impl Graph {
     /// The selected edges, as undirected. The `columns` of their ends and weights may be named.
     pub(super) fn read(
-        path: &Path,
+        input: &Input,
         columns: &[String],
         asymmetry: Asymmetry,
         selection: Selection,
+        cx: &Context,
     ) -> Result<Self> {
         let options = EdgeOptions::default().with_columns(columns.to_vec());
-        let list = options.with_certified(selection.recorded.is_some()).read(path)?;
-        let Edges { mut list, rows, nodes } = Edges::new(path, list, true, selection.drops())?;
-        let mut scope = selection.apply(nodes, Some(rows))?;
+        let list = options.with_certified(selection.recorded.is_some()).read(input, cx)?;
+        let Edges { mut list, rows, nodes } =
+            Edges::new(input.name(), list, true, selection.drops())?;
+        let mut scope = selection.apply(nodes, Some(rows), cx)?;
         list.notes.extend(scope.notes());
         Edges::restrict(&mut list, scope.edges.as_mut().expect("it was given"), &mut scope.rows)?;
         let are_added = merge_directions(&mut list, asymmetry, selection.is_version_1())
-            .within(path.display())?;
+            .within(input.display())?;
         let weights = match list.edges.iter().any(|edge| edge.2 != 1.0) {
             true => format!("The weights are the column {}", list.columns[2]),
             false => "Every edge has the weight 1".to_owned(),
         } + if are_added { ", and a pair's two directions are added." } else { "." };
-        let affinity = affinity(&list).within(path.display())?;
+        let affinity = affinity(&list).within(input.display())?;
         Ok(Self { affinity, scope, weights, notes: list.notes })
     }
 }

@@ -1,9 +1,7 @@
 //! A table of points, as every kind of certificate reads it.
 
-use std::path::Path;
-
-use levelset_core::{Error, Result};
-use levelset_io::{Dataset, feature_names, read_dataset};
+use levelset_core::{Context, Error, Result};
+use levelset_io::{Dataset, Input, feature_names, read_dataset};
 use ndarray::Axis;
 
 use super::scope::{Scope, Selection};
@@ -23,33 +21,37 @@ pub(crate) struct Table {
 
 /// The `columns` of a table or, if none are named, its measurements. For a certificate, those that it was made with.
 pub(super) fn read_features(
-    path: &Path,
+    input: &Input,
     columns: &[String],
     selection: Selection,
+    cx: &Context,
 ) -> Result<Table> {
-    let Some(recorded) = selection.recorded else { return read(path, columns, true, selection) };
+    let Some(recorded) = selection.recorded else {
+        return read(input, columns, true, selection, cx);
+    };
     // Version 1 records all the numeric columns as an empty list.
     if selection.is_version_1() || !columns.is_empty() {
-        return read(path, columns, false, selection);
+        return read(input, columns, false, selection, cx);
     }
     // The same numbers under other names, or under none, are the same data.
-    match read(path, &[], true, selection) {
+    match read(input, &[], true, selection, cx) {
         Ok(table) if table.features == recorded.features => Ok(table),
-        found => read(path, recorded.features, false, selection).or(found),
+        found => read(input, recorded.features, false, selection, cx).or(found),
     }
 }
 
 fn read(
-    path: &Path,
+    input: &Input,
     columns: &[String],
     measurements_only: bool,
     selection: Selection,
+    cx: &Context,
 ) -> Result<Table> {
     let is_label = |name: &str| name.eq_ignore_ascii_case("label");
     let drops = selection.drops();
     let with = |options: levelset_io::ReadOptions| {
         let options = options.with_measurements_only(measurements_only);
-        read_dataset(path, &options.with_certified(selection.recorded.is_some()))
+        read_dataset(input, &options.with_certified(selection.recorded.is_some()), cx)
     };
     // A gap among the labels is no fault of the features.
     let mut data = with(data_options(columns, drops)).or_else(|error| {
@@ -71,9 +73,9 @@ fn read(
     data.identifiers.retain(|column| !is_label(&column.name));
     let features =
         feature_names(data.names.as_deref(), &data.identifiers, columns, data.values.ncols());
-    let mut rows = Rows::of(path, &mut data, drops)?;
-    rows.require_all(path, data.values.view(), data.names.as_deref().unwrap_or_default())?;
-    let scope = selection.apply(rows, None)?;
+    let mut rows = Rows::of(input.name(), &mut data, drops)?;
+    rows.require_all(input.name(), data.values.view(), data.names.as_deref().unwrap_or_default())?;
+    let scope = selection.apply(rows, None, cx)?;
     data.values = scope.rows.keep(data.values);
     if let Some(labels) = scope.labels.as_ref().filter(|_| columns.is_empty()) {
         let is_telling = |name: &String| {
@@ -86,7 +88,7 @@ fn read(
                 "its column '{name}' holds the labels, which as a feature would certify themselves; name \
                  the features with --columns"
             );
-            return Err(Error::input(fault).within(path.display()));
+            return Err(Error::input(fault).within(input.display()));
         }
     }
     data.notes.extend(scope.notes());
@@ -94,11 +96,16 @@ fn read(
 }
 
 /// As [`read_features`], for rows that are taken to be independent draws.
-pub(crate) fn read_draws(path: &Path, columns: &[String], selection: Selection) -> Result<Table> {
-    if is_trajectory(path) {
+pub(crate) fn read_draws(
+    input: &Input,
+    columns: &[String],
+    selection: Selection,
+    cx: &Context,
+) -> Result<Table> {
+    if is_trajectory(input) {
         let fault = "a trajectory's frames are correlated, which this guarantee does not cover; \
                      give a table of independent rows";
-        return Err(Error::input(fault).within(path.display()));
+        return Err(Error::input(fault).within(input.display()));
     }
-    read_features(path, columns, selection)
+    read_features(input, columns, selection, cx)
 }

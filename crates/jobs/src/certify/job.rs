@@ -1,9 +1,9 @@
 //! `certify`, from files to files.
 
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
 
 use levelset_core::{Context, Event, Matrix, Message, Result, View, Within};
+use levelset_io::Input;
 use levelset_validate::analysis::{Budget, ClusterAnalysis, ClusterFindings, Clustering};
 use levelset_validate::certificate::Certifier;
 
@@ -25,8 +25,8 @@ const FILES: [&str; 5] = ["labels", "better-labels", "rival-labels", "points", "
 /// Clusters a file or takes its labels, and certifies them. `docs/certify.md` describes the files.
 #[derive(Debug, Clone)]
 pub struct CertifyJob {
-    data: PathBuf,
-    labels: Option<PathBuf>,
+    data: Input,
+    labels: Option<Input>,
     clusters: Option<RangeInclusive<usize>>,
     reading: Reading,
     drop_incomplete: bool,
@@ -37,7 +37,7 @@ pub struct CertifyJob {
 
 impl CertifyJob {
     /// A job on the points in `data`. It also needs labels, or a number of clusters.
-    pub fn new(data: impl Into<PathBuf>) -> Self {
+    pub fn new(data: impl Into<Input>) -> Self {
         let (reading, clustering, settings) = Default::default();
         Self {
             data: data.into(),
@@ -53,8 +53,8 @@ impl CertifyJob {
 
     /// Certifies the labels in this file.
     #[must_use]
-    pub fn with_labels(mut self, path: impl Into<PathBuf>) -> Self {
-        self.labels = Some(path.into());
+    pub fn with_labels(mut self, input: impl Into<Input>) -> Self {
+        self.labels = Some(input.into());
         self
     }
 
@@ -206,8 +206,8 @@ impl CertifyJob {
         let inputs =
             self.labels.iter().chain([&self.data]).chain(&self.reading.trajectory.topology);
         let mut output = Destination::prepare(self.destination.as_ref(), inputs, &FILES)?;
-        let _reading = start_reading(cx)?;
-        let selection = Selection::new(self.drop_incomplete, self.labels.as_deref());
+        start_reading(cx)?;
+        let selection = Selection::new(self.drop_incomplete, self.labels.as_ref());
         let subject = self.reading.read(&self.data, None, selection, cx)?;
         let (criterion, rows) = (&*subject.criterion, &subject.scope.rows);
         let (clusters, names) = clusters(subject.scope.given()?, &self.clusters);
@@ -262,7 +262,7 @@ impl CertifyJob {
         )?;
         keep_if_stronger(to, &result, &mut output);
         result.files = to.files(&output);
-        let name = self.data.file_name().unwrap_or_default().to_string_lossy();
+        let name = self.data.name().file_name().unwrap_or_default().to_string_lossy();
         let notes = to
             .save(output, &result, || picture.html(&name, &result), cx)?
             .record(&mut result.stamp);

@@ -1,10 +1,10 @@
 //! A file of labels, matched to the rows of the data.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use levelset_core::{Error, Partition, Result, Within};
-use levelset_io::{LabelFile, TextColumn, is_missing, read_labels};
+use levelset_core::{Context, Error, Partition, Result, Within};
+use levelset_io::{Input, LabelFile, TextColumn, is_missing, read_labels};
 use ndarray::ArrayView1;
 
 use crate::job::{NOISE, Rows, missing, notes_on};
@@ -88,20 +88,27 @@ fn lone(labels: &[String]) -> Option<String> {
 
 impl Labels {
     /// A missing label is an error, unless `rows` drops the incomplete ones.
-    pub(super) fn read(path: &Path, rows: &Rows, are_nodes: bool) -> Result<Self> {
-        let file = read_labels(path)?;
-        let places = places(&file, rows, are_nodes).within(path.display())?;
+    pub(super) fn read(input: &Input, rows: &Rows, are_nodes: bool, cx: &Context) -> Result<Self> {
+        let file = read_labels(input, cx)?;
+        let places = places(&file, rows, are_nodes).within(input.display())?;
         let cell = |place: Option<usize>| place.map_or("", |place| &file.labels[place]);
         if !rows.drops
             && let Some(row) = places.iter().position(|&at| is_missing(cell(at)))
         {
-            return Err(missing(path, places[row].unwrap_or(row), &file.column, cell(places[row])));
+            return Err(missing(
+                input.name(),
+                places[row].unwrap_or(row),
+                &file.column,
+                cell(places[row]),
+            ));
         }
         let cells = places.iter().map(|&at| (!is_missing(cell(at))).then(|| cell(at).to_owned()));
-        let notes =
-            notes_on(path, &[file.notes.clone(), Vec::from_iter(lone(&file.labels))].concat());
+        let notes = notes_on(
+            input.name(),
+            &[file.notes.clone(), Vec::from_iter(lone(&file.labels))].concat(),
+        );
         Ok(Self {
-            path: path.to_owned(),
+            path: input.name().to_owned(),
             column: file.column.clone(),
             cells: cells.collect(),
             notes,

@@ -1,8 +1,7 @@
 //! Which rows a certificate is about.
 
-use std::path::Path;
-
-use levelset_core::{Error, Partition, Result};
+use levelset_core::{Context, Error, Partition, Result};
+use levelset_io::Input;
 use serde::{Deserialize, Serialize};
 
 use super::labels::Labels;
@@ -51,7 +50,7 @@ impl LeftOut {
 #[derive(Clone, Copy)]
 pub(crate) struct Selection<'a> {
     drop_incomplete: bool,
-    labels: Option<&'a Path>,
+    labels: Option<&'a Input>,
     /// Present when a certificate is checked.
     pub(super) recorded: Option<Recorded<'a>>,
 }
@@ -67,7 +66,7 @@ pub(crate) struct Scope {
 
 impl<'a> Selection<'a> {
     /// For a job that makes a claim, about these `labels` or its own.
-    pub(crate) fn new(drop_incomplete: bool, labels: Option<&'a Path>) -> Self {
+    pub(crate) fn new(drop_incomplete: bool, labels: Option<&'a Input>) -> Self {
         Self { drop_incomplete, labels, recorded: None }
     }
 
@@ -87,9 +86,9 @@ impl<'a> Selection<'a> {
 
     /// Drops those of the `rows` that lack a label, or are noise. For a graph they are nodes, and the file's rows are
     /// `edges`. The rows that lack a value are dropped already, and a claim must list exactly those.
-    pub(super) fn apply(self, mut rows: Rows, edges: Option<Rows>) -> Result<Scope> {
+    pub(super) fn apply(self, mut rows: Rows, edges: Option<Rows>, cx: &Context) -> Result<Scope> {
         let missing_values = edges.as_ref().unwrap_or(&rows).dropped().to_vec();
-        let labels = self.labels.map(|path| Labels::read(path, &rows, edges.is_some()));
+        let labels = self.labels.map(|input| Labels::read(input, &rows, edges.is_some(), cx));
         let labels = labels.transpose()?;
         let mut missing_labels = labels.as_ref().map_or_else(Vec::new, |own| own.gaps(&rows));
         let mut noise = labels.as_ref().map_or_else(Vec::new, |own| own.noise(&rows));

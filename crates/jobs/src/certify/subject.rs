@@ -1,9 +1,8 @@
 //! What is clustered: points or a graph, read the same way by `certify` and by `verify`.
 
-use std::path::Path;
-
 use levelset_core::{Context, Error, Matrix, Result, Within};
 use levelset_explain::Featurizer;
+use levelset_io::Input;
 use levelset_validate::analysis::{Criterion, GraphCorrelation};
 use levelset_validate::certificate::{NormalizedCut, SumOfSquares};
 use serde::{Deserialize, Serialize};
@@ -53,17 +52,18 @@ impl Reading {
     /// Given the featuriser of a certificate, it reads a trajectory with that.
     pub(super) fn read(
         &self,
-        path: &Path,
+        input: &Input,
         stored: Option<Featurizer>,
         selection: Selection,
         cx: &Context,
     ) -> Result<Subject> {
-        if let Some((featurizer, x, mut notes)) = self.read_frames(path, stored, cx)? {
-            let scope = selection.apply(Rows::new(path, x.nrows(), selection.drops()), None)?;
+        if let Some((featurizer, x, mut notes)) = self.read_frames(input, stored, cx)? {
+            let scope =
+                selection.apply(Rows::new(input.name(), x.nrows(), selection.drops()), None, cx)?;
             let x = scope.rows.keep(x);
             notes.extend(scope.notes());
             let (criterion, features) = (
-                self.sum_of_squares(x, selection).within(path.display())?,
+                self.sum_of_squares(x, selection).within(input.display())?,
                 Some(featurizer.names()),
             );
             let description =
@@ -78,25 +78,25 @@ impl Reading {
             });
         }
         if self.criterion == CriterionName::Kmeans {
-            return self.read_points(path, selection);
+            return self.read_points(input, selection, cx);
         }
         if self.standardize {
             return Err(Error::input(
                 "a graph has no columns to standardise; leave that option out",
             ));
         }
-        self.read_graph(path, selection)
+        self.read_graph(input, selection, cx)
     }
 
-    fn read_graph(&self, path: &Path, selection: Selection) -> Result<Subject> {
+    fn read_graph(&self, input: &Input, selection: Selection, cx: &Context) -> Result<Subject> {
         let is_cut = self.criterion == CriterionName::Ncut;
         let asymmetry = if is_cut { Asymmetry::Added } else { Asymmetry::Refused };
         let Graph { affinity, scope, weights, mut notes } =
-            Graph::read(path, &self.columns, asymmetry, selection)?;
+            Graph::read(input, &self.columns, asymmetry, selection, cx)?;
         let criterion: Box<dyn Criterion> = if is_cut {
-            Box::new(NormalizedCut::new(affinity).within(path.display())?)
+            Box::new(NormalizedCut::new(affinity).within(input.display())?)
         } else {
-            let loss = GraphCorrelation::new(affinity, self.threshold).within(path.display())?;
+            let loss = GraphCorrelation::new(affinity, self.threshold).within(input.display())?;
             notes.push(format!(
                 "A pair attracts by its weight less the threshold, {}.",
                 loss.threshold()
@@ -115,19 +115,19 @@ impl Reading {
 
     fn read_frames(
         &self,
-        path: &Path,
+        input: &Input,
         stored: Option<Featurizer>,
         cx: &Context,
     ) -> Result<Option<(Featurizer, Matrix, Vec<String>)>> {
-        if self.criterion != CriterionName::Kmeans && (stored.is_some() || is_trajectory(path)) {
+        if self.criterion != CriterionName::Kmeans && (stored.is_some() || is_trajectory(input)) {
             return Err(Error::input("a trajectory is not a graph; leave out --graph"));
         }
         let Some(featurizer) = stored else {
-            return self.trajectory.features(path, &self.columns, cx);
+            return self.trajectory.features(input, &self.columns, cx);
         };
-        let (frames, notes) = self.trajectory.frames(path, &self.columns)?;
+        let (frames, notes) = self.trajectory.frames(input, &self.columns, cx)?;
         let x = featurizer.confirm(&frames, cx).and_then(|()| featurizer.apply(&frames, cx));
-        Ok(Some((featurizer, x.within(path.display())?, notes)))
+        Ok(Some((featurizer, x.within(input.display())?, notes)))
     }
 
     fn sum_of_squares(&self, x: Matrix, selection: Selection) -> Result<Box<dyn Criterion>> {
@@ -139,10 +139,10 @@ impl Reading {
         Ok(Box::new(loss?))
     }
 
-    fn read_points(&self, path: &Path, selection: Selection) -> Result<Subject> {
-        let Table { data, features, scope } = read_features(path, &self.columns, selection)?;
+    fn read_points(&self, input: &Input, selection: Selection, cx: &Context) -> Result<Subject> {
+        let Table { data, features, scope } = read_features(input, &self.columns, selection, cx)?;
         let (criterion, description) = (
-            self.sum_of_squares(data.values, selection).within(path.display())?,
+            self.sum_of_squares(data.values, selection).within(input.display())?,
             features_sentence(&features),
         );
         Ok(Subject {

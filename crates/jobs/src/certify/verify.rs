@@ -1,11 +1,11 @@
 //! `certificate.json`, and its check against a data file.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use levelset_core::{Context, Error, Message, Partition, Result};
 use levelset_explain::Featurizer;
-use levelset_io::Output;
+use levelset_io::{Input, Output};
 use levelset_validate::certificate::{Certificate, Claims};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -82,12 +82,12 @@ pub(super) fn write(
 /// Checks a `certificate.json` of this or any earlier release against a data file.
 #[derive(Debug, Clone)]
 pub struct VerifyJob {
-    certificate: PathBuf,
-    pub(super) data: PathBuf,
-    labels: Option<PathBuf>,
+    certificate: Input,
+    pub(super) data: Input,
+    labels: Option<Input>,
     pub(super) columns: Vec<String>,
     drop_incomplete: bool,
-    topology: Option<PathBuf>,
+    topology: Option<Input>,
     destination: Option<Destination>,
 }
 
@@ -133,13 +133,13 @@ pub(super) fn unreadable(error: Error) -> Error {
     }
 }
 
-fn other_labels(path: &Path) -> Error {
-    Error::Rejected(format!("it is about other labels than those in {}", path.display()))
+fn other_labels(labels: &Input) -> Error {
+    Error::Rejected(format!("it is about other labels than those in {}", labels.display()))
 }
 
 impl VerifyJob {
     /// A job on these two files.
-    pub fn new(certificate: impl Into<PathBuf>, data: impl Into<PathBuf>) -> Self {
+    pub fn new(certificate: impl Into<Input>, data: impl Into<Input>) -> Self {
         Self {
             certificate: certificate.into(),
             data: data.into(),
@@ -153,8 +153,8 @@ impl VerifyJob {
 
     /// Also checks that the certified clustering is the one in this label file.
     #[must_use]
-    pub fn with_labels(mut self, path: impl Into<PathBuf>) -> Self {
-        self.labels = Some(path.into());
+    pub fn with_labels(mut self, input: impl Into<Input>) -> Self {
+        self.labels = Some(input.into());
         self
     }
 
@@ -175,8 +175,8 @@ impl VerifyJob {
 
     /// Names a trajectory's atoms by this file. XTC and DCD need one.
     #[must_use]
-    pub fn with_topology(mut self, path: impl Into<PathBuf>) -> Self {
-        self.topology = Some(path.into());
+    pub fn with_topology(mut self, input: impl Into<Input>) -> Self {
+        self.topology = Some(input.into());
         self
     }
 
@@ -210,6 +210,7 @@ impl VerifyJob {
         proved: &mut Proved,
         certified: &[u32],
         scope: &Scope,
+        cx: &Context,
     ) -> Result<Vec<String>> {
         proved.statement += &scope.caveat();
         proved.dropped_rows = scope.dropped_rows();
@@ -218,7 +219,7 @@ impl VerifyJob {
                 " The clustering is the certificate's own; --labels compares it with a label file.";
             return Ok(Vec::new());
         };
-        let labels = Labels::read(path, &scope.rows, scope.edges.is_some())?;
+        let labels = Labels::read(path, &scope.rows, scope.edges.is_some(), cx)?;
         let given =
             scope.agrees_with(&labels).then(|| labels.partition(&scope.rows)).transpose()?;
         let Some((_, names)) = given.filter(|given| given.0 == Partition::of(certified).0) else {
@@ -230,7 +231,7 @@ impl VerifyJob {
     }
 
     fn proved(&self, cx: &Context) -> Result<Proved> {
-        let _reading = start_reading(cx)?;
+        start_reading(cx)?;
         let path = &self.certificate;
         match FORMAT.check(path) {
             Ok(()) => self.proved_of_loss(cx),
@@ -257,7 +258,7 @@ impl VerifyJob {
         if !self.columns.is_empty() {
             reading.columns.clone_from(&self.columns);
         }
-        if levelset_io::is_file(&self.data) && featurizer.is_some() != is_trajectory(&self.data) {
+        if self.data.is_stored() && featurizer.is_some() != is_trajectory(&self.data) {
             let kind = if featurizer.is_some() { "a trajectory" } else { "a table" };
             return Err(Error::Rejected(format!("it is about {kind}, which the data is not")));
         }
@@ -295,7 +296,7 @@ impl VerifyJob {
             notes: subject.notes,
             ..Proved::default()
         };
-        let names = self.conclude(&mut proved, certificate.labels(), &subject.scope)?;
+        let names = self.conclude(&mut proved, certificate.labels(), &subject.scope, cx)?;
         let swapped = |(name, own): (&String, &&u32)| {
             cluster_names.contains(name) && *name != cluster_names[**own as usize]
         };

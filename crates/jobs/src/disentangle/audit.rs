@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use levelset_core::{Context, Message, Result, Within};
 use levelset_disentangle::{Plan, TableAudit};
+use levelset_io::Input;
 use levelset_report::{AuditReport, printable};
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +23,7 @@ const FORMAT: Format = Format {
 /// Audits a dependency table's file. Each row counts as one output, and no model is opened.
 #[derive(Debug, Clone)]
 pub struct AuditJob {
-    depends: PathBuf,
+    depends: Input,
     destination: Option<Destination>,
 }
 
@@ -46,7 +47,7 @@ pub struct AuditResult {
 
 impl AuditJob {
     /// A job on the table `depends`.
-    pub fn new(depends: impl Into<PathBuf>) -> Self {
+    pub fn new(depends: impl Into<Input>) -> Self {
         Self { depends: depends.into(), destination: None }
     }
 
@@ -61,12 +62,12 @@ impl AuditJob {
     pub fn run(&self, cx: &Context) -> Result<AuditResult> {
         let to = self.destination.as_ref();
         let output = Destination::prepare(to, [&self.depends], &[])?;
-        let table = DependsFile::read(&self.depends)?.table;
+        let table = DependsFile::read(&self.depends, cx)?.table;
         let audit = table.audit().within(self.depends.display())?;
         let files = to.iter().flat_map(|to| to.files(&output)).collect();
         let mut result = AuditResult { stamp: FORMAT.stamp(), audit, notes: Vec::new(), files };
         if let Some(to) = to {
-            let name = self.depends.file_name().unwrap_or_default().to_string_lossy();
+            let name = self.depends.name().file_name().unwrap_or_default().to_string_lossy();
             let page = || AuditReport { name: &name, table: &table, audit: &result.audit }.render();
             result.notes = to.save(output, &result, page, cx)?.record(&mut result.stamp);
         }

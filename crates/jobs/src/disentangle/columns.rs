@@ -1,11 +1,10 @@
 //! The data of a dependency table's models, and the columns of it that each reads.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
 
-use levelset_core::{Error, Result, Within};
+use levelset_core::{Context, Error, Result, Within};
 use levelset_disentangle::Model;
-use levelset_io::{Dataset, ReadOptions, read_dataset};
+use levelset_io::{Dataset, Input, ReadOptions, read_dataset};
 use levelset_models::{Formula, NamedInput, OnnxModel, Selection, list_names};
 
 use crate::feeding::{columns_for, may_pick_columns, narrowed, order_note};
@@ -55,17 +54,18 @@ fn columns_read(readers: &[Reader], formulas: &[&str], header: &[String]) -> Opt
 
 /// Reads the `listed` columns, or else those that the models name, or else all.
 pub(super) fn read_data(
-    path: &Path,
+    input: &Input,
     mut options: ReadOptions,
     listed: &[String],
     readers: &[Reader],
     formulas: &[&str],
+    cx: &Context,
 ) -> Result<Dataset> {
     let all_may_pick = readers.iter().all(|reader| may_pick_columns(reader.inputs()));
     if listed.is_empty() && !readers.is_empty() && all_may_pick {
-        options = narrowed(options, path, |header| columns_read(readers, formulas, header))?;
+        options = narrowed(options, input, cx, |header| columns_read(readers, formulas, header))?;
     }
-    read_dataset(path, &options)
+    read_dataset(input, &options, cx)
 }
 
 /// Fails if two models that are fed in order would take an input of one name from different columns.

@@ -1,13 +1,11 @@
 //! The dependency table as a file: `model,<factor>,...`, then a row of 0s and 1s per model.
 
-use std::path::{Path, PathBuf};
-
-use levelset_core::{Error, Result, Within, find_name};
+use levelset_core::{Context, Error, Result, Within, find_name};
 use levelset_disentangle::DependencyTable;
-use levelset_io::{TextRow, TextTable, read_text_table};
+use levelset_io::{Input, TextRow, TextTable, read_text_table};
 
 pub(super) struct DependsFile {
-    pub(super) path: PathBuf,
+    pub(super) input: Input,
     pub(super) table: DependencyTable,
     /// The line of each row.
     lines: Vec<usize>,
@@ -60,8 +58,8 @@ fn marked<'a>(row: &TextRow, factors: &'a [String]) -> Result<Vec<&'a String>> {
 }
 
 impl DependsFile {
-    pub(super) fn read(path: &Path) -> Result<Self> {
-        let mut text = read_text_table(path)?;
+    pub(super) fn read(input: &Input, cx: &Context) -> Result<Self> {
+        let mut text = read_text_table(input, cx)?;
         tidy(&mut text);
         let parsed = || {
             let factors = text.header.get(1..).unwrap_or_default();
@@ -77,9 +75,9 @@ impl DependsFile {
             table.check()?;
             Ok(table)
         };
-        let table = parsed().within(path.display())?;
+        let table = parsed().within(input.display())?;
         Ok(Self {
-            path: path.to_owned(),
+            input: input.clone(),
             table,
             lines: text.rows.iter().map(|row| row.line).collect(),
         })
@@ -87,6 +85,6 @@ impl DependsFile {
 
     /// Where a row stands, for a message.
     pub(super) fn place(&self, row: usize) -> String {
-        format!("{}, line {}", self.path.display(), self.lines[row])
+        format!("{}, line {}", self.input.display(), self.lines[row])
     }
 }

@@ -1,10 +1,8 @@
 //! The main job, from files to files.
 
-use std::path::PathBuf;
-
 use levelset_core::{Context, Error, Event, Representation, Result, Seed};
 use levelset_disentangle::{Disentangler, DisentanglerFit};
-use levelset_io::Dataset;
+use levelset_io::{Dataset, Input};
 use levelset_report::{DisentangleReport, Truth};
 use ndarray::Axis;
 
@@ -21,20 +19,20 @@ const PLOTTED_ROWS: usize = 1000;
 /// Recovers the factors of a dependency table from files. `docs/disentangle.md` describes them.
 #[derive(Debug, Clone)]
 pub struct DisentangleJob {
-    data: Option<PathBuf>,
-    predictions: Option<PathBuf>,
-    depends: PathBuf,
+    data: Option<Input>,
+    predictions: Option<Input>,
+    depends: Input,
     columns: Vec<String>,
     drop_incomplete: bool,
-    truth: Option<PathBuf>,
-    calibration: Option<PathBuf>,
+    truth: Option<Input>,
+    calibration: Option<Input>,
     settings: Disentangler,
     destination: Option<Destination>,
 }
 
 impl DisentangleJob {
     /// A job on the table `depends`. It also needs data or predictions.
-    pub fn new(depends: impl Into<PathBuf>) -> Self {
+    pub fn new(depends: impl Into<Input>) -> Self {
         Self {
             data: None,
             predictions: None,
@@ -50,15 +48,15 @@ impl DisentangleJob {
 
     /// The rows that the table's models read. Beside predictions, it only supplies identifiers.
     #[must_use]
-    pub fn with_data(mut self, path: impl Into<PathBuf>) -> Self {
-        self.data = Some(path.into());
+    pub fn with_data(mut self, input: impl Into<Input>) -> Self {
+        self.data = Some(input.into());
         self
     }
 
     /// The models' outputs, whose columns the table then names.
     #[must_use]
-    pub fn with_predictions(mut self, path: impl Into<PathBuf>) -> Self {
-        self.predictions = Some(path.into());
+    pub fn with_predictions(mut self, input: impl Into<Input>) -> Self {
+        self.predictions = Some(input.into());
         self
     }
 
@@ -73,15 +71,15 @@ impl DisentangleJob {
 
     /// Scores the result against the true factors in this file. The fit never sees them.
     #[must_use]
-    pub fn with_truth(mut self, path: impl Into<PathBuf>) -> Self {
-        self.truth = Some(path.into());
+    pub fn with_truth(mut self, input: impl Into<Input>) -> Self {
+        self.truth = Some(input.into());
         self
     }
 
     /// Takes sign and units from the labelled rows in this file.
     #[must_use]
-    pub fn with_calibrate(mut self, path: impl Into<PathBuf>) -> Self {
-        self.calibration = Some(path.into());
+    pub fn with_calibrate(mut self, input: impl Into<Input>) -> Self {
+        self.calibration = Some(input.into());
         self
     }
 
@@ -100,18 +98,20 @@ impl DisentangleJob {
     }
 
     /// The tasks and their data, and the rows of the file that the data came from.
-    fn sources(&self, depends: &DependsFile) -> Result<(Sources, Rows)> {
+    fn sources(&self, depends: &DependsFile, cx: &Context) -> Result<(Sources, Rows)> {
         let options = data_options(&self.columns, self.drop_incomplete);
-        let (path, mut sources) = match (&self.predictions, &self.data) {
-            (Some(path), _) => (path, from_predictions(depends, path, options)?),
-            (None, Some(path)) => (path, from_models(depends, path, options, &self.columns)?),
+        let (input, mut sources) = match (&self.predictions, &self.data) {
+            (Some(input), _) => (input, from_predictions(depends, input, options, cx)?),
+            (None, Some(input)) => {
+                (input, from_models(depends, input, options, &self.columns, cx)?)
+            }
             (None, None) => {
                 return Err(Error::input("give a data file, or a table of predictions"));
             }
         };
-        let mut rows = Rows::of(path, &mut sources.data, self.drop_incomplete)?;
-        if let Some(data) = self.data.as_ref().filter(|&data| data != path) {
-            let mut data = rows.read_beside(data, &side_options(&[]).with_text_sufficient())?;
+        let mut rows = Rows::of(input.name(), &mut sources.data, self.drop_incomplete)?;
+        if let Some(data) = self.data.as_ref().filter(|&data| data != input) {
+            let mut data = rows.read_beside(data, &side_options(&[]).with_text_sufficient(), cx)?;
             data.identifiers.retain(|new| rows.identifiers.iter().all(|own| own.name != new.name));
             rows.identifiers.append(&mut data.identifiers);
         }
@@ -124,13 +124,16 @@ impl DisentangleJob {
         let inputs = inputs.into_iter().flatten().chain([&self.depends]);
         let mut output =
             Destination::prepare(self.destination.as_ref(), inputs, &["factors", "model.json"])?;
-        let _reading = start_reading(cx)?;
-        let depends = DependsFile::read(&self.depends)?;
-        let (Sources { tasks, mut data, files }, mut rows) = self.sources(&depends)?;
+        start_reading(cx)?;
+        let depends = DependsFile::read(&self.depends, cx)?;
+        let (Sources { tasks, mut data, files }, mut rows) = self.sources(&depends, cx)?;
         output.protect(&files)?;
         self.destination.iter().try_for_each(|_| check_room_for(&files))?;
-        let labels = |path: &Option<PathBuf>| {
-            path.as_ref().map(|path| Labels::read(path, &rows, &depends.table.factors)).transpose()
+        let labels = |input: &Option<Input>| {
+            input
+                .as_ref()
+                .map(|input| Labels::read(input, &rows, &depends.table.factors, cx))
+                .transpose()
         };
         let (truth, calibration) = (labels(&self.truth)?, labels(&self.calibration)?);
         // Only a few rows are meant to have a label for calibration, so its gaps drop nothing.
@@ -152,7 +155,7 @@ impl DisentangleJob {
             fit.findings.notes.extend_from_slice(&labels.notes);
         }
         fit.findings.notes.splice(0..0, data.notes.iter().cloned());
-        let shown = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
+        let shown = |input: &Option<Input>| input.as_ref().map(|input| input.display().to_string());
         let mut result = DisentangleResult {
             stamp: FORMAT.stamp(),
             findings: fit.findings.clone(),

@@ -1,11 +1,11 @@
 //! Known values of the factors: a whole table to score against, or a few rows to calibrate with.
 
 use std::f64::consts::TAU;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use levelset_core::{Context, Error, Matrix, Result, Within, find_name};
 use levelset_disentangle::{Disentangler, DisentanglerFit, FactorFindings};
-use levelset_io::{Dataset, read_dataset};
+use levelset_io::{Dataset, Input, read_dataset};
 use levelset_validate::Scoring;
 use ndarray::{ArrayView1, Axis};
 
@@ -109,8 +109,13 @@ fn period_of(
 }
 
 impl Labels {
-    pub(super) fn read(path: &Path, data: &Rows, factors: &[String]) -> Result<Self> {
-        let labels = read_dataset(path, &side_options(&[]))?;
+    pub(super) fn read(
+        input: &Input,
+        data: &Rows,
+        factors: &[String],
+        cx: &Context,
+    ) -> Result<Self> {
+        let labels = read_dataset(input, &side_options(&[]), cx)?;
         let aligned = || {
             let own = match &labels.names {
                 Some(names) => names.clone(),
@@ -152,7 +157,7 @@ impl Labels {
             let note = (!unused.is_empty()).then(|| {
                 format!(
                     "These columns of {} are empty or name no factor, and were not used: {}.",
-                    path.display(),
+                    input.display(),
                     unused.join(", ")
                 )
             });
@@ -160,13 +165,13 @@ impl Labels {
             let has_gap = |&row: &usize| wanted.iter().any(|&at| values[[row, at]].is_nan());
             Ok(Self {
                 gaps: pairs.into_iter().map(|pair| pair.1).filter(has_gap).collect(),
-                notes: notes_on(path, &labels.notes).into_iter().chain(note).collect(),
-                path: path.to_owned(),
+                notes: notes_on(input.name(), &labels.notes).into_iter().chain(note).collect(),
+                path: input.name().to_owned(),
                 names: found.into_iter().map(|(name, _)| name).collect(),
                 values,
             })
         };
-        aligned().within(path.display())
+        aligned().within(input.display())
     }
 
     /// Those of the rows that were not dropped.

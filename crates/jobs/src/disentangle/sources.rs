@@ -2,17 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Error, Result, TrainedModel, Within, find_name};
+use levelset_core::{Context, Error, Result, TrainedModel, Within, find_name};
 use levelset_disentangle::{Model, Reading, Task, Tasks};
-use levelset_io::{Dataset, ReadOptions, read_dataset};
-use levelset_models::OnnxModel;
+use levelset_io::{Dataset, Input, ReadOptions, read_dataset};
 use ndarray::Axis;
 
 use super::columns::{Reader, ReaderKind, connect, read_data};
 use super::depends::DependsFile;
 use super::selector::{self, Group};
 use crate::job::{column_names, has_extension};
-use crate::stored::{code, code_goes_by_name};
+use crate::stored::{code, code_goes_by_name, open_onnx};
 
 /// Files that users may take for models that levelset can run.
 const FOREIGN: [&str; 11] =
@@ -26,20 +25,21 @@ pub(super) struct Sources {
 }
 
 /// The file that a cell names, if it names one. Otherwise it is a formula.
-fn model_file(name: &str, depends: &DependsFile) -> Result<Option<PathBuf>> {
-    let path = depends.path.parent().unwrap_or(Path::new("")).join(name.replace('\\', "/"));
-    if FOREIGN.iter().any(|extension| has_extension(&path, extension)) {
+fn model_file(name: &str, depends: &DependsFile) -> Result<Option<Input>> {
+    let file = depends.input.beside(name.replace('\\', "/"));
+    let path = file.name();
+    if FOREIGN.iter().any(|extension| has_extension(path, extension)) {
         return Err(Error::input(format!(
             "{name} is not an ONNX file; export it to ONNX, or pass the models' outputs with --predictions"
         )));
     }
-    if has_extension(&path, "onnx") && !path.exists() {
+    if has_extension(path, "onnx") && file.path().is_some_and(|path| !path.exists()) {
         return Err(Error::input(format!(
             "there is no file {}; a model's path is relative to the table's folder",
             path.display()
         )));
     }
-    Ok(has_extension(&path, "onnx").then_some(path))
+    Ok(has_extension(path, "onnx").then_some(file))
 }
 
 /// The models that the table names, each opened once.
@@ -47,7 +47,7 @@ fn model_file(name: &str, depends: &DependsFile) -> Result<Option<PathBuf>> {
 struct Opened {
     readers: Vec<Reader>,
     /// For each reader: its file, or the name of its code, and its outputs.
-    sources: Vec<(PathBuf, Vec<Group>)>,
+    sources: Vec<(Input, Vec<Group>)>,
     /// All the files that they were read from.
     files: Vec<PathBuf>,
 }
@@ -63,14 +63,14 @@ impl Opened {
     /// The outputs that the table's row `index` names, or `None` if it holds a formula.
     fn choose(&mut self, depends: &DependsFile, index: usize) -> Result<Option<Chosen>> {
         let (name, selector) = selector::split(&depends.table.rows[index].name);
-        let given = code(Path::new(name));
-        let path = if given.is_some() { Some(name.into()) } else { model_file(name, depends)? };
-        let Some(path) = path else { return Ok(None) };
-        let known = self.sources.iter().position(|(own, _)| *own == path);
+        let named = depends.input.beside(name);
+        let input = if code(&named).is_some() { Some(named) } else { model_file(name, depends)? };
+        let Some(input) = input else { return Ok(None) };
+        let known = self.sources.iter().position(|(own, _)| *own == input);
         if known.is_none() {
-            let (kind, outputs) = self.open(&path, given)?;
+            let (kind, outputs) = self.open(&input)?;
             self.readers.push(Reader { name: name.into(), place: depends.place(index), kind });
-            self.sources.push((path, outputs));
+            self.sources.push((input, outputs));
         }
         let reader = known.unwrap_or(self.sources.len() - 1);
         let (columns, reading) =
@@ -78,14 +78,15 @@ impl Opened {
         Ok(Some(Chosen { reader, columns, reading }))
     }
 
-    fn open(&mut self, path: &Path, code: Option<Model>) -> Result<(ReaderKind, Vec<Group>)> {
-        if let Some(model) = code {
+    fn open(&mut self, input: &Input) -> Result<(ReaderKind, Vec<Group>)> {
+        if let Some(model) = code(input) {
             let all =
                 Group { name: "output".into(), columns: 0..model.output_dim(), classes: None };
-            return Ok((ReaderKind::Code { model, by_name: code_goes_by_name(path) }, vec![all]));
+            return Ok((ReaderKind::Code { model, by_name: code_goes_by_name(input) }, vec![all]));
         }
-        let model = OnnxModel::open(path)?;
-        self.files.extend(model.side_files().iter().cloned().chain([path.to_owned()]));
+        let model = open_onnx(input)?;
+        self.files
+            .extend(model.side_files().iter().cloned().chain(input.path().map(Path::to_owned)));
         let outputs = model.outputs().iter().map(Group::from).collect();
         Ok((ReaderKind::Onnx(Box::new(model)), outputs))
     }
@@ -103,9 +104,10 @@ impl Opened {
 /// `listed` some columns.
 pub(super) fn from_models(
     depends: &DependsFile,
-    data: &Path,
+    data: &Input,
     options: ReadOptions,
     listed: &[String],
+    cx: &Context,
 ) -> Result<Sources> {
     let (rows, mut opened) = (&depends.table.rows, Opened::default());
     let chosen = (0..rows.len()).map(|row| opened.choose(depends, row).within(depends.place(row)));
@@ -114,7 +116,7 @@ pub(super) fn from_models(
     let formulas: Vec<&str> = formulas.map(|(row, _)| row.name.as_str()).collect();
 
     let options = if opened.takes_nan() { options.with_missing_allowed(true) } else { options };
-    let mut data = read_data(data, options, listed, &opened.readers, &formulas)?;
+    let mut data = read_data(data, options, listed, &opened.readers, &formulas, cx)?;
     let models = connect(opened.readers, &mut data, listed)?;
     let names = column_names(data.names.as_deref(), data.values.ncols());
     let mut tasks = Tasks::new(&depends.table.factors);
@@ -164,10 +166,11 @@ fn prediction_columns(cell: &str, names: &[String]) -> Result<(Vec<usize>, Readi
 /// Rows that name columns of the table `predictions`. Its other columns are dropped.
 pub(super) fn from_predictions(
     depends: &DependsFile,
-    predictions: &Path,
+    predictions: &Input,
     options: ReadOptions,
+    cx: &Context,
 ) -> Result<Sources> {
-    let mut data = read_dataset(predictions, &options.with_missing_allowed(true))?;
+    let mut data = read_dataset(predictions, &options.with_missing_allowed(true), cx)?;
     let names = column_names(data.names.as_deref(), data.values.ncols());
     let rows = &depends.table.rows;
     let chosen: Vec<(Vec<usize>, Reading)> = if data.names.is_none()

@@ -1,10 +1,8 @@
 //! The data that is embedded or judged.
 
-use std::path::{Path, PathBuf};
-
 use levelset_core::{Context, Csr, Error, Result};
 use levelset_explain::Featurizer;
-use levelset_io::{PointTable, feature_names, read_points, read_sparse_table};
+use levelset_io::{Input, PointTable, feature_names, read_points, read_sparse_table};
 use levelset_manifold::Data;
 use serde::{Deserialize, Serialize};
 
@@ -15,15 +13,15 @@ use crate::molecule::TrajectoryOptions;
 /// Where the data is, and how to read it.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Source {
-    pub(super) path: PathBuf,
+    pub(super) input: Input,
     pub(super) columns: Vec<String>,
     pub(super) drop_incomplete: bool,
     pub(super) precomputed: bool,
     pub(super) trajectory: TrajectoryOptions,
     /// Columns of the data, or files with its rows, to colour the report by.
-    pub(super) colours: Vec<String>,
+    pub(super) colours: Vec<Input>,
     /// The same, for its tooltips.
-    pub(super) hover: Vec<String>,
+    pub(super) hover: Vec<Input>,
 }
 
 /// What a result records of its data.
@@ -50,22 +48,20 @@ pub(super) struct Labelling {
 
 impl Source {
     /// The files that must not be overwritten.
-    pub(super) fn files(&self) -> Vec<PathBuf> {
-        let colours =
-            self.colours.iter().chain(&self.hover).map(Path::new).filter(|path| path.is_file());
-        let own = self.trajectory.topology.iter().chain([&self.path]).cloned();
-        colours.map(Path::to_owned).chain(own).collect()
+    pub(super) fn files(&self) -> impl Iterator<Item = &Input> {
+        let colours = self.colours.iter().chain(&self.hover).filter(|input| input.is_stored());
+        colours.chain(&self.trajectory.topology).chain([&self.input])
     }
 
     /// Every row of the data. [`Labelling::keep`] then drops those that are incomplete.
     pub(super) fn read(&self, cx: &Context) -> Result<(Data, Labelling)> {
-        let rows = |count| Rows::new(&self.path, count, self.drop_incomplete);
+        let rows = |count| Rows::new(self.input.name(), count, self.drop_incomplete);
         if let Some((featurizer, x, notes)) =
-            self.trajectory.features(&self.path, &self.columns, cx)?
+            self.trajectory.features(&self.input, &self.columns, cx)?
         {
             if self.precomputed {
                 let fault = "a trajectory is not a matrix of distances; leave out --metric";
-                return Err(Error::input(fault).within(self.path.display()));
+                return Err(Error::input(fault).within(self.input.display()));
             }
             let (names, featurizer) = (Some(featurizer.names()), Some(featurizer));
             let rows = rows(x.nrows());
@@ -80,7 +76,7 @@ impl Source {
                     "a matrix of distances has no columns to pick; leave out --columns",
                 ));
             }
-            let (distances, identifiers, notes) = read_sparse_table(&self.path)?;
+            let (distances, identifiers, notes) = read_sparse_table(&self.input, cx)?;
             let rows = rows(distances.shape().0).with_table(identifiers, Default::default());
             return Ok((
                 Data::Distances(distances),
@@ -90,7 +86,7 @@ impl Source {
         let options =
             data_options(&self.columns, self.drop_incomplete).with_measurements_only(true);
         let PointTable { points, names, identifiers, notes, empty_rows, .. } =
-            read_points(&self.path, &options)?;
+            read_points(&self.input, &options, cx)?;
         let view = points.view();
         let features =
             Some(feature_names(names.as_deref(), &identifiers, &self.columns, view.ncols()));
@@ -100,7 +96,7 @@ impl Source {
     }
 
     pub(super) fn inputs(&self, labelling: &Labelling) -> Inputs {
-        let data = self.path.display().to_string();
+        let data = self.input.display().to_string();
         let trajectory = labelling.featurizer.as_ref().map(|_| self.trajectory.clone());
         Inputs {
             data,

@@ -1,9 +1,7 @@
 //! `levelset embed`.
 
-use std::path::PathBuf;
-
 use levelset_core::{Context, Event, Matrix, Result, Vector};
-use levelset_io::Output;
+use levelset_io::{Input, Output};
 use levelset_manifold::{Embedder, Embedding, Metric};
 use levelset_validate::Preservation;
 use ndarray::{Axis, concatenate};
@@ -66,15 +64,21 @@ macro_rules! file_setters {
 
         /// Shows these in the report's tooltips: columns of the data, or tables with its rows.
         #[must_use]
-        pub fn with_hover(mut self, hover: Vec<String>) -> Self {
-            self.source.hover = hover;
+        pub fn with_hover(
+            mut self,
+            hover: impl IntoIterator<Item = impl Into<levelset_io::Input>>,
+        ) -> Self {
+            self.source.hover = hover.into_iter().map(Into::into).collect();
             self
         }
 
         /// Offers the same first as the report's colours, and summarises the misplacement by their groups.
         #[must_use]
-        pub fn with_colors(mut self, colors: Vec<String>) -> Self {
-            self.source.colours = colors;
+        pub fn with_colors(
+            mut self,
+            colors: impl IntoIterator<Item = impl Into<levelset_io::Input>>,
+        ) -> Self {
+            self.source.colours = colors.into_iter().map(Into::into).collect();
             self
         }
 
@@ -90,8 +94,8 @@ pub(super) use file_setters;
 
 impl EmbedJob {
     /// Embeds the rows of `data` with the default settings.
-    pub fn new(data: impl Into<PathBuf>) -> Self {
-        let source = Source { path: data.into(), ..Source::default() };
+    pub fn new(data: impl Into<Input>) -> Self {
+        let source = Source { input: data.into(), ..Source::default() };
         Self { source, settings: Embedder::default(), destination: None }
     }
 
@@ -108,19 +112,19 @@ impl EmbedJob {
     pub fn run(&self, cx: &Context) -> Result<EmbedResult> {
         let (settings, to) = (&self.settings, self.destination.as_ref());
         settings.check()?;
-        let mut output = Destination::prepare(to, &self.source.files(), &FILES)?;
-        let _reading = start_reading(cx)?;
+        let mut output = Destination::prepare(to, self.source.files(), &FILES)?;
+        start_reading(cx)?;
         let (data, mut labelling) = self.source.read(cx)?;
         let data = labelling.keep(data)?;
         let preservation = Preservation::default().with_seed(settings.seed);
         let scored =
             settings.geometry.then(|| Scored::take(&data, settings.distance, preservation));
-        let shown = Shown::take(&self.source, &data, &labelling, to, settings.seed)?;
+        let shown = Shown::take(&self.source, &data, &labelling, to, settings.seed, cx)?;
         let dominant_column = labelling.dominant_column(&data);
 
         let embedding = settings
             .fit(data, cx)
-            .map_err(|error| labelling.blame(error, self.source.path.display()))?;
+            .map_err(|error| labelling.blame(error, self.source.input.display()))?;
         let scores = scored
             .map(|scored| scored.score(embedding.coordinates.view(), cx))
             .transpose()?

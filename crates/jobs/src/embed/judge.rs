@@ -1,9 +1,7 @@
 //! `levelset distortion`.
 
-use std::path::PathBuf;
-
 use levelset_core::{Context, Message, Result};
-use levelset_io::Dataset;
+use levelset_io::{Dataset, Input};
 use levelset_manifold::Distortion;
 use levelset_validate::Preservation;
 use ndarray::Axis;
@@ -22,7 +20,7 @@ use crate::job::{Rows, side_options, start_reading};
 #[derive(Debug, Clone)]
 pub struct DistortionJob {
     source: Source,
-    embedding: PathBuf,
+    embedding: Input,
     embedding_columns: Vec<String>,
     settings: Distortion,
     preservation: Preservation,
@@ -31,9 +29,9 @@ pub struct DistortionJob {
 
 impl DistortionJob {
     /// Judges the table `embedding`, whose rows are those of `data`.
-    pub fn new(data: impl Into<PathBuf>, embedding: impl Into<PathBuf>) -> Self {
+    pub fn new(data: impl Into<Input>, embedding: impl Into<Input>) -> Self {
         Self {
-            source: Source { path: data.into(), ..Source::default() },
+            source: Source { input: data.into(), ..Source::default() },
             embedding: embedding.into(),
             embedding_columns: Vec::new(),
             settings: Distortion::default(),
@@ -68,21 +66,21 @@ impl DistortionJob {
     /// Reads, measures and writes. On any error nothing is written.
     pub fn run(&self, cx: &Context) -> Result<DistortionResult> {
         let (settings, to) = (&self.settings, self.destination.as_ref());
-        let inputs = [self.source.files(), vec![self.embedding.clone()]].concat();
-        let mut output = Destination::prepare(to, &inputs, &["distortion", "metric"])?;
-        let _reading = start_reading(cx)?;
+        let inputs = self.source.files().chain([&self.embedding]);
+        let mut output = Destination::prepare(to, inputs, &["distortion", "metric"])?;
+        start_reading(cx)?;
         let (data, mut labelling) = self.source.read(cx)?;
         let (rows, columns) = (&mut labelling.rows, &self.embedding_columns);
-        let mut embedding = rows.read_beside(&self.embedding, &side_options(columns))?;
+        let mut embedding = rows.read_beside(&self.embedding, &side_options(columns), cx)?;
         without_identifiers(&mut embedding, rows, columns);
         let names = embedding.names.as_deref().unwrap_or(columns);
-        rows.require_all(&self.embedding, embedding.values.view(), names)?;
+        rows.require_all(self.embedding.name(), embedding.values.view(), names)?;
         embedding.values = rows.keep(embedding.values);
         let data = labelling.keep(data)?;
-        let files = format!("{} with {}", self.source.path.display(), self.embedding.display());
+        let files = format!("{} with {}", self.source.input.display(), self.embedding.display());
         let blame = |error| labelling.blame(error, &files);
         let scored = Scored::take(&data, settings.distance, self.preservation.clone());
-        let shown = Shown::take(&self.source, &data, &labelling, to, settings.seed)?;
+        let shown = Shown::take(&self.source, &data, &labelling, to, settings.seed, cx)?;
         let dominant_column = labelling.dominant_column(&data);
 
         let y = embedding.values.view();

@@ -1,9 +1,7 @@
 //! What a report holds of the user's data: the features, and the columns that were asked for. Reports get passed on.
 
-use std::path::Path;
-
-use levelset_core::{Error, Result, Seed, find_name};
-use levelset_io::{Dataset, TextColumn, text_name};
+use levelset_core::{Context, Error, Result, Seed, find_name};
+use levelset_io::{Dataset, Input, TextColumn, text_name};
 use levelset_manifold::Data;
 use levelset_report::{ColourValues, Colouring};
 
@@ -36,6 +34,7 @@ impl Shown {
         labelling: &Labelling,
         to: Option<&Destination>,
         seed: Seed,
+        cx: &Context,
     ) -> Result<Self> {
         let mut rows = seed.random().distinct(data.nrows(), SHOWN_ROWS);
         rows.sort_unstable();
@@ -46,16 +45,19 @@ impl Shown {
             let values = levelset_core::with_points!(cloud.view(), x => rows.iter().map(|&row| Into::into(x[[row, column]])).collect());
             Colouring { name: names[column].clone(), values: ColourValues::Numbers(values) }
         };
-        let named = |flag: &str, wanted: &[String]| {
-            let each = wanted.iter().map(|wanted| match find_name(names, wanted) {
-                Some(column) => Ok(vec![feature(column)]),
-                None => other_column(source, &labelling.rows, wanted, &in_file)?.ok_or_else(|| {
-                    Error::parameter(
-                        flag,
-                        wanted,
-                        "a column of the data, or a table with the same rows",
-                    )
-                }),
+        let named = |flag: &str, wanted: &[Input]| {
+            let each = wanted.iter().map(|wanted| {
+                match column_name(wanted).and_then(|name| find_name(names, name)) {
+                    Some(column) => Ok(vec![feature(column)]),
+                    None => other_column(source, &labelling.rows, wanted, &in_file, cx)?
+                        .ok_or_else(|| {
+                            Error::parameter(
+                                flag,
+                                wanted.display(),
+                                "a column of the data, or a table with the same rows",
+                            )
+                        }),
+                }
             });
             Ok::<_, Error>(each.collect::<Result<Vec<_>>>()?.concat())
         };
@@ -71,25 +73,33 @@ impl Shown {
     }
 }
 
-/// The column of the data that is no feature, or the columns of the file, that `wanted` names.
+/// The column that `input` may stand for. Data in memory stands for none.
+fn column_name(input: &Input) -> Option<&str> {
+    input.path()?.to_str()
+}
+
+/// The column of the data that is no feature, or the columns of the file, that `input` names.
 fn other_column(
     source: &Source,
     data: &Rows,
-    wanted: &str,
+    input: &Input,
     rows: &[usize],
+    cx: &Context,
 ) -> Result<Option<Vec<Colouring>>> {
+    let file = || input.is_stored().then(|| from_file(input, data, rows, cx)).transpose();
+    let Some(wanted) = column_name(input) else { return file() };
     let texts: Vec<String> = data.identifiers.iter().map(|column| column.name.clone()).collect();
     if let Some(at) = find_name(&texts, wanted).or_else(|| find_name(&texts, &text_name(wanted))) {
         return Ok(Some(vec![text(rows, &data.identifiers[at])]));
     }
     let unchosen = (!source.columns.is_empty())
-        .then(|| data.read_beside(&source.path, &side_options(&[wanted.into()])));
+        .then(|| data.read_beside(&source.input, &side_options(&[wanted.into()]), cx));
     if let Some(Ok(Dataset { values, names, .. })) = unchosen {
         let name = names.map_or_else(|| wanted.to_owned(), |names| names[0].clone());
         let values = ColourValues::Numbers(rows.iter().map(|&row| values[[row, 0]]).collect());
         return Ok(Some(vec![Colouring { name, values }]));
     }
-    Path::new(wanted).is_file().then(|| from_file(Path::new(wanted), data, rows)).transpose()
+    file()
 }
 
 fn text(rows: &[usize], column: &TextColumn) -> Colouring {
@@ -101,9 +111,9 @@ fn text(rows: &[usize], column: &TextColumn) -> Colouring {
 
 /// Each column of a table that has the data's rows, but an index. A gap in one is only a dot without
 /// a colour.
-fn from_file(path: &Path, data: &Rows, rows: &[usize]) -> Result<Vec<Colouring>> {
-    let table = data.read_beside(path, &side_options(&[]).with_text_sufficient())?;
-    let stem = path.file_prefix().unwrap_or_default().to_string_lossy();
+fn from_file(input: &Input, data: &Rows, rows: &[usize], cx: &Context) -> Result<Vec<Colouring>> {
+    let table = data.read_beside(input, &side_options(&[]).with_text_sufficient(), cx)?;
+    let stem = input.name().file_prefix().unwrap_or_default().to_string_lossy();
     let numbers = table.values.columns().into_iter().enumerate().map(|(at, column)| Colouring {
         name: table
             .names

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Error, PointCloud, Points, Result, Within, with_points};
+use levelset_core::{Context, Error, PointCloud, Points, Result, Within, with_points};
 use levelset_explain::Featurizer;
-use levelset_io::{Output, ReadOptions, read_dataset, read_points};
+use levelset_io::{Input, Output, ReadOptions, read_dataset, read_points};
 use levelset_manifold::{EmbeddingModel, ModelOutline};
 use ndarray::Axis;
 use rayon::prelude::*;
@@ -94,8 +94,8 @@ pub(crate) fn write(
 
 impl Beside {
     /// Only the name counts, so that a model reads nothing outside its own folder.
-    fn path(&self, model: &Path) -> PathBuf {
-        model.with_file_name(self.file.file_name().unwrap_or_default())
+    fn input(&self, model: &Input) -> Input {
+        model.beside(self.file.file_name().unwrap_or_default())
     }
 
     fn check(&self, values: Points) -> Result<()> {
@@ -110,22 +110,22 @@ impl Beside {
 }
 
 /// The model, its input, and the files beside it that it reads.
-pub(crate) fn open(path: &Path) -> Result<(EmbeddingModel, Reads, Vec<PathBuf>)> {
-    let File { columns, featurizer, model, .. } = FORMAT.open(path)?;
+pub(crate) fn open(input: &Input, cx: &Context) -> Result<(EmbeddingModel, Reads, Vec<PathBuf>)> {
+    let File { columns, featurizer, model, .. } = FORMAT.open(input)?;
     let reads = Reads { columns, featurizer };
     let (outline, points, table) = match model {
         Held::Whole(model) => return Ok((model, reads, Vec::new())),
         Held::Apart { outline, points, table } => (outline, points, table),
     };
-    let files = vec![points.path(path), table.path(path)];
+    let arrays = [points.input(input), table.input(input)];
     let assemble = || {
-        let cloud: PointCloud = read_points(&files[0], &ReadOptions::default())?.points;
-        let values = read_dataset(&files[1], &ReadOptions::default())?.values;
+        let cloud: PointCloud = read_points(&arrays[0], &ReadOptions::default(), cx)?.points;
+        let values = read_dataset(&arrays[1], &ReadOptions::default(), cx)?.values;
         points.check(cloud.view())?;
         table.check(values.view().into())?;
         EmbeddingModel::from_parts(outline, cloud, values)
     };
     let model =
-        assemble().within(format!("{}, which keeps two arrays beside it", path.display()))?;
-    Ok((model, reads, files))
+        assemble().within(format!("{}, which keeps two arrays beside it", input.display()))?;
+    Ok((model, reads, arrays.iter().filter_map(Input::path).map(Path::to_owned).collect()))
 }

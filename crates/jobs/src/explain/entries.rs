@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use levelset_core::{Context, Error, Result, TrainedModel, Within, find_name};
 use levelset_explain::{Family, Functions};
-use levelset_io::{is_file, read_dataset, read_list, read_text_table};
+use levelset_io::{read_dataset, read_list, read_text_table};
 use levelset_models::Formula;
 use ndarray::Axis;
 
@@ -26,7 +26,7 @@ const EXTENSIONS: [&str; 8] = ["onnx", "json", "csv", "tsv", "txt", "npy", "npz"
 
 /// Splits at the commas outside brackets and backticks.
 fn split(text: &str) -> Vec<&str> {
-    if is_file(text) {
+    if Path::new(text).is_file() {
         return vec![text];
     }
     let (mut depth, mut quoted) = (0, false);
@@ -77,8 +77,8 @@ impl<'a> Builder<'a> {
             self.add_formula(word, &format!("`{}`", word.replace('`', "``")))?;
         } else if word.eq_ignore_ascii_case("columns") {
             self.add_columns()?;
-        } else if is_file(path) || EXTENSIONS.iter().any(|own| has_extension(path, own)) {
-            self.add_file(path)?;
+        } else if path.is_file() || EXTENSIONS.iter().any(|own| has_extension(path, own)) {
+            self.add_file(&path.into())?;
         } else {
             self.add_line(word).within(match input.molecule() {
                 Some(_) => {
@@ -137,7 +137,7 @@ impl<'a> Builder<'a> {
                     match columns.find(|&column| text.contains(&names[column])) {
                         Some(_) if self.input.rows.drops => self.gaps.push(row),
                         Some(column) => {
-                            return Err(missing(self.input.path, row, &names[column], ""));
+                            return Err(missing(self.input.data.name(), row, &names[column], ""));
                         }
                         None => {}
                     }
@@ -150,17 +150,17 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn add_file(&mut self, path: &Path) -> Result<()> {
-        self.files.push(path.to_owned());
-        if is_model(path) {
-            return self.add_opened(open_model(path, &[], self.input, self.cx)?);
+    fn add_file(&mut self, file: &levelset_io::Input) -> Result<()> {
+        self.files.extend(file.path().map(Path::to_owned));
+        if is_model(file) {
+            return self.add_opened(open_model(file, &[], self.input, self.cx)?);
         }
-        let fault = match open_table(path, &[], self.input) {
+        let fault = match open_table(file, &[], self.input, self.cx) {
             Ok(opened) => return self.add_opened(opened),
             Err(fault) => fault,
         };
-        let at = |line: usize| format!("{}, line {line}", path.display());
-        if let Ok(table) = read_text_table(path)
+        let at = |line: usize| format!("{}, line {line}", file.display());
+        if let Ok(table) = read_text_table(file, self.cx)
             && let Some(formula) = find_name(&table.header, "formula")
         {
             return table.rows.iter().try_for_each(|row| {
@@ -170,16 +170,16 @@ impl<'a> Builder<'a> {
                     .within(at(row.line))
             });
         }
-        if !has_extension(path, "txt") {
-            let table = read_dataset(path, &side_options(&[]).with_text_sufficient());
+        if !has_extension(file.name(), "txt") {
+            let table = read_dataset(file, &side_options(&[]).with_text_sufficient(), self.cx);
             if table.is_ok_and(|table| table.values.is_empty()) {
                 let fault =
                     "it has no numbers; if it lists formulas, give it the header name,formula";
-                return Err(Error::input(fault).within(path.display()));
+                return Err(Error::input(fault).within(file.display()));
             }
             return Err(fault);
         }
-        let lines = read_list(path)?;
+        let lines = read_list(file, self.cx)?;
         let is_number = |word: &str| word.is_empty() || word.parse::<f64>().is_ok();
         if lines.last().is_none_or(|(_, last)| last.split([' ', '\t', ',', ';']).all(is_number)) {
             return Err(fault);
@@ -216,12 +216,27 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn build<'a>(words: &[String], input: &'a Input<'a>, cx: &'a Context) -> Result<Builder<'a>> {
+fn build<'a>(
+    entries: &[levelset_io::Input],
+    input: &'a Input<'a>,
+    cx: &'a Context,
+) -> Result<Builder<'a>> {
     let (functions, families, notes, files, gaps) = Default::default();
     let mut builder = Builder { input, functions, families, notes, files, gaps, cx };
     let mut seen = std::collections::HashSet::new();
-    let words = words.iter().flat_map(|word| split(word));
-    words.filter(|&word| seen.insert(word)).try_for_each(|word| builder.add(word))?;
+    for entry in entries {
+        match entry.path().and_then(Path::to_str).filter(|_| entry.member().is_none()) {
+            Some(text) => {
+                let mut words =
+                    split(text).into_iter().filter(|&word| seen.insert((word.into(), None)));
+                words.try_for_each(|word| builder.add(word))?;
+            }
+            None if seen.insert((entry.name().to_string_lossy(), entry.member())) => {
+                builder.add_file(entry)?
+            }
+            None => {}
+        }
+    }
     match input.molecule() {
         Some(_) if seen.is_empty() => builder.families.push(Family::Bonds),
         None if seen.is_empty() => builder.add_columns()?,
@@ -231,22 +246,26 @@ fn build<'a>(words: &[String], input: &'a Input<'a>, cx: &'a Context) -> Result<
 }
 
 /// The kept rows of the input at which a function of the dictionary lacks a value.
-pub(super) fn dictionary_gaps(words: &[String], input: &Input, cx: &Context) -> Result<Vec<usize>> {
-    Ok(build(words, input, cx)?.gaps)
+pub(super) fn dictionary_gaps(
+    entries: &[levelset_io::Input],
+    input: &Input,
+    cx: &Context,
+) -> Result<Vec<usize>> {
+    Ok(build(entries, input, cx)?.gaps)
 }
 
-/// The dictionary, notes on it, and the files read. Without words it has a
+/// The dictionary, notes on it, and the files read. Without entries it has a
 /// molecule's bonds or a table's columns.
 pub(super) fn dictionary<'a>(
-    words: &[String],
+    entries: &[levelset_io::Input],
     input: &'a Input<'a>,
     cx: &'a Context,
 ) -> Result<(Functions<'a>, Vec<String>, Vec<PathBuf>)> {
-    let Builder { mut functions, families, notes, files, .. } = build(words, input, cx)?;
+    let Builder { mut functions, families, notes, files, .. } = build(entries, input, cx)?;
     // Even without a family, the molecule counts its rotors.
     if let Some(molecule) = input.molecule() {
         functions =
-            functions.with_dictionary(molecule.dictionary(&families).within(input.path.display())?);
+            functions.with_dictionary(molecule.dictionary(&families).within(input.data.display())?);
     } else if levelset_explain::Dictionary::functions(&functions).is_empty() {
         return Err(Error::input(
             "the dictionary has no function with a value at every row; add one",

@@ -1,16 +1,14 @@
 //! The table or trajectory that is explained.
 
-use std::path::Path;
-
 use levelset_core::{Context, Result, View, Within};
 use levelset_explain::Molecule;
-use levelset_io::{Dataset, is_file, positions, read_dataset, text_name};
+use levelset_io::{Dataset, positions, read_dataset, text_name};
 
 use crate::job::{Rows, data_options, side_options};
 use crate::molecule::{TrajectoryOptions, is_trajectory};
 
 pub(super) struct Input<'a> {
-    pub(super) path: &'a Path,
+    pub(super) data: &'a levelset_io::Input,
     pub(super) options: &'a TrajectoryOptions,
     /// One for each feature.
     pub(super) names: Vec<String>,
@@ -48,36 +46,36 @@ fn numbered(table: &Dataset) -> Vec<String> {
 impl<'a> Input<'a> {
     /// With `drops`, the incomplete rows are dropped, and so are the `gaps` that other files have.
     pub(super) fn read(
-        path: &'a Path,
+        data: &'a levelset_io::Input,
         columns: &'a [String],
         options: &'a TrajectoryOptions,
         drops: bool,
         gaps: &[usize],
         cx: &Context,
     ) -> Result<Self> {
-        if is_trajectory(path) {
-            let (mut frames, mut notes) = options.frames(path, columns)?;
-            let mut rows = Rows::new(path, frames.positions.nrows(), drops);
+        if is_trajectory(data) {
+            let (mut frames, mut notes) = options.frames(data, columns, cx)?;
+            let mut rows = Rows::new(data.name(), frames.positions.nrows(), drops);
             rows.drop_rows(gaps.iter().copied())?;
             frames.positions = rows.keep(frames.positions);
             frames.cells = frames.cells.map(|cells| rows.keep(cells));
             let molecule = Molecule::new(&frames, &options.featurization, cx);
             let molecule =
-                molecule.map_err(|error| rows.renumbered(error)).within(path.display())?;
+                molecule.map_err(|error| rows.renumbered(error)).within(data.display())?;
             notes.extend(molecule.notes().iter().map(ToString::to_string).chain(rows.note()));
             let (names, contents) = (molecule.featurizer().names(), Contents::Frames(molecule));
-            return Ok(Self { path, options, names, notes, rows, contents });
+            return Ok(Self { data, options, names, notes, rows, contents });
         }
-        options.check_unused(path)?;
+        options.check_unused(data)?;
         let mut table =
-            read_dataset(path, &data_options(columns, drops).with_measurements_only(true))?;
+            read_dataset(data, &data_options(columns, drops).with_measurements_only(true), cx)?;
         let unnamed = numbered(&table);
-        let mut rows = Rows::of(path, &mut table, drops)?;
+        let mut rows = Rows::of(data.name(), &mut table, drops)?;
         rows.drop_rows(gaps.iter().copied())?;
         let mut notes: Vec<String> = table.notes.drain(..).chain(rows.note()).collect();
         // The other columns only add to the dictionary, so a fault in one is no reason to stop.
-        let whole = (!columns.is_empty() && is_file(path))
-            .then(|| rows.read_beside(path, &side_options(&[])));
+        let whole = (!columns.is_empty() && data.is_stored())
+            .then(|| rows.read_beside(data, &side_options(&[]), cx));
         if let Some(Err(error)) = &whole {
             notes.push(format!("The other columns could not be read: {error}."));
         }
@@ -94,7 +92,7 @@ impl<'a> Input<'a> {
             true => columns.iter().map(|position| format!("x{}", position.trim())).collect(),
             false => table.names.clone().unwrap_or(unnamed),
         };
-        Ok(Self { path, options, names, notes, rows, contents: Contents::Table(table, whole) })
+        Ok(Self { data, options, names, notes, rows, contents: Contents::Table(table, whole) })
     }
 
     pub(super) fn features(&self) -> View<'_> {

@@ -1,7 +1,5 @@
 //! `levelset explain`.
 
-use std::path::PathBuf;
-
 use levelset_core::{Context, Error, Matrix, Message, Result, element};
 use levelset_explain::{Dictionary, Embedded, Explainer, Explanation, Function};
 use serde::{Deserialize, Serialize};
@@ -28,14 +26,14 @@ pub enum Method {
 /// Explains a table or a trajectory. `docs/explain.md` describes the files.
 #[derive(Debug, Clone)]
 pub struct ExplainJob {
-    data: PathBuf,
+    data: levelset_io::Input,
     columns: Vec<String>,
     drop_incomplete: bool,
     trajectory: TrajectoryOptions,
     method: Option<Method>,
-    dictionary: Vec<String>,
+    dictionary: Vec<levelset_io::Input>,
     periodic: Vec<(String, f64)>,
-    embedding: Option<PathBuf>,
+    embedding: Option<levelset_io::Input>,
     embedding_columns: Vec<String>,
     settings: Explainer,
     destination: Option<Destination>,
@@ -43,7 +41,7 @@ pub struct ExplainJob {
 
 impl ExplainJob {
     /// Explains a trajectory by its bonds, or a table by its columns, with TSLasso.
-    pub fn new(data: impl Into<PathBuf>) -> Self {
+    pub fn new(data: impl Into<levelset_io::Input>) -> Self {
         Self {
             data: data.into(),
             columns: Vec::new(),
@@ -81,8 +79,11 @@ impl ExplainJob {
 
     /// The candidates, as `--dictionary` takes them: families, columns, formulas and files.
     #[must_use]
-    pub fn with_dictionary(self, dictionary: Vec<String>) -> Self {
-        Self { dictionary, ..self }
+    pub fn with_dictionary(
+        self,
+        entries: impl IntoIterator<Item = impl Into<levelset_io::Input>>,
+    ) -> Self {
+        Self { dictionary: entries.into_iter().map(Into::into).collect(), ..self }
     }
 
     /// Declares that the function `name` is an angle with this `period`.
@@ -94,8 +95,8 @@ impl ExplainJob {
 
     /// Explains this table of coordinates, `model.json` or `.onnx` encoder.
     #[must_use]
-    pub fn with_embedding(self, path: impl Into<PathBuf>) -> Self {
-        Self { embedding: Some(path.into()), ..self }
+    pub fn with_embedding(self, input: impl Into<levelset_io::Input>) -> Self {
+        Self { embedding: Some(input.into()), ..self }
     }
 
     /// Explains only these columns or outputs of the embedding.
@@ -132,7 +133,7 @@ impl ExplainJob {
     fn embedding(&self, input: &Input, cx: &Context) -> Result<Option<Opened>> {
         let given = self.embedding.as_ref().map(|path| match is_model(path) {
             true => open_model(path, &self.embedding_columns, input, cx),
-            false => open_table(path, &self.embedding_columns, input),
+            false => open_table(path, &self.embedding_columns, input, cx),
         });
         given.transpose()
     }
@@ -189,10 +190,11 @@ impl ExplainJob {
     /// an explanation's variables for new rows. For a trajectory they must be functions of atoms.
     #[doc(hidden)]
     pub fn values(&self, names: &[String], cx: &Context) -> Result<Matrix> {
-        let _reading = start_reading(cx)?;
+        start_reading(cx)?;
         let input = self.read(cx)?;
         // These names stand for themselves, whichever torsions the new frames would put forward.
-        let words = if input.molecule().is_some() { names } else { &self.dictionary };
+        let named: Vec<_> = names.iter().map(levelset_io::Input::from).collect();
+        let words = if input.molecule().is_some() { &named } else { &self.dictionary };
         let (dictionary, ..) = entries::dictionary(words, &input, cx)?;
         let place = |name: &String| {
             let own = |own: &Function| {
@@ -217,7 +219,7 @@ impl ExplainJob {
         let read = [&self.data].into_iter().chain(&self.embedding).chain(&self.trajectory.topology);
         let mut output =
             Destination::prepare(self.destination.as_ref(), read, &["selected", "plumed.dat"])?;
-        let _reading = start_reading(cx)?;
+        start_reading(cx)?;
         let input = self.read(cx)?;
         let (mut dictionary, notes, files) = entries::dictionary(&self.dictionary, &input, cx)?;
         output.protect(&files)?;
@@ -258,7 +260,11 @@ impl ExplainJob {
                 data: self.data.display().to_string(),
                 features: if molecule.is_some() { Vec::new() } else { input.names.clone() },
                 trajectory: molecule.map(|_| self.trajectory.clone()),
-                dictionary: self.dictionary.clone(),
+                dictionary: self
+                    .dictionary
+                    .iter()
+                    .map(|entry| entry.display().to_string())
+                    .collect(),
                 periodic: self.periodic.clone(),
                 embedding: self.embedding.as_ref().map(|path| path.display().to_string()),
             },

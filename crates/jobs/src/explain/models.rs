@@ -76,8 +76,8 @@ impl Differentiable for Wired {
     }
 }
 
-pub(super) fn is_model(path: &Path) -> bool {
-    has_extension(path, "onnx") || has_extension(path, "json") || code(path).is_some()
+pub(super) fn is_model(file: &levelset_io::Input) -> bool {
+    has_extension(file.name(), "onnx") || has_extension(file.name(), "json") || code(file).is_some()
 }
 
 pub(super) fn stem(path: &Path) -> String {
@@ -85,9 +85,15 @@ pub(super) fn stem(path: &Path) -> String {
 }
 
 /// Reads `columns` of a table, or all its numeric ones.
-pub(super) fn open_table(path: &Path, columns: &[String], input: &Input) -> Result<Opened> {
-    let table = input.rows.read_beside(path, &side_options(columns))?;
-    let numbered = (0..table.values.ncols()).map(|column| format!("{}_{column}", stem(path)));
+pub(super) fn open_table(
+    file: &levelset_io::Input,
+    columns: &[String],
+    input: &Input,
+    cx: &Context,
+) -> Result<Opened> {
+    let table = input.rows.read_beside(file, &side_options(columns), cx)?;
+    let numbered =
+        (0..table.values.ncols()).map(|column| format!("{}_{column}", stem(file.name())));
     let names = table.names.unwrap_or_else(|| numbered.collect());
     Ok(Opened {
         files_beside: Vec::new(),
@@ -97,11 +103,11 @@ pub(super) fn open_table(path: &Path, columns: &[String], input: &Input) -> Resu
     })
 }
 
-/// The features that the model in `path` reads, with a note if it takes them in order. `None` if it
+/// The features that the model in `file` reads, with a note if it takes them in order. `None` if it
 /// needs something else: other columns of the file, or features of its own.
 fn features_read(
     model: &StoredModel,
-    path: &Path,
+    file: &levelset_io::Input,
     input: &Input,
 ) -> Result<(Option<Vec<usize>>, Option<String>)> {
     // Its columns may have the same names, and yet be aligned to another mean shape.
@@ -126,24 +132,24 @@ fn features_read(
     if model.input_dim() != input.names.len() {
         return Ok((None, None));
     }
-    let note = (!code_goes_by_name(path))
-        .then(|| order_note(&path.display().to_string(), &inputs, Some(&input.names), &[]));
+    let note = (!code_goes_by_name(file))
+        .then(|| order_note(&file.display().to_string(), &inputs, Some(&input.names), &[]));
     Ok((Some((0..input.names.len()).collect()), note))
 }
 
 /// The `wanted` outputs, or all. Exact gradients are used if the model has any, and reads only features.
 pub(super) fn open_model(
-    path: &Path,
+    file: &levelset_io::Input,
     wanted: &[String],
     input: &Input,
     cx: &Context,
 ) -> Result<Opened> {
-    let (model, x) = (StoredModel::open(path)?, input.features());
+    let (model, x) = (StoredModel::read(file, cx)?, input.features());
     let files_beside = model.files_beside().to_vec();
     let names: Vec<String> = match model.names() {
-        names if !has_extension(path, "onnx") => names.to_vec(),
-        [_] => vec![stem(path)],
-        names => names.iter().map(|name| format!("{}.{name}", stem(path))).collect(),
+        names if !has_extension(file.name(), "onnx") => names.to_vec(),
+        [_] => vec![stem(file.name())],
+        names => names.iter().map(|name| format!("{}.{name}", stem(file.name()))).collect(),
     };
     let find = |name: &String| {
         let expected = || format!("among the model's outputs, such as '{}'", names[0]);
@@ -156,8 +162,8 @@ pub(super) fn open_model(
         _ => wanted.iter().map(find).collect::<Result<_>>()?,
     };
     let names = outputs.iter().map(|&output| names[output].clone()).collect();
-    let subject = format!("{} on {}", path.display(), input.path.display());
-    let (columns, mut order) = features_read(&model, path, input).within(&subject)?;
+    let subject = format!("{} on {}", file.display(), input.data.display());
+    let (columns, mut order) = features_read(&model, file, input).within(&subject)?;
     let rows = match columns {
         Some(columns) => {
             let first = x.slice(s![..1, ..]).select(Axis(1), &columns);
@@ -174,18 +180,18 @@ pub(super) fn open_model(
         }
         None if input.molecule().is_some() && model.featurizer().is_none() => x.to_owned(),
         None if input.molecule().is_some() => {
-            input.rows.keep(frames_for(&model, input.path, &[], input.options, cx)?.0)
+            input.rows.keep(frames_for(&model, input.data, &[], input.options, cx)?.0)
         }
         None => {
             let table;
-            (table, order) = table_for(&model, path, input.path, &[], side_options(&[]))?;
+            (table, order) = table_for(&model, file, input.data, &[], side_options(&[]), cx)?;
             input.rows.keep(input.rows.matched(table).within(&subject)?.values)
         }
     };
     check_width(rows.view(), model.input_dim()).within(&subject)?;
     // With gaps in what it reads, a model has no values; such rows are then dropped.
     let gaps = if input.rows.drops { incomplete(rows.view().into()) } else { Vec::new() };
-    let mut complete = Rows::new(input.path, rows.nrows(), true);
+    let mut complete = Rows::new(input.data.name(), rows.nrows(), true);
     complete.drop_rows(gaps)?;
     let rows = complete.keep(rows);
     let values = model.eval(rows.view(), cx).map_err(|error| {
@@ -194,7 +200,7 @@ pub(super) fn open_model(
     let source = Source::Values(complete.spread(values.view()).select(Axis(1), &outputs));
     let note = format!(
         "{} gives no exact gradients here, so slopes were fitted to its values.",
-        path.display()
+        file.display()
     );
     Ok(Opened { names, source, notes: order.into_iter().chain([note]).collect(), files_beside })
 }

@@ -1,10 +1,10 @@
 //! `levelset flow --graph`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use levelset_core::{Context, Csr, Result, Vector};
 use levelset_flow::{DirectedEmbedding, DirectedFit, GraphFlow, GraphFlowFit, Loop};
-use levelset_io::{EdgeList, EdgeOptions, Output, TextColumn};
+use levelset_io::{EdgeList, EdgeOptions, Input, Output, TextColumn};
 
 use super::job::Columns;
 use super::page;
@@ -15,7 +15,7 @@ use crate::job::{Edges, Rows, drop_incomplete_setter, start_reading};
 /// Embeds a file of directed edges, and splits their net flow into its parts.
 #[derive(Debug, Clone)]
 pub struct GraphFlowJob {
-    path: PathBuf,
+    edges: Input,
     columns: Vec<String>,
     drop_incomplete: bool,
     embedding: DirectedEmbedding,
@@ -41,9 +41,9 @@ fn weights(list: &EdgeList, fit: Option<&GraphFlowFit>) -> Result<Csr> {
 
 impl GraphFlowJob {
     /// Reads `source,target[,weight]` from `edges`, and uses the default settings.
-    pub fn new(edges: impl Into<PathBuf>) -> Self {
+    pub fn new(edges: impl Into<Input>) -> Self {
         Self {
-            path: edges.into(),
+            edges: edges.into(),
             columns: Vec::new(),
             drop_incomplete: false,
             embedding: DirectedEmbedding::default(),
@@ -86,16 +86,20 @@ impl GraphFlowJob {
     pub fn run(&self, cx: &Context) -> Result<FlowResult> {
         self.embedding.check()?;
         let files = ["field", "embedding", "edge-flows"];
-        let mut output = Destination::prepare(self.destination.as_ref(), [&self.path], &files)?;
-        let _reading = start_reading(cx)?;
+        let mut output = Destination::prepare(self.destination.as_ref(), [&self.edges], &files)?;
+        start_reading(cx)?;
         let options = EdgeOptions::default().with_columns(self.columns.clone()).with_flows(true);
-        let Edges { mut list, mut rows, mut nodes } =
-            Edges::new(&self.path, options.read(&self.path)?, false, self.drop_incomplete)?;
+        let Edges { mut list, mut rows, mut nodes } = Edges::new(
+            self.edges.name(),
+            options.read(&self.edges, cx)?,
+            false,
+            self.drop_incomplete,
+        )?;
         if self.destination.is_some() && self.decomposition.is_some() {
             rows.identifiers = ends(&list);
         }
         Edges::restrict(&mut list, &mut rows, &mut nodes)?;
-        let blame = |error| rows.renumbered(error).within(self.path.display());
+        let blame = |error| rows.renumbered(error).within(self.edges.display());
         let fit = self.decomposition.as_ref().map(|s| s.fit(list.nodes.len(), &list.edges, cx));
         let fit = fit.transpose().map_err(blame)?;
         let embedded = self.embedding.fit(&weights(&list, fit.as_ref())?, cx).map_err(blame)?;
@@ -126,7 +130,7 @@ impl GraphFlowJob {
     ) -> FlowResult {
         let operator = fit.map(|fit| &fit.helmholtzian);
         let mut result =
-            FlowResult::new(&self.path, list.edges.len(), operator, list.notes.clone(), cx);
+            FlowResult::new(self.edges.name(), list.edges.len(), operator, list.notes.clone(), cx);
         if let Some(fit) = fit {
             let found = |(path, &circulation): (&Loop, &f64)| FoundLoop {
                 length: path.length,

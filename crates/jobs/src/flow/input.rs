@@ -1,8 +1,6 @@
 //! The columns of a table as positions and a field.
 
-use std::path::PathBuf;
-
-use levelset_core::{Error, Matrix, Partition, Points, Result, Within, find_name};
+use levelset_core::{Context, Error, Matrix, Partition, Points, Result, Within, find_name};
 use levelset_flow::{Globe, track_velocities};
 use levelset_io::{Dataset, TextColumn, is_missing, positions, read_dataset, text_name};
 use ndarray::Axis;
@@ -17,7 +15,7 @@ const LATITUDES: [&str; 2] = ["latitude", "lat"];
 /// Where the data is, and what its columns are.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Source {
-    pub(super) path: PathBuf,
+    pub(super) input: levelset_io::Input,
     pub(super) columns: Vec<String>,
     pub(super) position: Vec<String>,
     pub(super) vector: Vec<String>,
@@ -169,40 +167,45 @@ impl Source {
     }
 
     /// Gaps are judged once each column has its role, since a vector may have them.
-    fn table(&self, columns: Vec<String>, notes: &mut Vec<String>) -> Result<Table> {
+    fn table(&self, columns: Vec<String>, notes: &mut Vec<String>, cx: &Context) -> Result<Table> {
         let options = data_options(&columns, true)
             .with_empty_rows_skipped(!self.drop_incomplete)
             .with_codes_refused();
         let Dataset { values, names, identifiers, notes: own, empty_rows, .. } =
-            read_dataset(&self.path, &options)?;
+            read_dataset(&self.input, &options, cx)?;
         notes.extend(own);
         let numbered = || positions(&identifiers, values.ncols()).map(|k| k.to_string()).collect();
         let names = names.unwrap_or_else(|| if columns.is_empty() { numbered() } else { columns });
-        let rows = Rows::new(&self.path, values.nrows(), self.drop_incomplete);
+        let rows = Rows::new(self.input.name(), values.nrows(), self.drop_incomplete);
         Ok(Table { values, names, rows: rows.with_table(identifiers, empty_rows) })
     }
 
     /// A column that may not be among those read.
-    fn column(&self, table: &Table, name: &str) -> Result<Column> {
+    fn column(&self, table: &Table, name: &str, cx: &Context) -> Result<Column> {
         if let Some(text) = table.text(name) {
             return Ok(Column::Text(text.cells.clone()));
         }
         if let Some(at) = table.find(name) {
             return Ok(Column::Numbers(table.values.column(at).to_vec()));
         }
-        let own = table.rows.read_beside(&self.path, &side_options(&[name.into()]))?;
+        let own = table.rows.read_beside(&self.input, &side_options(&[name.into()]), cx)?;
         Ok(Column::Numbers(own.values.into_iter().collect()))
     }
 
     /// The column of times, with its name.
-    fn times(&self, table: &Table, notes: &mut Vec<String>) -> Result<Option<(String, Column)>> {
+    fn times(
+        &self,
+        table: &Table,
+        notes: &mut Vec<String>,
+        cx: &Context,
+    ) -> Result<Option<(String, Column)>> {
         Ok(Some(match &self.time {
             Time::RowOrder => return Ok(None),
-            Time::Column(name) => (name.clone(), self.column(table, name)?),
+            Time::Column(name) => (name.clone(), self.column(table, name, cx)?),
             Time::Found => {
                 let taken = self.position.iter().chain(&self.track);
                 let free = |name: &&str| !taken.clone().any(|own| own.eq_ignore_ascii_case(name));
-                let read = |name: &str| Some((name.to_owned(), self.column(table, name).ok()?));
+                let read = |name: &str| Some((name.to_owned(), self.column(table, name, cx).ok()?));
                 let Some(found) = TIMES.into_iter().filter(free).find_map(read) else {
                     notes.push("took each track's rows in file order, one unit of time apart; --time names a column of times".into());
                     return Ok(None);
@@ -267,7 +270,7 @@ impl Source {
         Err(Error::input(fault))
     }
 
-    pub(super) fn read(&self) -> Result<Input> {
+    pub(super) fn read(&self, cx: &Context) -> Result<Input> {
         self.check()?;
         let mut notes = Vec::new();
         let mut columns =
@@ -276,14 +279,14 @@ impl Source {
             let listed = columns.clone();
             columns.extend(self.vector.iter().filter(|name| !listed.contains(name)).cloned());
         }
-        let table = self.table(columns, &mut notes)?;
+        let table = self.table(columns, &mut notes, cx)?;
         let tracks =
-            self.track.as_ref().map(|name| Ok::<_, Error>((name, self.column(&table, name)?)));
+            self.track.as_ref().map(|name| Ok::<_, Error>((name, self.column(&table, name, cx)?)));
         let tracks = tracks.transpose()?;
-        let times = if tracks.is_some() { self.times(&table, &mut notes)? } else { None };
+        let times = if tracks.is_some() { self.times(&table, &mut notes, cx)? } else { None };
         let time = times.as_ref().map(|times| times.0.clone());
         let ([position, vector], on_earth) =
-            self.roles(&table, time.as_ref()).within(self.path.display())?;
+            self.roles(&table, time.as_ref()).within(self.input.display())?;
         if on_earth && self.lon_lat.is_none() {
             notes.push("took the positions for degrees on the Earth, by their names; --no-lon-lat takes them as a plane".into());
         }
@@ -292,7 +295,7 @@ impl Source {
         let positions = table.values.select(Axis(1), &position).as_standard_layout().into_owned();
         let given = (!vector.is_empty()).then(|| table.values.select(Axis(1), &vector));
         let mut rows = table.rows;
-        rows.require_all(&self.path, positions.view(), &names)?;
+        rows.require_all(self.input.name(), positions.view(), &names)?;
         given
             .iter()
             .try_for_each(|given| rows.drop_incomplete(given.view().into(), Some(&self.vector)))?;

@@ -1,6 +1,6 @@
 //! `levelset flow`, on points.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use levelset_core::{Context, Event, Matrix, Result, View};
 use levelset_flow::{FlowAnalysis, FlowFit, FlowKind, Loop};
@@ -57,8 +57,8 @@ impl Columns {
 
 impl FlowJob {
     /// Takes every column of numbers in `data` as a position, with no field and the default settings.
-    pub fn new(data: impl Into<PathBuf>) -> Self {
-        let source = Source { path: data.into(), ..Source::default() };
+    pub fn new(data: impl Into<levelset_io::Input>) -> Self {
+        let source = Source { input: data.into(), ..Source::default() };
         Self { source, settings: FlowAnalysis::default(), eigenflows: false, destination: None }
     }
 
@@ -134,9 +134,9 @@ impl FlowJob {
         self.settings.check()?;
         let files = ["field", "harmonic", "eigenflows", "loops"];
         let mut output =
-            Destination::prepare(self.destination.as_ref(), [&self.source.path], &files)?;
-        let _reading = start_reading(cx)?;
-        let input = self.source.read()?;
+            Destination::prepare(self.destination.as_ref(), [&self.source.input], &files)?;
+        start_reading(cx)?;
+        let input = self.source.read(cx)?;
         let vectors = input.vectors.as_ref().map(|vectors| vectors.view());
         let fit = match vectors.zip(input.tracks.as_ref()) {
             Some((vectors, tracks)) => {
@@ -167,7 +167,7 @@ impl FlowJob {
         let (source, field, operator) = (&self.source, fit.field.as_ref(), &fit.helmholtzian);
         let found_field = field.filter(|field| field.stands_out);
         let (rows, notes) = (input.positions.nrows(), input.notes.clone());
-        let mut result = FlowResult::new(&source.path, rows, Some(operator), notes, cx);
+        let mut result = FlowResult::new(source.input.name(), rows, Some(operator), notes, cx);
         result.dropped_rows = input.rows.dropped().to_vec();
         let found = |(k, path): (usize, &Loop)| {
             let rows: Vec<usize> = path.nodes.iter().map(|&node| fit.landmarks[node]).collect();

@@ -7,7 +7,6 @@ mod summary;
 mod tables;
 
 use levelset_core::{Context, Event, Result};
-use levelset_io::CancelScope;
 
 pub(crate) use edges::Edges;
 pub use features::DominantColumn;
@@ -18,7 +17,7 @@ pub(crate) use rows::{
 pub(crate) use summary::{write_files, write_headline, write_holders, write_wrapped};
 pub(crate) use tables::{column_names, has_extension, write_table};
 
-/// Reports that a job is reading. Until the result is dropped, cancelling stops a read too.
-pub(crate) fn start_reading(cx: &Context) -> Result<CancelScope> {
-    cx.step(Event::new("reading", 0, 1)).map(|()| CancelScope::enter(cx))
+/// Reports that a job is reading.
+pub(crate) fn start_reading(cx: &Context) -> Result<()> {
+    cx.step(Event::new("reading", 0, 1))
 }

@@ -3,23 +3,24 @@
 use std::path::Path;
 
 use levelset_cluster::SphericalMixture;
-use levelset_core::{Error, Matrix, Result, Within};
-use levelset_io::{Dataset, Output, ReadOptions, read_dataset};
+use levelset_core::{Context, Error, Matrix, Result, Within};
+use levelset_io::{Dataset, Input, Output, ReadOptions, read_dataset};
 use ndarray::Axis;
 
 use crate::job::{column_names, notes_on};
 
 const PREFIX: &str = "mean_";
 
-/// The mixture in `path`, with its means in the order of the columns of `data`. They are matched by
+/// The mixture in `input`, with its means in the order of the columns of `data`. They are matched by
 /// name, and by position only if no name matches.
 pub(super) fn read(
-    path: &Path,
+    input: &Input,
     data: &Dataset,
     notes: &mut Vec<String>,
+    cx: &Context,
 ) -> Result<SphericalMixture> {
-    let table = read_dataset(path, &ReadOptions::default())?;
-    notes.extend(notes_on(path, &table.notes));
+    let table = read_dataset(input, &ReadOptions::default(), cx)?;
+    notes.extend(notes_on(input.name(), &table.notes));
     let names = table.names.as_deref().unwrap_or_default();
     let mut mixture = || {
         let find = |name: &str| names.iter().position(|own| own.eq_ignore_ascii_case(name));
@@ -49,13 +50,13 @@ pub(super) fn read(
         } else {
             notes.push(format!(
                 "The means in {} are matched to the data's columns by position.",
-                path.display()
+                input.display()
             ));
         }
         let column = |c: usize| table.values.column(c).to_vec();
         SphericalMixture::new(column(weight), table.values.select(Axis(1), &means), column(sigma))
     };
-    mixture().within(path.display())
+    mixture().within(input.display())
 }
 
 /// Stages a table that [`read`] accepts.

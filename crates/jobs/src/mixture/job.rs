@@ -1,10 +1,9 @@
 //! `mixture`, from files to files.
 
-use std::path::PathBuf;
-
 use levelset_cluster::GaussianMixture;
 use levelset_core::stats::Standardization;
 use levelset_core::{Context, Error, Message, Result, Seed, Within};
+use levelset_io::Input;
 use levelset_validate::mixture::{MixtureAnalysis, MixtureCandidate};
 
 use super::components;
@@ -25,7 +24,7 @@ pub struct MixtureJob {
 impl MixtureJob {
     /// A job on the points in `data`, whose law is assumed to be within the total variation `tv` of
     /// the mixture. It also needs a number of components, or parameters.
-    pub fn new(data: impl Into<PathBuf>, tv: f64) -> Self {
+    pub fn new(data: impl Into<Input>, tv: f64) -> Self {
         let MixtureAnalysis { holdout, confidence, .. } = MixtureAnalysis::new(tv);
         let settings =
             Settings { data: data.into(), tv, holdout, confidence, ..Settings::default() };
@@ -41,15 +40,15 @@ impl MixtureJob {
 
     /// Takes the mixture from a table of `weight`, `sigma` and the means.
     #[must_use]
-    pub fn with_parameters(mut self, path: impl Into<PathBuf>) -> Self {
-        self.settings.parameters = Some(path.into());
+    pub fn with_parameters(mut self, input: impl Into<Input>) -> Self {
+        self.settings.parameters = Some(input.into());
         self
     }
 
     /// Also measures the distances to the mixture in another such table.
     #[must_use]
-    pub fn with_compare(mut self, path: impl Into<PathBuf>) -> Self {
-        self.settings.compare = Some(path.into());
+    pub fn with_compare(mut self, input: impl Into<Input>) -> Self {
+        self.settings.compare = Some(input.into());
         self
     }
 
@@ -134,16 +133,16 @@ impl MixtureJob {
         let files: &[&str] =
             if settings.fit.is_some() { &["labels", "components.csv"] } else { &["labels"] };
         let mut output = Destination::prepare(self.destination.as_ref(), inputs, files)?;
-        let _reading = start_reading(cx)?;
+        start_reading(cx)?;
         let selection = Selection::new(settings.drop_incomplete, None);
         let Table { mut data, features, scope } =
-            read_draws(&settings.data, &settings.columns, selection)?;
+            read_draws(&settings.data, &settings.columns, selection, cx)?;
         if settings.standardize {
             data.values = Standardization::of(data.values.view()).apply(data.values.view());
         }
         let (x, mut notes) = (data.values.view(), data.notes.clone());
-        let mut read = |path: &Option<PathBuf>| {
-            path.as_ref().map(|path| components::read(path, &data, &mut notes)).transpose()
+        let mut read = |input: &Option<Input>| {
+            input.as_ref().map(|input| components::read(input, &data, &mut notes, cx)).transpose()
         };
         let (given, other) = (read(&settings.parameters)?, read(&settings.compare)?);
         let candidate = match (given, &settings.fit) {

@@ -119,7 +119,7 @@ impl MixtureResult {
                  plus that of their means and of their sigmas, both relative to sigma."
                     .into(),
             ),
-            ..self.verdict.report("Mixture", &self.settings.data, self.badge())
+            ..self.verdict.report("Mixture", self.settings.data.name(), self.badge())
         }
         .render()
     }

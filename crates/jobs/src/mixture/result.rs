@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use levelset_cluster::GaussianMixture;
 use levelset_core::{Result, Seed};
+use levelset_io::Input;
 use levelset_validate::mixture::{
     Comparison, Component, CurvePoint, Estimate, MixtureBound, MixtureClass, Plausibility,
 };
@@ -78,8 +79,7 @@ pub struct MixtureResult {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Settings {
-    #[serde(serialize_with = "lossy")]
-    pub(super) data: PathBuf,
+    pub(super) data: Input,
     pub(super) columns: Vec<String>,
     #[serde(default)]
     pub(super) drop_incomplete: bool,
@@ -87,27 +87,13 @@ pub(super) struct Settings {
     pub(super) standardize: bool,
     pub(super) tv: f64,
     pub(super) fit: Option<GaussianMixture>,
-    #[serde(serialize_with = "optional_lossy")]
-    pub(super) parameters: Option<PathBuf>,
-    #[serde(serialize_with = "optional_lossy")]
-    pub(super) compare: Option<PathBuf>,
+    pub(super) parameters: Option<Input>,
+    pub(super) compare: Option<Input>,
     pub(super) min_weight: Option<f64>,
     pub(super) separation: Option<f64>,
     pub(super) holdout: f64,
     pub(super) confidence: f64,
     pub(super) seed: Seed,
-}
-
-/// A path need not be UTF-8.
-fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(&path.display())
-}
-
-fn optional_lossy<S: serde::Serializer>(
-    path: &Option<PathBuf>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    path.as_ref().map(|path| path.to_string_lossy()).serialize(serializer)
 }
 
 impl MixtureResult {

@@ -22,7 +22,9 @@ pub fn csv(header: &str, values: &Matrix) -> String {
 }
 
 pub fn matrix(path: &Path) -> Matrix {
-    read_dataset(path, &ReadOptions::default().with_missing_allowed(true)).unwrap().values
+    read_dataset(path, &ReadOptions::default().with_missing_allowed(true), &levelset::context())
+        .unwrap()
+        .values
 }
 
 impl Folder {

@@ -27,12 +27,11 @@ fn ctrl_c_stops_a_read_before_the_end_of_the_file() {
 #[test]
 fn a_cancelled_read_of_any_format_is_not_blamed_on_the_file() {
     let cx = levelset::context().with_cancel_flag(Arc::new(AtomicBool::new(true)));
+    let running = levelset::context();
     for name in ["counting.npy", "csr.npz", "snappy.parquet", "coordinate.mtx"] {
         let path = format!("{}/../io/tests/files/data/{name}", env!("CARGO_MANIFEST_DIR"));
-        let read = || read_dataset(&path, &ReadOptions::default());
-        let scope = levelset_io::CancelScope::enter(&cx);
-        assert!(matches!(read(), Err(Error::Cancelled)), "{name}");
-        drop(scope);
-        assert!(read().is_ok(), "{name}");
+        let read = |cx| read_dataset(&path, &ReadOptions::default(), cx);
+        assert!(matches!(read(&cx), Err(Error::Cancelled)), "{name}");
+        assert!(read(&running).is_ok(), "{name}");
     }
 }

@@ -77,7 +77,10 @@ fn torsion(frame: ArrayView1<f64>, atoms: [usize; 4]) -> [f64; 2] {
 #[test]
 #[ignore = "reads ../shared"]
 fn ethanol_s_two_torsions_make_two_loops() {
-    let frames = levelset_io::read_trajectory(public("ethanol.xyz.gz"), None).unwrap().0.positions;
+    let frames = levelset_io::read_trajectory(public("ethanol.xyz.gz"), None, &levelset::context())
+        .unwrap()
+        .0
+        .positions;
     let angles = Matrix::from_shape_fn((frames.nrows(), 4), |(i, k)| {
         torsion(frames.row(i), [[2, 0, 1, 5], [1, 0, 2, 8]][k / 2])[k % 2]
     });

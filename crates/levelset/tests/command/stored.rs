@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use levelset::certify::{CertifyResult, VerifyJob, VerifyResult};
 use levelset::disentangle::{AuditResult, DisentangleResult};
-use levelset::internal::{Contents, MemoryFolder};
+use levelset::io::{Contents, Input};
 use levelset::models::Closure;
 use levelset::{StoredModel, TrainedModel, TransformJob};
 use serde_json::Value;
@@ -70,8 +70,8 @@ fn own_code() -> Arc<Closure> {
 fn a_version_1_model_of_networks_and_code_opens_with_that_code() {
     let (path, cx) = (sample("v1/networks/model.json"), levelset::context());
     let rows = matrix(&sample("v1/models/rows.csv"));
-    let folder = MemoryFolder::default().with("own", Contents::Model(own_code()));
-    let values = folder.enter(|| StoredModel::open(&path)).0.unwrap().eval(rows.view(), &cx);
+    let with_code = Input::from(&path).with_companion("own", Contents::Model(own_code()));
+    let values = StoredModel::open(with_code).unwrap().eval(rows.view(), &cx);
     let misses = values.unwrap() - matrix(&sample("v1/networks/expected.csv"));
     assert!(misses.iter().all(|miss| miss.abs() < 1e-8));
     assert!(StoredModel::open(&path).unwrap().eval(rows.view(), &cx).is_err());

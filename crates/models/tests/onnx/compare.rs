@@ -13,7 +13,7 @@ pub fn context() -> Context {
 }
 
 pub fn arrays(path: &Path) -> BTreeMap<String, ArrayD<f64>> {
-    levelset_io::read_arrays(path).unwrap().into_iter().collect()
+    levelset_io::read_arrays(path, &context()).unwrap().into_iter().collect()
 }
 
 /// Everything after the first axis as one row.

@@ -7,7 +7,7 @@ use levelset::validate::Preservation;
 use levelset::{Context, Destination, Result};
 use serde::Deserialize;
 
-use super::{Request, summary};
+use super::{Inputs, Request, summary};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -19,9 +19,10 @@ pub struct Embed {
 }
 
 impl Request for Embed {
-    fn run(self, to: Destination, cx: &Context) -> Result<String> {
-        let job =
-            EmbedJob::new(self.data).with_columns(self.columns).with_precomputed(self.precomputed);
+    fn run(self, inputs: &Inputs, to: Destination, cx: &Context) -> Result<String> {
+        let job = EmbedJob::new(inputs.get(self.data))
+            .with_columns(self.columns)
+            .with_precomputed(self.precomputed);
         job.with_settings(self.settings).with_destination(to).run(cx).map(summary)
     }
 }
@@ -41,13 +42,13 @@ pub struct Distortion {
 }
 
 impl Request for Distortion {
-    fn run(self, to: Destination, cx: &Context) -> Result<String> {
-        let job = DistortionJob::new(self.data, self.embedding)
+    fn run(self, inputs: &Inputs, to: Destination, cx: &Context) -> Result<String> {
+        let job = DistortionJob::new(inputs.get(self.data), inputs.get(self.embedding))
             .with_drop_incomplete(self.drop_incomplete)
             .with_columns(self.columns)
             .with_precomputed(self.precomputed)
-            .with_colors(self.color)
-            .with_hover(self.hover)
+            .with_colors(self.color.iter().map(|name| inputs.get(name)))
+            .with_hover(self.hover.iter().map(|name| inputs.get(name)))
             .with_preservation(self.preservation);
         job.with_settings(self.settings).with_destination(to).run(cx).map(summary)
     }

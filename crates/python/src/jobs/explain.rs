@@ -12,8 +12,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde::Deserialize;
 
-use super::{Request, summary};
-use crate::contents::folder;
+use super::{Inputs, Request, summary};
 use crate::parse;
 use crate::runner::Runner;
 
@@ -33,23 +32,23 @@ pub struct Explain {
 }
 
 impl Explain {
-    fn job(self) -> ExplainJob {
+    fn job(self, inputs: &Inputs) -> ExplainJob {
         let periodic = |job: ExplainJob, (name, period)| job.with_periodic(name, period);
-        (self.periodic.into_iter().fold(ExplainJob::new(self.data), periodic))
+        (self.periodic.into_iter().fold(ExplainJob::new(inputs.get(self.data)), periodic))
             .with_columns(self.columns)
             .with_drop_incomplete(self.drop_incomplete)
             .with_trajectory(self.trajectory)
             .given(self.method, ExplainJob::with_method)
-            .with_dictionary(self.dictionary)
-            .given(self.embedding, ExplainJob::with_embedding)
+            .with_dictionary(self.dictionary.iter().map(|name| inputs.get(name)))
+            .given(self.embedding.map(|name| inputs.get(name)), ExplainJob::with_embedding)
             .with_embedding_columns(self.embedding_columns)
             .with_settings(self.settings)
     }
 }
 
 impl Request for Explain {
-    fn run(self, to: Destination, cx: &Context) -> Result<String> {
-        self.job().with_destination(to).run(cx).map(summary)
+    fn run(self, inputs: &Inputs, to: Destination, cx: &Context) -> Result<String> {
+        self.job(inputs).with_destination(to).run(cx).map(summary)
     }
 }
 
@@ -61,7 +60,7 @@ pub fn function_values<'py>(
     inputs: &Bound<'py, PyDict>,
     runner: &Runner,
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    let (job, given) = (parse::<Explain>(request)?.job(), folder(inputs)?);
-    let values = runner.run(inputs.py(), |cx| given.enter(|| job.values(&names, cx)).0)?;
+    let job = parse::<Explain>(request)?.job(&Inputs::new(inputs)?);
+    let values = runner.run(inputs.py(), |cx| job.values(&names, cx))?;
     Ok(values.into_pyarray(inputs.py()))
 }

@@ -7,7 +7,7 @@ use levelset::internal::Given;
 use levelset::{Context, Destination, Result};
 use serde::Deserialize;
 
-use super::{Request, summary};
+use super::{Inputs, Request, summary};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,8 +24,8 @@ pub struct OnPoints {
 }
 
 impl Request for OnPoints {
-    fn run(self, to: Destination, cx: &Context) -> Result<String> {
-        let job = FlowJob::new(self.data)
+    fn run(self, inputs: &Inputs, to: Destination, cx: &Context) -> Result<String> {
+        let job = FlowJob::new(inputs.get(self.data))
             .with_drop_incomplete(self.drop_incomplete)
             .with_position(self.position)
             .with_vector(self.vector)
@@ -48,8 +48,8 @@ pub struct OnEdges {
 }
 
 impl Request for OnEdges {
-    fn run(self, to: Destination, cx: &Context) -> Result<String> {
-        let job = GraphFlowJob::new(self.data)
+    fn run(self, inputs: &Inputs, to: Destination, cx: &Context) -> Result<String> {
+        let job = GraphFlowJob::new(inputs.get(self.data))
             .given(self.columns, GraphFlowJob::with_columns)
             .with_drop_incomplete(self.drop_incomplete)
             .with_embedding(self.embedding);

@@ -12,7 +12,7 @@ use levelset::molecule::TrajectoryOptions;
 use levelset::{Context, Destination, Result, Seed};
 use serde::Deserialize;
 
-use super::{Request, summary};
+use super::{Inputs, Request, summary};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -36,10 +36,10 @@ pub struct Certify {
 }
 
 impl Request for Certify {
-    fn run(self, to: Destination, cx: &Context) -> Result<String> {
-        let job = CertifyJob::new(self.data)
+    fn run(self, inputs: &Inputs, to: Destination, cx: &Context) -> Result<String> {
+        let job = CertifyJob::new(inputs.get(self.data))
             .with_drop_incomplete(self.drop_incomplete)
-            .given(self.labels, CertifyJob::with_labels)
+            .given(self.labels.map(|name| inputs.get(name)), CertifyJob::with_labels)
             .given(self.n_clusters, |job, [least, most]| job.with_n_clusters(least..=most))
             .with_columns(self.columns)
             .with_trajectory(self.trajectory)
@@ -66,10 +66,10 @@ pub struct Verify {
 }
 
 impl Request for Verify {
-    fn run(self, to: Destination, cx: &Context) -> Result<String> {
-        let job = VerifyJob::new(self.certificate, self.data)
+    fn run(self, inputs: &Inputs, to: Destination, cx: &Context) -> Result<String> {
+        let job = VerifyJob::new(inputs.get(self.certificate), inputs.get(self.data))
             .with_drop_incomplete(self.drop_incomplete)
-            .given(self.labels, VerifyJob::with_labels);
+            .given(self.labels.map(|name| inputs.get(name)), VerifyJob::with_labels);
         job.with_columns(self.columns).with_destination(to).run(cx).map(summary)
     }
 }
@@ -89,16 +89,16 @@ pub struct Network {
 }
 
 impl Request for Network {
-    fn run(self, to: Destination, cx: &Context) -> Result<String> {
+    fn run(self, inputs: &Inputs, to: Destination, cx: &Context) -> Result<String> {
         let model = if self.preference_frame {
             NetworkModel::PreferenceFrame
         } else {
             NetworkModel::BlockModel
         };
-        let job = NetworkJob::new(self.data, model)
+        let job = NetworkJob::new(inputs.get(self.data), model)
             .given(self.columns, NetworkJob::with_columns)
             .with_drop_incomplete(self.drop_incomplete)
-            .given(self.labels, NetworkJob::with_labels)
+            .given(self.labels.map(|name| inputs.get(name)), NetworkJob::with_labels)
             .given(self.n_clusters, |job, [least, most]| job.with_n_clusters(least..=most))
             .with_degree_correction(self.degree_correction)
             .with_regularize(self.regularize);
@@ -121,13 +121,13 @@ pub struct Population {
 }
 
 impl Request for Population {
-    fn run(self, to: Destination, cx: &Context) -> Result<String> {
+    fn run(self, inputs: &Inputs, to: Destination, cx: &Context) -> Result<String> {
         let test = PopulationTest::new(self.n_clusters, self.radius)
             .given(self.centre, PopulationTest::with_centre)
             .given(self.confidence, PopulationTest::with_confidence)
             .given(self.fit_share, PopulationTest::with_fit_share)
             .with_seed(self.settings.seed);
-        let job = PopulationJob::new(self.data, test)
+        let job = PopulationJob::new(inputs.get(self.data), test)
             .with_drop_incomplete(self.drop_incomplete)
             .given(self.columns, PopulationJob::with_columns);
         job.with_settings(self.settings).with_destination(to).run(cx).map(summary)
@@ -155,18 +155,18 @@ pub struct Mixture {
 }
 
 impl Request for Mixture {
-    fn run(self, to: Destination, cx: &Context) -> Result<String> {
+    fn run(self, inputs: &Inputs, to: Destination, cx: &Context) -> Result<String> {
         let fit = |k: usize| {
             GaussianMixture::new(k)
                 .given(self.n_init, GaussianMixture::with_n_init)
                 .given(self.max_iterations, GaussianMixture::with_max_iterations)
                 .with_seed(self.seed)
         };
-        let job = MixtureJob::new(&self.data, self.tv)
+        let job = MixtureJob::new(inputs.get(&self.data), self.tv)
             .with_drop_incomplete(self.drop_incomplete)
             .given(self.n_components.map(fit), MixtureJob::with_fit)
-            .given(self.parameters, MixtureJob::with_parameters)
-            .given(self.compare, MixtureJob::with_compare)
+            .given(self.parameters.map(|name| inputs.get(name)), MixtureJob::with_parameters)
+            .given(self.compare.map(|name| inputs.get(name)), MixtureJob::with_compare)
             .given(self.min_weight, MixtureJob::with_min_weight)
             .given(self.separation, MixtureJob::with_separation)
             .given(self.fit_share, MixtureJob::with_fit_share)

@@ -6,30 +6,31 @@ mod flow;
 mod guarantees;
 mod models;
 
+use levelset::internal::MemoryFolder;
 use levelset::{Context, Destination, Result};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde::de::DeserializeOwned;
 
-use crate::contents::{files, folder};
+use crate::contents::{Inputs, files};
 use crate::runner::Runner;
 use crate::{parse, value_error};
 pub use explain::function_values;
 
 /// A job's arguments. Running it gives the summary, without the list of files.
 trait Request: DeserializeOwned + Send {
-    fn run(self, to: Destination, cx: &Context) -> Result<String>;
+    fn run(self, inputs: &Inputs, to: Destination, cx: &Context) -> Result<String>;
 }
 
 fn summary(result: impl std::fmt::Display) -> String {
     format!("{result:#}")
 }
 
-type Work = Box<dyn FnOnce(Destination, &Context) -> Result<String> + Send>;
+type Work = Box<dyn FnOnce(&Inputs, Destination, &Context) -> Result<String> + Send>;
 
 fn work<R: Request + 'static>(request: &str) -> PyResult<Work> {
     let request: R = parse(request)?;
-    Ok(Box::new(|to, cx| request.run(to, cx)))
+    Ok(Box::new(|inputs, to, cx| request.run(inputs, to, cx)))
 }
 
 /// The job's summary, and the files that it wrote.
@@ -57,10 +58,10 @@ pub fn run<'py>(
         "verify" => work::<guarantees::Verify>(request),
         _ => Err(value_error(format!("there is no job '{job}'"))),
     }?;
-    let (py, given) = (inputs.py(), folder(inputs)?);
+    let (py, given) = (inputs.py(), Inputs::new(inputs)?);
     let (summary, written) = runner.run(py, |cx| {
         let (summary, written) =
-            given.enter(|| work(Destination::memory().with_report(report), cx));
+            MemoryFolder::enter(|| work(&given, Destination::memory().with_report(report), cx));
         Ok((summary?, written))
     })?;
     Ok((summary, files(py, written)?))

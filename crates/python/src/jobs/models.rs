@@ -8,7 +8,7 @@ use levelset::internal::Given;
 use levelset::{Context, Destination, Result};
 use serde::Deserialize;
 
-use super::{Request, summary};
+use super::{Inputs, Request, summary};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -22,12 +22,12 @@ pub struct Disentangle {
 }
 
 impl Request for Disentangle {
-    fn run(self, to: Destination, cx: &Context) -> Result<String> {
-        let job = DisentangleJob::new(self.depends)
-            .given(self.data, DisentangleJob::with_data)
-            .given(self.predictions, DisentangleJob::with_predictions)
-            .given(self.truth, DisentangleJob::with_truth)
-            .given(self.calibrate, DisentangleJob::with_calibrate);
+    fn run(self, inputs: &Inputs, to: Destination, cx: &Context) -> Result<String> {
+        let job = DisentangleJob::new(inputs.get(self.depends))
+            .given(self.data.map(|name| inputs.get(name)), DisentangleJob::with_data)
+            .given(self.predictions.map(|name| inputs.get(name)), DisentangleJob::with_predictions)
+            .given(self.truth.map(|name| inputs.get(name)), DisentangleJob::with_truth)
+            .given(self.calibrate.map(|name| inputs.get(name)), DisentangleJob::with_calibrate);
         job.with_settings(self.settings).with_destination(to).run(cx).map(summary)
     }
 }
@@ -39,8 +39,8 @@ pub struct Audit {
 }
 
 impl Request for Audit {
-    fn run(self, to: Destination, cx: &Context) -> Result<String> {
-        AuditJob::new(self.depends).with_destination(to).run(cx).map(summary)
+    fn run(self, inputs: &Inputs, to: Destination, cx: &Context) -> Result<String> {
+        AuditJob::new(inputs.get(self.depends)).with_destination(to).run(cx).map(summary)
     }
 }
 
@@ -52,10 +52,11 @@ pub struct Transform {
 }
 
 impl Request for Transform {
-    fn run(self, _: Destination, cx: &Context) -> Result<String> {
+    fn run(self, inputs: &Inputs, _: Destination, cx: &Context) -> Result<String> {
         let out = PathBuf::from(levelset::internal::MemoryFolder::DESTINATION).join("outputs.csv");
         // The outputs come back as a table. In place of a summary, Python needs the far rows.
-        let result = TransformJob::new(self.model, self.data, out).run(cx)?;
+        let result =
+            TransformJob::new(inputs.get(self.model), inputs.get(self.data), out).run(cx)?;
         Ok(serde_json::json!(result.far_rows).to_string())
     }
 }

@@ -10,16 +10,16 @@ fn shared(name: &str) -> String {
 }
 
 fn points(name: &str) -> Matrix {
-    read_dataset(shared(name), &ReadOptions::default()).unwrap().values
+    read_dataset(shared(name), &ReadOptions::default(), &context()).unwrap().values
 }
 
 fn graph(name: &str) -> Affinity {
-    let list = read_edges(shared(name)).unwrap();
+    let list = read_edges(shared(name), &context()).unwrap();
     Affinity::from_edges(list.nodes.len(), &list.edges).unwrap()
 }
 
 fn labels(name: &str) -> Partition {
-    Partition::of(read_labels(shared(name)).unwrap().labels).0
+    Partition::of(read_labels(shared(name), &context()).unwrap().labels).0
 }
 
 /// The references have two or three digits.

@@ -4,9 +4,9 @@ mod result;
 mod stored;
 
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
 
 use levelset_core::{Context, Message, Result, Within};
+use levelset_io::Input;
 use levelset_validate::analysis::{Budget, NetworkAnalysis};
 use levelset_validate::network::{NetworkCertifier, NetworkModel};
 
@@ -25,10 +25,10 @@ use stored::{Judge, Judged};
 /// `docs/networks.md` describes the files.
 #[derive(Debug, Clone)]
 pub struct NetworkJob {
-    edges: PathBuf,
+    edges: Input,
     judge: Judge,
     columns: Vec<String>,
-    labels: Option<PathBuf>,
+    labels: Option<Input>,
     clusters: Option<RangeInclusive<usize>>,
     regularize: bool,
     drop_incomplete: bool,
@@ -39,7 +39,7 @@ pub struct NetworkJob {
 impl NetworkJob {
     /// A job on the graph in `edges`, with degree correction. It also needs labels, or a number of
     /// clusters.
-    pub fn new(edges: impl Into<PathBuf>, model: NetworkModel) -> Self {
+    pub fn new(edges: impl Into<Input>, model: NetworkModel) -> Self {
         Self {
             edges: edges.into(),
             judge: Judge { criterion: model, degree_corrected: true },
@@ -62,8 +62,8 @@ impl NetworkJob {
 
     /// Certifies the labels in this file.
     #[must_use]
-    pub fn with_labels(mut self, path: impl Into<PathBuf>) -> Self {
-        self.labels = Some(path.into());
+    pub fn with_labels(mut self, input: impl Into<Input>) -> Self {
+        self.labels = Some(input.into());
         self
     }
 
@@ -112,10 +112,10 @@ impl NetworkJob {
         let inputs = self.labels.iter().chain([&self.edges]);
         let files = ["labels", "better-labels", "certificate.json"];
         let mut output = Destination::prepare(self.destination.as_ref(), inputs, &files)?;
-        let _reading = start_reading(cx)?;
-        let selection = Selection::new(self.drop_incomplete, self.labels.as_deref());
+        start_reading(cx)?;
+        let selection = Selection::new(self.drop_incomplete, self.labels.as_ref());
         let Judged { network, scope, weights, notes } =
-            self.judge.read(&self.edges, &self.columns, selection)?;
+            self.judge.read(&self.edges, &self.columns, selection, cx)?;
         let (clusters, names) = clusters(scope.given()?, &self.clusters);
         let findings = NetworkAnalysis::default()
             .with_regularize(self.regularize)
@@ -156,7 +156,7 @@ impl NetworkJob {
         keep_if_stronger(to, &result, &mut output);
         result.files = to.files(&output);
         let notes = to
-            .save(output, &result, || result.page(&self.edges, found, &scope.rows), cx)?
+            .save(output, &result, || result.page(self.edges.name(), found, &scope.rows), cx)?
             .record(&mut result.stamp);
         result.verdict.notes.extend(notes);
         Ok(result)

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use levelset_core::{Context, Result, Within};
-use levelset_io::Output;
+use levelset_io::{Input, Output};
 use levelset_report::{rounded_down, rounded_up};
 use levelset_validate::certificate::Bound;
 use levelset_validate::network::{Network, NetworkCertificate, NetworkModel};
@@ -54,15 +54,16 @@ pub(super) struct Judged {
 impl Judge {
     pub(super) fn read(
         self,
-        path: &Path,
+        input: &Input,
         columns: &[String],
         selection: Selection,
+        cx: &Context,
     ) -> Result<Judged> {
         let Graph { affinity, scope, weights, notes } =
-            Graph::read(path, columns, Asymmetry::Refused, selection)?;
+            Graph::read(input, columns, Asymmetry::Refused, selection, cx)?;
         let of = if self.degree_corrected { Network::degree_corrected } else { Network::plain };
         Ok(Judged {
-            network: of(affinity, self.criterion).within(path.display())?,
+            network: of(affinity, self.criterion).within(input.display())?,
             scope,
             weights,
             notes,
@@ -143,7 +144,7 @@ pub(in crate::certify) fn proved(job: &VerifyJob, cx: &Context) -> Result<Proved
     })?;
     let columns = if job.columns.is_empty() { &columns } else { &job.columns };
     let Judged { network, scope, weights, notes } =
-        judge.read(&job.data, columns, selection).map_err(unreadable)?;
+        judge.read(&job.data, columns, selection, cx).map_err(unreadable)?;
     let claims = certificate.verify(&network, cx)?;
     let statement = judge.statement(&claims.bound, &certificate).unwrap_or_else(|| {
         format!("It claims nothing of other clusterings and their {}s.", judge.name())
@@ -151,6 +152,6 @@ pub(in crate::certify) fn proved(job: &VerifyJob, cx: &Context) -> Result<Proved
         + &weights;
     let (epsilon, claims) = (claims.bound.epsilon, Some(claims));
     let mut proved = Proved { epsilon, statement, claims, notes, ..Proved::default() };
-    job.conclude(&mut proved, certificate.labels(), &scope)?;
+    job.conclude(&mut proved, certificate.labels(), &scope, cx)?;
     Ok(proved)
 }

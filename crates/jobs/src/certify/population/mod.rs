@@ -3,9 +3,8 @@
 mod result;
 mod stored;
 
-use std::path::PathBuf;
-
 use levelset_core::{Context, Matrix, Result, Within};
+use levelset_io::Input;
 use levelset_validate::analysis::Budget;
 use levelset_validate::certificate::Certifier;
 use levelset_validate::population::PopulationTest;
@@ -22,7 +21,7 @@ pub(super) use stored::{FORMAT, proved};
 /// Runs the split-sample test on a file of points. `docs/population.md` describes the files.
 #[derive(Debug, Clone)]
 pub struct PopulationJob {
-    data: PathBuf,
+    data: Input,
     columns: Vec<String>,
     drop_incomplete: bool,
     test: PopulationTest,
@@ -32,7 +31,7 @@ pub struct PopulationJob {
 
 impl PopulationJob {
     /// A job that runs `test` on the points in `data`.
-    pub fn new(data: impl Into<PathBuf>, test: PopulationTest) -> Self {
+    pub fn new(data: impl Into<Input>, test: PopulationTest) -> Self {
         Self {
             data: data.into(),
             columns: Vec::new(),
@@ -73,9 +72,9 @@ impl PopulationJob {
         check_request(false, &Some(k..=k))?;
         let files = ["labels", "points", "centres", "certificate.json"];
         let mut output = Destination::prepare(self.destination.as_ref(), [&self.data], &files)?;
-        let _reading = start_reading(cx)?;
+        start_reading(cx)?;
         let selection = Selection::new(self.drop_incomplete, None);
-        let table = read_draws(&self.data, &self.columns, selection)?;
+        let table = read_draws(&self.data, &self.columns, selection, cx)?;
         let Table { data, scope, .. } = &table;
         let search = self.search.clone().with_time_limit(budget.left());
         let found = self.test.run(data.values.view(), &search, cx);
@@ -113,7 +112,7 @@ impl PopulationJob {
         keep_if_stronger(to, &result, &mut output);
         result.files = to.files(&output);
         let notes = to
-            .save(output, &result, || result.page(&self.data, data, scope, &found, cx), cx)?
+            .save(output, &result, || result.page(self.data.name(), data, scope, &found, cx), cx)?
             .record(&mut result.stamp);
         result.verdict.notes.extend(notes);
         Ok(result)

@@ -89,7 +89,7 @@ pub(in crate::certify) fn proved(job: &VerifyJob, cx: &Context) -> Result<Proved
     let recorded =
         Recorded { version: stamp.version(), features: &features, left_out: &complete_rows_only };
     let Table { data, features, scope } =
-        read_draws(&job.data, columns, job.selection(recorded)?).map_err(unreadable)?;
+        read_draws(&job.data, columns, job.selection(recorded)?, cx).map_err(unreadable)?;
     let epsilon = certificate
         .verify(data.values.view(), cx)
         .map_err(|error| scope.rows.renumbered(error))?
@@ -109,6 +109,6 @@ pub(in crate::certify) fn proved(job: &VerifyJob, cx: &Context) -> Result<Proved
         + &features_sentence(&features);
     let mut proved =
         Proved { epsilon, statement: sentence, notes: data.notes, ..Proved::default() };
-    job.conclude(&mut proved, certificate.labels(), &scope)?;
+    job.conclude(&mut proved, certificate.labels(), &scope, cx)?;
     Ok(proved)
 }

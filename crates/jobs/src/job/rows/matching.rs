@@ -1,10 +1,9 @@
 //! Matches the rows of another file to those of the data.
 
 use std::collections::HashMap;
-use std::path::Path;
 
-use levelset_core::{Error, Matrix, Result, Within};
-use levelset_io::{Dataset, EmptyRows, ReadOptions, TextColumn, read_dataset};
+use levelset_core::{Context, Error, Matrix, Result, Within};
+use levelset_io::{Dataset, EmptyRows, Input, ReadOptions, TextColumn, read_dataset};
 use ndarray::s;
 
 use super::{Rows, notes_on};
@@ -91,10 +90,15 @@ impl Rows {
         Ok(table)
     }
 
-    /// The table in `path`, [`matched`](Self::matched). Its notes name it.
-    pub(crate) fn read_beside(&self, path: &Path, options: &ReadOptions) -> Result<Dataset> {
-        let mut table = self.matched(read_dataset(path, options)?).within(path.display())?;
-        table.notes = notes_on(path, &table.notes);
+    /// The table in `input`, [`matched`](Self::matched). Its notes name it.
+    pub(crate) fn read_beside(
+        &self,
+        input: &Input,
+        options: &ReadOptions,
+        cx: &Context,
+    ) -> Result<Dataset> {
+        let mut table = self.matched(read_dataset(input, options, cx)?).within(input.display())?;
+        table.notes = notes_on(input.name(), &table.notes);
         Ok(table)
     }
 }

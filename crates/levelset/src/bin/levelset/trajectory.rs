@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use levelset::internal::Given;
 use levelset::molecule::{Featurization, TrajectoryOptions};
 
 use crate::values::choices;
@@ -26,7 +27,9 @@ impl Trajectory {
     pub fn options(&self) -> TrajectoryOptions {
         let how =
             Featurization::default().with_atoms(&self.atoms).with_features(self.features.into());
-        TrajectoryOptions::default().with_featurization(how).with_topology(self.topology.clone())
+        TrajectoryOptions::default()
+            .with_featurization(how)
+            .given(self.topology.as_ref(), TrajectoryOptions::with_topology)
     }
 }
 

@@ -147,7 +147,12 @@ fn delta_coded_text_cannot_list_more_lengths_than_its_page_has_values() {
     let names: Vec<String> = names.collect();
     for whole in ["delta1.parquet", "delta2.parquet"].map(fixture) {
         folder.write("whole.parquet", &whole);
-        let data = read_dataset(folder.path("whole.parquet"), &ReadOptions::default()).unwrap();
+        let data = read_dataset(
+            folder.path("whole.parquet"),
+            &ReadOptions::default(),
+            &levelset::context(),
+        )
+        .unwrap();
         assert_eq!([&data.identifiers[0].cells, &data.identifiers[1].cells], [&names; 2]);
         // Blocks of 128 in four parts, and 139 lengths: those of a, and of b's prefixes and suffixes.
         let is_list = |&at: &usize| whole[at..].starts_with(&[0x80, 1, 4, 0x8b, 1]);
