@@ -1,156 +1,17 @@
 //! Sign, units and an error bar for a factor, from a few labelled rows.
 
-use std::f64::consts::TAU;
-
-use levelset_core::{Context, Error, Matrix, Result, Vector};
-use ndarray::Axis;
-use serde::{Deserialize, Serialize};
+use levelset_core::{Context, Error, Result, Vector};
 
 use crate::Calibration;
-use crate::quantiles::normal_cdf;
+use crate::kind::{FactorKind, Units};
 
 /// A straight line through fewer leaves nothing to check it with.
 const MIN_LABELS: usize = 4;
 const FOLDS: usize = 20;
-/// The factor's scores beyond which the bent shapes go on straight.
-const REACH: f64 = 3.0;
-
-/// A monotone map from a recovered factor to the user's units.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Units {
-    /// An intercept plus weights of one sign on the increasing [`shapes`].
-    Line { intercept: f64, weights: [f64; 4] },
-    /// The angle sign·θ + offset + a·cos θ + b·sin θ + c·cos 2θ + d·sin 2θ, scaled to the period.
-    Circle { period: f64, sign: f64, offset: f64, bends: [f64; 4] },
-}
-
-/// What turns a normal score into a normal, a uniform, or a right- or left-skewed variable: values
-/// and slopes.
-fn shapes(g: f64) -> [(f64, f64); 4] {
-    let inside = g.clamp(-REACH, REACH);
-    let bent = |rate: f64| {
-        let slope = (rate * inside).exp();
-        (slope / rate + slope * (g - inside), slope)
-    };
-    let uniform = if g.is_nan() { g } else { normal_cdf(g) };
-    [(g, 1.0), (uniform, (-0.5 * g * g).exp() / TAU.sqrt()), bent(0.7), bent(-0.7)]
-}
-
-fn harmonics(angle: f64) -> [(f64, f64); 4] {
-    let ((sin, cos), (sin2, cos2)) = (angle.sin_cos(), (2.0 * angle).sin_cos());
-    [(cos, -sin), (sin, cos), (cos2, -2.0 * sin2), (sin2, 2.0 * cos2)]
-}
-
-fn combine(start: (f64, f64), weights: &[f64; 4], terms: [(f64, f64); 4]) -> (f64, f64) {
-    weights.iter().zip(terms).fold(start, |sum, (w, term)| (sum.0 + w * term.0, sum.1 + w * term.1))
-}
-
-/// `difference`, taken the short way around a circle.
-pub(crate) fn wrapped(difference: f64, period: f64) -> f64 {
-    difference - period * (difference / period).round()
-}
-
-impl Units {
-    /// Only rescales an angle from 2π to `period`.
-    pub(crate) fn of_period(period: f64) -> Self {
-        Self::Circle { period, sign: 1.0, offset: 0.0, bends: [0.0; 4] }
-    }
-
-    pub(crate) fn period(&self) -> Option<f64> {
-        match self {
-            Self::Line { .. } => None,
-            Self::Circle { period, .. } => Some(*period),
-        }
-    }
-
-    /// The value in the user's units, and its slope.
-    pub(crate) fn at(&self, g: f64) -> (f64, f64) {
-        match self {
-            Self::Line { intercept, weights } => combine((*intercept, 0.0), weights, shapes(g)),
-            Self::Circle { period, sign, offset, bends } => {
-                let (angle, slope) = combine((sign * g + offset, *sign), bends, harmonics(g));
-                ((angle / TAU).rem_euclid(1.0) * period, slope / TAU * period)
-            }
-        }
-    }
-
-    fn miss(&self, (g, label): (f64, f64)) -> f64 {
-        let difference = self.at(g).0 - label;
-        self.period().map_or(difference, |period| wrapped(difference, period))
-    }
-}
-
-/// Least squares of `targets` on the `chosen` of four terms: the intercept and the weights.
-fn least_squares(
-    terms: &[[(f64, f64); 4]],
-    chosen: &[usize],
-    targets: &Vector,
-    cx: &Context,
-) -> Result<(f64, [f64; 4])> {
-    let (n, mut weights) = (targets.len() as f64, [0.0; 4]);
-    let mean = targets.sum() / n;
-    if chosen.is_empty() {
-        return Ok((mean, weights));
-    }
-    let design =
-        Matrix::from_shape_fn((terms.len(), chosen.len()), |(row, c)| terms[row][chosen[c]].0);
-    let means = design.sum_axis(Axis(0)) / n;
-    let svd = cx.backend().svd((design - &means).view())?;
-    let inverse =
-        svd.values.mapv(|value| if value > 1e-10 * svd.values[0] { 1.0 / value } else { 0.0 });
-    let solution = svd.v.dot(&(svd.u.t().dot(&(targets - mean)) * inverse));
-    chosen.iter().zip(&solution).for_each(|(&term, &weight)| weights[term] = weight);
-    Ok((mean - means.dot(&solution), weights))
-}
-
-/// Monotone maps through the pairs (factor, label), each with what its choice costs in parameters.
-fn line_candidates(pairs: &[(f64, f64)], cx: &Context) -> Result<Vec<(Units, usize)>> {
-    let terms: Vec<_> = pairs.iter().map(|pair| shapes(pair.0)).collect();
-    let labels: Vector = pairs.iter().map(|pair| pair.1).collect();
-    let mut candidates = Vec::new();
-    for subset in 1..16_usize {
-        let chosen: Vec<usize> = (0..4).filter(|term| subset >> term & 1 == 1).collect();
-        let (intercept, weights) = least_squares(&terms, &chosen, &labels, cx)?;
-        if weights.iter().all(|&w| w >= 0.0) || weights.iter().all(|&w| w <= 0.0) {
-            // Any shape but the straight one has to earn its place.
-            candidates.push((
-                Units::Line { intercept, weights },
-                chosen.len() + usize::from(subset != 1),
-            ));
-        }
-    }
-    Ok(candidates)
-}
-
-fn circle_candidates(
-    pairs: &[(f64, f64)],
-    period: f64,
-    cx: &Context,
-) -> Result<Vec<(Units, usize)>> {
-    let terms: Vec<_> = pairs.iter().map(|pair| harmonics(pair.0)).collect();
-    let mut candidates = Vec::new();
-    for sign in [1.0, -1.0] {
-        let gaps: Vector = pairs.iter().map(|(g, label)| label / period * TAU - sign * g).collect();
-        let centre = gaps.sin().sum().atan2(gaps.cos().sum());
-        let gaps = gaps.mapv(|gap| wrapped(gap - centre, TAU));
-        for count in [0, 2, 4] {
-            let (shift, bends) = least_squares(&terms, &[0, 1, 2, 3][..count], &gaps, cx)?;
-            let units = Units::Circle { period, sign, offset: centre + shift, bends };
-            if (0..64).all(|i| sign * units.at(TAU * f64::from(i) / 64.0).1 > 0.0) {
-                candidates.push((units, count));
-            }
-        }
-    }
-    Ok(candidates)
-}
 
 /// The candidate with the least corrected Akaike criterion.
-fn best(pairs: &[(f64, f64)], period: Option<f64>, cx: &Context) -> Result<Units> {
-    let candidates = match period {
-        Some(period) => circle_candidates(pairs, period, cx)?,
-        None => line_candidates(pairs, cx)?,
-    };
+fn best(pairs: &[(f64, f64)], kind: FactorKind, cx: &Context) -> Result<Units> {
+    let candidates = kind.calibrations(pairs, cx)?;
     let n = pairs.len() as f64;
     let criterion = |(units, cost): &(Units, usize)| {
         let squares: f64 = pairs.iter().map(|&pair| units.miss(pair).powi(2)).sum();
@@ -166,7 +27,7 @@ fn best(pairs: &[(f64, f64)], period: Option<f64>, cx: &Context) -> Result<Units
 pub(crate) fn calibrate(
     name: &str,
     pairs: &[(f64, f64)],
-    period: Option<f64>,
+    kind: FactorKind,
     cx: &Context,
 ) -> Result<(Units, Calibration)> {
     if pairs.len() < MIN_LABELS || pairs.iter().all(|pair| pair.1 == pairs[0].1) {
@@ -181,7 +42,7 @@ pub(crate) fn calibrate(
     for fold in 0..folds {
         let seen: Vec<(f64, f64)> =
             (0..pairs.len()).filter(|i| i % folds != fold).map(|i| pairs[i]).collect();
-        let units = best(&seen, period, cx)?;
+        let units = best(&seen, kind, cx)?;
         squares += pairs
             .iter()
             .skip(fold)
@@ -190,16 +51,10 @@ pub(crate) fn calibrate(
             .sum::<f64>();
     }
     let labels: Vector = pairs.iter().map(|pair| pair.1).collect();
-    let deviations = match period {
-        Some(period) => {
-            let angles = &labels * (TAU / period);
-            let centre = angles.sin().sum().atan2(angles.cos().sum()) / TAU * period;
-            labels.mapv(|label| wrapped(label - centre, period))
-        }
-        None => &labels - labels.sum() / labels.len() as f64,
-    };
+    let centre = kind.mean(&labels);
+    let deviations = labels.mapv(|label| kind.shortest(label - centre));
     let r2 = 1.0 - squares / deviations.dot(&deviations).max(f64::MIN_POSITIVE);
     let calibration =
         Calibration { labels: pairs.len(), error: (squares / pairs.len() as f64).sqrt(), r2 };
-    Ok((best(pairs, period, cx)?, calibration))
+    Ok((best(pairs, kind, cx)?, calibration))
 }

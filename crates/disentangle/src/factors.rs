@@ -1,7 +1,5 @@
 //! The fitted map from rows to factors.
 
-use std::f64::consts::TAU;
-
 use levelset_core::batch::{check_finite, check_shape, check_width, map_chunks};
 use levelset_core::{
     Context, Differentiable, Error, Matrix, Representation, Result, Row, TrainedModel, View,
@@ -11,10 +9,10 @@ use ndarray::{Array3, Axis, concatenate, s};
 use serde::{Deserialize, Serialize};
 
 use crate::Model;
-use crate::calibrate::{Units, wrapped};
 use crate::extent::{Extent, MEASURES};
 use crate::head::Head;
 use crate::joint::Denoiser;
+use crate::kind::{FactorKind, Units};
 use crate::signals::{Signals, check_input};
 
 const CHUNK_ROWS: usize = 256;
@@ -49,6 +47,13 @@ pub(crate) struct Coordinate {
     pub(crate) units: Option<Units>,
 }
 
+impl Coordinate {
+    /// The kind of the values that the user is given.
+    pub(crate) fn kind(&self) -> FactorKind {
+        self.units.as_ref().map_or(self.head.kind(), Units::kind)
+    }
+}
+
 impl From<Factors> for Parts {
     fn from(factors: Factors) -> Self {
         factors.0
@@ -79,10 +84,7 @@ impl TryFrom<Parts> for Factors {
 impl Factors {
     /// For each factor, its period if it is an angle.
     pub fn periods(&self) -> Vec<Option<f64>> {
-        let period = |c: &Coordinate| {
-            c.head.is_circle().then(|| c.units.as_ref().and_then(Units::period).unwrap_or(TAU))
-        };
-        self.0.coordinates.iter().map(period).collect()
+        self.0.coordinates.iter().map(|coordinate| coordinate.kind().period()).collect()
     }
 
     /// Whether the data may have missing values, as tree ensembles and prediction tables allow.
@@ -182,7 +184,6 @@ impl Factors {
     /// The Jacobian of one chunk, with each row's flattened.
     fn flat_jacobian(&self, x: View, cx: &Context) -> Result<Matrix> {
         let (y, by_input) = self.0.signals.jacobian(x, cx)?;
-        let periods = self.periods();
         let mut jacobian = Array3::zeros((x.nrows(), self.output_dim(), x.ncols()));
         for signal in 0..y.ncols() {
             let moved = |step: f64| {
@@ -191,7 +192,7 @@ impl Factors {
                 self.of_signals(x, y.view(), cx)
             };
             for ((row, factor), rise) in (moved(STEP)? - moved(-STEP)?).indexed_iter() {
-                let rise = periods[factor].map_or(*rise, |period| wrapped(*rise, period));
+                let rise = self.0.coordinates[factor].kind().shortest(*rise);
                 jacobian
                     .slice_mut(s![row, factor, ..])
                     .scaled_add(rise / (2.0 * STEP), &by_input.slice(s![row, signal, ..]));

@@ -1,20 +1,14 @@
 //! A whole fit, from rows and tasks to calibrated factors.
 
-use std::f64::consts::TAU;
-
 use levelset_core::batch::{check_shape, map_chunks};
-use levelset_core::{Context, Error, Event, Matrix, Result, Row, TrainedModel, View, message};
+use levelset_core::{Context, Error, Matrix, Result, Row, TrainedModel, View, message};
 use ndarray::Axis;
 
-use crate::audit::{splits, verdict};
+use crate::audit::verdict;
 use crate::calibrate::calibrate;
 use crate::design::Design;
-use crate::distinct::distinct_rows;
-use crate::joint::{Denoiser, Gradients};
-use crate::recover::JointMethod;
-use crate::regression::Smoothers;
-use crate::run::Run;
-use crate::signals::{Discovery, Signals, check_input, discover};
+use crate::signals::{Signals, check_input};
+use crate::table::factor_index;
 use crate::{Disentangler, Doubt, Factors, Findings, Method, Model, Tasks};
 
 /// The least cross-validated R² on labelled rows for a factor to stay trusted.
@@ -35,17 +29,6 @@ pub struct DisentanglerFit {
     design: Design,
 }
 
-/// Keeps the first of `rows` that are equal, in order, and returns how many it dropped. The checks
-/// are cross-validated, and a smoother that has seen a row's copy would pass them by rote.
-fn drop_repeats(x: View, rows: &mut Vec<usize>) -> usize {
-    let bits = |row: usize| x.row(row).into_iter().map(|value| value.to_bits());
-    let count = rows.len();
-    rows.sort_unstable_by(|&a, &b| bits(a).cmp(bits(b)).then(a.cmp(&b)));
-    rows.dedup_by(|a, b| bits(*a).eq(bits(*b)));
-    rows.sort_unstable();
-    count - rows.len()
-}
-
 impl Disentangler {
     /// Recovers the factors of `tasks` from the rows `x` that their models read.
     ///
@@ -56,7 +39,8 @@ impl Disentangler {
     /// If the table or a setting is invalid, a model cannot take the data or gives a non-finite
     /// output, a factor has only constant outputs, fewer than 30 distinct rows are complete, or the paper's method lacks gradients.
     pub fn fit(&self, x: View, tasks: &Tasks, cx: &Context) -> Result<DisentanglerFit> {
-        let choices = self.validate(&tasks.table())?;
+        let table = tasks.table().pattern()?;
+        let choices = self.validate(&table)?;
         let models: Vec<Model> = tasks.tasks.iter().map(|task| task.model.clone()).collect();
         check_input(&models, x, |row| row)?;
         if self.method == Method::Paper {
@@ -68,52 +52,10 @@ impl Disentangler {
             };
             models.iter().try_for_each(|model| model.gradients().map(|_| ())).map_err(cure)?;
         }
-        let mut rows = self.seed.split(0).random().distinct(x.nrows(), self.fit_rows);
-        let repeats = drop_repeats(x, &mut rows);
-        let sample = x.select(Axis(0), &rows);
-        let Discovery { signals, mut design, y, complete, mut notes } =
-            discover(sample.view(), &rows, tasks, cx)?;
-        let sample = sample.select(Axis(0), &complete);
-        if repeats > 0 {
-            notes.push(format!("Rows that repeat another were left out of the fit: {repeats}."));
-        }
+        let (observed, design) = self.observe(x, &tasks.tasks, &table, cx)?;
+        let (model, mut findings) = self.recover(&observed, design.clone(), &choices, cx)?;
 
-        let seed = self.seed.split(1);
-        let distinct = distinct_rows(y.view(), seed, cx)?;
-        if distinct < y.nrows() {
-            notes.push(format!(
-                "The outputs of the {} rows of the fit are near-copies of about {distinct} rows, as with \
-                 repeated measurements of the same subjects, and count as that many.",
-                y.nrows()
-            ));
-        }
-        let smoothers = Smoothers::new(y, self.landmarks, distinct, seed);
-        cx.step(Event::new("comparing the outputs", 0, 1))?;
-        let (denoiser, noise) = Denoiser::fit(&smoothers, &design, cx)?;
-        design.mark_noise(&noise);
-        let is_thin = |j: usize| design.has_thin_view(&design.views(j));
-        let mut gradients = None;
-        if self.method != Method::Paper && design.structure().identifiable().iter().any(is_thin) {
-            gradients = Gradients::if_exact(&signals, sample.view(), design.factors.len(), cx)?;
-        }
-        let periodic =
-            (0..design.factors.len()).filter(|&j| choices.periods[j].is_some()).collect();
-        let denoised = denoiser.apply(smoothers.y(), cx)?;
-        let splits = splits(&smoothers, cx)?;
-        let joint = JointMethod {
-            design: &design,
-            smoothers: &smoothers,
-            gradients: gradients.as_ref(),
-            denoiser: &denoiser,
-            denoised: denoised.view(),
-            noise: &noise,
-            splits: splits.view(),
-            periodic,
-            settings: self,
-        };
-        let run = Run::new(joint, sample.view(), &signals, choices, notes);
-        let (model, mut findings) = run.finish(cx)?;
-
+        let signals = observed.signals;
         findings.rows = x.nrows();
         if models.iter().any(Model::is_predictions) {
             let missing =
@@ -123,13 +65,7 @@ impl Disentangler {
                 (0..x.nrows()).filter(|&row| sums[[row, 0]].is_nan()).collect();
         }
         let values = model.eval(x, cx)?;
-        let mut fit = DisentanglerFit {
-            values,
-            model,
-            findings,
-            signals: signals.clone(),
-            design: design.clone(),
-        };
+        let mut fit = DisentanglerFit { values, model, findings, signals, design };
         fit.write_verdicts();
         Ok(fit)
     }
@@ -154,8 +90,7 @@ impl DisentanglerFit {
         period: Option<f64>,
         cx: &Context,
     ) -> Result<()> {
-        let names = &self.model.0.names;
-        let j = crate::DependencyTable::new(names).index(factor)?;
+        let j = factor_index(&self.model.0.names, factor)?;
         let findings = &mut self.findings.factors[j];
         if findings.calibration.is_some() {
             return Err(Error::input(format!(
@@ -171,16 +106,14 @@ impl DisentanglerFit {
                 format!("; labels must be finite, and rows from 0 to {}", self.values.nrows() - 1)
             ]));
         }
-        let period = findings.period.map(|own| period.unwrap_or(own));
-        if let Some(period) = period.filter(|period| !(*period > 0.0 && period.is_finite())) {
-            return Err(Error::parameter("period", period, "above 0"));
-        }
-        let radians = findings.period.map_or(1.0, |period| TAU / period);
-        let pairs = labels.iter().map(|&(row, label)| (self.values[[row, j]] * radians, label));
+        let kind = self.model.0.coordinates[j].kind();
+        let kind_of_labels = kind.of_labels(period)?;
+        let pairs =
+            labels.iter().map(|&(row, label)| (kind.as_fitted(self.values[[row, j]]), label));
         let pairs: Vec<(f64, f64)> =
             pairs.filter(|pair| !pair.0.is_nan() && !pair.1.is_nan()).collect();
-        let (units, calibration) = calibrate(factor, &pairs, period, cx)?;
-        self.values.column_mut(j).mapv_inplace(|value| units.at(value * radians).0);
+        let (units, calibration) = calibrate(factor, &pairs, kind_of_labels, cx)?;
+        self.values.column_mut(j).mapv_inplace(|value| units.at(kind.as_fitted(value)).0);
         if let Some(output) = findings.closest_output.as_mut().filter(|_| units.at(0.0).1 < 0.0) {
             output.spearman *= -1.0;
         }
@@ -188,7 +121,7 @@ impl DisentanglerFit {
             findings.doubts.push(Doubt::Calibration);
             findings.trusted = false;
         }
-        (findings.period, findings.calibration) = (period, Some(calibration));
+        (findings.period, findings.calibration) = (kind_of_labels.period(), Some(calibration));
         self.model.0.coordinates[j].units = Some(units);
         self.write_verdicts();
         Ok(())
@@ -200,7 +133,7 @@ impl DisentanglerFit {
     pub fn outputs(&self, x: View, cx: &Context) -> Result<Matrix> {
         check_shape("the data", x.dim(), (x.nrows(), self.signals.input_dim()))?;
         let firsts: Vec<usize> =
-            self.design.sources.iter().map(|source| source.signals.start).collect();
+            self.design.measurements.iter().map(|measurement| measurement.signals.start).collect();
         Ok(self.signals.of_rows(x, 0, cx)?.select(Axis(1), &firsts))
     }
 }

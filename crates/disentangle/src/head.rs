@@ -4,6 +4,7 @@ use levelset_core::{Context, Result, Vector, View};
 use serde::{Deserialize, Serialize};
 
 use crate::joint::{Circle, Independent, Line};
+use crate::kind::FactorKind;
 use crate::paper::Network;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -26,8 +27,12 @@ impl Head {
         }
     }
 
-    pub(crate) fn is_circle(&self) -> bool {
-        matches!(self, Self::Circle(_))
+    /// The kind of its [`values`](Self::values).
+    pub(crate) fn kind(&self) -> FactorKind {
+        match self {
+            Self::Circle(_) => FactorKind::RADIANS,
+            Self::Line(_) | Self::Independent(_) | Self::Network(_) => FactorKind::Line,
+        }
     }
 
     pub(crate) fn is_sound(&self, inputs: usize, signals: usize) -> bool {

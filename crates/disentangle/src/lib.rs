@@ -26,6 +26,7 @@
 
 mod audit;
 mod calibrate;
+mod choices;
 mod design;
 mod distinct;
 mod extent;
@@ -34,7 +35,9 @@ mod findings;
 mod fit;
 mod head;
 mod joint;
+mod kind;
 mod model;
+mod observed;
 mod paper;
 mod quantiles;
 mod recover;

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use derive_setters::Setters;
-use levelset_core::{Error, Result, Seed};
+use levelset_core::Seed;
 use serde::{Deserialize, Serialize};
 
-use crate::table::{FactorSet, strings};
-use crate::{Aux2samp, DependencyTable};
+use crate::Aux2samp;
+use crate::table::strings;
 
 /// Which method recovers the factors.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -89,13 +89,6 @@ impl Default for Disentangler {
     }
 }
 
-/// The settings that name factors, by position in the table.
-pub(crate) struct Choices {
-    pub(crate) wanted: FactorSet,
-    pub(crate) independent: FactorSet,
-    pub(crate) periods: Vec<Option<f64>>,
-}
-
 impl Disentangler {
     /// Returns only these factors.
     #[must_use]
@@ -119,39 +112,5 @@ impl Disentangler {
     pub fn with_periodic(mut self, factor: impl Into<String>, period: f64) -> Self {
         self.periodic.insert(factor.into(), period);
         self
-    }
-
-    pub(crate) fn validate(&self, table: &DependencyTable) -> Result<Choices> {
-        let sets = table.sets()?;
-        if let Some(j) = (0..table.factors.len()).find(|&j| !sets.iter().any(|set| set.contains(j)))
-        {
-            return Err(Error::input(format!(
-                "no model depends on {}, so nothing is known about it; add a model that does, or \
-                 remove that factor from the table",
-                table.factors[j]
-            )));
-        }
-        self.paper.validate()?;
-        for (name, value, least, most) in [
-            ("fit_rows", self.fit_rows, 30, 1_000_000),
-            ("landmarks", self.landmarks, 1, 5000),
-            ("max_iterations", self.max_iterations, 1, 100_000),
-        ] {
-            if !(least..=most).contains(&value) {
-                return Err(Error::parameter(name, value, format!("from {least} to {most}")));
-            }
-        }
-        let set = |names: &[String]| {
-            names.iter().map(|name| table.index(name)).collect::<Result<FactorSet>>()
-        };
-        let mut periods = vec![None; table.factors.len()];
-        for (name, &period) in &self.periodic {
-            if !(period > 0.0 && period.is_finite()) {
-                return Err(Error::parameter(format!("the period of {name}"), period, "above 0"));
-            }
-            periods[table.index(name)?] = Some(period);
-        }
-        let wanted = if self.factors.is_empty() { &table.factors } else { &self.factors };
-        Ok(Choices { wanted: set(wanted)?, independent: set(&self.assume_independent)?, periods })
     }
 }

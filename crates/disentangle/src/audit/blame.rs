@@ -12,7 +12,7 @@ use ndarray::Axis;
 
 use super::cross::{Conflict, Explanation, Judge, judged, worst};
 use super::{CLEAN_CROSS, LIMITS};
-use crate::design::Sources;
+use crate::design::Measurements;
 use crate::regression::leading_components;
 use crate::table::FactorSet;
 
@@ -32,9 +32,9 @@ pub(crate) struct Charges {
 /// What all the factors are judged by.
 pub(crate) struct Trial<'a> {
     pub(crate) factors: &'a [Option<View<'a>>],
-    /// The sources, explained by the recovered factors.
+    /// The measurements, explained by the recovered factors.
     pub(crate) whole: &'a Explanation,
-    /// What other outputs leave of each source.
+    /// What other outputs leave of each measurement.
     pub(crate) noise: &'a [f64],
     /// The factors that their own views speak against.
     pub(crate) suspects: FactorSet,
@@ -61,7 +61,8 @@ impl Judge<'_> {
         let Some(t) = factors[j].filter(|_| structure.determined_twice().contains(j)) else {
             return Ok(None);
         };
-        let own = self.stand_ins(&design.signals_of(view), judged(t), structure.rank() - 1, cx)?;
+        let stand_ins =
+            self.stand_ins(&design.signals_of(view), judged(t), structure.rank() - 1, cx)?;
         let excluded = (structure.all() - design.factors_of(view)).iter().map(|k| {
             let signals = design.signals_where(|set| set.contains(k));
             Ok(match factors[k] {
@@ -73,14 +74,14 @@ impl Judge<'_> {
         let excluded: Vec<(usize, Matrix)> =
             excluded.filter_map(Result::transpose).collect::<Result<_>>()?;
         let excluded = excluded.iter().map(|(k, t)| (*k, t.view())).collect();
-        self.test(view, &[judged(t).view(), own.view()], excluded, cx).map(Some)
+        self.test(view, &[judged(t).view(), stand_ins.view()], excluded, cx).map(Some)
     }
 
     /// The charges against factor `j`, which was fitted from `views`.
     pub(crate) fn charges(
         &self,
         j: usize,
-        views: &[Sources],
+        views: &[Measurements],
         &Trial { factors, whole, noise, suspects }: &Trial,
         cx: &Context,
     ) -> Result<Charges> {
@@ -93,7 +94,7 @@ impl Judge<'_> {
         // outputs can show that, though it rests on none of their zeros.
         let mut further = self.design.informed();
         let rests_on_gauges = views.iter().any(|view| self.design.factors_of(view).len() == 1);
-        further.retain(|&i| rests_on_gauges && self.design.sources[i].depends_on.contains(j));
+        further.retain(|&i| rests_on_gauges && self.design.measurements[i].factors().contains(j));
         further.retain(|i| !views.iter().any(|view| view.contains(i)));
         let further = (!further.is_empty()).then_some((&further, false));
         for (view, rests_on_zeros) in views.iter().map(|view| (view, true)).chain(further) {
@@ -105,27 +106,29 @@ impl Judge<'_> {
             let charges = |explanation: &Explanation| {
                 let bears = |conflict: &&Conflict| {
                     rests_on_zeros
-                        && view.contains(&conflict.source)
+                        && view.contains(&conflict.measurement)
                         && !inside.contains(conflict.factor)
                 };
-                let own = view.iter().filter(|&&i| answers_for(self.design.sources[i].depends_on));
-                let excess =
-                    own.filter_map(|i| Some((explanation.errors.get(i)? - noise[*i]).max(0.0)));
+                let answered =
+                    view.iter().filter(|&&i| answers_for(self.design.measurements[i].factors()));
+                let excess = answered
+                    .filter_map(|i| Some((explanation.errors.get(i)? - noise[*i]).max(0.0)));
                 (worst(explanation.conflicts.iter().filter(bears)), excess.reduce(f64::max))
             };
             let (mut conflict, mut unexplained) = charges(whole);
-            let complete = view.iter().all(|source| whole.errors.contains_key(source))
+            let complete = view.iter().all(|measurement| whole.errors.contains_key(measurement))
                 && factors.iter().all(Option::is_some);
             let accused = conflict.is_some_and(|conflict| conflict.share > CLEAN_CROSS)
                 || unexplained > Some(LIMITS.unexplained);
             let hearing =
                 (accused || !complete).then(|| self.with_stand_ins(j, &view, factors, cx));
             if let Some(second) = hearing.transpose()?.flatten() {
-                let (own, left) = charges(&second);
-                let own = own.map(|own| Conflict { share: STAND_IN_CROSS * own.share, ..own });
+                let (reheard, left) = charges(&second);
+                let reheard =
+                    reheard.map(|found| Conflict { share: STAND_IN_CROSS * found.share, ..found });
                 let share = |conflict: Option<Conflict>| conflict.map(|conflict| conflict.share);
-                if !complete || share(own) < share(conflict) {
-                    conflict = own;
+                if !complete || share(reheard) < share(conflict) {
+                    conflict = reheard;
                 }
                 let left = left.map(|left| (STAND_IN_UNEXPLAINED * left).min(1.0));
                 if unexplained.is_none() || left < unexplained {

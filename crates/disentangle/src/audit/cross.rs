@@ -7,7 +7,7 @@ use levelset_core::{Context, Matrix, Result, View};
 use ndarray::{Axis, concatenate};
 use rayon::prelude::*;
 
-use crate::design::{Design, Sources};
+use crate::design::{Design, Measurements};
 use crate::regression::{Smoothers, thinned};
 use crate::table::FactorSet;
 
@@ -24,18 +24,18 @@ pub(crate) struct Judge<'a> {
     pub(super) y: View<'a>,
 }
 
-/// How much of a source's variance an excluded factor explains, beyond the source's own factors.
+/// How much of a measurement's variance an excluded factor explains, beyond the measurement's own factors.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Conflict {
     pub(crate) share: f64,
-    pub(crate) source: usize,
+    pub(crate) measurement: usize,
     pub(crate) factor: usize,
 }
 
-/// How well some variables explain some sources.
+/// How well some variables explain some measurements.
 #[derive(Clone, Default)]
 pub(crate) struct Explanation {
-    /// For each source that could be explained, the share of its variance that is left.
+    /// For each measurement that could be explained, the share of its variance that is left.
     pub(crate) errors: BTreeMap<usize, f64>,
     pub(crate) conflicts: Vec<Conflict>,
 }
@@ -85,37 +85,42 @@ impl<'a> Judge<'a> {
         Ok(self.regress(judged(target), &on, cx)?.1.sum())
     }
 
-    /// Regresses `sources` on the variables `own`, and then on each `excluded` factor besides.
+    /// Regresses `measurements` on the variables `allowed`, and then on each `excluded` factor besides.
     pub(super) fn test(
         &self,
-        sources: &[usize],
-        own: &[View],
+        measurements: &[usize],
+        allowed: &[View],
         mut excluded: Vec<(usize, View)>,
         cx: &Context,
     ) -> Result<Explanation> {
-        let targets = self.y.select(Axis(1), &self.design.signals_of(sources));
-        let per_source = |by_signal: levelset_core::Vector| {
+        let targets = self.y.select(Axis(1), &self.design.signals_of(measurements));
+        let per_measurement = |by_signal: levelset_core::Vector| {
             let mut by_signal = by_signal.into_iter();
             let mut mean =
                 |count: usize| by_signal.by_ref().take(count).sum::<f64>() / count as f64;
-            sources.iter().map(|&i| (i, mean(self.design.sources[i].signals.len()))).collect()
+            measurements
+                .iter()
+                .map(|&i| (i, mean(self.design.measurements[i].signals.len())))
+                .collect()
         };
-        let (left, errors) = self.regress(targets.view(), own, cx)?;
-        let errors: BTreeMap<usize, f64> = per_source(errors);
+        let (left, errors) = self.regress(targets.view(), allowed, cx)?;
+        let errors: BTreeMap<usize, f64> = per_measurement(errors);
         if excluded.len() > MAX_SUSPECTS {
             let left =
                 [left.clone(), left.pow2()].map(|e| Standardization::of(e.view()).apply(e.view()));
             let mut ranked: Vec<_> = excluded.iter().map(|e| (suspicion(&left, e.1), *e)).collect();
             ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-            excluded = ranked[..MAX_SUSPECTS].iter().map(|own| own.1).collect();
+            excluded = ranked[..MAX_SUSPECTS].iter().map(|&(_, suspect)| suspect).collect();
         }
         let mut conflicts = Vec::new();
         for (factor, t) in excluded {
-            let with: Vec<View> = own.iter().map(|own| own.view()).chain([t.view()]).collect();
-            let with: BTreeMap<usize, f64> = per_source(self.regress(targets.view(), &with, cx)?.1);
-            let conflict = |(source, error): (usize, f64)| Conflict {
-                share: (errors[&source] - error).max(0.0),
-                source,
+            let with: Vec<View> =
+                allowed.iter().map(|factor| factor.view()).chain([t.view()]).collect();
+            let with: BTreeMap<usize, f64> =
+                per_measurement(self.regress(targets.view(), &with, cx)?.1);
+            let conflict = |(measurement, error): (usize, f64)| Conflict {
+                share: (errors[&measurement] - error).max(0.0),
+                measurement,
                 factor,
             };
             conflicts.extend(with.into_iter().map(conflict));
@@ -123,34 +128,34 @@ impl<'a> Judge<'a> {
         Ok(Explanation { errors, conflicts })
     }
 
-    /// Explains `sources` by the recovered `factors` in `set`, and with `cross` tests the others.
+    /// Explains `measurements` by the recovered `factors` in `set`, and with `cross` tests the others.
     pub(super) fn on_factors(
         &self,
         factors: &[Option<View>],
-        sources: &[usize],
+        measurements: &[usize],
         set: FactorSet,
         cross: bool,
         cx: &Context,
     ) -> Result<Explanation> {
         let known = (0..factors.len()).filter_map(|j| Some((j, judged(factors[j]?))));
-        let (own, excluded): (Vec<_>, Vec<_>) = known.partition(|(j, _)| set.contains(*j));
-        let own: Vec<View> = own.into_iter().map(|own| own.1).collect();
-        self.test(sources, &own, if cross { excluded } else { Vec::new() }, cx)
+        let (allowed, excluded): (Vec<_>, Vec<_>) = known.partition(|(j, _)| set.contains(*j));
+        let allowed: Vec<View> = allowed.into_iter().map(|(_, t)| t).collect();
+        self.test(measurements, &allowed, if cross { excluded } else { Vec::new() }, cx)
     }
 
-    /// The sources whose factors were all recovered, by those factors.
-    pub(super) fn rows(&self, factors: &[Option<View>]) -> BTreeMap<FactorSet, Sources> {
-        let mut rows: BTreeMap<FactorSet, Sources> = BTreeMap::new();
-        for (i, source) in self.design.sources.iter().enumerate() {
-            if source.depends_on.iter().all(|j| factors[j].is_some()) {
-                rows.entry(source.depends_on).or_default().push(i);
+    /// The measurements whose factors were all recovered, by those factors.
+    pub(super) fn rows(&self, factors: &[Option<View>]) -> BTreeMap<FactorSet, Measurements> {
+        let mut rows: BTreeMap<FactorSet, Measurements> = BTreeMap::new();
+        for (i, measurement) in self.design.measurements.iter().enumerate() {
+            if measurement.factors().iter().all(|j| factors[j].is_some()) {
+                rows.entry(measurement.factors()).or_default().push(i);
             }
         }
         rows
     }
 
-    /// Explains each source by its own factors, if those were all recovered. With `changed`, only
-    /// the sources that depend on one of those factors; without, all, and their zeros are tested.
+    /// Explains each measurement by its own factors, if those were all recovered. With `changed`, only
+    /// the measurements that depend on one of those factors; without, all, and their zeros are tested.
     pub(crate) fn explain(
         &self,
         factors: &[Option<View>],
@@ -159,9 +164,9 @@ impl<'a> Judge<'a> {
     ) -> Result<Explanation> {
         let mut rows = self.rows(factors);
         rows.retain(|&set, _| changed.is_none_or(|changed| !(changed & set).is_empty()));
-        let parts = rows
-            .par_iter()
-            .map(|(&set, sources)| self.on_factors(factors, sources, set, changed.is_none(), cx));
+        let parts = rows.par_iter().map(|(&set, measurements)| {
+            self.on_factors(factors, measurements, set, changed.is_none(), cx)
+        });
         let mut whole = Explanation::default();
         for part in parts.collect::<Result<Vec<_>>>()? {
             whole.errors.extend(part.errors);

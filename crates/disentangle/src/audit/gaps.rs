@@ -36,12 +36,12 @@ const JOINING: (f64, f64) = (0.004, 0.25);
 fn settle(views: &[Arc<Smoother>], steps: &mut Matrix, cx: &Context) -> Result<Vec<f64>> {
     for _ in 0..ROUNDS {
         let smoothed = Smoother::mean_of(views, steps.view(), cx)?;
-        steps.zip_mut_with(&smoothed, |own, smooth| *own += (smooth - *own).round());
+        steps.zip_mut_with(&smoothed, |turns, smooth| *turns += (smooth - *turns).round());
     }
     let mut misses = Matrix::zeros(steps.dim());
     for view in views {
-        let own = view.apply(steps.view(), cx)? - &*steps;
-        misses.zip_mut_with(&own, |most, miss| *most = most.max(miss.abs()));
+        let moves = view.apply(steps.view(), cx)? - &*steps;
+        misses.zip_mut_with(&moves, |most, miss| *most = most.max(miss.abs()));
     }
     let between = misses.mapv(|miss| f64::from(miss > BETWEEN));
     Ok(between.sum_axis(Axis(0)).to_vec())

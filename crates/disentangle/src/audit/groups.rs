@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::cross::{Judge, judged};
 use super::views::TELLS_APART;
-use crate::design::Sources;
+use crate::design::Measurements;
 
 /// The least share of an output's variance that groups must explain, beyond its factors, to matter.
 const GROUP_EFFECT: f64 = 0.01;
@@ -15,13 +15,13 @@ const GROUP_EFFECT: f64 = 0.01;
 const MAX_SPLITS: usize = 4;
 
 impl Judge<'_> {
-    /// The sources that are moved by those of the `splits` that the recovered `factors` do not give.
+    /// The measurements that are moved by those of the `splits` that the recovered `factors` do not give.
     pub(crate) fn moved_by_groups(
         &self,
         factors: &[Option<View>],
         splits: View,
         cx: &Context,
-    ) -> Result<Sources> {
+    ) -> Result<Measurements> {
         let splits = judged(splits);
         let known: Vec<View> = factors.iter().flatten().copied().map(judged).collect();
         let (_, errors) = self.regress(splits, &known, cx)?;
@@ -33,13 +33,14 @@ impl Judge<'_> {
             return Ok(Vec::new());
         }
         let foreign = splits.select(Axis(1), &foreign);
-        let moved = self.rows(factors).into_par_iter().map(|(set, sources)| {
-            let own: Vec<View> = set.iter().filter_map(|j| factors[j]).map(judged).collect();
-            let own: Vec<View> = own.iter().map(|own| own.view()).collect();
-            let mut conflicts = self.test(&sources, &own, vec![(0, foreign.view())], cx)?.conflicts;
+        let moved = self.rows(factors).into_par_iter().map(|(set, measurements)| {
+            let allowed: Vec<View> = set.iter().filter_map(|j| factors[j]).map(judged).collect();
+            let allowed: Vec<View> = allowed.iter().map(|factor| factor.view()).collect();
+            let mut conflicts =
+                self.test(&measurements, &allowed, vec![(0, foreign.view())], cx)?.conflicts;
             conflicts.retain(|conflict| conflict.share > GROUP_EFFECT);
-            Ok(conflicts.into_iter().map(|conflict| conflict.source).collect())
+            Ok(conflicts.into_iter().map(|conflict| conflict.measurement).collect())
         });
-        Ok(moved.collect::<Result<Vec<Sources>>>()?.concat())
+        Ok(moved.collect::<Result<Vec<Measurements>>>()?.concat())
     }
 }

@@ -5,6 +5,7 @@ mod blame;
 mod cross;
 mod gaps;
 mod groups;
+mod infer;
 mod order;
 mod repair;
 mod twins;

@@ -8,17 +8,18 @@ use levelset_core::small::dot;
 use levelset_core::{Vector, View};
 use ndarray::Axis;
 
+use crate::kind::FactorKind;
+
 /// The path runs through the means of so many equal shares of the rows.
 const BINS: usize = 24;
 /// A bend is measured between chords of at least this share of the path's spread, and this many
 /// standard errors.
 const CHORD: (f64, f64) = (0.5, 8.0);
 
-/// The sharpest turn, in degrees, that the `shared` part of the outputs takes along `t`, which is one
-/// column, or a cosine and a sine.
-pub(super) fn sharpest_bend(t: View, shared: View) -> f64 {
-    let is_circle = t.ncols() == 2;
-    let place = t.map_axis(Axis(1), |row| if is_circle { row[1].atan2(row[0]) } else { row[0] });
+/// The sharpest turn, in degrees, that the `shared` part of the outputs takes along the
+/// coordinates `t` of a factor of this `kind`.
+pub(super) fn sharpest_bend(kind: FactorKind, t: View, shared: View) -> f64 {
+    let place = kind.places(t);
     let mut order: Vec<usize> = (0..t.nrows()).collect();
     order.sort_by(|&a, &b| place[a].total_cmp(&place[b]));
     let mean = |rows: &[usize]| shared.select(Axis(0), rows).sum_axis(Axis(0)) / rows.len() as f64;
@@ -33,7 +34,8 @@ pub(super) fn sharpest_bend(t: View, shared: View) -> f64 {
     // The unit vector from `at` to the first point far enough away in one direction.
     let chord = |at: usize, sense: isize| {
         let places = (1..BINS as isize).map(|steps| at as isize + sense * steps);
-        let places = places.take_while(|place| is_circle || (0..BINS as isize).contains(place));
+        let places =
+            places.take_while(|place| kind.is_closed() || (0..BINS as isize).contains(place));
         let chords =
             places.map(|place| &path[place.rem_euclid(BINS as isize) as usize] - &path[at]);
         let mut chords = chords.map(|chord| (chord.pow2().sum(), chord));

@@ -2,62 +2,31 @@
 
 use levelset_core::{Context, Event, Result, View};
 
+use super::infer::PRICE_OF_A_ONE;
 use super::{CLEAN_CROSS, Explanation, Judge, worst};
 use crate::design::Design;
 use crate::recover::JointMethod;
 use crate::regression::thinned;
-use crate::table::FactorSet;
+use crate::table::{Cells, FactorSet};
 
 /// The search refits once per row, so it uses a small fit, and gives up on very long tables.
 const SEARCH_ROWS: usize = 1500;
 const SEARCH_LANDMARKS: usize = 100;
 const SEARCH_ROUNDS: usize = 12;
-const MAX_SOURCES: usize = 64;
-/// The share of an output's variance that a factor must explain to earn a 1.
-const PRICE_OF_A_ONE: f64 = 0.02;
+const MAX_MEASUREMENTS: usize = 64;
 
-fn edited(design: &Design, source: usize, depends_on: FactorSet) -> Design {
-    let mut design = design.clone();
-    design.sources[source].depends_on = depends_on;
-    design
-}
-
-/// The row's best set of factors, by adding or removing one at a time from the table's, and its cost.
-fn best_row(
-    judge: &Judge,
-    factors: &[Option<View>],
-    source: usize,
-    start: FactorSet,
-    cx: &Context,
-) -> Result<(FactorSet, f64)> {
-    let mut set = start;
-    loop {
-        let flip = |j: usize| if set.contains(j) { set.without(j) } else { set.with(j) };
-        let near = (0..factors.len()).filter(|&j| factors[j].is_some()).map(flip).chain([set]);
-        let cost = |set: FactorSet| {
-            let error = judge.on_factors(factors, &[source], set, false, cx)?.total_error();
-            Ok((set, error + PRICE_OF_A_ONE * set.len() as f64))
-        };
-        let costs = near.map(cost).collect::<Result<Vec<_>>>()?.into_iter();
-        let best = costs.min_by(|a, b| a.1.total_cmp(&b.1)).expect("the set itself is a candidate");
-        if best.0 == set {
-            return Ok(best);
-        }
-        set = best.0;
-    }
-}
-
-/// A source, the factors that it seems to depend on, and the cross check under that table, which passes.
+/// A measurement, the factors that it seems to depend on, and the cross check under that table, which passes.
 ///
 /// A wrong 0 puts an output into a view where it does not belong. The conflict shows among the rows
-/// with its factors, so each of those in turn is set to all ones, which takes it out of every view; the factors are refitted, and the row is read off them.
+/// with its factors, so each of those in turn is made unknown, which takes it out of every view. The
+/// factors are refitted, and the row is read off them.
 pub(crate) fn find_repair(
     joint: &JointMethod,
     explanation: &Explanation,
     cx: &Context,
 ) -> Result<Option<(usize, FactorSet, f64)>> {
     let design = joint.design;
-    if design.sources.len() > MAX_SOURCES {
+    if design.measurements.len() > MAX_MEASUREMENTS {
         return Ok(None);
     }
     let (all, identified) = (design.structure().all(), design.structure().identifiable());
@@ -65,17 +34,16 @@ pub(crate) fn find_repair(
         |design: &Design| identified.is_within(design.structure().identifiable());
     let y = thinned(joint.smoothers.y(), SEARCH_ROWS);
     let small = joint.smoothers.beside(y.to_owned(), SEARCH_LANDMARKS);
-    let judge = Judge::new(design, &small);
     let conflicts = explanation.conflicts.iter().filter(|conflict| conflict.share > CLEAN_CROSS);
     let suspects: Vec<FactorSet> =
-        conflicts.map(|own| design.sources[own.source].depends_on).collect();
+        conflicts.map(|conflict| design.measurements[conflict.measurement].factors()).collect();
     let settings = joint.settings.clone().with_max_iterations(SEARCH_ROUNDS);
-    let mut best: Option<(f64, usize, FactorSet)> = None;
-    for (source, row) in design.sources.iter().enumerate() {
-        cx.step(Event::new("looking for a wrong row", source, design.sources.len()))?;
-        let neutral = edited(design, source, all);
-        if !suspects.contains(&row.depends_on)
-            || !row.depends_on.is_within(identified)
+    let mut best: Option<(f64, usize, Cells)> = None;
+    for (measurement, row) in design.measurements.iter().enumerate() {
+        cx.step(Event::new("looking for a wrong row", measurement, design.measurements.len()))?;
+        let neutral = design.with_cells(measurement, row.cells.forgetting(all));
+        if !suspects.contains(&row.factors())
+            || !row.factors().is_within(identified)
             || !keeps_identified(&neutral)
         {
             continue;
@@ -90,20 +58,21 @@ pub(crate) fn find_repair(
         let factors = trial.rough_factors(identified, &cx.silent())?;
         let factors: Vec<Option<View>> =
             factors.iter().map(|t| t.as_ref().map(|t| t.view())).collect();
-        let (set, own_cost) = best_row(&judge, &factors, source, row.depends_on, cx)?;
-        let mut others = judge.explain(&factors, Some(all), cx)?;
-        others.errors.remove(&source);
-        let cost = others.total_error() + own_cost - PRICE_OF_A_ONE * row.depends_on.len() as f64;
-        if set != row.depends_on && best.is_none_or(|best| cost < best.0) {
-            best = Some((cost, source, set));
+        let (cells, own_cost) =
+            Judge::new(&neutral, &small).infer_row(measurement, row.factors(), &factors, cx)?;
+        let mut others = Judge::new(design, &small).explain(&factors, Some(all), cx)?;
+        others.errors.remove(&measurement);
+        let cost = others.total_error() + own_cost - PRICE_OF_A_ONE * row.factors().len() as f64;
+        if cells != row.cells && best.is_none_or(|best| cost < best.0) {
+            best = Some((cost, measurement, cells));
         }
     }
-    let Some((_, source, set)) = best else { return Ok(None) };
-    let repaired = edited(design, source, set);
+    let Some((_, measurement, cells)) = best else { return Ok(None) };
+    let repaired = design.with_cells(measurement, cells);
     if !keeps_identified(&repaired) {
         return Ok(None);
     }
     let recovery = JointMethod { design: &repaired, ..*joint }.recover(identified, cx)?;
     let cross = worst(&recovery.explanation.conflicts).map_or(0.0, |conflict| conflict.share);
-    Ok((cross <= CLEAN_CROSS).then_some((source, set, cross)))
+    Ok((cross <= CLEAN_CROSS).then_some((measurement, cells.possible(), cross)))
 }

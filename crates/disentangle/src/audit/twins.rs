@@ -8,7 +8,7 @@ use levelset_core::{Context, Result, Vector, View};
 use ndarray::Axis;
 
 use super::cross::{Judge, judged};
-use crate::design::Sources;
+use crate::design::Measurements;
 use crate::table::FactorSet;
 
 /// Outputs are twins when, as functions of their factors, their ranks share this much of their variance.
@@ -17,27 +17,27 @@ const SAME_TASK: f64 = 0.998;
 const FREEDOM: f64 = 30.0;
 
 impl Judge<'_> {
-    /// Each source that is the twin of an earlier one, with that one.
+    /// Each measurement that is the twin of an earlier one, with that one.
     pub(crate) fn twins(
         &self,
         factors: &[Option<View>],
         cx: &Context,
     ) -> Result<Vec<(usize, usize)>> {
-        let mut rows: BTreeMap<FactorSet, Sources> = BTreeMap::new();
+        let mut rows: BTreeMap<FactorSet, Measurements> = BTreeMap::new();
         for index in self.design.informed() {
-            let source = &self.design.sources[index];
+            let measurement = &self.design.measurements[index];
             // All outputs of one factor alone must agree, so that agreeing makes no twins of them.
-            if source.depends_on.len() > 1 && source.signals.len() == 1 {
-                rows.entry(source.depends_on).or_default().push(index);
+            if measurement.factors().len() > 1 && measurement.signals.len() == 1 {
+                rows.entry(measurement.factors()).or_default().push(index);
             }
         }
         let mut twins = Vec::new();
-        for (set, sources) in rows {
-            let mut y = self.y.select(Axis(1), &self.design.signals_of(&sources));
-            let own: Option<Vec<View>> = set.iter().map(|j| factors[j].map(judged)).collect();
-            let mut blur = Vector::zeros(sources.len());
-            if let Some(own) = own {
-                let (left, errors) = self.regress(y.view(), &own, cx)?;
+        for (set, measurements) in rows {
+            let mut y = self.y.select(Axis(1), &self.design.signals_of(&measurements));
+            let allowed: Option<Vec<View>> = set.iter().map(|j| factors[j].map(judged)).collect();
+            let mut blur = Vector::zeros(measurements.len());
+            if let Some(allowed) = allowed {
+                let (left, errors) = self.regress(y.view(), &allowed, cx)?;
                 y -= &left;
                 blur = errors * FREEDOM / y.nrows() as f64;
             }
@@ -48,12 +48,12 @@ impl Judge<'_> {
             let y = Standardization::of(y.view()).apply(y.view());
             let shared = (cx.backend().gram(y.view())? / y.nrows() as f64).pow2();
             let mut firsts: Vec<usize> = Vec::new();
-            for at in 0..sources.len() {
+            for at in 0..measurements.len() {
                 match firsts
                     .iter()
                     .find(|&&first| shared[[first, at]] + blur[first] + blur[at] > SAME_TASK)
                 {
-                    Some(&first) => twins.push((sources[at], sources[first])),
+                    Some(&first) => twins.push((measurements[at], measurements[first])),
                     None => firsts.push(at),
                 }
             }

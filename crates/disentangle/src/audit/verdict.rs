@@ -137,13 +137,14 @@ fn reason(doubt: Doubt, factor: &FactorFindings, findings: &Findings) -> Option<
 
 pub(crate) fn verdict(factor: &FactorFindings, findings: &Findings) -> String {
     // Too few rows, or separate groups, upset the other checks, whose failures then add nothing.
-    let cause = [Doubt::FewRows, Doubt::Groups].into_iter().find(|own| factor.doubts.contains(own));
+    let cause =
+        [Doubt::FewRows, Doubt::Groups].into_iter().find(|doubt| factor.doubts.contains(doubt));
     let worth_saying = |doubt: &Doubt| {
         cause.is_none_or(|cause| [cause, Doubt::Untested, Doubt::Calibration].contains(doubt))
     };
     let doubts = factor.doubts.iter().copied().filter(worth_saying);
     let mut sentences: Vec<String> =
-        doubts.filter_map(|own| reason(own, factor, findings)).collect();
+        doubts.filter_map(|doubt| reason(doubt, factor, findings)).collect();
     let mixed = |doubt: &Doubt| {
         matches!(doubt, Doubt::Ratio | Doubt::Cross | Doubt::Leftover | Doubt::Unexplained)
     };

@@ -10,8 +10,9 @@ use super::SAME_FAULT;
 use super::gaps::{clean_cuts, is_unbroken, thresholds};
 use super::order::sharpest_bend;
 use crate::Checks;
-use crate::design::{Design, Sources};
+use crate::design::{Design, Measurements};
 use crate::joint::{following, shared_part};
+use crate::kind::FactorKind;
 use crate::quantiles::ranked;
 use crate::regression::{Smoother, Smoothers, leading_components};
 
@@ -32,7 +33,7 @@ pub(super) const TELLS_APART: f64 = 0.2;
 /// What one factor is fitted from and checked against.
 pub(crate) struct Evidence<'a> {
     pub(crate) smoothers: &'a Smoothers,
-    pub(crate) sources: Vec<Sources>,
+    pub(crate) measurements: Vec<Measurements>,
     pub(crate) views: Vec<Arc<Smoother>>,
     /// The views' signals that depend on the factor.
     pub(crate) outputs: Matrix,
@@ -47,37 +48,45 @@ pub(crate) struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    /// For factor `j`, with one smoother on each of `sources`.
+    /// For factor `j`, with one smoother on each of `measurements`.
     pub(crate) fn of_views(
         design: &Design,
         j: usize,
-        sources: Vec<Sources>,
+        measurements: Vec<Measurements>,
         smoothers: &'a Smoothers,
         cx: &Context,
     ) -> Result<Self> {
-        let views = smoothers.on_each(&design.signals_of_each(&sources), cx)?;
-        Self::new(design, j, sources, views, smoothers, cx)
+        let views = smoothers.on_each(&design.signals_of_each(&measurements), cx)?;
+        Self::new(design, j, measurements, views, smoothers, cx)
     }
 
     pub(crate) fn new(
         design: &Design,
         j: usize,
-        sources: Vec<Sources>,
+        measurements: Vec<Measurements>,
         views: Vec<Arc<Smoother>>,
         smoothers: &'a Smoothers,
         cx: &Context,
     ) -> Result<Self> {
-        let outputs = smoothers.y().select(Axis(1), &design.informative(j, &sources));
+        let outputs = smoothers.y().select(Axis(1), &design.informative(j, &measurements));
         let shared = shared_part(&views, outputs.view(), cx)?;
         let leading = leading_components(shared.view(), 1, cx)?;
         let natural =
             following(Standardization::of(leading.view()).apply(leading.view()), outputs.view());
         let others = design.without(j);
-        let own =
-            Self { smoothers, sources, views, outputs, shared, natural, has_ties: false, others };
-        let [ranked, natural] =
-            [ranked(own.natural.clone()), own.natural.clone()].map(|t| own.error(t.view(), cx));
-        Ok(Self { has_ties: ranked? > RANKING_COST.0 * natural? + RANKING_COST.1, ..own })
+        let evidence = Self {
+            smoothers,
+            measurements,
+            views,
+            outputs,
+            shared,
+            natural,
+            has_ties: false,
+            others,
+        };
+        let [ranked, natural] = [ranked(evidence.natural.clone()), evidence.natural.clone()]
+            .map(|t| evidence.error(t.view(), cx));
+        Ok(Self { has_ties: ranked? > RANKING_COST.0 * natural? + RANKING_COST.1, ..evidence })
     }
 
     /// The share of the variance of `t` that a view misses, on average.
@@ -104,7 +113,7 @@ impl<'a> Evidence<'a> {
         };
         let mut alike: Vec<(f64, usize)> = self.others.iter().map(likeness).collect();
         alike.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let closest: Vec<usize> = alike[..MAX_OTHERS].iter().map(|own| own.1).collect();
+        let closest: Vec<usize> = alike[..MAX_OTHERS].iter().map(|&(_, signal)| signal).collect();
         self.smoothers.on_all(y.select(Axis(1), &closest).view(), 60, cx).map(Arc::new)
     }
 
@@ -149,9 +158,15 @@ impl<'a> Evidence<'a> {
         Ok(leftover)
     }
 
-    /// Checks `t`, which is a column of variance 1, or a cosine and a sine. `splits` are groups of rows
-    /// that all the signals together separate.
-    pub(crate) fn check(&self, t: View, splits: View, cx: &Context) -> Result<Checks> {
+    /// Checks the coordinates `t` of a factor of this `kind`. `splits` are groups of rows that all the
+    /// signals together separate.
+    pub(crate) fn check(
+        &self,
+        kind: FactorKind,
+        t: View,
+        splits: View,
+        cx: &Context,
+    ) -> Result<Checks> {
         let (error, others) = (self.error(t, cx)?, self.others(t, cx)?);
         let error_of_others =
             others.errors(t, cx)?.sum() / variances(t).sum().max(f64::MIN_POSITIVE);
@@ -161,7 +176,7 @@ impl<'a> Evidence<'a> {
         let largest = |columns: &Matrix| variances(columns.view()).fold(0.0, |a: f64, &b| a.max(b));
         let mut share_left = largest(&leftover);
         // Fine smoothers also share what they have learned by rote of rows that are much alike.
-        if share_left > SAME_FAULT.0 && self.views.len() == self.sources.len() {
+        if share_left > SAME_FAULT.0 && self.views.len() == self.measurements.len() {
             let coarse = self.views.iter().map(|view| {
                 let signals = self.smoothers.y().select(Axis(1), view.columns());
                 self.smoothers
@@ -179,19 +194,20 @@ impl<'a> Evidence<'a> {
         let cuts = clean_cuts(&self.views, thresholds(along.view()), cx)?;
         let cuts = concatenate![Axis(1), cuts, self.seen_by_all(splits, cx)?];
         let limits = TELLS_APART * variances(cuts.view());
-        let (own, foreign) = (on_factor.errors(cuts.view(), cx)?, others.errors(cuts.view(), cx)?);
+        let (by_factor, by_others) =
+            (on_factor.errors(cuts.view(), cx)?, others.errors(cuts.view(), cx)?);
         Ok(Checks {
-            views: self.sources.len(),
+            views: self.measurements.len(),
             fit: 1.0 - error,
             ratio: error / error_of_others.max(1e-12),
             leftover: share_left,
             unexplained: None,
             cross: None,
             // Where rows join all values of the factor, they fix its order.
-            bend: (!cuts.is_empty() || (self.ties_cost(error) && t.ncols() == 1))
-                .then(|| sharpest_bend(t, self.shared.view())),
+            bend: (!cuts.is_empty() || (self.ties_cost(error) && kind.has_ranks()))
+                .then(|| sharpest_bend(kind, t, self.shared.view())),
             separate_groups: (0..cuts.ncols())
-                .any(|cut| own[cut] > limits[cut] || foreign[cut] < limits[cut]),
+                .any(|cut| by_factor[cut] > limits[cut] || by_others[cut] < limits[cut]),
         })
     }
 }

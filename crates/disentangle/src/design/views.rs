@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Design, Sources};
+use super::{Design, Measurements};
 use crate::table::FactorSet;
 
 /// A view takes in neighbouring factors up to this many. Their outputs steady it, but each further
@@ -18,10 +18,10 @@ const WANTED_VIEWS: usize = 6;
 const MAX_GAUGE_VIEWS: usize = 4;
 
 /// Those of `views` that hold no other.
-fn least(mut views: Vec<Sources>) -> Vec<Sources> {
+fn least(mut views: Vec<Measurements>) -> Vec<Measurements> {
     views.sort();
     views.dedup();
-    let holds = |big: &Sources, small: &Sources| {
+    let holds = |big: &Measurements, small: &Measurements| {
         big != small && small.iter().all(|i| big.binary_search(i).is_ok())
     };
     views.iter().filter(|view| !views.iter().any(|other| holds(view, other))).cloned().collect()
@@ -31,13 +31,13 @@ fn least(mut views: Vec<Sources>) -> Vec<Sources> {
 struct Pool<'a> {
     design: &'a Design,
     factor: usize,
-    sources: Sources,
+    measurements: Measurements,
 }
 
 impl Pool<'_> {
-    fn within(&self, factors: FactorSet) -> Sources {
-        let fits = |i: &usize| self.design.sources[*i].depends_on.is_within(factors);
-        self.sources.iter().copied().filter(fits).collect()
+    fn within(&self, factors: FactorSet) -> Measurements {
+        let fits = |i: &usize| self.design.measurements[*i].factors().is_within(factors);
+        self.measurements.iter().copied().filter(fits).collect()
     }
 
     fn determines(&self, view: &[usize]) -> bool {
@@ -51,7 +51,7 @@ impl Pool<'_> {
     }
 
     fn rows(&self) -> BTreeSet<FactorSet> {
-        self.sources.iter().map(|&i| self.design.sources[i].depends_on).collect()
+        self.measurements.iter().map(|&i| self.design.measurements[i].factors()).collect()
     }
 
     /// Few factors of `allowed`, from `start` on, whose outputs reach `grade`. Those outside `used`
@@ -85,20 +85,20 @@ impl Pool<'_> {
     }
 
     /// Small views, so that every other factor is left out of one. Each V_k must determine the factor.
-    fn local_views(&self) -> Vec<Sources> {
-        let (all, own) = (FactorSet::first(self.design.factors.len()), [self.factor]);
-        let own = FactorSet::from_iter(own);
+    fn local_views(&self) -> Vec<Measurements> {
+        let all = FactorSet::first(self.design.factors.len());
+        let itself = FactorSet::from_iter([self.factor]);
         let own_rows: Vec<FactorSet> =
             self.rows().into_iter().filter(|row| row.contains(self.factor)).collect();
-        let neighbours = own_rows.iter().fold(own, |set, &row| set | row) - own;
-        let (mut views, mut in_all, mut used) = (Vec::new(), all - own, FactorSet::default());
+        let neighbours = own_rows.iter().fold(itself, |set, &row| set | row) - itself;
+        let (mut views, mut in_all, mut used) = (Vec::new(), all - itself, FactorSet::default());
         while let Some(k) = (in_all & neighbours).iter().chain(in_all.iter()).next() {
             let whole = all.without(k);
             let grade = self.grade(&self.within(whole));
-            let apart = (!views.is_empty()).then(|| self.grow(own, all - in_all, used, grade));
-            let factors = apart.flatten().or_else(|| self.grow(own, whole, used, grade));
+            let apart = (!views.is_empty()).then(|| self.grow(itself, all - in_all, used, grade));
+            let factors = apart.flatten().or_else(|| self.grow(itself, whole, used, grade));
             let factors = factors.unwrap_or(whole);
-            (in_all, used) = (in_all & factors, (used | factors) - own);
+            (in_all, used) = (in_all & factors, (used | factors) - itself);
             views.push(factors);
         }
         for row in own_rows {
@@ -115,45 +115,46 @@ impl Pool<'_> {
 }
 
 impl Design {
-    /// The sources for factor `j`. Copies are left out. So is noise, unless only it makes the table identify `j`.
-    fn usable(&self, j: usize) -> Sources {
+    /// The measurements for factor `j`. Copies are left out. So is noise, unless only it makes the
+    /// table identify `j`.
+    fn usable(&self, j: usize) -> Measurements {
         let informed = self.informed();
-        let enough = informed.len() == self.sources.len()
+        let enough = informed.len() == self.measurements.len()
             || self.structure_of(&informed).identifiable().contains(j);
-        let counts = |&i: &usize| self.sources[i].counts;
-        if enough { informed } else { (0..self.sources.len()).filter(counts).collect() }
+        let counts = |&i: &usize| self.measurements[i].counts;
+        if enough { informed } else { (0..self.measurements.len()).filter(counts).collect() }
     }
 
     /// The gauges of `j`, each as a view, or dealt into a few views if there are many.
-    pub(crate) fn gauges(&self, j: usize) -> Vec<Sources> {
+    pub(crate) fn gauges(&self, j: usize) -> Vec<Measurements> {
         let mut gauges = self.usable(j);
-        gauges.retain(|&i| self.sources[i].depends_on == FactorSet::from_iter([j]));
+        gauges.retain(|&i| self.measurements[i].factors() == FactorSet::from_iter([j]));
         let dealt =
             |first: usize| gauges[first..].iter().copied().step_by(MAX_GAUGE_VIEWS).collect();
         (0..gauges.len().min(MAX_GAUGE_VIEWS)).map(dealt).collect()
     }
 
     /// The views of `j`. Its gauges are among them only if the other outputs do not identify it.
-    pub(crate) fn views(&self, j: usize) -> Vec<Sources> {
-        let mut sources = self.usable(j);
-        sources.retain(|&i| !self.sources[i].depends_on.without(j).is_empty());
-        let pool = Pool { design: self, factor: j, sources };
+    pub(crate) fn views(&self, j: usize) -> Vec<Measurements> {
+        let mut measurements = self.usable(j);
+        measurements.retain(|&i| !self.measurements[i].factors().without(j).is_empty());
+        let pool = Pool { design: self, factor: j, measurements };
         let others = FactorSet::first(self.factors.len()).without(j);
         let whole = others.iter().map(|k| pool.within(others.without(k).with(j)));
-        let whole: Vec<Sources> = whole.filter(|view| pool.determines(view)).collect();
+        let whole: Vec<Measurements> = whole.filter(|view| pool.determines(view)).collect();
         if whole.len() == others.len() && !others.is_empty() {
             return least(if others.len() > VIEW_FACTORS { pool.local_views() } else { whole });
         }
         let mut views = self.gauges(j);
         let room = if views.is_empty() { whole.len() } else { WANTED_VIEWS - views.len() };
         views.extend(least(whole).into_iter().take(room));
-        if views.is_empty() { vec![self.sources_where(|_| true)] } else { views }
+        if views.is_empty() { vec![self.measurements_where(|_| true)] } else { views }
     }
 
     /// Whether one of `views` on s > 1 factors has fewer than s + 2 outputs, and so may fold.
-    pub(crate) fn has_thin_view(&self, views: &[Sources]) -> bool {
+    pub(crate) fn has_thin_view(&self, views: &[Measurements]) -> bool {
         views.iter().any(|view| {
-            let outputs = view.iter().filter(|&&i| self.sources[i].counts).count();
+            let outputs = view.iter().filter(|&&i| self.measurements[i].counts).count();
             let factors = self.factors_of(view).len();
             factors > 1 && outputs < factors + 2
         })

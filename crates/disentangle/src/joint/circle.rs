@@ -10,9 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::alternate::{Settled, alternate};
 use super::mean_prediction;
 use crate::Training;
+use crate::kind::FactorKind;
 use crate::quantiles::{QuantileMap, replace_by_rank};
 use crate::regression::{Regression, Smoother, leading_components};
 
+const KIND: FactorKind = FactorKind::RADIANS;
 /// A start whose error is within this multiple of the best one's is as good for the views.
 const NEARLY_AS_GOOD: f64 = 3.0;
 
@@ -21,10 +23,6 @@ const NEARLY_AS_GOOD: f64 = 3.0;
 pub(crate) struct Circle {
     views: Vec<Regression>,
     turns: QuantileMap,
-}
-
-fn angles(t: View) -> Vector {
-    t.map_axis(Axis(1), |point| point[1].atan2(point[0]))
 }
 
 impl Circle {
@@ -49,14 +47,14 @@ impl Circle {
         let even: Vec<f64> =
             (0..rows).map(|r| TAU * ((r as f64 + 0.5) / rows as f64 - 0.5)).collect();
         let normalise = |mut t: ArrayViewMut2<f64>| {
-            let mut angles = angles(t.view());
+            let mut angles = KIND.places(t.view());
             replace_by_rank(angles.view_mut(), &even);
             for (mut point, angle) in t.rows_mut().into_iter().zip(angles) {
                 (point[1], point[0]) = angle.sin_cos();
             }
         };
         let starts = components.select(Axis(1), &pairs);
-        let settled = alternate(views, starts.view(), 2, normalise, max_rounds, cx)?;
+        let settled = alternate(views, starts.view(), KIND.width(), normalise, max_rounds, cx)?;
         // The views agree nearly as well on a circle that goes round twice, or doubles back. The
         // outputs follow the true one most closely.
         let most_error = NEARLY_AS_GOOD * (1.0 - settled[0].fit).max(0.003);
@@ -65,7 +63,7 @@ impl Circle {
         let best =
             contenders.max_by(|a, b| followed(a).total_cmp(&followed(b))).unwrap_or(&settled[0]);
         let smoothed = Smoother::mean_of(views, best.t.view(), cx)?;
-        let turns = QuantileMap::to_uniform(angles(smoothed.view()).view()).closed();
+        let turns = QuantileMap::to_uniform(KIND.places(smoothed.view()).view()).closed();
         let views =
             views.iter().map(|view| view.regression(best.t.view(), cx)).collect::<Result<_>>()?;
         Ok((Self { views, turns }, best.training))
@@ -74,11 +72,11 @@ impl Circle {
     /// Angles from 0 to 2π.
     pub(crate) fn values(&self, y: View, cx: &Context) -> Result<Vector> {
         let equal = vec![1.0; self.views.len()];
-        let angles = angles(mean_prediction(&self.views, &equal, 2, y, cx)?.view());
+        let angles = KIND.places(mean_prediction(&self.views, &equal, KIND.width(), y, cx)?.view());
         Ok(angles.mapv(|angle| TAU * self.turns.at(angle).0.rem_euclid(1.0)))
     }
 
     pub(crate) fn is_sound(&self, signals: usize) -> bool {
-        !self.views.is_empty() && self.views.iter().all(|view| view.is_sound(signals, 2))
+        !self.views.is_empty() && self.views.iter().all(|view| view.is_sound(signals, KIND.width()))
     }
 }

@@ -11,12 +11,12 @@ use crate::regression::{RIDGE, Regression, Smoothers, thinned};
 const LANDMARKS: usize = 100;
 const MAX_ROWS: usize = 4000;
 
-/// One regression per source, giving all its signals.
+/// One regression per measurement, giving all its signals.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Denoiser(Vec<(usize, Regression)>);
 
 impl Denoiser {
-    /// Also returns the share of each source's variance that its peers do not predict.
+    /// Also returns the share of each measurement's variance that its peers do not predict.
     pub(crate) fn fit(
         signals: &Smoothers,
         design: &Design,
@@ -24,11 +24,11 @@ impl Denoiser {
     ) -> Result<(Self, Vec<f64>)> {
         let y = thinned(signals.y(), MAX_ROWS);
         let smoothers = signals.beside(y.to_owned(), LANDMARKS);
-        let fitted = design.sources.par_iter().enumerate().map(|(index, source)| {
+        let fitted = design.measurements.par_iter().enumerate().map(|(index, measurement)| {
             let smoother = smoothers.build(&design.peers(index), RIDGE, cx)?;
-            let own = y.slice_axis(Axis(1), source.signals.clone().into());
-            let noise = smoother.errors(own, cx)?.sum() / own.ncols() as f64;
-            Ok(((own.ncols(), smoother.regression(own, cx)?), noise))
+            let targets = y.slice_axis(Axis(1), measurement.signals.clone().into());
+            let noise = smoother.errors(targets, cx)?.sum() / targets.ncols() as f64;
+            Ok(((targets.ncols(), smoother.regression(targets, cx)?), noise))
         });
         let (regressions, noise) = fitted.collect::<Result<Vec<_>>>()?.into_iter().unzip();
         Ok((Self(regressions), noise))
@@ -39,14 +39,15 @@ impl Denoiser {
         Ok(ndarray::concatenate![Axis(1), self.apply(y, cx)?, y])
     }
 
-    /// A row that lacks one source has it filled in from the others first. With more missing, it is NaN.
+    /// A row that lacks one measurement has it filled in from the others first. With more missing, it is NaN.
     pub(crate) fn apply(&self, y: View, cx: &Context) -> Result<Matrix> {
         let mut smoothed = self.predict(y, cx)?;
         if !y.iter().any(|value| value.is_nan()) {
             return Ok(smoothed);
         }
-        smoothed
-            .zip_mut_with(&y, |filled, &own| *filled = if own.is_nan() { *filled } else { own });
+        smoothed.zip_mut_with(&y, |filled, &given| {
+            *filled = if given.is_nan() { *filled } else { given }
+        });
         self.predict(smoothed.view(), cx)
     }
 

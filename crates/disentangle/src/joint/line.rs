@@ -9,9 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::alternate::{Settled, alternate};
 use super::mean_prediction;
 use crate::Training;
+use crate::kind::FactorKind;
 use crate::quantiles::{QuantileMap, normal_scores, replace_by_rank};
 use crate::regression::{Regression, Smoother, Smoothers, leading_components};
 
+const KIND: FactorKind = FactorKind::Line;
 /// Outputs used as starts, at most. They are taken evenly through the table.
 const MAX_OUTPUT_STARTS: usize = 24;
 
@@ -57,7 +59,7 @@ pub(crate) fn agreed_scores(
     let scores = normal_scores(outputs.nrows());
     let normalise = |mut t: ndarray::ArrayViewMut2<f64>| replace_by_rank(t.column_mut(0), &scores);
     let rounds = if by_fit { max_rounds } else { 1 };
-    let mut settled = alternate(views, starts.view(), 1, normalise, rounds, cx)?;
+    let mut settled = alternate(views, starts.view(), KIND.width(), normalise, rounds, cx)?;
     let best = if by_fit { 0 } else { most_explanatory(&settled, smoothers, outputs, cx)? };
     let Settled { t, mut training, .. } = settled.swap_remove(best);
     if !by_fit {
@@ -103,7 +105,7 @@ impl Line {
         cx: &Context,
     ) -> Result<Self> {
         let (views, weights): (Vec<Regression>, Vec<f64>) = terms.into_iter().unzip();
-        let mean = mean_prediction(&views, &weights, 1, y, cx)?;
+        let mean = mean_prediction(&views, &weights, KIND.width(), y, cx)?;
         let scores = match spread {
             Spread::Normal => QuantileMap::to_normal(mean.column(0)),
             Spread::Natural => QuantileMap::standardising(mean.column(0)),
@@ -116,7 +118,7 @@ impl Line {
     }
 
     pub(crate) fn values(&self, y: View, cx: &Context) -> Result<Vector> {
-        Ok(mean_prediction(&self.views, &self.weights, 1, y, cx)?
+        Ok(mean_prediction(&self.views, &self.weights, KIND.width(), y, cx)?
             .column(0)
             .mapv(|t| self.scores.at(t).0))
     }
@@ -125,6 +127,6 @@ impl Line {
         !self.views.is_empty()
             && self.weights.len() == self.views.len()
             && self.weights.iter().all(|&weight| weight > 0.0)
-            && self.views.iter().all(|view| view.is_sound(signals, 1))
+            && self.views.iter().all(|view| view.is_sound(signals, KIND.width()))
     }
 }

@@ -7,7 +7,7 @@ use ndarray::Axis;
 use super::gauges::{GAUGE_LANDMARKS, LEAST_NOISE};
 use super::{Estimate, JointMethod, Preference};
 use crate::Route;
-use crate::design::Sources;
+use crate::design::Measurements;
 use crate::head::Head;
 use crate::joint::{Line, Spread, following};
 use crate::quantiles::replace_by_rank;
@@ -25,18 +25,18 @@ const IN_RESERVE: f64 = 1e-9;
 #[derive(Default)]
 struct Direct {
     /// Each with its weight, where the views together have 1.
-    gauges: Vec<(Sources, f64)>,
-    /// The source that counts for more than all else, if one does.
+    gauges: Vec<(Measurements, f64)>,
+    /// The measurement that counts for more than all else, if one does.
     leading: Option<usize>,
-    /// Why that source is taken alone, if it is.
+    /// Why that measurement is taken alone, if it is.
     alone: Option<Preference>,
 }
 
 impl Direct {
-    fn only(source: usize, why: Preference) -> Self {
+    fn only(measurement: usize, why: Preference) -> Self {
         Self {
-            gauges: vec![(vec![source], 1.0 / IN_RESERVE)],
-            leading: Some(source),
+            gauges: vec![(vec![measurement], 1.0 / IN_RESERVE)],
+            leading: Some(measurement),
             alone: Some(why),
         }
     }
@@ -64,7 +64,7 @@ impl JointMethod<'_> {
         &self,
         j: usize,
         estimate: &Estimate,
-        views: &[(&Sources, f64)],
+        views: &[(&Measurements, f64)],
         sound: &[Option<View>],
         cx: &Context,
     ) -> Result<Direct> {
@@ -78,7 +78,7 @@ impl JointMethod<'_> {
             let Some((quiet, _)) = quiet.filter(|_| plain) else { return Ok(Direct::default()) };
             let better = self.better_output(j, estimate, quiet, sound, cx)?;
             return Ok(better
-                .map(|own| Direct::only(own, Preference::BiasedView))
+                .map(|measurement| Direct::only(measurement, Preference::BiasedView))
                 .unwrap_or_default());
         };
         if estimate.failures() > 0 {
@@ -97,11 +97,13 @@ impl JointMethod<'_> {
         })
     }
 
-    /// The first signal of `source`, and `t` with the sign and the values of that signal, in
+    /// The first signal of `measurement`, and `t` with the sign and the values of that signal, in
     /// its own order.
-    fn on_the_scale_of(&self, source: usize, t: View) -> (Matrix, Matrix) {
-        let signal =
-            self.smoothers.y().select(Axis(1), &[self.design.sources[source].signals.start]);
+    fn on_the_scale_of(&self, measurement: usize, t: View) -> (Matrix, Matrix) {
+        let signal = self
+            .smoothers
+            .y()
+            .select(Axis(1), &[self.design.measurements[measurement].signals.start]);
         let mut t = following(t.to_owned(), signal.view());
         let mut values = signal.column(0).to_vec();
         values.sort_unstable_by(f64::total_cmp);
@@ -125,11 +127,11 @@ impl JointMethod<'_> {
         let (y, first_raw) = both.as_ref().map_or((raw.view(), 0), |y| (y.view(), raw.ncols()));
 
         // The gradient variant has one regression for all its views.
-        let mixed = |view: &&Sources| !gauges.contains(view);
+        let mixed = |view: &&Measurements| !gauges.contains(view);
         let of_views = line.regressions().iter().zip(&estimate.views);
         let of_views =
             of_views.filter(|(_, view)| mixed(view) || estimate.route == Route::JointGradient);
-        let regressions: Vec<&Regression> = of_views.map(|(own, _)| own).collect();
+        let regressions: Vec<&Regression> = of_views.map(|(regression, _)| regression).collect();
         let shares = self.view_shares(&regressions, estimate.route, cx)?;
         let views = estimate.views.iter().filter(mixed).zip(shares.iter().copied().cycle());
         let direct = self.direct(j, &estimate, &Vec::from_iter(views), sound, cx)?;
@@ -137,12 +139,13 @@ impl JointMethod<'_> {
             regressions.into_iter().cloned().zip(shares).collect();
 
         // Normal scores would squeeze the tails of a leading output, so the factor takes its scale.
-        let rescaled = direct.leading.map(|source| self.on_the_scale_of(source, estimate.t.view()));
+        let rescaled =
+            direct.leading.map(|measurement| self.on_the_scale_of(measurement, estimate.t.view()));
         let t = rescaled.as_ref().map_or(estimate.t.view(), |(_, t)| t.view());
         let spread = if rescaled.is_some() { Spread::Natural } else { estimate.spread };
         let refitted = |columns: &[usize], landmarks: usize, target: View| -> Result<Regression> {
-            let own = self.smoothers.beside(y.select(Axis(1), columns), landmarks);
-            let smoother = own.build(&Vec::from_iter(0..columns.len()), RIDGE, cx)?;
+            let smoothers = self.smoothers.beside(y.select(Axis(1), columns), landmarks);
+            let smoother = smoothers.build(&Vec::from_iter(0..columns.len()), RIDGE, cx)?;
             Ok(smoother.regression(target, cx)?.reading(|column| columns[column]))
         };
         if terms.len() > MAX_STORED_VIEWS {
@@ -155,9 +158,9 @@ impl JointMethod<'_> {
                 *regression = refitted(regression.columns(), self.settings.landmarks, t.view())?;
             }
         }
-        for (sources, weight) in &direct.gauges {
+        for (measurements, weight) in &direct.gauges {
             let columns =
-                self.design.signals_of(sources).into_iter().map(|column| first_raw + column);
+                self.design.signals_of(measurements).into_iter().map(|column| first_raw + column);
             let regression = match rescaled.as_ref().filter(|_| direct.alone.is_some()) {
                 Some((signal, _)) => refitted(&Vec::from_iter(columns), 0, signal.view()),
                 None => refitted(&Vec::from_iter(columns), GAUGE_LANDMARKS, t.view()),

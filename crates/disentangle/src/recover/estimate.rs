@@ -1,13 +1,12 @@
 //! One answer for one factor, with what is known about it.
 
 use levelset_core::{Context, Matrix, Result, Vector, View};
-use ndarray::Axis;
 
 use crate::audit::{Conflict, Evidence};
-use crate::design::Sources;
+use crate::design::Measurements;
 use crate::head::Head;
 use crate::joint::Spread;
-use crate::quantiles::ranked;
+use crate::kind::FactorKind;
 use crate::table::FactorSet;
 use crate::{Checks, Route, Training};
 
@@ -17,10 +16,10 @@ pub(crate) struct Estimate {
     pub(crate) head: Head,
     pub(crate) route: Route,
     pub(crate) spread: Spread,
-    /// The factor on the rows of the fit: see [`Estimate::new`].
+    /// The factor's [coordinates](FactorKind::coordinates) on the rows of the fit.
     pub(crate) t: Matrix,
     /// The views that it was checked against.
-    pub(crate) views: Vec<Sources>,
+    pub(crate) views: Vec<Measurements>,
     pub(crate) training: Option<Training>,
     pub(crate) checks: Option<Checks>,
     /// The conflict behind [`Checks::cross`].
@@ -29,7 +28,7 @@ pub(crate) struct Estimate {
     pub(crate) moved_by_groups: bool,
     /// It is a line, though a circle with gaps in it fits too.
     pub(crate) may_be_angle: bool,
-    /// The source that it was taken from, in place of the views, and why.
+    /// The measurement that it was taken from, in place of the views, and why.
     pub(crate) taken_from: Option<(usize, Preference)>,
 }
 
@@ -41,14 +40,9 @@ pub(crate) enum Preference {
 }
 
 impl Estimate {
-    /// From the `values` of `head`. They are kept with a total variance of 1: for an angle as its
-    /// cosine and sine.
+    /// From the `values` of `head` on the rows of the fit.
     pub(crate) fn new(head: Head, route: Route, spread: Spread, values: Vector) -> Self {
-        let t = match spread {
-            _ if head.is_circle() => ndarray::stack![Axis(1), values.cos(), values.sin()],
-            Spread::Normal => ranked(values.insert_axis(Axis(1))),
-            Spread::Natural => values.insert_axis(Axis(1)),
-        };
+        let t = head.kind().coordinates(values, spread);
         Self {
             head,
             route,
@@ -64,9 +58,13 @@ impl Estimate {
         }
     }
 
+    pub(crate) fn kind(&self) -> FactorKind {
+        self.head.kind()
+    }
+
     pub(super) fn checked(self, evidence: &Evidence, splits: View, cx: &Context) -> Result<Self> {
-        let checks = Some(evidence.check(self.t.view(), splits, cx)?);
-        Ok(Self { checks, views: evidence.sources.clone(), ..self })
+        let checks = Some(evidence.check(self.kind(), self.t.view(), splits, cx)?);
+        Ok(Self { checks, views: evidence.measurements.clone(), ..self })
     }
 
     /// The checks that need no other factor.
@@ -87,6 +85,14 @@ impl Estimate {
 
 pub(crate) fn factor_views(estimates: &[Option<Estimate>]) -> Vec<Option<View<'_>>> {
     estimates.iter().map(|estimate| estimate.as_ref().map(|estimate| estimate.t.view())).collect()
+}
+
+/// The kind that each factor was found to have. One without an estimate is taken for a line.
+pub(crate) fn kinds_found(estimates: &[Option<Estimate>]) -> Vec<FactorKind> {
+    estimates
+        .iter()
+        .map(|estimate| estimate.as_ref().map_or(FactorKind::Line, Estimate::kind))
+        .collect()
 }
 
 /// The factors whose estimates pass `test`.

@@ -24,36 +24,40 @@ const DISCREPANCY: f64 = 1.44;
 const FOLLOWS: f64 = 0.01;
 
 impl JointMethod<'_> {
-    /// The source to take in place of `estimate` of factor `j`, whose view `own` has the least noise.
+    /// The measurement to take in place of `estimate` of factor `j`, whose view `quiet` has the least noise.
     /// `factors` are those that pass their checks.
     pub(super) fn better_output(
         &self,
         j: usize,
         estimate: &Estimate,
-        own: &[usize],
+        quiet: &[usize],
         factors: &[Option<View>],
         cx: &Context,
     ) -> Result<Option<usize>> {
         let (design, y, t) = (self.design, self.smoothers.y(), estimate.t.view());
-        let apart = estimate.views.iter().filter(|view| view.iter().all(|i| !own.contains(i)));
+        let apart = estimate.views.iter().filter(|view| view.iter().all(|i| !quiet.contains(i)));
         let apart: Vec<_> = apart.cloned().collect();
         if !design.factors_of(&estimate.views.concat()).iter().all(|k| factors[k].is_some()) {
             return Ok(None);
         }
-        let single = own.iter().copied().filter(|&i| {
-            design.sources[i].signals.len() == 1 && design.sources[i].depends_on.contains(j)
+        let single = quiet.iter().copied().filter(|&i| {
+            design.measurements[i].signals.len() == 1
+                && design.measurements[i].factors().contains(j)
         });
-        let signal = |source: usize| y.select(Axis(1), &[design.sources[source].signals.start]);
-        let likeness = |source: usize| correlation(signal(source).column(0), t.column(0)).abs();
+        let signal = |measurement: usize| {
+            y.select(Axis(1), &[design.measurements[measurement].signals.start])
+        };
+        let likeness =
+            |measurement: usize| correlation(signal(measurement).column(0), t.column(0)).abs();
         let closest = single.max_by(|&a, &b| likeness(a).total_cmp(&likeness(b)));
-        let Some(source) = closest.filter(|_| !apart.is_empty()) else { return Ok(None) };
+        let Some(measurement) = closest.filter(|_| !apart.is_empty()) else { return Ok(None) };
 
         let others = self.smoothers.on_each(&design.signals_of_each(&apart), cx)?;
         let missed =
             |u: &Matrix| -> Result<Matrix> { Ok(Smoother::mean_of(&others, u.view(), cx)? - u) };
-        let by_view = ranked(self.smoothers.on(&design.signals_of(own), cx)?.apply(t, cx)?);
+        let by_view = ranked(self.smoothers.on(&design.signals_of(quiet), cx)?.apply(t, cx)?);
         let (miss, miss_of_output): (Matrix, Matrix) =
-            (missed(&by_view)?, missed(&ranked(signal(source)))?);
+            (missed(&by_view)?, missed(&ranked(signal(measurement)))?);
         let ratio = miss_of_output.pow2().sum() / miss.pow2().sum();
         if ratio > DISCREPANCY {
             return Ok(None);
@@ -62,7 +66,7 @@ impl JointMethod<'_> {
         let seen = design.factors_of(&apart.concat());
         let judge = Judge::new(design, self.smoothers);
         let left = |set| judge.error_on(size.view(), factors, set, cx);
-        let follows = left(seen)? - left(seen | design.factors_of(own))?;
-        Ok((follows > FOLLOWS).then_some(source))
+        let follows = left(seen)? - left(seen | design.factors_of(quiet))?;
+        Ok((follows > FOLLOWS).then_some(measurement))
     }
 }

@@ -9,7 +9,7 @@ use levelset_core::{Context, Matrix, Result, View};
 use ndarray::Axis;
 
 use super::{Estimate, JointMethod};
-use crate::design::Sources;
+use crate::design::Measurements;
 use crate::regression::Smoother;
 
 /// Any noise is taken to be at least this share of the factor's variance.
@@ -19,7 +19,7 @@ pub(super) const GAUGE_LANDMARKS: usize = 8;
 /// The two regressions between a factor and an unfolded gauge differ by up to this share.
 const FOLD_BY_CHANCE: f64 = 0.02;
 const WITNESS_LANDMARKS: usize = 60;
-const MAX_WITNESS_SOURCES: usize = 24;
+const MAX_WITNESS_MEASUREMENTS: usize = 24;
 /// Errors that the other outputs have in common pass for noise of a gauge. They are taken to be up to
 /// this multiple of the error that shows in the views' mean. At 1, allowing for errors that are not
 /// there leaves the answer exactly as good as that mean.
@@ -40,9 +40,14 @@ fn weight_of(noise: f64) -> f64 {
 }
 
 impl JointMethod<'_> {
-    fn smoother_on(&self, sources: &[usize], landmarks: usize, cx: &Context) -> Result<Smoother> {
-        let own = self.smoothers.y().select(Axis(1), &self.design.signals_of(sources));
-        self.smoothers.on_all(own.view(), landmarks, cx)
+    fn smoother_on(
+        &self,
+        measurements: &[usize],
+        landmarks: usize,
+        cx: &Context,
+    ) -> Result<Smoother> {
+        let signals = self.smoothers.y().select(Axis(1), &self.design.signals_of(measurements));
+        self.smoothers.on_all(signals.view(), landmarks, cx)
     }
 
     /// The reading of `t` by `gauge`, and its noise. `witness` is another view of factor `j`.
@@ -51,20 +56,20 @@ impl JointMethod<'_> {
         j: usize,
         t: View,
         gauge: &[usize],
-        witness: Option<&Sources>,
+        witness: Option<&Measurements>,
         cx: &Context,
     ) -> Result<(Matrix, f64)> {
         let reading = self.smoother_on(gauge, GAUGE_LANDMARKS, cx)?.apply(t, cx)?;
         let Some(witness) = witness else { return Ok((reading, LEAST_NOISE)) };
-        let by = |sources: &[usize]| {
-            self.smoother_on(sources, WITNESS_LANDMARKS, cx)?.apply(reading.view(), cx)
+        let by = |measurements: &[usize]| {
+            self.smoother_on(measurements, WITNESS_LANDMARKS, cx)?.apply(reading.view(), cx)
         };
         let mut rest = self.design.informed();
         rest.retain(|i| !gauge.contains(i) && !witness.contains(i));
         rest.retain(|&i| {
-            self.design.sources[i].depends_on.contains(j) && self.design.sources[i].counts
+            self.design.measurements[i].factors().contains(j) && self.design.measurements[i].counts
         });
-        rest.truncate(MAX_WITNESS_SOURCES);
+        rest.truncate(MAX_WITNESS_MEASUREMENTS);
         let second = by(witness)?;
         let mut reliability = likeness(&reading, &second);
         // With no third measurement, the two are taken to be equally good.
@@ -85,22 +90,22 @@ impl JointMethod<'_> {
         &self,
         j: usize,
         estimate: &Estimate,
-        gauges: &[Sources],
-        views: &[(&Sources, f64)],
+        gauges: &[Measurements],
+        views: &[(&Measurements, f64)],
         cx: &Context,
     ) -> Result<(Vec<f64>, f64)> {
         let t = estimate.t.view();
         // A view that holds every output of the factor would leave none for the third measurement.
-        let mut own = self.design.informed();
-        own.retain(|&i| {
-            self.design.sources[i].depends_on.contains(j) && !gauges.concat().contains(&i)
+        let mut dependent = self.design.informed();
+        dependent.retain(|&i| {
+            self.design.measurements[i].factors().contains(j) && !gauges.concat().contains(&i)
         });
-        let leaves_some = |view: &Sources| own.iter().any(|i| !view.contains(i));
+        let leaves_some = |view: &Measurements| dependent.iter().any(|i| !view.contains(i));
         let quiet = views
             .iter()
             .max_by(|a, b| leaves_some(a.0).cmp(&leaves_some(b.0)).then(a.1.total_cmp(&b.1)));
         let quiet = quiet.map(|view| view.0);
-        let read = |gauge: &Sources| {
+        let read = |gauge: &Measurements| {
             let witness = quiet.or_else(|| gauges.iter().find(|other| *other != gauge));
             self.gauge_noise(j, t, gauge, witness, cx)
         };

@@ -13,13 +13,14 @@ use levelset_core::{Context, Event, Matrix, Result, View};
 use rayon::prelude::*;
 
 use crate::audit::{CLEAN_CROSS, Evidence, Explanation, Judge, LIMITS, SECOND_VARIABLE, Trial};
-use crate::design::{Design, Sources};
+use crate::design::{Design, Measurements};
 use crate::joint::{Denoiser, Gradients};
+use crate::kind::FactorKind;
 use crate::regression::Smoothers;
 use crate::table::FactorSet;
 use crate::{Disentangler, Route};
 use estimate::those;
-pub(crate) use estimate::{Estimate, Preference, factor_views};
+pub(crate) use estimate::{Estimate, Preference, factor_views, kinds_found};
 
 /// Everything that the joint method works with.
 #[derive(Clone, Copy)]
@@ -30,12 +31,12 @@ pub(crate) struct JointMethod<'a> {
     pub(crate) denoiser: &'a Denoiser,
     /// The signals, each replaced by its regression on its peers.
     pub(crate) denoised: View<'a>,
-    /// For each source, the share of its variance that its peers do not predict.
+    /// For each measurement, the share of its variance that its peers do not predict.
     pub(crate) noise: &'a [f64],
     /// Splits of the rows into groups that the outputs together separate, as columns of 0s and 1s.
     pub(crate) splits: View<'a>,
-    /// Factors that are known to be angles.
-    pub(crate) periodic: FactorSet,
+    /// What each factor is taken to be. A line may yet turn out to be of another kind.
+    pub(crate) kinds: &'a [FactorKind],
     pub(crate) settings: &'a Disentangler,
 }
 
@@ -50,7 +51,7 @@ pub(crate) struct Recovery {
 impl JointMethod<'_> {
     /// An output can be predicted from the rest only if they are enough to fix every factor.
     fn can_smooth(&self) -> bool {
-        self.design.sources.len() > self.design.factors.len()
+        self.design.measurements.len() > self.design.factors.len()
     }
 
     fn evidence(&self, j: usize, cx: &Context) -> Result<Evidence<'_>> {
@@ -64,7 +65,7 @@ impl JointMethod<'_> {
 
     /// The plain joint method, unchecked.
     pub(crate) fn plain(&self, j: usize, cx: &Context) -> Result<Estimate> {
-        self.alternated(&self.evidence(j, cx)?, self.periodic.contains(j), Route::Joint, cx)
+        self.alternated(&self.evidence(j, cx)?, self.kinds[j], Route::Joint, cx)
     }
 
     pub(crate) fn rough_factors(
@@ -98,7 +99,8 @@ impl JointMethod<'_> {
 
     /// Builds every view once, before the factors that share them race to.
     fn prepare(&self, smoothers: &Smoothers, factors: FactorSet, cx: &Context) -> Result<()> {
-        let mut views: Vec<Sources> = factors.iter().flat_map(|j| self.design.views(j)).collect();
+        let mut views: Vec<Measurements> =
+            factors.iter().flat_map(|j| self.design.views(j)).collect();
         views.sort();
         views.dedup();
         smoothers.on_each(&self.design.signals_of_each(&views), cx).map(|_| ())
@@ -117,11 +119,11 @@ impl JointMethod<'_> {
     }
 
     fn by_gradients(&self, gradients: &Gradients, j: usize, cx: &Context) -> Result<Estimate> {
-        let sources = self.design.views(j);
+        let measurements = self.design.views(j);
         let view =
-            gradients.smoother(self.smoothers, &self.design.signals_of_each(&sources), cx)?;
+            gradients.smoother(self.smoothers, &self.design.signals_of_each(&measurements), cx)?;
         let views = vec![Arc::new(view)];
-        let mut evidence = Evidence::new(self.design, j, sources, views, self.smoothers, cx)?;
+        let mut evidence = Evidence::new(self.design, j, measurements, views, self.smoothers, cx)?;
         // The penalised smoother is too stiff to follow any ranking, so the plain views judge ties.
         evidence.has_ties = self.evidence(j, cx)?.has_ties;
         self.shaped(j, &evidence, Route::JointGradient, cx)
@@ -136,7 +138,7 @@ impl JointMethod<'_> {
         cx: &Context,
     ) -> Result<()> {
         let judge = Judge::new(self.design, self.smoothers);
-        let failures = |own: &Option<Estimate>| own.as_ref().map(|own| own.own_failures());
+        let failures = |estimate: &Option<Estimate>| estimate.as_ref().map(Estimate::own_failures);
         let contends =
             |&j: &usize| rivals[j].is_some() && failures(&rivals[j]) <= failures(&estimates[j]);
         let contested: Vec<usize> = (0..rivals.len()).filter(contends).collect();
@@ -169,9 +171,10 @@ impl JointMethod<'_> {
     ) -> Result<Explanation> {
         let (judge, factors) = (Judge::new(self.design, self.smoothers), factor_views(estimates));
         let explanation = judge.explain(&factors, None, cx)?;
-        let is_suspect = |own: &Estimate| {
-            own.checks
-                .is_some_and(|checks| own.own_failures() > 0 || checks.leftover > SECOND_VARIABLE)
+        let is_suspect = |estimate: &Estimate| {
+            estimate.checks.is_some_and(|checks| {
+                estimate.own_failures() > 0 || checks.leftover > SECOND_VARIABLE
+            })
         };
         let trial = Trial {
             factors: &factors,
@@ -190,7 +193,8 @@ impl JointMethod<'_> {
                 checks: Some(checks), conflict, views, moved_by_groups, ..
             }) = estimate
             {
-                *moved_by_groups = views.iter().flatten().any(|source| moved.contains(source));
+                *moved_by_groups =
+                    views.iter().flatten().any(|measurement| moved.contains(measurement));
                 checks.unexplained = charges.unexplained;
                 checks.cross = charges.conflict.map(|conflict| conflict.share);
                 *conflict = charges.conflict;
@@ -206,7 +210,7 @@ impl JointMethod<'_> {
         doubted: FactorSet,
         cx: &Context,
     ) -> Result<()> {
-        let rows = self.design.sources.iter().map(|source| source.depends_on);
+        let rows = self.design.measurements.iter().map(|measurement| measurement.factors());
         let near = rows.filter(|&row| !(row & doubted).is_empty()).fold(doubted, |a, b| a | b);
         let near = near & those(estimates, |_| true);
         let smoothed = self.smoothers.beside(self.denoised.to_owned(), self.settings.landmarks);
@@ -227,18 +231,21 @@ impl JointMethod<'_> {
         plain: Vec<Option<Estimate>>,
         cx: &Context,
     ) -> Result<bool> {
-        let contradicted =
-            those(estimates, |own| own.checks.is_some_and(|c| c.cross > Some(LIMITS.cross)));
+        let contradicted = those(estimates, |estimate| {
+            estimate.checks.is_some_and(|c| c.cross > Some(LIMITS.cross))
+        });
         let mut changed = false;
         for (j, (estimate, plain)) in estimates.iter_mut().zip(plain).enumerate() {
-            let Some((own, plain)) = estimate.as_mut().zip(plain) else { continue };
-            if own.head.is_circle() && !self.periodic.contains(j) && contradicted.contains(j) {
+            let Some((estimate, plain)) = estimate.as_mut().zip(plain) else { continue };
+            let is_detected =
+                self.kinds[j] == FactorKind::Line && estimate.kind() != FactorKind::Line;
+            if is_detected && contradicted.contains(j) {
                 let line = self.line(&self.evidence(j, cx)?, Route::Joint, cx)?;
-                (*own, changed) = (Estimate { may_be_angle: true, ..line }, true);
-            } else if own.route == Route::JointSmoothed
-                && !(self.design.factors_of(&own.views.concat()) & contradicted).is_empty()
+                (*estimate, changed) = (Estimate { may_be_angle: true, ..line }, true);
+            } else if estimate.route == Route::JointSmoothed
+                && !(self.design.factors_of(&estimate.views.concat()) & contradicted).is_empty()
             {
-                (*own, changed) = (plain, true);
+                (*estimate, changed) = (plain, true);
             }
         }
         Ok(changed)
@@ -250,11 +257,12 @@ impl JointMethod<'_> {
         self.prepare(self.smoothers, factors, cx)?;
         let mut estimates =
             self.each(factors, "recovering factors", cx, |j| self.first_answer(j, cx))?;
-        let shaped = Self { periodic: those(&estimates, |own| own.head.is_circle()), ..*self };
-        let may_be_angles = those(&estimates, |own| own.may_be_angle);
+        let kinds = kinds_found(&estimates);
+        let shaped = JointMethod { kinds: &kinds, ..*self };
+        let may_be_angles = those(&estimates, |estimate| estimate.may_be_angle);
 
         if let Some(gradients) = self.gradients {
-            let thin = those(&estimates, |own| self.design.has_thin_view(&own.views));
+            let thin = those(&estimates, |estimate| self.design.has_thin_view(&estimate.views));
             let rivals = self.each(thin, "trying the gradient variant", cx, |j| {
                 shaped.by_gradients(gradients, j, cx)
             })?;
@@ -262,11 +270,14 @@ impl JointMethod<'_> {
         }
 
         let mut explanation = self.judge(&mut estimates, cx)?;
-        let conflicts = explanation.conflicts.iter().filter(|own| own.share > CLEAN_CROSS);
-        let doubted =
-            conflicts.fold(those(&estimates, |own| own.failures() > 0), |set, conflict| {
-                set | self.design.sources[conflict.source].depends_on.with(conflict.factor)
-            });
+        let conflicts =
+            explanation.conflicts.iter().filter(|conflict| conflict.share > CLEAN_CROSS);
+        let doubted = conflicts.fold(
+            those(&estimates, |estimate| estimate.failures() > 0),
+            |set, conflict| {
+                set | self.design.measurements[conflict.measurement].factors().with(conflict.factor)
+            },
+        );
         let plain = estimates.clone();
         if self.can_smooth() && !doubted.is_empty() {
             shaped.smooth(&mut estimates, doubted, cx)?;

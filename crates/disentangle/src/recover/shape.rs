@@ -7,6 +7,7 @@ use crate::Route;
 use crate::audit::{Evidence, LIMITS, SECOND_VARIABLE};
 use crate::head::Head;
 use crate::joint::{Circle, Line, Spread, agreed_scores};
+use crate::kind::FactorKind;
 
 /// An angle's error may exceed a line's by this factor and this sum, since a line can pick the
 /// direction in which the views agree best.
@@ -26,34 +27,46 @@ fn line_through(
 }
 
 impl JointMethod<'_> {
-    /// The variable that the views agree on best, unchecked.
+    /// The variable of this `kind` that the views agree on best, unchecked.
     pub(super) fn alternated(
         &self,
         evidence: &Evidence,
-        circle: bool,
+        kind: FactorKind,
         route: Route,
         cx: &Context,
     ) -> Result<Estimate> {
         let Evidence { smoothers, views, outputs, shared, .. } = evidence;
         let rounds = self.settings.max_iterations;
-        let (estimate, training) = if circle {
-            let (circle, training) = Circle::fit(views, shared.view(), rounds, cx)?;
-            let values = circle.values(smoothers.y(), cx)?;
-            (Estimate::new(Head::Circle(circle), route, Spread::Normal, values), training)
-        } else {
-            let by_fit = views.len() > 1 || route == Route::JointGradient;
-            let (t, training) =
-                agreed_scores(views, smoothers, outputs.view(), by_fit, rounds, cx)?;
-            (line_through(evidence, t.view(), Spread::Normal, route, cx)?, training)
+        let (estimate, training) = match kind {
+            FactorKind::Line => {
+                let by_fit = views.len() > 1 || route == Route::JointGradient;
+                let (t, training) =
+                    agreed_scores(views, smoothers, outputs.view(), by_fit, rounds, cx)?;
+                (line_through(evidence, t.view(), Spread::Normal, route, cx)?, training)
+            }
+            FactorKind::Angle { .. } => {
+                let (circle, training) = Circle::fit(views, shared.view(), rounds, cx)?;
+                let values = circle.values(smoothers.y(), cx)?;
+                (Estimate::new(Head::Circle(circle), route, Spread::Normal, values), training)
+            }
         };
         Ok(Estimate { training: Some(training), ..estimate })
+    }
+
+    fn checked_as(
+        &self,
+        kind: FactorKind,
+        evidence: &Evidence,
+        route: Route,
+        cx: &Context,
+    ) -> Result<Estimate> {
+        self.alternated(evidence, kind, route, cx)?.checked(evidence, self.splits, cx)
     }
 
     /// The better of two lines. One is what the views agree on best. The other is the leading
     /// direction of what they share, which keeps levels and a mass at zero in their places.
     pub(super) fn line(&self, evidence: &Evidence, route: Route, cx: &Context) -> Result<Estimate> {
-        let agreed =
-            self.alternated(evidence, false, route, cx)?.checked(evidence, self.splits, cx)?;
+        let agreed = self.checked_as(FactorKind::Line, evidence, route, cx)?;
         let first = agreed.own_checks();
         let has_ties = evidence.ties_cost(1.0 - first.fit);
         if !has_ties && agreed.own_failures() == 0 {
@@ -71,7 +84,7 @@ impl JointMethod<'_> {
         Ok(if better { direct } else { agreed })
     }
 
-    /// Factor `j`, checked: a line, or a circle if it is declared or evident.
+    /// Factor `j`, checked: of the kind that it is known to have, or else a line, unless it is evidently an angle.
     pub(super) fn shaped(
         &self,
         j: usize,
@@ -79,10 +92,8 @@ impl JointMethod<'_> {
         route: Route,
         cx: &Context,
     ) -> Result<Estimate> {
-        let circle =
-            || self.alternated(evidence, true, route, cx)?.checked(evidence, self.splits, cx);
-        if self.periodic.contains(j) {
-            return circle();
+        if self.kinds[j] != FactorKind::Line {
+            return self.checked_as(self.kinds[j], evidence, route, cx);
         }
         let line = self.line(evidence, route, cx)?;
         let straight = line.own_checks();
@@ -90,7 +101,7 @@ impl JointMethod<'_> {
         if suffices || !self.settings.detect_periodic || route != Route::Joint {
             return Ok(line);
         }
-        let circle = circle()?;
+        let circle = self.checked_as(FactorKind::RADIANS, evidence, route, cx)?;
         let round = circle.own_checks();
         if round.leftover > SECOND_VARIABLE
             || 1.0 - round.fit > CIRCLE_HANDICAP.0 * (1.0 - straight.fit) + CIRCLE_HANDICAP.1

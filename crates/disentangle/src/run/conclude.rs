@@ -1,17 +1,16 @@
 //! What is said about the recovered factors: doubts, a repair, second opinions and notes.
 
-use std::f64::consts::TAU;
-
 use levelset_core::stats::spearman;
 use levelset_core::{Context, Error, Result};
 
 use super::Run;
 use crate::audit::{Conflict, Judge, LIMITS, MIN_TRUSTED_ROWS, find_repair, listed, worst};
-use crate::calibrate::Units;
+use crate::design::Measurement;
 use crate::extent::Extent;
 use crate::factors::{Coordinate, Parts};
+use crate::kind::FactorKind;
 use crate::paper::Prepared;
-use crate::recover::{Estimate, JointMethod, Preference, Recovery, factor_views};
+use crate::recover::{Estimate, JointMethod, Preference, Recovery, factor_views, kinds_found};
 use crate::{
     Checks, ClosestOutput, Cross, Doubt, FactorFindings, Factors, Findings, Method, Model, Output,
     Repair, Route, Testing,
@@ -20,26 +19,25 @@ use crate::{
 impl Run<'_> {
     /// The repair of a table that fails the cross check.
     fn repair(&self, recovery: &Recovery, cx: &Context) -> Result<Option<Repair>> {
-        let mut checks = recovery.estimates.iter().flatten().filter_map(|own| own.checks);
-        if checks.all(|own| own.cross <= Some(LIMITS.cross) || own.separate_groups)
+        let mut checks = recovery.estimates.iter().flatten().filter_map(|estimate| estimate.checks);
+        if checks.all(|checks| checks.cross <= Some(LIMITS.cross) || checks.separate_groups)
             || self.joint.settings.method == Method::Paper
         {
             return Ok(None);
         }
-        let circles = self
-            .identified
-            .iter()
-            .filter(|&j| recovery.estimates[j].as_ref().is_some_and(|e| e.head.is_circle()));
-        let joint = JointMethod { periodic: circles.collect(), ..self.joint };
-        Ok(find_repair(&joint, &recovery.explanation, cx)?.map(|(source, set, cross)| Repair {
-            output: joint.design.sources[source].name.clone(),
-            depends_on: set.names(&joint.design.factors),
-            cross,
+        let kinds = kinds_found(&recovery.estimates);
+        let joint = JointMethod { kinds: &kinds, ..self.joint };
+        Ok(find_repair(&joint, &recovery.explanation, cx)?.map(|(measurement, set, cross)| {
+            Repair {
+                output: joint.design.measurements[measurement].name.clone(),
+                depends_on: set.names(&joint.design.factors),
+                cross,
+            }
         }))
     }
 
-    fn named(&self, Conflict { share, source, factor }: Conflict) -> Cross {
-        let output = self.joint.design.sources[source].name.clone();
+    fn named(&self, Conflict { share, measurement, factor }: Conflict) -> Cross {
+        let output = self.joint.design.measurements[measurement].name.clone();
         Cross { value: share, output, factor: self.name(factor).to_owned() }
     }
 
@@ -51,12 +49,12 @@ impl Run<'_> {
         tested: bool,
         checks: &[Option<Checks>],
     ) -> Vec<Doubt> {
-        let Some(own) = estimate.checks else { return vec![Doubt::NotIdentifiable] };
+        let Some(its_checks) = estimate.checks else { return vec![Doubt::NotIdentifiable] };
         let few_rows = self.joint.smoothers.distinct_rows() < MIN_TRUSTED_ROWS;
         let companions = self.joint.design.factors_of(&estimate.views.concat()).without(j);
         let mut doubts = Vec::from_iter(few_rows.then_some(Doubt::FewRows));
         doubts.extend(
-            own.doubts_beside(&Vec::from_iter(companions.iter().filter_map(|k| checks[k]))),
+            its_checks.doubts_beside(&Vec::from_iter(companions.iter().filter_map(|k| checks[k]))),
         );
         doubts.extend(estimate.may_be_angle.then_some(Doubt::MayBeAngle));
         doubts.extend((!tested).then_some(Doubt::Untested));
@@ -69,11 +67,11 @@ impl Run<'_> {
         let judge = Judge::new(design, self.joint.smoothers);
         let twins = judge.twins(&factor_views(&recovery.estimates), cx)?;
         let mut witnesses = design.informed();
-        witnesses.retain(|source| twins.iter().all(|(twin, _)| twin != source));
+        witnesses.retain(|measurement| twins.iter().all(|(twin, _)| twin != measurement));
         let testing = design.testing(&witnesses);
 
-        let noise = design.sources.iter().filter(|source| source.is_noise);
-        let noise: Vec<String> = noise.map(|source| source.name.clone()).collect();
+        let noise = design.measurements.iter().filter(|measurement| measurement.is_noise);
+        let noise: Vec<String> = noise.map(|measurement| measurement.name.clone()).collect();
         if !noise.is_empty() {
             self.notes.push(format!(
                 "These outputs have next to nothing in common with the others, so they do not count \
@@ -81,9 +79,9 @@ impl Run<'_> {
                 listed(&noise, "and")
             ));
         }
-        let tested = |all: &[Testing]| Vec::from_iter(all.iter().map(|own| own.tested));
+        let tested = |all: &[Testing]| Vec::from_iter(all.iter().map(|factor| factor.tested));
         if !twins.is_empty() && tested(&testing) != tested(&design.testing(&design.informed())) {
-            let name = |source: usize| &design.sources[source].name;
+            let name = |measurement: usize| &design.measurements[measurement].name;
             let pair =
                 |&(twin, first): &(usize, usize)| format!("{} and {}", name(first), name(twin));
             self.notes.push(format!(
@@ -104,8 +102,9 @@ impl Run<'_> {
         {
             return Ok(opinions);
         }
-        let line =
-            |j: usize| recovery.estimates[j].as_ref().filter(|estimate| !estimate.head.is_circle());
+        let line = |j: usize| {
+            recovery.estimates[j].as_ref().filter(|estimate| estimate.kind().has_ranks())
+        };
         let asked =
             (self.identified & self.choices.wanted).iter().filter(|&j| line(j).is_some()).collect();
         let answers = match self.by_paper(asked, cx) {
@@ -123,35 +122,37 @@ impl Run<'_> {
 
     fn closest_output(&self, j: usize, estimate: &Estimate) -> Option<ClosestOutput> {
         let (y, design) = (self.joint.smoothers.y(), self.joint.design);
-        let single = design
-            .sources
-            .iter()
-            .filter(|source| source.signals.len() == 1 && source.depends_on.contains(j));
-        let (source, spearman) = single
-            .filter(|_| !estimate.head.is_circle())
-            .map(|source| (source, spearman(estimate.t.column(0), y.column(source.signals.start))))
+        let single = design.measurements.iter().filter(|measurement| {
+            measurement.signals.len() == 1 && measurement.factors().contains(j)
+        });
+        let (measurement, spearman) = single
+            .filter(|_| estimate.kind().has_ranks())
+            .map(|measurement| {
+                (measurement, spearman(estimate.t.column(0), y.column(measurement.signals.start)))
+            })
             .max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()))?;
         // Two views with independent errors of variance e each differ from their mean by e/2.
         let as_good = estimate.checks.is_some_and(|checks| {
             1.0 - spearman * spearman <= (2.0 * (1.0 - checks.fit)).clamp(0.005, 0.05)
         });
-        Some(ClosestOutput { name: source.name.clone(), spearman, as_good })
+        Some(ClosestOutput { name: measurement.name.clone(), spearman, as_good })
     }
 
     fn note_choices(&mut self, j: usize, estimate: &Estimate) {
         let name = self.name(j).to_owned();
-        let declared = self.choices.periods[j].is_some();
-        if estimate.head.is_circle() && !declared {
+        let is_angle = |kind: FactorKind| kind.period().is_some();
+        let (declared, found) = (is_angle(self.choices.kinds[j]), is_angle(estimate.kind()));
+        if found && !declared {
             self.notes.push(format!(
                 "The outputs show {name} to be periodic, so it is given as an angle in radians."
             ));
-        } else if declared && !estimate.head.is_circle() {
+        } else if declared && !found {
             self.notes.push(format!(
                 "{name} is not given as an angle: only the joint method recovers those."
             ));
         }
-        if let Some((source, why)) = estimate.taken_from {
-            let output = &self.joint.design.sources[source].name;
+        if let Some((measurement, why)) = estimate.taken_from {
+            let output = &self.joint.design.measurements[measurement].name;
             self.notes.push(match why {
                 Preference::ViewsInDoubt => {
                     format!(
@@ -171,7 +172,7 @@ impl Run<'_> {
     }
 
     /// Recovers the factors, and gathers the evidence.
-    pub(crate) fn finish(mut self, cx: &Context) -> Result<(Factors, Findings)> {
+    pub(super) fn finish(mut self, cx: &Context) -> Result<(Factors, Findings)> {
         let design = self.joint.design;
         let mut recovery = self.identified_factors(cx)?;
         let repair = self.repair(&recovery, cx)?;
@@ -180,13 +181,18 @@ impl Run<'_> {
         self.other_factors(&mut recovery.estimates, cx)?;
         let table = design.structure().audit(&design.factors, testing);
 
-        let checks = Vec::from_iter(recovery.estimates.iter().map(|own| own.as_ref()?.checks));
+        let checks =
+            Vec::from_iter(recovery.estimates.iter().map(|estimate| estimate.as_ref()?.checks));
         let (mut factors, mut coordinates) = (Vec::new(), Vec::new());
         for j in self.choices.wanted.iter() {
             let estimate =
                 recovery.estimates[j].take().expect("every wanted factor has taken a route");
             self.note_choices(j, &estimate);
-            let declared = self.choices.periods[j].filter(|_| estimate.head.is_circle());
+            let coordinate = Coordinate {
+                head: estimate.head.clone(),
+                smoothed: estimate.route == Route::JointSmoothed,
+                units: estimate.kind().units_as(self.choices.kinds[j]),
+            };
             let identification = table.factors[j].clone();
             let doubts =
                 self.doubts(j, &estimate, identification.testing.tested == Some(true), &checks);
@@ -200,7 +206,7 @@ impl Run<'_> {
                 confounded_with: identification.confounded_with,
                 fix_may_depend_on: identification.fix_may_depend_on,
                 method: estimate.route,
-                period: estimate.head.is_circle().then(|| declared.unwrap_or(TAU)),
+                period: coordinate.kind().period(),
                 checks: estimate.checks,
                 conflict: estimate.conflict.map(|conflict| self.named(conflict)),
                 training: estimate.training,
@@ -208,12 +214,7 @@ impl Run<'_> {
                 second_opinion: opinions[j],
                 calibration: None,
             });
-            let smoothed = estimate.route == Route::JointSmoothed;
-            coordinates.push(Coordinate {
-                head: estimate.head,
-                smoothed,
-                units: declared.map(Units::of_period),
-            });
+            coordinates.push(coordinate);
         }
 
         let denoiser = coordinates.iter().any(|c| c.smoothed).then(|| self.joint.denoiser.clone());
@@ -222,16 +223,16 @@ impl Run<'_> {
         let predictions = signals.models().iter().any(Model::is_predictions);
         let extent = Extent::of(self.x, y, predictions, self.joint.settings.seed.split(3), cx)?;
         let model = Factors(Parts { names, signals, denoiser, coordinates, extent: Some(extent) });
-        let output = |source: &crate::design::Source| Output {
-            name: source.name.clone(),
-            depends_on: source.depends_on.names(&design.factors),
-            kind: source.kind,
-            is_noise: source.is_noise,
+        let output = |measurement: &Measurement| Output {
+            name: measurement.name.clone(),
+            depends_on: measurement.factors().names(&design.factors),
+            kind: measurement.kind,
+            is_noise: measurement.is_noise,
         };
         let findings = Findings {
             factors,
             table_factors: design.factors.clone(),
-            outputs: design.sources.iter().map(output).collect(),
+            outputs: design.measurements.iter().map(output).collect(),
             cross: worst(&recovery.explanation.conflicts).map(|conflict| self.named(conflict)),
             repair,
             plan: table.plan,

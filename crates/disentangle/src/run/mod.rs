@@ -1,42 +1,32 @@
 //! Which route each factor takes.
 
 mod conclude;
+mod start;
 
 use levelset_core::{Context, Result, View};
 use rayon::prelude::*;
 
+use crate::choices::Choices;
 use crate::head::Head;
 use crate::joint::{Independent, Spread};
 use crate::paper::Prepared;
 use crate::recover::{Estimate, JointMethod, Recovery};
-use crate::settings::Choices;
 use crate::signals::Signals;
 use crate::table::FactorSet;
 use crate::{Method, Route};
 
 /// The state of one fit.
-pub(crate) struct Run<'a> {
+struct Run<'a> {
     joint: JointMethod<'a>,
     x: View<'a>,
     signals: &'a Signals,
-    choices: Choices,
+    choices: &'a Choices,
     identified: FactorSet,
     paper: Option<Prepared<'a>>,
     notes: Vec<String>,
 }
 
 impl<'a> Run<'a> {
-    pub(crate) fn new(
-        joint: JointMethod<'a>,
-        x: View<'a>,
-        signals: &'a Signals,
-        choices: Choices,
-        notes: Vec<String>,
-    ) -> Self {
-        let identified = joint.design.structure().identifiable();
-        Self { joint, x, signals, choices, identified, paper: None, notes }
-    }
-
     fn name(&self, j: usize) -> &str {
         &self.joint.design.factors[j]
     }
@@ -100,15 +90,20 @@ impl<'a> Run<'a> {
             let checks = estimate.checks.iter_mut();
             checks.for_each(|checks| checks.separate_groups |= estimate.moved_by_groups);
         }
-        let sound =
-            recovery.estimates.iter().map(|own| own.as_ref().filter(|own| own.failures() == 0));
-        let factors: Vec<Option<View>> = sound.map(|own| own.map(|own| own.t.view())).collect();
-        let combined = recovery.estimates.par_iter().enumerate().map(|(j, own)| {
-            let wanted = own.clone().filter(|_| self.choices.wanted.contains(j));
-            let combined =
-                wanted.map(|own| self.joint.combined(j, own, &factors, cx)).transpose()?;
-            Ok(combined.or_else(|| own.clone()))
+        let sound = recovery.estimates.iter().map(|estimate| {
+            estimate
+                .as_ref()
+                .filter(|estimate| estimate.failures() == 0)
+                .map(|sound| sound.t.view())
         });
+        let sound: Vec<Option<View>> = sound.collect();
+        let combined =
+            recovery.estimates.par_iter().enumerate().map(|(j, estimate)| match estimate.clone() {
+                Some(estimate) if self.choices.wanted.contains(j) => {
+                    self.joint.combined(j, estimate, &sound, cx).map(Some)
+                }
+                other => Ok(other),
+            });
         recovery.estimates = combined.collect::<Result<_>>()?;
         Ok(recovery)
     }

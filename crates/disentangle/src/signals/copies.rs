@@ -13,7 +13,7 @@ const SAME_RANKS: f64 = 0.99999;
 /// An ensemble differs from the mean of its members by less than this share of its deviation.
 const ROUNDING: f64 = 1e-4;
 
-/// Marks the copies in other units, and the ensembles, among the sources. These `rows` and `columns`
+/// Marks the copies in other units, and the ensembles, among the measurements. These `rows` and `columns`
 /// of `raw` hold the signals before they are scaled. Returns a note for each.
 pub(super) fn discount_copies(
     design: &mut Design,
@@ -22,14 +22,19 @@ pub(super) fn discount_copies(
     columns: &[usize],
 ) -> Vec<String> {
     let raw = raw.select(Axis(0), &rows[..rows.len().min(ROWS)]).select(Axis(1), columns);
-    let firsts: Vec<_> = design.sources.iter().map(|own| raw.column(own.signals.start)).collect();
+    let firsts: Vec<_> = design
+        .measurements
+        .iter()
+        .map(|measurement| raw.column(measurement.signals.start))
+        .collect();
     let ranked: Vec<Vector> = firsts.iter().copied().map(ranks).collect();
     let mut notes = Vec::new();
     for at in 0..firsts.len() {
-        let (sources, own) = (&design.sources, &design.sources[at]);
-        let alike =
-            |&i: &usize| i != at && sources[i].counts && sources[i].depends_on == own.depends_on;
-        let alike: Vec<usize> = (0..sources.len()).filter(alike).collect();
+        let (measurements, candidate) = (&design.measurements, &design.measurements[at]);
+        let alike = |&i: &usize| {
+            i != at && measurements[i].counts && measurements[i].cells == candidate.cells
+        };
+        let alike: Vec<usize> = (0..measurements.len()).filter(alike).collect();
         let repeats = |&&i: &&usize| {
             i < at && correlation(ranked[i].view(), ranked[at].view()).abs() > SAME_RANKS
         };
@@ -43,19 +48,20 @@ pub(super) fn discount_copies(
         if let Some(&first) = alike.iter().find(repeats) {
             notes.push(format!(
                 "{} puts the rows in the same order as {}, so the two count as one output.",
-                own.name, sources[first].name
+                candidate.name, measurements[first].name
             ));
         } else if alike.len() > 1 && is_their_mean() {
-            let members: Vec<String> = alike.iter().map(|&i| sources[i].name.clone()).collect();
+            let members: Vec<String> =
+                alike.iter().map(|&i| measurements[i].name.clone()).collect();
             let members = listed(&members, "and");
             notes.push(format!(
                 "{} is the mean of {members}, so it adds nothing to them.",
-                own.name
+                candidate.name
             ));
         } else {
             continue;
         }
-        design.sources[at].counts = false;
+        design.measurements[at].counts = false;
     }
     notes
 }

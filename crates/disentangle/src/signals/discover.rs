@@ -12,9 +12,9 @@ use super::readout::{Classes, Readout, Scale};
 use super::scaling::{Scaling, missing_value_codes};
 use super::{Signal, Signals, check_input, check_output};
 use crate::audit::listed;
-use crate::design::{Design, Source};
-use crate::table::{FactorSet, MAX_OUTPUTS};
-use crate::{Model, OutputKind, Reading, Task, Tasks};
+use crate::design::{Design, Measurement};
+use crate::table::{Cells, FactorSet, MAX_OUTPUTS, Pattern};
+use crate::{Model, OutputKind, Reading, Task};
 
 /// The fewest complete rows that can be fitted.
 const MIN_ROWS: usize = 30;
@@ -30,10 +30,10 @@ pub(crate) struct Discovery {
 }
 
 /// One measurement, before scaling.
-struct Measurement {
+struct Unscaled {
     name: String,
     model: usize,
-    depends_on: FactorSet,
+    cells: Cells,
     kind: OutputKind,
     readouts: Vec<Readout>,
 }
@@ -46,11 +46,16 @@ struct Slot<'a> {
     name: String,
 }
 
-/// `rows` are the user's numbers for the rows of `x`.
-pub(crate) fn discover(x: View, rows: &[usize], tasks: &Tasks, cx: &Context) -> Result<Discovery> {
-    let sets = tasks.table().sets()?;
+/// `rows` are the user's numbers for the rows of `x`, and `table` has a row for each of the `tasks`.
+pub(crate) fn discover(
+    x: View,
+    rows: &[usize],
+    tasks: &[Task],
+    table: &Pattern,
+    cx: &Context,
+) -> Result<Discovery> {
     let mut models: Vec<Model> = Vec::new();
-    for task in &tasks.tasks {
+    for task in tasks {
         if !models.iter().any(|model| model.is(&task.model)) {
             models.push(task.model.clone());
         }
@@ -60,13 +65,12 @@ pub(crate) fn discover(x: View, rows: &[usize], tasks: &Tasks, cx: &Context) -> 
     let (mut notes, mut measurements, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
     let mut codes = Vec::new();
     for (index, model) in models.iter().enumerate() {
-        let own = tasks.tasks.iter().zip(&sets).filter(|(task, _)| task.model.is(model));
-        let runs = runs(own)?;
+        let runs = runs(tasks.iter().zip(&table.rows).filter(|(task, _)| task.model.is(model)))?;
         let stage = format!("running {}", model.name());
         let mut y =
             map_chunks(x, 512, model.output_dim(), &stage, cx, |_, x| model.eval(x, &cx.silent()))?;
         codes.push(vec![Vec::new(); y.ncols()]);
-        for (depends_on, slots) in runs {
+        for (cells, slots) in runs {
             for slot in &slots {
                 check_output(model, y.view(), &[slot.column], |row| rows[row])?;
                 if model.is_predictions() {
@@ -74,13 +78,13 @@ pub(crate) fn discover(x: View, rows: &[usize], tasks: &Tasks, cx: &Context) -> 
                 }
             }
             for (name, kind, readouts) in read_run(y.view(), &slots, &mut notes, cx)? {
-                measurements.push(Measurement { name, model: index, depends_on, kind, readouts });
+                measurements.push(Unscaled { name, model: index, cells, kind, readouts });
             }
         }
         outputs.push(y);
     }
 
-    let read: Vec<(&Measurement, &Readout)> = measurements
+    let read: Vec<(&Unscaled, &Readout)> = measurements
         .iter()
         .flat_map(|m| m.readouts.iter().map(move |readout| (m, readout)))
         .collect();
@@ -123,8 +127,8 @@ pub(crate) fn discover(x: View, rows: &[usize], tasks: &Tasks, cx: &Context) -> 
     }
     let columns: Vec<usize> = (0..live.len()).filter(|&column| live[column]).collect();
     let y = y.select(Axis(1), &columns).as_standard_layout().into_owned();
-    notes.extend(drop_constant(&mut measurements, &live, &tasks.factors)?);
-    let mut design = design(&tasks.factors, measurements);
+    notes.extend(drop_constant(&mut measurements, &live, &table.factors)?);
+    let mut design = design(&table.factors, measurements);
     notes.extend(discount_copies(&mut design, raw.view(), &complete, &columns));
     let signals = Signals { input_dim: x.ncols(), models, signals };
     Ok(Discovery { signals, design, y, complete, notes })
@@ -135,7 +139,7 @@ pub(crate) fn discover(x: View, rows: &[usize], tasks: &Tasks, cx: &Context) -> 
 /// # Errors
 /// If that leaves a factor with no output.
 fn drop_constant(
-    measurements: &mut Vec<Measurement>,
+    measurements: &mut Vec<Unscaled>,
     live: &[bool],
     factors: &[String],
 ) -> Result<Option<String>> {
@@ -143,11 +147,12 @@ fn drop_constant(
     for measurement in measurements.iter_mut() {
         measurement.readouts.retain(|_| live.next() == Some(&true));
     }
-    let dead: Vec<Measurement> = measurements.extract_if(.., |m| m.readouts.is_empty()).collect();
-    let measured = measurements.iter().fold(FactorSet::default(), |set, m| set | m.depends_on);
+    let dead: Vec<Unscaled> = measurements.extract_if(.., |m| m.readouts.is_empty()).collect();
+    let measured =
+        measurements.iter().fold(FactorSet::default(), |set, m| set | m.cells.possible());
     let cure = "check that the data is in the units and column order that";
     for measurement in &dead {
-        if let Some(j) = (measurement.depends_on - measured).iter().next() {
+        if let Some(j) = (measurement.cells.possible() - measured).iter().next() {
             return Err(Error::input(format!(
                 "{} gives the same value for every row, and no output of {} does better; {cure} it \
                  was trained on, or remove that factor from the table",
@@ -168,15 +173,15 @@ fn drop_constant(
 /// A model's columns, grouped so that those which might be one classifier stand together: a table
 /// may give each class a row of its own.
 fn runs<'a>(
-    tasks: impl Iterator<Item = (&'a Task, &'a FactorSet)>,
-) -> Result<Vec<(FactorSet, Vec<Slot<'a>>)>> {
-    let mut runs: Vec<(FactorSet, Vec<Slot>)> = Vec::new();
-    let mut claimed: HashMap<usize, (&Task, FactorSet)> = HashMap::new();
-    for (task, &set) in tasks {
+    tasks: impl Iterator<Item = (&'a Task, &'a Cells)>,
+) -> Result<Vec<(Cells, Vec<Slot<'a>>)>> {
+    let mut runs: Vec<(Cells, Vec<Slot>)> = Vec::new();
+    let mut claimed: HashMap<usize, (&Task, Cells)> = HashMap::new();
+    for (task, &cells) in tasks {
         let columns = task.checked_columns()?;
         for &column in &columns {
-            let (other, other_set) = *claimed.entry(column).or_insert((task, set));
-            if other_set != set {
+            let (other, other_cells) = *claimed.entry(column).or_insert((task, cells));
+            if other_cells != cells {
                 return Err(Error::input(format!(
                     "{} and {} name the same output, but give it different factors; keep one row for it",
                     other.name, task.name
@@ -194,12 +199,14 @@ fn runs<'a>(
                 if columns.len() == 1 { task.name.clone() } else { format!("{stem}[{column}]") };
             Slot { task, column, name }
         });
-        let open = |run: &&mut (FactorSet, Vec<Slot>)| {
-            run.0 == set && run.1[0].task.reading == Reading::Auto && task.reading == Reading::Auto
+        let open = |run: &&mut (Cells, Vec<Slot>)| {
+            run.0 == cells
+                && run.1[0].task.reading == Reading::Auto
+                && task.reading == Reading::Auto
         };
         match runs.iter_mut().find(open) {
             Some(run) => run.1.extend(slots),
-            None => runs.push((set, slots.collect())),
+            None => runs.push((cells, slots.collect())),
         }
     }
     Ok(runs)
@@ -234,9 +241,9 @@ fn read_run(
             Reading::Values => None,
             Reading::Classes | Reading::OrderedClasses => Some(declared_classes(y, &columns)),
         };
-        let (own, rest) = slots.split_at(classes.as_ref().map_or(1, |c| c.columns.len()));
+        let (taken, rest) = slots.split_at(classes.as_ref().map_or(1, |c| c.columns.len()));
         found.push(match classes {
-            Some(classes) => read_classes(y, classes, own, notes, cx)?,
+            Some(classes) => read_classes(y, classes, taken, notes, cx)?,
             None => match lone_column(y.column(first.column), first.column) {
                 logit @ Readout::Logit { .. } if reading == Reading::Auto => {
                     (first.name.clone(), OutputKind::TwoClasses, vec![logit])
@@ -295,12 +302,19 @@ fn read_classes(
 }
 
 /// Lays the measurements out over the signals.
-fn design(factors: &[String], measurements: Vec<Measurement>) -> Design {
-    let mut sources: Vec<Source> = Vec::new();
-    for Measurement { name, depends_on, kind, readouts, .. } in measurements {
-        let start = sources.last().map_or(0, |source| source.signals.end);
+fn design(factors: &[String], unscaled: Vec<Unscaled>) -> Design {
+    let mut measurements: Vec<Measurement> = Vec::new();
+    for Unscaled { name, cells, kind, readouts, .. } in unscaled {
+        let start = measurements.last().map_or(0, |measurement| measurement.signals.end);
         let signals = start..start + readouts.len();
-        sources.push(Source { name, depends_on, kind, signals, counts: true, is_noise: false });
+        measurements.push(Measurement {
+            name,
+            cells,
+            kind,
+            signals,
+            counts: true,
+            is_noise: false,
+        });
     }
-    Design { factors: factors.to_vec(), sources }
+    Design { factors: factors.to_vec(), measurements }
 }

@@ -107,17 +107,17 @@ impl Signals {
 
     /// Each model that is read, with the positions of its signals.
     fn by_model(&self) -> impl Iterator<Item = (&Model, Vec<usize>)> {
-        let own =
+        let signals_of =
             move |m: usize| (0..self.len()).filter(move |&i| self.signals[i].model == m).collect();
-        let all = self.models.iter().enumerate().map(move |(m, model)| (model, own(m)));
-        all.filter(|(_, own): &(_, Vec<usize>)| !own.is_empty())
+        let all = self.models.iter().enumerate().map(move |(m, model)| (model, signals_of(m)));
+        all.filter(|(_, signals): &(_, Vec<usize>)| !signals.is_empty())
     }
 
     fn read(&self, x: View, first_row: Option<usize>, cx: &Context) -> Result<Matrix> {
         let mut out = Matrix::zeros((x.nrows(), self.len()));
-        for (model, own) in self.by_model() {
+        for (model, its_signals) in self.by_model() {
             let y = model.eval(x, cx)?;
-            for i in own {
+            for i in its_signals {
                 if let Some(first) = first_row {
                     check_output(model, y.view(), self.signals[i].readout.columns(), |r| {
                         first + r
@@ -165,14 +165,14 @@ impl Differentiable for Signals {
     fn jacobian(&self, x: View, cx: &Context) -> Result<(Matrix, Array3<f64>)> {
         let mut values = Matrix::zeros((x.nrows(), self.len()));
         let mut jacobian = Array3::zeros((x.nrows(), self.len(), self.input_dim));
-        for (model, own) in self.by_model() {
+        for (model, its_signals) in self.by_model() {
             // A Jacobian costs one backward pass per output, and a product one per signal.
-            let (y, whole) = if own.len() >= model.output_dim() {
+            let (y, whole) = if its_signals.len() >= model.output_dim() {
                 model.jacobian(x, cx).map(|(y, whole)| (y, Some(whole)))?
             } else {
                 (model.eval(x, cx)?, None)
             };
-            for i in own {
+            for i in its_signals {
                 let Signal { readout, scaling, .. } = &self.signals[i];
                 let mut cotangent = Matrix::zeros(y.dim());
                 for (r, mut weights) in cotangent.rows_mut().into_iter().enumerate() {

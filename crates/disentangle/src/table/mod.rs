@@ -1,5 +1,6 @@
 //! The dependency table, and what it alone says about the factors.
 
+mod cells;
 mod plan;
 mod set;
 mod structure;
@@ -10,6 +11,7 @@ use std::collections::HashSet;
 use levelset_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use cells::{Cells, Depends, Pattern};
 pub use plan::Plan;
 pub(crate) use set::FactorSet;
 pub(crate) use structure::Structure;
@@ -106,7 +108,8 @@ impl DependencyTable {
     /// # Errors
     /// If a factor is unnamed, repeated or unknown, or the table is past its size limits.
     pub fn audit(&self) -> Result<TableAudit> {
-        let structure = Structure::new(self.factors.len(), self.sets()?);
+        let rows = self.pattern()?.rows.into_iter().map(Cells::possible);
+        let structure = Structure::new(self.factors.len(), rows.collect());
         let outputs: Vec<&str> = self.rows.iter().map(|row| row.name.as_str()).collect();
         Ok(structure.audit(&self.factors, structure.testing(&outputs, &self.factors)))
     }
@@ -114,11 +117,11 @@ impl DependencyTable {
     /// Fails as [`audit`](Self::audit) would, without its search.
     #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
-        self.sets().map(|_| ())
+        self.pattern().map(|_| ())
     }
 
-    /// Each row's factors.
-    pub(crate) fn sets(&self) -> Result<Vec<FactorSet>> {
+    /// Its cells, all of which are known.
+    pub(crate) fn pattern(&self) -> Result<Pattern> {
         if !(1..=MAX_FACTORS).contains(&self.factors.len()) {
             let expected = format!("from 1 to {MAX_FACTORS}");
             return Err(Error::parameter("the number of factors", self.factors.len(), expected));
@@ -134,19 +137,22 @@ impl DependencyTable {
                 "the factor name '{name}' is empty or repeated; give each factor a name of its own"
             )));
         }
-        let set = |row: &TableRow| row.depends_on.iter().map(|name| self.index(name)).collect();
-        self.rows.iter().map(set).collect()
+        let cells = |row: &TableRow| factor_set(&self.factors, &row.depends_on).map(Cells::known);
+        let rows = self.rows.iter().map(cells).collect::<Result<_>>()?;
+        Ok(Pattern { factors: self.factors.clone(), rows })
     }
+}
 
-    /// The position of a factor. Letter case may differ where that is not ambiguous.
-    pub(crate) fn index(&self, name: &str) -> Result<usize> {
-        levelset_core::find_name(&self.factors, name).ok_or_else(|| {
-            Error::input(format!(
-                "there is no factor '{name}'; the table has {}",
-                self.factors.join(", ")
-            ))
-        })
-    }
+/// The position of `name` among `factors`. Letter case may differ where that is not ambiguous.
+pub(crate) fn factor_index(factors: &[String], name: &str) -> Result<usize> {
+    levelset_core::find_name(factors, name).ok_or_else(|| {
+        Error::input(format!("there is no factor '{name}'; the table has {}", factors.join(", ")))
+    })
+}
+
+/// The positions of `names` among `factors`.
+pub(crate) fn factor_set(factors: &[String], names: &[String]) -> Result<FactorSet> {
+    names.iter().map(|name| factor_index(factors, name)).collect()
 }
 
 impl Structure {
