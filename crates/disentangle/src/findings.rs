@@ -1,6 +1,6 @@
 //! What a fit found out about its own answer.
 
-use levelset_core::Stop;
+use levelset_core::{Message, Stop};
 use serde::{Deserialize, Serialize};
 
 use crate::{InputScale, Plan, Testing};
@@ -34,7 +34,7 @@ pub struct Findings {
     /// How the paper's method measured distance, if it ran.
     pub input_scale: Option<InputScale>,
     /// What was decided along the way, in words.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
 }
 
 /// How one factor was recovered, and how far to trust it.

@@ -48,7 +48,7 @@ struct Plots {
 struct Content<'a> {
     data: &'a str,
     findings: &'a Findings,
-    notes: &'a [String],
+    notes: &'a [levelset_core::Message],
     /// For each factor, whether its only doubt is that it is untested.
     untested: Vec<bool>,
     may_be_angle: Vec<bool>,

@@ -242,7 +242,7 @@ impl Run<'_> {
             distinct_rows: Some(self.joint.smoothers.distinct_rows()),
             incomplete_rows: Vec::new(),
             input_scale: self.paper.as_ref().map(Prepared::input_scale),
-            notes: self.notes,
+            notes: self.notes.into_iter().map(Into::into).collect(),
         };
         Ok((model, findings))
     }

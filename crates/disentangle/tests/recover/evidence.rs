@@ -1,6 +1,6 @@
 //! The best use of the outputs.
 
-use levelset_core::TrainedModel;
+use levelset_core::{Message, TrainedModel};
 
 use crate::predictions::*;
 use crate::world::context;
@@ -54,7 +54,7 @@ fn a_plain_output_is_taken_only_when_the_other_view_errs_with_a_factor_that_it_i
             problem.add(exact, 0.2, &[0, 2]);
         }
         let fit = problem.fit();
-        (problem.score(fit.values.column(0), 0), fit.findings.notes.concat())
+        (problem.score(fit.values.column(0), 0), Message::join(&fit.findings.notes, ""))
     };
     // The plain output has 1/1.01 at best, and what the views agree on has 0.97.
     let (score, notes) = fitted(0.7);

@@ -1,6 +1,6 @@
 //! Trust needs a test that could have failed, and a failure counts against the right factor.
 
-use levelset_core::Vector;
+use levelset_core::{Message, Vector};
 use levelset_disentangle::Doubt;
 
 use crate::predictions::*;
@@ -62,7 +62,7 @@ fn a_second_training_of_a_model_tests_nothing() {
     }
     let fit = problem.fit();
     assert!(all_have(&fit, Doubt::Untested));
-    assert!(fit.findings.notes.concat().contains("y0 and y6"));
+    assert!(Message::join(&fit.findings.notes, "").contains("y0 and y6"));
 }
 
 #[test]
@@ -73,7 +73,7 @@ fn the_mean_of_two_models_tests_nothing() {
     }
     let fit = problem.fit();
     assert!(all_have(&fit, Doubt::Untested));
-    assert!(fit.findings.notes.concat().contains("y6 is the mean of y0 and y1"));
+    assert!(Message::join(&fit.findings.notes, "").contains("y6 is the mean of y0 and y1"));
 }
 
 #[test]
@@ -144,5 +144,5 @@ fn a_constant_output_is_left_out() {
     problem.outputs.insert(4, (Vector::zeros(400), vec![1, 2]));
     let with = problem.fit();
     assert!(with.values == without.values && trusted(&with) == [true; 3]);
-    assert!(with.findings.notes.concat().contains("left out: y4."));
+    assert!(Message::join(&with.findings.notes, "").contains("left out: y4."));
 }

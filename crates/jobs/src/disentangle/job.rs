@@ -152,9 +152,9 @@ impl DisentangleJob {
             })?;
         if let Some(labels) = &calibration {
             labels.calibrate(&mut fit, &self.settings, cx)?;
-            fit.findings.notes.extend_from_slice(&labels.notes);
+            fit.findings.notes.extend(labels.notes.iter().map(Into::into));
         }
-        fit.findings.notes.splice(0..0, data.notes.iter().cloned());
+        fit.findings.notes.splice(0..0, data.notes.iter().map(Into::into));
         let shown = |input: &Option<Input>| input.as_ref().map(|input| input.display().to_string());
         let mut result = DisentangleResult {
             stamp: FORMAT.stamp(),
@@ -191,7 +191,7 @@ impl DisentangleJob {
         let name = rows.path().file_name().unwrap_or_default().to_string_lossy();
         let page = || report(&name, &fit, &data, truth.as_ref(), &result, cx);
         let notes = to.save(output, &result, page, cx)?.record(&mut result.stamp);
-        result.findings.notes.extend(notes.iter().map(ToString::to_string));
+        result.findings.notes.extend(notes);
         Ok(result)
     }
 }
