@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use levelset_core::{Backend, Context};
-use levelset_linalg::{Faer, Nalgebra, Ndarray};
+use levelset_linalg::{Faer, Ndarray};
 
 /// The backends that come with levelset.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -10,21 +10,28 @@ pub enum BackendKind {
     /// faer, the fastest.
     #[default]
     Faer,
-    /// nalgebra.
+    /// nalgebra, with the default feature of that name.
+    #[cfg(feature = "nalgebra")]
     Nalgebra,
     /// ndarray's products, with faer's decompositions.
     Ndarray,
 }
 
 impl BackendKind {
-    /// Every backend.
-    pub const ALL: &[Self] = &[Self::Faer, Self::Nalgebra, Self::Ndarray];
+    /// Every backend of this build.
+    pub const ALL: &[Self] = &[
+        Self::Faer,
+        #[cfg(feature = "nalgebra")]
+        Self::Nalgebra,
+        Self::Ndarray,
+    ];
 
     /// The backend, for [`Context::new`].
     pub fn backend(self) -> Arc<dyn Backend> {
         match self {
             Self::Faer => Arc::new(Faer),
-            Self::Nalgebra => Arc::new(Nalgebra),
+            #[cfg(feature = "nalgebra")]
+            Self::Nalgebra => Arc::new(levelset_linalg::Nalgebra),
             Self::Ndarray => Arc::new(Ndarray::new(Arc::new(Faer))),
         }
     }

@@ -146,7 +146,7 @@ pub enum Command {
     },
 }
 
-choices!(Backend => levelset::BackendKind { Faer, Nalgebra, Ndarray, });
+choices!(Backend => levelset::BackendKind { Faer, #[cfg(feature = "nalgebra")] Nalgebra, Ndarray, });
 choices!(Format => levelset::TableFormat { Csv, Npy, });
 choices!(Example => levelset::Example {
     /// Nine trained networks that identify three sides of a box

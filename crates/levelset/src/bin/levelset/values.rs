@@ -40,7 +40,8 @@ macro_rules! choices {
 
         impl From<$name> for $target {
             fn from(choice: $name) -> Self {
-                match choice { $($name::$variant => Self::$variant,)* }
+                #[allow(unused_doc_comments)]
+                match choice { $($(#[$meta])* $name::$variant => Self::$variant,)* }
             }
         }
     };
