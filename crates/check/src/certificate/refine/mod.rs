@@ -6,7 +6,8 @@
 //! loss(C′) − loss(C) = Σ m − E = E + Σ (m − τ), where τ = 2(x_i − μ_b)·z_b − 2(x_i − μ_a)·z_a.
 //!
 //! Few moves keep E and τ small, and then few moves are affordable. The [`State`] holds for every
-//! rival, and each step only tightens it.
+//! rival, and each step only tightens it. The modules named `propose` are untrusted: they read the
+//! state, and their parents check what they return.
 
 mod budget;
 mod ellipsoid;

@@ -8,24 +8,28 @@
 //!
 //! E ≤ Σ (τ − τ²/4h − uτ²/4) ≤ Σ 1/(1/h + u).
 
+mod propose;
+
 use levelset_core::{Context, Matrix, Result};
 use rayon::prelude::*;
 
-use super::{Move, State, least};
+use super::{Move, State};
 use crate::factor::factor_whole;
 use crate::rounding::gamma;
 
 /// The matrix has K·d rows, and is decomposed for each choice.
 const MAX_ORDER: usize = 400;
-/// Moves on which the weights are chosen. Any choice is valid.
-const SAMPLE: usize = 30_000;
-const DEALT: [f64; 2] = [0.65, 0.85];
-/// Margins count as at least these shares of the median h.
-const FLOORS: [f64; 2] = [0.15, 0.4];
-/// The shares of its margin that a move's part of E is meant to take.
-const AIMS: [f64; 2] = [0.7, 1.0];
-/// Past this estimate of the factor on t, nothing would shrink, and the pass over all moves is spared.
-const HOPELESS: f64 = 1.5;
+
+/// What is free in the bound. Any `dealt` between 0 and 1 is valid, with any `floor` and `aim`.
+#[derive(Clone, Copy)]
+struct Choice {
+    /// κ.
+    dealt: f64,
+    /// A margin counts as at least this.
+    floor: f64,
+    /// The share of its margin that a move's part of E is meant to take.
+    aim: f64,
+}
 
 /// Each move's h and u.
 #[derive(Clone)]
@@ -57,7 +61,7 @@ impl Weights {
 }
 
 impl State<'_> {
-    /// Without any u. `None` if some ω would not be positive.
+    /// The weights for κ = `dealt`, without any u. `None` unless 0 < κ < 1 and every ω is positive.
     fn deal(&self, dealt: f64) -> Option<Weights> {
         let inverse = |k: usize, t: f64, change: f64| {
             // A pair with t < 1 has no move in any rival.
@@ -68,58 +72,15 @@ impl State<'_> {
             Matrix::from_shape_fn(self.t.dim(), |(a, b)| inverse(a, self.t[[a, b]], -1.0));
         let entering =
             Matrix::from_shape_fn(self.t.dim(), |(a, b)| inverse(b, self.t[[a, b]], 1.0));
-        let usable = leaving.iter().all(|&inverse| inverse > 0.0 && inverse.is_finite());
+        let usable = dealt > 0.0
+            && dealt < 1.0
+            && leaving.iter().all(|&inverse| inverse > 0.0 && inverse.is_finite());
         usable.then_some(Weights { dealt, leaving, entering, floor: 1.0, aim: 1.0, scale: 0.0 })
     }
 
-    /// Σ u·aaᵀ/4 over `moves`, before the factor on u, and its largest eigenvalue as computed.
-    fn load(&self, moves: Vec<Move>, weights: &Weights, cx: &Context) -> Result<(Matrix, f64)> {
-        let w = self.weighted_outer(moves, self.sizes, |m| weights.u(m) / 4.0, cx)?;
-        let largest = cx.backend().eigh(w.view())?.values[w.nrows() - 1];
-        Ok((w, largest.max(0.0)))
-    }
-
-    /// The factor on t that the budget rule would give, if each of `sample` stood for `count` moves.
-    fn estimate(&self, sample: &[Move], count: f64, weights: &Weights) -> f64 {
-        let priced = |m: &Move| {
-            (m.margin - weights.part_of_energy(m), self.t[[m.from as usize, m.to as usize]])
-        };
-        let moves: Vec<(f64, f64)> = sample.iter().map(priced).filter(|&(_, t)| t >= 1.0).collect();
-        let factor = |price: f64| {
-            let gains: f64 = moves.iter().map(|(cost, t)| (price / t - cost).max(0.0)).sum();
-            (self.slack + count * gains) / price
-        };
-        [0.25, 1.0, 4.0]
-            .map(|share| factor(share * weights.floor * self.largest_t()))
-            .into_iter()
-            .fold(f64::INFINITY, f64::min)
-    }
-
-    fn choose_weights(&self, cx: &Context) -> Result<Option<Weights>> {
-        // A step that is prime to the moves of one point reaches every pair.
-        let step = (self.moves().div_ceil(SAMPLE)..)
-            .find(|step| (2..self.sizes.len()).all(|own| step % own != 0))
-            .unwrap_or(1);
-        let sample: Vec<Move> = self.groups.iter().flatten().step_by(step).copied().collect();
-        let mut best = (HOPELESS, None);
-        for dealt in DEALT.into_iter().filter_map(|dealt| self.deal(dealt)) {
-            let lower_half =
-                least(sample.iter().map(|m| dealt.h(m)).collect(), sample.len() / 2 + 1, |&h| h);
-            let median = lower_half[lower_half.len() - 1];
-            for (floor, aim) in
-                FLOORS.into_iter().flat_map(|floor| AIMS.map(|aim| (floor * median, aim)))
-            {
-                let mut weights = Weights { floor, aim, ..dealt.clone() };
-                let loaded = sample.iter().filter(|m| weights.u(m) > 0.0).copied().collect();
-                let largest = step as f64 * self.load(loaded, &weights, cx)?.1;
-                weights.scale = (1.0 - weights.dealt) / largest.max(1e-3);
-                let estimate = self.estimate(&sample, step as f64, &weights);
-                if estimate < best.0 {
-                    best = (estimate, Some(weights));
-                }
-            }
-        }
-        Ok(best.1)
+    /// Σ u·aaᵀ/4 over `moves`, before the factor on u.
+    fn load(&self, moves: Vec<Move>, weights: &Weights, cx: &Context) -> Result<Matrix> {
+        self.weighted_outer(moves, self.sizes, |m| weights.u(m) / 4.0, cx)
     }
 
     /// Weights whose matrix test has passed.
@@ -128,14 +89,18 @@ impl State<'_> {
         if order > MAX_ORDER || self.moves() == 0 {
             return Ok(None);
         }
-        let Some(mut weights) = self.choose_weights(cx)? else { return Ok(None) };
+        let Some(Choice { dealt, floor, aim }) = propose::choice(self, cx)? else {
+            return Ok(None);
+        };
+        let Some(weights) = self.deal(dealt) else { return Ok(None) };
+        let mut weights = Weights { floor, aim, ..weights };
         let loaded = self
             .groups
             .par_iter()
             .flat_map_iter(|group| group.iter().filter(|m| weights.u(m) > 0.0).copied());
-        let (w, largest) = self.load(loaded.collect(), &weights, cx)?;
+        let w = self.load(loaded.collect(), &weights, cx)?;
         // W ⪯ level·I, allowing for W's own rounding and for that of the factorisation.
-        let level = (1.001 * largest).max(1e-3);
+        let level = (1.001 * propose::largest_eigenvalue(&w, cx)?).max(1e-3);
         let rounding =
             (self.up - 1.0) * w.diag().sum() + gamma(order + 8) * 2.0 * order as f64 * level;
         let proved = factor_whole((Matrix::eye(order) * (level - rounding) - &w).view(), cx)?;
@@ -143,6 +108,7 @@ impl State<'_> {
         Ok(proved.map(|_| weights))
     }
 
+    /// Charges each move its part of E, if the proposed weights pass the test.
     pub(super) fn bound_by_spread(&mut self, cx: &Context) -> Result<()> {
         if let Some(weights) = self.proved_weights(cx)? {
             let up = self.up;
@@ -159,7 +125,7 @@ mod tests {
     use levelset_core::{Partition, Seed};
     use ndarray::Axis;
 
-    use super::super::by_point;
+    use super::super::{by_point, least};
     use super::*;
     use crate::certificate::Instance;
     use crate::losses::SumOfSquares;

@@ -4,19 +4,19 @@
 //! wτ² + c, and τ = aᵀz is linear in the shifts. So E − zᵀWz ≤ κ, with W = Σ w·aaᵀ. If
 //! W ⪯ (1 − q)·diag(n′), then E ≤ κ/q, and z lies in an ellipsoid that bounds every τ.
 
+mod propose;
+
 use levelset_core::{Context, Matrix, Result};
 use ndarray::{Axis, s};
 use rayon::prelude::*;
 
-use super::{Move, State, least};
+use super::{Move, State};
 use crate::factor::{factor_whole, inverse_transpose};
 use crate::rounding::gamma;
 
 /// W has K·d rows.
 const MAX_ORDER: usize = 3000;
-/// Moves on which the parabolas are chosen. Any choice is valid.
-const SAMPLE: usize = 4000;
-const POWER_STEPS: usize = 12;
+/// With a smaller q the bounds are too loose to be of use.
 const LEAST_Q: f64 = 1e-3;
 const CHUNK: usize = 512;
 
@@ -28,6 +28,11 @@ struct Parabolas {
 }
 
 impl Parabolas {
+    /// Whether [`over`](Self::over) holds for them, with w ≥ 0.
+    fn are_valid(self) -> bool {
+        (0.0..f64::INFINITY).contains(&self.price) && self.anchor > 0.0 && self.anchor <= 1.0
+    }
+
     /// w and c, with (τ − m − λ)₊ ≤ wτ² + c wherever |τ| is at most the pull.
     fn over(self, m: &Move) -> (f64, f64) {
         let priced = m.margin + self.price;
@@ -106,71 +111,7 @@ impl State<'_> {
         Ok(w)
     }
 
-    /// The parabolas with the least κ/q on a sample, and that q.
-    fn choose(
-        &self,
-        active: &[Move],
-        fewest: &[f64],
-        cx: &Context,
-    ) -> Result<Option<(Parabolas, f64)>> {
-        let sample: Vec<Move> =
-            active.iter().step_by(active.len().div_ceil(SAMPLE).max(1)).copied().collect();
-        let scale = active.len() as f64 / sample.len().max(1) as f64;
-        let median =
-            least(sample.iter().map(|m| m.pull).collect(), sample.len() / 2 + 1, |&pull| pull)
-                .last()
-                .copied();
-        let prices = [0.0, 0.1, 0.3].map(|share| share * median.unwrap_or(0.0));
-        let choices: Vec<Parabolas> = prices
-            .iter()
-            .flat_map(|&price| {
-                [0.01, 0.05, 0.15, 0.3, 0.5].map(|anchor| Parabolas { price, anchor })
-            })
-            .collect();
-        let batches = self.batches(sample.clone());
-        let weights = |batch: &Batch| {
-            Matrix::from_shape_fn((batch.moves.len(), choices.len()), |(i, c)| {
-                scale * choices[c].over(&batch.moves[i]).0
-            })
-        };
-        let parts: Vec<(Matrix, Matrix)> = batches
-            .iter()
-            .map(|batch| (self.directions(&batch.moves, fewest), weights(batch)))
-            .collect();
-
-        // Power iteration on every choice's W at once.
-        let mut z = levelset_core::Seed::default()
-            .random()
-            .normal_matrix(self.centres.len(), choices.len());
-        let mut largest = ndarray::Array1::zeros(choices.len());
-        for _ in 0..POWER_STEPS {
-            let mut next = Matrix::zeros(z.dim());
-            for (batch, (a, weights)) in batches.iter().zip(&parts) {
-                let pulls =
-                    cx.product(a.view(), z.select(Axis(0), &batch.columns).view())? * weights;
-                let back = cx.product(a.t(), pulls.view())?;
-                batch
-                    .columns
-                    .iter()
-                    .zip(back.rows())
-                    .for_each(|(&column, row)| next.row_mut(column).scaled_add(1.0, &row));
-            }
-            largest = next.pow2().sum_axis(Axis(0)).sqrt();
-            z = next / largest.mapv(|length: f64| length.max(f64::MIN_POSITIVE));
-        }
-        let energy = |(choice, q): &(Parabolas, f64)| {
-            (self.slack
-                + choice.price * self.count as f64
-                + scale * sample.iter().map(|m| choice.over(m).1).sum::<f64>())
-                / q
-        };
-        let usable = choices.iter().copied().zip(1.0 - largest).filter(|(_, q)| *q > 0.03);
-        Ok(usable
-            .map(|choice| (energy(&choice), choice))
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .map(|(_, choice)| choice))
-    }
-
+    /// Tightens E and the pulls, if the proposed parabolas pass the test on W.
     pub(super) fn bound_by_ellipsoid(&mut self, cx: &Context) -> Result<()> {
         let (order, fewest, up) = (self.centres.len(), self.least_sizes(), self.up);
         if order > MAX_ORDER {
@@ -181,7 +122,11 @@ impl State<'_> {
             .par_iter()
             .flat_map_iter(|group| group.iter().filter(|m| m.margin < m.pull).copied())
             .collect();
-        let Some((parabolas, estimate)) = self.choose(&active, &fewest, cx)? else { return Ok(()) };
+        let proposed = propose::parabolas(self, &active, &fewest, cx)?;
+        let Some((parabolas, estimate)) = proposed.filter(|(parabolas, _)| parabolas.are_valid())
+        else {
+            return Ok(());
+        };
         // The sum m + λ is rounded, by less than this for each move that a rival makes.
         let price = up * parabolas.price * self.count as f64;
         let kappa = up
@@ -238,5 +183,41 @@ impl State<'_> {
         })?;
         self.groups = groups;
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether every parabola has w ≥ 0 and lies over its gain, on a grid of margins and of τ.
+    fn cover_the_gains(parabolas: Parabolas) -> bool {
+        let grid = || (-20..=20).map(|step| f64::from(step) / 20.0);
+        grid().all(|margin| {
+            let (own_distance, other_distance) = (0.0, 0.0);
+            let m =
+                Move { point: 0, from: 0, to: 1, margin, own_distance, other_distance, pull: 1.0 };
+            let (w, c) = parabolas.over(&m);
+            // A tangent parabola touches the gain, so rounding may put it just below.
+            let covers =
+                |tau: f64| (tau - margin - parabolas.price).max(0.0) <= w * tau * tau + c + 1e-12;
+            w >= 0.0 && grid().all(covers)
+        })
+    }
+
+    #[test]
+    fn only_parabolas_that_cover_the_gains_are_accepted() {
+        for price in [0.0, 0.3, 5.0] {
+            for anchor in [0.01, 0.5, 0.7, 1.0] {
+                let parabolas = Parabolas { price, anchor };
+                assert!(parabolas.are_valid() && cover_the_gains(parabolas), "{price} {anchor}");
+            }
+        }
+        assert!(!cover_the_gains(Parabolas { price: 0.0, anchor: 1.5 }));
+        for (price, anchor) in
+            [(0.0, 1.5), (0.0, 0.0), (-0.1, 0.5), (f64::NAN, 0.5), (0.0, f64::NAN)]
+        {
+            assert!(!Parabolas { price, anchor }.are_valid(), "{price} {anchor}");
+        }
     }
 }
