@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 /// Long sums are taken in blocks of this many rows, which keeps their depth small.
 pub(crate) const BLOCK: usize = 1024;
-/// More than all that can underflow in a check.
+/// More than all that can underflow in a check: each such error is below 1e-323, and v is at most 1e230.
 pub(crate) const UNDERFLOW: f64 = 1e-50;
 
 /// At least γ_k = ku/(1 − ku), for the unit roundoff u. It is about twice that, which also covers the

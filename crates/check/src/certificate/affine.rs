@@ -213,7 +213,8 @@ pub(super) fn lower_bound(
         [0, k * (k - 1)].contains(&planes.nrows())
             && planes.ncols() == 1 + points.ncols()
             && is_checkable(k, points.ncols(), planes.nrows())
-            && !matches!(target, Target::Cluster(_))
+            // A multiple of I_k is not of the form ZCZᵀ.
+            && (0..k).all(|a| target.on_cluster(a).1 == 0.0)
     };
     let points = instance.problem().points().filter(fits);
     let points = points.ok_or_else(|| Error::input("an affine witness does not fit the data"))?;

@@ -5,12 +5,14 @@
 //! tightens that. Every step allows for its rounding, and a NaN anywhere proves nothing.
 
 pub mod affine;
+mod constraints;
 mod dense;
 mod instance;
 pub mod partitioned;
 mod refine;
 pub mod spaces;
 mod stored;
+mod target;
 mod witness;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -19,11 +21,13 @@ use levelset_core::{Context, Error, Partition, Result};
 
 use crate::distance::share;
 use crate::{Bound, Claims, ClusterBound, Relaxation, Space, check_slack, rounding};
+pub use constraints::Family;
 pub use dense::MAX_DENSE;
 pub use instance::Instance;
 pub use refine::Refined;
 pub use stored::Certificate;
-pub use witness::{Dense, Form, SPLIT_CHARGE, Target, Witness};
+pub use target::{SPLIT_CHARGE, Target};
+pub use witness::{Dense, Form, Witness};
 
 /// A claim is issued weaker than it is proved, by this and by its allowance for rounding once more, so
 /// that another processor or backend confirms it.
@@ -101,9 +105,7 @@ impl<'a> Checker<'a> {
     /// What `witness` proves, or `None` if it proves nothing.
     pub fn line(&self, witness: &Witness, cx: &Context) -> Result<Option<Line>> {
         let Witness { target, v, ref form } = *witness;
-        if !(0.0..=1e230).contains(&v)
-            || matches!(target, Target::Cluster(k) if k >= self.instance.volumes.len())
-        {
+        if !(0.0..=1e230).contains(&v) || !target.fits(self.instance.volumes.len()) {
             return Err(Error::input("a witness has a negative multiplier, or names no cluster"));
         }
         let instance = &self.instance;

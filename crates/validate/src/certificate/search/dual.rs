@@ -1,6 +1,8 @@
 //! Multipliers v and B with any B, and the witness that they complete to.
 
-use levelset_check::certificate::{Checker, Dense, Form, Instance, Line, Target, Witness};
+use levelset_check::certificate::{
+    Checker, Dense, Family, Form, Instance, Line, SPLIT_CHARGE, Target, Witness,
+};
 use levelset_core::{Context, Eigh, LinearOperator, Matrix, Result, Solver, Vector, View, ViewMut};
 use levelset_optim::{Eigenproblem, Lobpcg};
 use ndarray::{Array2, Axis, s};
@@ -56,7 +58,7 @@ impl<'a> Setting<'a> {
     pub(super) fn useful_range(&self) -> (f64, f64) {
         match self.target {
             Target::Clustering => (self.rank() as f64, self.rank() as f64 + 1.0),
-            Target::Cluster(_) => (1.0 - levelset_check::certificate::SPLIT_CHARGE, 1.0),
+            Target::Cluster(_) => (1.0 - SPLIT_CHARGE, 1.0),
             Target::Loss => (f64::NEG_INFINITY, 0.0),
         }
     }
@@ -163,7 +165,8 @@ impl Dual<'_> {
                 b.extend(row.slice(s![..=i]).iter().map(|t| scale * (-t).max(0.0)));
             }
         }
-        let dense = Dense { tau: level, f, y: Vec::new(), b };
+        let dense =
+            Dense { tau: level, f, y: Vec::new(), families: vec![Family::Nonnegativity(b)] };
         let mut witness =
             Witness { target: self.setting.target, v: self.v, form: Form::Dense(dense) };
         // Far above rounding, so that the factorisation succeeds on any processor if it does here.

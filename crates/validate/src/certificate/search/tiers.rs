@@ -1,7 +1,6 @@
 //! The order of the tiers, and what is tried when there is no guarantee.
 
-use levelset_check::certificate::MAX_DENSE;
-use levelset_check::certificate::{Checker, Form, Line, Target, Witness, spaces};
+use levelset_check::certificate::{Checker, Form, Line, MAX_DENSE, Target, Witness, spaces};
 use levelset_core::{Context, Error, Event, Result, Stop};
 
 use super::affine::Affine;

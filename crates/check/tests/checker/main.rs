@@ -1,0 +1,3 @@
+//! What an audit of the checker relies on. Its claims are compared with enumeration in `validate`.
+
+mod families;
