@@ -1,5 +1,6 @@
 //! Centred rows, and the distances between them.
 
+use derive_setters::Setters;
 use levelset_core::batch::check_finite;
 use levelset_core::{Error, Result, View};
 use ndarray::{Axis, s};
@@ -12,8 +13,11 @@ pub(crate) const CHUNK_ROWS: usize = 4096;
 const SPREADS: std::ops::RangeInclusive<f64> = 1e-140..=1e140;
 
 /// Finite rows near the origin, with a positive weight each.
+#[derive(Setters)]
+#[setters(prefix = "with_", generate = false)]
 pub(crate) struct Points {
     values: Vec<f64>,
+    #[setters(generate, strip_option)]
     weights: Option<Vec<f64>>,
     pub dim: usize,
     arch: Arch,
@@ -64,10 +68,6 @@ impl Points {
             )));
         }
         Ok(Self { values, weights: None, dim, arch: Arch::new() })
-    }
-
-    pub fn with_weights(self, weights: Vec<f64>) -> Self {
-        Self { weights: Some(weights), ..self }
     }
 
     /// These rows, without their weights.
