@@ -22,7 +22,7 @@ pub(crate) fn depth(count: usize) -> usize {
     count.min(BLOCK) + count / BLOCK + 1
 }
 
-/// For each column, the sum of `term(value, column)`, to [`depth`].
+/// For each column, the sum of `term(value, column)`, taken in blocks so that its depth is small.
 pub fn column_sums(x: View, term: impl Fn(f64, usize) -> f64 + Sync) -> Vector {
     let blocks = x.axis_chunks_iter(Axis(0), BLOCK).into_par_iter().map(|block| {
         let mut sums = vec![0.0; x.ncols()];
