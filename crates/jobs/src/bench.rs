@@ -1,20 +1,20 @@
 //! The backends, timed on this machine at the caller's sizes.
 
-use std::fmt;
 use std::path::Path;
 use std::time::Instant;
 
 use derive_setters::Setters;
 use levelset_cluster::KMeans;
-use levelset_core::{Context, Error, Event, Matrix, Message, Result, Seed};
+use levelset_core::{Context, Error, Event, Matrix, Message, Result, Seed, Setting, message};
 use levelset_disentangle::{Disentangler, Model, Task, Tasks};
 use levelset_manifold::Embedder;
+use levelset_report::{Block, Document, Paragraph, Table};
 use levelset_validate::certificate::{Certifier, SumOfSquares, Tier};
 use ndarray::s;
 use serde::{Deserialize, Serialize};
 
 use crate::format::{Format, Stamp};
-use crate::job::{write_files, write_wrapped};
+use crate::job::summary::Summarized;
 use crate::{BackendKind, Destination};
 
 const FORMAT: Format = Format {
@@ -227,7 +227,7 @@ impl BenchJob {
         };
         if let Some(to) = to {
             result.notes =
-                to.save(output, &result, || Ok(String::new()), cx)?.record(&mut result.stamp);
+                to.save(output, &result, || Ok(Document::default()), cx)?.record(&mut result.stamp);
         }
         Ok(result)
     }
@@ -240,27 +240,35 @@ impl BenchResult {
     }
 }
 
-impl fmt::Display for BenchResult {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let BenchJob { rows, n_features, order, .. } = self.settings;
-        writeln!(
-            f,
-            "Milliseconds on {} thread(s), for {rows} × {n_features} data and {order} × {order} matrices:\n",
-            self.threads
-        )?;
-        write!(f, "{:26}", "")?;
-        self.backends.iter().try_for_each(|name| write!(f, "{name:>11}"))?;
-        for timing in &self.timings {
-            write!(f, "\n{:26}", timing.work)?;
-            timing.seconds.iter().try_for_each(|seconds| write!(f, "{:11.2}", 1e3 * seconds))?;
-            write!(f, "{}", if timing.agree { "" } else { "   THE ANSWERS DIFFER" })?;
-        }
-        writeln!(
-            f,
-            "\n\nThe methods are fastest with --backend {}. ndarray uses faer's decompositions.",
-            self.fastest
-        )?;
-        self.notes.iter().try_for_each(|note| write_wrapped(f, "", &format!("Note: {note}")))?;
-        write_files(f, &self.files, "these times")
+impl Summarized for BenchResult {
+    fn summary(&self) -> Document {
+        let (BenchJob { rows, n_features, order, .. }, threads) = (&self.settings, self.threads);
+        let heading = format!(
+            "Milliseconds on {threads} thread(s), for {rows} × {n_features} data and {order} × {order} matrices:"
+        );
+        let rows = self.timings.iter().map(|timing| {
+            let times = timing.seconds.iter().map(|seconds| format!("{:.2}", 1e3 * seconds));
+            [timing.work.clone()]
+                .into_iter()
+                .chain(times)
+                .chain((!timing.agree).then(|| "THE ANSWERS DIFFER".into()))
+        });
+        let spacing = [vec![(0, 26)], vec![(0, 11); self.backends.len()], vec![(3, 0)]].concat();
+        let table =
+            Table::new([&[String::new()], &self.backends[..]].concat(), rows).with_spacing(spacing);
+        let fastest = Setting::new("backend").at(&self.fastest);
+        let fastest = message![
+            "The methods are fastest with ",
+            fastest,
+            ". ndarray uses faer's decompositions."
+        ];
+        let verdict = vec![
+            Paragraph::Line.of(heading),
+            Block::Gap,
+            table.into(),
+            Block::Gap,
+            Paragraph::Line.of(fastest),
+        ];
+        Document { verdict, notes: self.notes.clone(), ..Document::default() }
     }
 }

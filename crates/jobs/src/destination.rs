@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Context, Event, Message, Result};
+use levelset_core::{Context, Event, FLAGS, Message, Result};
 use levelset_io::{Input, MemoryFolder, Output};
+use levelset_report::Document;
 use serde::{Serialize, Serializer};
 
 use crate::format::Stamp;
@@ -127,11 +128,11 @@ impl Destination {
         &self,
         mut output: Output,
         result: &impl Serialize,
-        report: impl FnOnce() -> Result<String>,
+        report: impl FnOnce() -> Result<Document>,
         cx: &Context,
     ) -> Result<Saved> {
         if self.report {
-            output.text(&self.file(REPORT), &report()?)?;
+            output.text(&self.file(REPORT), &report()?.html(FLAGS)?)?;
         }
         output.json(&self.file(RESULT), result)?;
         let formats = [TableFormat::Csv, TableFormat::Npy].map(|own| self.clone().with_format(own));

@@ -24,6 +24,7 @@ pub use destination::{Destination, TableFormat};
 pub use example::Example;
 pub use guarantee::Verdict;
 pub use job::DominantColumn;
+pub use job::summary::Summarized;
 pub use stored::StoredModel;
 pub use transform::{TransformJob, TransformResult};
 #[doc(hidden)]

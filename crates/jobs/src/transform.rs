@@ -1,20 +1,20 @@
 //! A stored model applied to new rows.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use levelset_core::batch::check_width;
 use levelset_core::{
     Context, Differentiable, Error, Event, Matrix, Message, Representation, Result, TrainedModel,
-    Within,
+    Within, message,
 };
 use levelset_io::{Dataset, Input, Output, ReadOptions, read_dataset};
-use levelset_report::printable;
+use levelset_report::{Document, Paragraph};
 use ndarray::Axis;
 use serde::Serialize;
 
 use crate::StoredModel;
 use crate::feeding::{columns_for, may_pick_columns, narrowed, order_note};
+use crate::job::summary::Summarized;
 use crate::job::{Rows, data_options, drop_incomplete_setter, has_extension, start_reading};
 use crate::molecule::{TrajectoryOptions, is_trajectory};
 
@@ -264,39 +264,33 @@ impl TransformJob {
     }
 }
 
-impl fmt::Display for TransformResult {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Summarized for TransformResult {
+    fn summary(&self) -> Document {
         let columns = if self.columns.len() > 8 {
             format!("{} columns", self.columns.len())
         } else {
             self.columns.join(", ")
         };
-        let files = self.files.join(" and ");
-        let guessed = match self.far_rows.len() {
-            0 => String::new(),
-            count => format!(", {count} of them by a guess"),
+        let (files, far, incomplete) =
+            (self.files.join(" and "), self.far_rows.len(), self.incomplete_rows.len());
+        let guessed = if far > 0 { format!(", {far} of them by a guess") } else { String::new() };
+        let done = format!("Mapped {} rows to {columns}{guessed}. Wrote {files}.", self.rows);
+        let incomplete = (incomplete > 0).then(|| {
+            message!["{incomplete} rows lack the predictions for a factor, and have an empty cell."]
+        });
+        let advice = if 2 * far > self.rows {
+            " Check that the columns and their units are those of the fit."
+        } else {
+            ""
         };
-        f.write_str(&printable(&format!(
-            "Mapped {} rows to {columns}{guessed}. Wrote {files}.",
-            self.rows
-        )))?;
-        if !self.incomplete_rows.is_empty() {
-            write!(
-                f,
-                "\n{} rows lack the predictions for a factor, and have an empty cell.",
-                self.incomplete_rows.len()
-            )?;
+        let far = self.far_rows.first().map(|first| {
+            message!["Rows far from the fitted data, whose places are a guess: {far} (the first is row {first}).{advice}"]
+        });
+        let notes = self.notes.iter().map(|note| message!["Note: ", note]);
+        let lines = Paragraph::Line.each(incomplete.into_iter().chain(far).chain(notes));
+        Document {
+            verdict: [Paragraph::Headline.of(done)].into_iter().chain(lines).collect(),
+            ..Document::default()
         }
-        if let Some(first) = self.far_rows.first() {
-            let count = self.far_rows.len();
-            write!(
-                f,
-                "\nRows far from the fitted data, whose places are a guess: {count} (the first is row {first})."
-            )?;
-            if 2 * count > self.rows {
-                write!(f, " Check that the columns and their units are those of the fit.")?;
-            }
-        }
-        self.notes.iter().try_for_each(|note| write!(f, "\nNote: {}", printable(&note.to_string())))
     }
 }

@@ -88,6 +88,41 @@ pub mod optim {
     };
 }
 
+/// A result in words, tables and figures, as terminal text or as one offline page.
+///
+/// Every job's result gives a [`Document`](report::Document) through [`Summarized`](report::Summarized),
+/// and a method of your own can build one.
+///
+/// ```
+/// use levelset::report::{Block, Curve, Document, FLAGS, Figure, Paragraph, Setting, Table, message};
+///
+/// let losses = Table::new(["K", "Loss"], [["2", "8.25"], ["3", "1.5"]]);
+/// let line = ("loss", vec![[2.0, 8.25], [3.0, 1.5]]);
+/// let chart = Curve::new(["The loss", "K", "loss", "Lower is better."], [line]);
+/// let document = Document {
+///     title: "My clustering".into(),
+///     verdict: vec![Paragraph::Headline.of("There are 3 clusters.")],
+///     notes: vec![message!["For more, raise ", Setting::new("max_k"), "."]],
+///     body: vec![losses.into(), Block::section("Charts", [Figure::Curves(vec![chart])])],
+///     ..Document::default()
+/// };
+/// let text = "There are 3 clusters.\nNote: For more, raise --max-k.\n  K  Loss\n  2  8.25\n  3   1.5\n";
+/// assert_eq!(document.text(FLAGS), text);
+///
+/// let page = document.html(&|setting| Some(setting.name.to_string()))?;
+/// assert!(page.contains("raise max_k.") && page.contains("<svg"));
+/// # Ok::<(), levelset::Error>(())
+/// ```
+pub mod report {
+    pub use levelset_core::{FLAGS, Message, Part, Row, Setting, Spelling, Suggested, message};
+    pub use levelset_jobs::Summarized;
+    pub use levelset_report::{
+        Block, Cell, Cloud, ColourValues, Colouring, Curve, Document, Dot, Figure, Groups,
+        Histogram, Look, Paragraph, Quiver, Rating, Scatter, Structure, Table, Words, rounded_down,
+        rounded_up,
+    };
+}
+
 /// Scores for anyone's results.
 pub mod validate {
     pub use levelset_validate::{

@@ -1,36 +1,23 @@
-//! A result becomes one offline HTML page.
+//! A [`Document`], shown as terminal text or as one offline HTML page. This crate knows no method.
 //!
-//! Pages fetch nothing, and may run no script but that of the interactive scatter plot. Every name
-//! from a user's file is escaped by the template.
+//! Pages fetch nothing, and may run no script but that of the interactive scatter plot. All words
+//! are escaped, so a name from a user's file stays text.
 
-mod audit;
-mod bounds;
-mod certify;
-mod cloud;
-mod colouring;
-mod curve;
-mod disentangle;
-mod embed;
-mod explain;
-mod flow;
-mod guarantee;
+mod digits;
+mod document;
+mod figure;
 mod page;
-mod quiver;
-mod scatter;
-mod structure;
-mod text;
+mod printable;
+mod table;
+mod terminal;
+mod words;
 
-pub use audit::AuditReport;
-pub use bounds::{rounded_down, rounded_up};
-pub use certify::{CertifyReport, ClusterRow, Dot, Histogram, KRow};
-pub use cloud::Cloud;
-pub use colouring::{ColourValues, Colouring};
-pub use curve::Curve;
-pub use disentangle::{DisentangleReport, Truth};
-pub use embed::EmbedReport;
-pub use explain::{Bars, ExplainReport};
-pub use flow::FlowReport;
-pub use guarantee::{GuaranteeReport, GuaranteeTable};
-pub use quiver::Quiver;
-pub use structure::Structure;
-pub use text::{printable, printable_lines};
+pub use digits::{fixed, rounded_down, rounded_up};
+pub use document::{Block, Document, Paragraph, Rating};
+pub use figure::{
+    Cloud, ColourValues, Colouring, Curve, Dot, Figure, Groups, Histogram, Quiver, Scatter,
+    Structure,
+};
+pub use printable::{printable, printable_lines};
+pub use table::{Cell, Table};
+pub use words::{Look, Words};

@@ -8,7 +8,7 @@ use levelset_validate::analysis::{Budget, ClusterAnalysis, ClusterFindings, Clus
 use levelset_validate::certificate::Certifier;
 
 use super::earlier::keep_if_stronger;
-use super::page::Picture;
+use super::picture::Picture;
 use super::request::{check_request, clusters};
 use super::result::{CertifyResult, Inputs};
 use super::scope::Selection;
@@ -264,7 +264,7 @@ impl CertifyJob {
         result.files = to.files(&output);
         let name = self.data.name().file_name().unwrap_or_default().to_string_lossy();
         let notes = to
-            .save(output, &result, || picture.html(&name, &result), cx)?
+            .save(output, &result, || result.page(&name, &picture, rows), cx)?
             .record(&mut result.stamp);
         result.notes.extend(notes);
         Ok(result)

@@ -1,153 +1,193 @@
-//! The picture of a clustering: a sample of its rows in two dimensions, and how far apart they are.
+//! The report of a certified clustering.
 
-use levelset_cluster::Affinity;
-use levelset_core::{Context, Matrix, Result, Seed, View};
-use levelset_report::{CertifyReport, ClusterRow, Dot, Histogram, KRow};
-use levelset_validate::analysis::{ClusterFindings, Items};
-use ndarray::Axis;
+use levelset_core::{Result, Setting, Stop, message};
+use levelset_report::{
+    Block, Cell, Document, Dot, Figure, Groups, Histogram, Look, Paragraph, Table, Words, fixed,
+    rounded_down, rounded_up,
+};
+use levelset_validate::analysis::OneK;
+use levelset_validate::certificate::{Tier, TierResult};
 
 use super::CertifyResult;
+use super::picture::Picture;
+use crate::guarantee::{TABLE_ROWS, upper_bound};
+use crate::job::Rows;
+use crate::job::summary::{Summarized, applicable, aside, counted, page, stored_name};
 
-const PLOTTED_ROWS: usize = 3000;
-/// Movable rows shown beyond the sample, so that a few among a million are seen.
-const PLOTTED_MOVABLE: usize = 300;
+const RATIOS: [&str; 2] = [
+    "distance to own centre, over the least distance between centres",
+    "distance to the next centre, over that to its own",
+];
 
-pub(super) struct Picture {
-    dots: Vec<Dot>,
-    axes: [&'static str; 2],
-    projected: bool,
-    /// The two ratios of the separation, for the sampled points.
-    ratios: Option<[Vec<f64>; 2]>,
+/// ε on a track from 0 to 0.5, with a line at `share`.
+fn bar(epsilon: Option<f64>, share: Option<f64>) -> Cell {
+    Cell::bar(epsilon.map(|epsilon| 2.0 * epsilon), share.map(|share| 2.0 * share))
 }
 
-/// The sample's two leading directions, by subspace iteration from those between the centres.
-pub(crate) fn plane(sample: View, centres: &Matrix, cx: &Context) -> Result<Matrix> {
-    if sample.ncols() < 3 {
-        // One feature is spread out vertically, so that the points can be told apart.
-        let jitter = Seed::default().random().normal_matrix(sample.nrows(), 2 - sample.ncols());
-        return Ok(ndarray::concatenate![Axis(1), sample, jitter]);
-    }
-    let scale = sample.fold(f64::MIN_POSITIVE, |most, value| most.max(value.abs()));
-    let mut directions = Seed::default().random().normal_matrix(sample.ncols(), 2);
-    for _ in 0..12 {
-        let pulled = |x: &Matrix| {
-            Ok::<_, levelset_core::Error>(
-                cx.product(x.t(), cx.product(x.view(), directions.view())?.view())?
-                    / x.nrows() as f64,
-            )
+impl CertifyResult {
+    fn page_verdict(&self) -> Vec<Block> {
+        let doubts = [self.doubts(), self.limits()].concat();
+        // A guarantee is no good news if two clusters do not stand out from a single one.
+        let look =
+            if self.indistinct.is_some() && !self.is_of_graph() { Look::Bad } else { Look::Good };
+        let badge = match self.claims.bound.epsilon {
+            _ if self.claims.bound.optimal => look.of("proved optimal"),
+            Some(epsilon) => look.of(format!("ε = {}", rounded_up(epsilon))),
+            None => Look::Bad.of("no guarantee"),
         };
-        directions = cx
-            .backend()
-            .qr((pulled(&(&sample / scale))? + 100.0 * pulled(&(centres / scale))?).view())?
-            .0;
+        let scope = "A certificate is about these features and this loss: other features can have another unique \
+                     optimum. Anyone with the data can repeat the proof with levelset verify.";
+        let first =
+            Paragraph::Plain.each(doubts.iter().map(|doubt| Look::Strong.of(doubt)).chain([badge]));
+        first.chain(self.findings()).chain([aside(scope)]).collect()
     }
-    cx.product(sample, directions.view())
-}
 
-impl Picture {
-    pub(super) fn new(items: Items, found: &ClusterFindings, cx: &Context) -> Result<Self> {
-        let (partition, removed) = (&found.labelled.partition, &found.labelled.removed);
-        let movable = found.certified.movable.as_deref().unwrap_or_default();
-        let mut rows = Seed::default().random().distinct(partition.len(), PLOTTED_ROWS);
-        if rows.len() < partition.len() {
-            rows.extend(movable.iter().take(if movable.len() <= PLOTTED_MOVABLE {
-                PLOTTED_MOVABLE
-            } else {
-                0
-            }));
-        }
-        let labels: Vec<usize> = rows.iter().map(|&row| partition.labels()[row] as usize).collect();
-        let by_cluster = |graph: &Affinity| {
-            let place = |(i, axis): (usize, usize)| {
-                let ((neighbours, weights), degree) =
-                    (graph.matrix().row(rows[i]), graph.degrees()[rows[i]]);
-                let inside = neighbours
-                    .iter()
-                    .zip(weights)
-                    .filter(|(j, _)| partition.labels()[**j as usize] as usize == labels[i]);
-                // Rows are in random order, so this spreads a cluster's nodes across its column.
-                let across = labels[i] as f64 + 0.6 * (i as f64 / rows.len() as f64 - 0.5);
-                if axis == 0 {
-                    across
-                } else {
-                    inside.fold(0.0, |share, (_, weight)| share + weight / degree)
-                }
-            };
+    fn clusters(&self, picture: &Picture, rows: &Rows) -> Block {
+        let Picture { dots, axes, projected, ratios } = picture;
+        let has_rings = dots.iter().any(|dot| dot.is_ringed);
+        let sample = format!("A sample of {} of the {} rows.", dots.len(), self.rows);
+        let caption = applicable([
             (
-                Matrix::from_shape_fn((rows.len(), 2), place),
-                ["the clusters, side by side", "share of a node's weight inside its cluster"],
-            )
+                *projected,
+                "A projection: clusters that overlap here may be apart in other directions.",
+            ),
+            (dots.len() < self.rows, &sample),
+            (has_rings, "Only ringed points can move."),
+            (!has_rings && self.claims.bound.optimal, "No point can move."),
+            (!has_rings && !self.claims.bound.optimal, "No point is shown to be fixed."),
+            (dots.iter().any(|dot| dot.group.is_none()), "Grey points were removed."),
+        ]);
+        let plot = Groups {
+            title: "The clusters".into(),
+            axes: axes.map(String::from),
+            caption: caption.join(" "),
+            dots: dots.iter().map(|dot| Dot { row: rows.in_file(dot.row), ..*dot }).collect(),
+            has_x_ticks: ratios.is_some(),
         };
-        let (places, axes) = match items {
-            Items::Points(x) => {
-                let axes = match x.ncols() {
-                    1 => ["the feature, centred", "random spread"],
-                    2 => ["the first feature, centred", "the second"],
-                    _ => ["the direction that parts the centres most", "the next"],
-                };
-                let centres = &found.separation.as_ref().expect("points have centres").centres;
-                (plane(x.select(Axis(0), &rows).view(), centres, cx)?, axes)
-            }
-            Items::Graph(graph) => by_cluster(graph),
-        };
-        // Rings on every point would say nothing.
-        let movable = if movable.len() < partition.len() { movable } else { &[] };
-        let dot = |(i, row): (usize, &usize)| Dot {
-            place: [places[[i, 0]], places[[i, 1]]],
-            cluster: labels[i],
-            movable: movable.binary_search(row).is_ok(),
-            removed: removed.binary_search(row).is_ok(),
-        };
-        let projected = items.points().is_some_and(|x| x.ncols() > 2);
-        let ratios =
-            found.separation.clone().map(|all| [all.own_over_separation, all.second_over_own]);
-        Ok(Self { dots: rows.iter().enumerate().map(dot).collect(), axes, projected, ratios })
+        let columns = if self.claims.clusters.is_empty() { 3 } else { 4 };
+        let rows = self.cluster_names.iter().enumerate().take(TABLE_ROWS).map(|(k, name)| {
+            let claim = self.claims.clusters.iter().find(|claim| claim.cluster == k);
+            let jaccard = claim.map_or("not shown".to_owned(), |claim| rounded_down(claim.jaccard));
+            let figures = [self.sizes[k].to_string(), fixed(self.shares[k], 3), jaccard];
+            [Look::Colour(k).of("● ").and(name)]
+                .into_iter()
+                .chain(figures.map(Words::from))
+                .take(columns)
+        });
+        let table = Table::new(
+            ["Cluster", "Size", "Share", "Jaccard at least"].into_iter().take(columns),
+            rows,
+        );
+        Block::section(
+            "The clusters",
+            [Block::Beside([vec![Figure::Groups(plot).into()], vec![table.into()]])],
+        )
     }
 
-    pub(super) fn html(&self, data: &str, result: &CertifyResult) -> Result<String> {
-        let titles = [
-            "distance to own centre, over the least distance between centres",
-            "distance to the next centre, over that to its own",
-        ];
-        let cluster = |(k, name): (usize, &String)| ClusterRow {
-            name: name.clone(),
-            size: result.sizes[k],
-            share: result.shares[k],
+    fn against_k(&self, tried: &[OneK]) -> Block {
+        let rows = tried.iter().map(|one| {
+            let badge = |holds: bool, name| Look::Good.of(if holds { name } else { "" });
+            let badges = badge(one.stable, "stable")
+                .and(" ")
+                .and(badge(one.distinct == Some(true), "distinct"));
+            let [k, gap, epsilon, share] = [
+                one.k.to_string(),
+                upper_bound(one.gap),
+                upper_bound(one.epsilon),
+                fixed(one.p_min, 3),
+            ]
+            .map(Cell::from);
+            [k, gap, epsilon, bar(one.epsilon, Some(one.p_min)), share, badges.into()]
+        });
+        let table = Table::new(["K", "Gap", "ε", "0 to 0.5", "Smallest cluster", ""], rows);
+        let kept = if self.claims.kept.is_some() {
+            " These figures are for the kept rows alone."
+        } else {
+            ""
         };
-        let tried = result.choice_of_k.iter().flat_map(|choice| &choice.tried);
-        CertifyReport {
-            data,
-            claims: &result.claims,
-            doubts: &[result.doubts(), result.limits()].concat(),
-            is_indistinct: result.indistinct.is_some() && !result.is_of_graph(),
-            statement: &result.statement,
-            remarks: &result.remarks(),
-            notes: &Vec::from_iter(result.notes.iter().map(ToString::to_string)),
-            rows: result.rows,
-            clusters: result.cluster_names.iter().enumerate().map(cluster).collect(),
-            tiers: &result.tiers,
-            by_slack: &result.by_slack,
-            by_k: tried
-                .map(|one| KRow {
-                    k: one.k,
-                    epsilon: one.epsilon,
-                    gap: one.gap,
-                    p_min: one.p_min,
-                    stable: one.stable,
-                    distinct: one.distinct == Some(true),
-                })
-                .collect(),
-            dots: &self.dots,
-            axes: self.axes,
-            projected: self.projected,
-            separation: self
-                .ratios
-                .iter()
-                .flatten()
-                .zip(titles)
-                .map(|(ratios, title)| Histogram::new(title, ratios))
-                .collect(),
+        let guide = format!(
+            "K is stable when ε is below the smallest cluster's share, which the line marks, and distinct when each \
+             pair of neighbouring clusters stands out from a single cluster. The largest K that is both is suggested. \
+             The comparison allows rivals some slack: 5% of the loss, unless one was given.{kept} Each ε is proved, \
+             but the choice among them is a heuristic."
+        );
+        Block::section(
+            "ε against the number of clusters",
+            [table.with_word_columns([3, 5]).into(), aside(guide)],
+        )
+    }
+
+    fn against_slack(&self) -> Vec<Block> {
+        if self.by_slack.iter().all(|point| point.epsilon.is_none()) {
+            return vec![aside("This proof gives no guarantee at any slack.")];
         }
-        .html()
+        let rows = self.by_slack.iter().map(|point| {
+            let slack = fixed(100.0 * point.share, 1) + "%";
+            [slack.into(), upper_bound(point.epsilon).into(), bar(point.epsilon, None)]
+        });
+        let kept = if self.claims.kept.is_some() { ", for the rows that were kept" } else { "" };
+        let guide = message![
+            "Slack is how much larger a rival's loss may be, and ε bounds the share in which the rival then differs. \
+             These come from one proof{kept}.",
+            message![" A run with ", Setting::new("slack"), " at that value may prove more."]
+                .offered()
+        ];
+        vec![
+            Table::new(["Slack", "ε", "0 to 0.5"], rows).with_word_columns([2]).into(),
+            aside(guide),
+        ]
+    }
+
+    fn proof(&self) -> [Block; 2] {
+        let row = |tier: &TierResult| {
+            let name =
+                if tier.tier == Tier::Sdp { "SDP".to_owned() } else { stored_name(tier.tier) };
+            let iteration = tier.stop.zip(tier.iterations).map(|(stop, steps)| {
+                let ending = if stop == Stop::Converged { "converged in" } else { "stopped after" };
+                format!("{ending} {}", counted(steps, "step"))
+            });
+            [
+                name,
+                rounded_up(tier.gap),
+                upper_bound(tier.epsilon),
+                upper_bound(tier.refined_epsilon),
+                iteration.unwrap_or_default(),
+            ]
+        };
+        let table = Table::new(
+            ["Tier", "Gap", "ε from the gap", "ε refined", "Iteration"],
+            self.tiers.iter().map(row),
+        );
+        let mut guide =
+            "Each tier is tighter and dearer than the one before. A guarantee needs a gap below 1."
+                .to_owned();
+        guide.extend(self.published_rule().map(|(epsilon, holds)| {
+            let reading = match holds {
+                true => "is its ε",
+                false => "is not below the smallest share, so that rule alone would give no guarantee",
+            };
+            format!(" The published rule, the gap times the largest cluster's share, comes to {epsilon}, which {reading}.")
+        }));
+        [table.with_word_columns([0, 4]).into(), aside(guide)]
+    }
+
+    /// `name` is that of the data, and `rows` are those of it that were clustered.
+    pub(super) fn page(&self, name: &str, picture: &Picture, rows: &Rows) -> Result<Document> {
+        let histograms = picture.ratios.iter().flatten().zip(RATIOS);
+        let histograms = histograms
+            .map(|(values, title)| Histogram { title: title.into(), values: values.clone() });
+        let mut body = vec![self.clusters(picture, rows)];
+        body.extend(self.choice_of_k.as_ref().map(|choice| self.against_k(&choice.tried)));
+        body.extend([
+            Block::section("ε against slack", self.against_slack()),
+            Block::section("Separation", [Figure::Histograms(histograms.collect())]),
+            Block::section("How it was proved", self.proof()),
+        ]);
+        let things = if self.is_of_graph() { "nodes" } else { "points" };
+        let titles = [
+            format!("Certificate for {name}"),
+            format!("{} {things} in {} clusters.", self.rows, self.k),
+        ];
+        Ok(page(titles, Document { verdict: self.page_verdict(), ..self.summary() }, body))
     }
 }

@@ -1,17 +1,17 @@
 //! A certificate in words. Bounds are rounded so that what is printed is still true.
 
-use std::fmt;
-
-use levelset_report::{rounded_down, rounded_up};
+use levelset_report::{Block, Document, Paragraph, Table, rounded_down, rounded_up};
 use levelset_validate::analysis::{ChoiceOfK, Criterion, SUM_OF_SQUARES};
 use levelset_validate::certificate::Bound;
 
 use super::CertifyResult;
 use super::scope::noise_sentence;
-use crate::job::{write_files, write_headline, write_holders, write_wrapped};
+use crate::guarantee::upper_bound;
+use crate::job::summary::{Summarized, applicable};
 
 /// With fewer rows in a cluster, even a wide gap may be chance.
 const TELLING_ROWS: usize = 10;
+const LISTED_SIZES: usize = 30;
 
 /// How a statement names the items and the loss.
 pub(super) struct Terms {
@@ -72,6 +72,11 @@ pub(super) fn shown(loss: f64) -> String {
         .map_or(short, |loss| loss.to_string())
 }
 
+pub(super) fn sizes(sizes: &[usize]) -> String {
+    let first = Vec::from_iter(sizes.iter().take(LISTED_SIZES).map(usize::to_string));
+    first.join(", ") + if sizes.len() > LISTED_SIZES { ", ..." } else { "" }
+}
+
 /// For a headline. The clustering that is shown has `k` clusters.
 pub(super) fn choice_sentence(choice: &ChoiceOfK, k: usize) -> String {
     let tried = |wanted: usize| choice.tried.iter().find(|one| one.k == wanted);
@@ -96,31 +101,34 @@ pub(super) fn choice_sentence(choice: &ChoiceOfK, k: usize) -> String {
     }
 }
 
-pub(super) fn write_choice(f: &mut fmt::Formatter<'_>, choice: &ChoiceOfK) -> fmt::Result {
+/// Each K in a table, for a terminal.
+pub(super) fn comparison(choice: &ChoiceOfK) -> [Block; 3] {
     let slack = if choice.slack_share > 0.0 {
         format!("{}% of the loss", 100.0 * choice.slack_share)
     } else {
         choice.slack.to_string()
     };
-    let rows = if choice.kept_rows_only { ", for the kept rows alone" } else { "" };
-    writeln!(f, "  K         loss          ε   smallest cluster   (at a slack of {slack}{rows})")?;
-    for one in &choice.tried {
-        let epsilon = one.epsilon.map_or("none".to_owned(), rounded_up);
-        let remarks = [
-            (one.stable, "   stable"),
-            (one.distinct == Some(true), "   distinct"),
-            (one.stopped_early && !one.stable, "   cut short"),
-        ];
-        let remark: String = remarks.iter().filter(|own| own.0).map(|own| own.1).collect();
-        writeln!(
-            f,
-            "{:>3} {:>12} {epsilon:>10} {:>18.3}{remark}",
-            one.k,
-            rounded_up(one.loss),
-            one.p_min
-        )?;
-    }
-    writeln!(f, "Each ε is proved, but the choice among them is a heuristic.\n")
+    let kept = if choice.kept_rows_only { ", for the kept rows alone" } else { "" };
+    let rows = choice.tried.iter().map(|one| {
+        let remarks = applicable([
+            (one.stable, "stable"),
+            (one.distinct == Some(true), "distinct"),
+            (one.stopped_early && !one.stable, "cut short"),
+        ]);
+        let (loss, share) = (rounded_up(one.loss), format!("{:.3}", one.p_min));
+        [one.k.to_string(), loss, upper_bound(one.epsilon), share, remarks.join("   ")]
+    });
+    let table = Table::new(
+        ["K", "loss", "ε", "smallest cluster", &format!("(at a slack of {slack}{kept})")],
+        rows,
+    );
+    let table =
+        table.with_word_columns([4]).with_spacing([(0, 3), (1, 12), (1, 10), (1, 18), (3, 0)]);
+    [
+        table.into(),
+        Paragraph::Plain.of("Each ε is proved, but the choice among them is a heuristic."),
+        Block::Gap,
+    ]
 }
 
 /// For a headline, if the smallest of the clusters with these `names` and `shares` is within `epsilon`.
@@ -137,6 +145,17 @@ pub(super) fn small_cluster_sentence(
 impl CertifyResult {
     pub(super) fn is_of_graph(&self) -> bool {
         self.separation.is_none()
+    }
+
+    /// The files that hold rows of the data. The picture of a graph shows none.
+    pub(crate) fn holders(&self) -> &'static [&'static str] {
+        if self.is_of_graph() { &[] } else { &["report"] }
+    }
+
+    /// The ε of the published rule, and whether it is small enough to be a guarantee.
+    pub(super) fn published_rule(&self) -> Option<(String, bool)> {
+        let epsilon = self.claims.bound.published_epsilon?;
+        Some((rounded_up(epsilon), self.shares.iter().all(|&share| epsilon < share)))
     }
 
     /// What a reader must know before the guarantee.
@@ -169,8 +188,8 @@ impl CertifyResult {
         sentences.into_iter().flatten().collect()
     }
 
-    /// What else a reader should know, in sentences.
-    pub(super) fn remarks(&self) -> Vec<String> {
+    /// The statement, and what else a reader should know.
+    pub(super) fn findings(&self) -> impl Iterator<Item = Block> {
         let (claims, mut remarks) = (&self.claims, Vec::new());
         if let Some(kept) = &claims.kept {
             let terms = Terms::of_kmeans(self.inputs.reading.standardize);
@@ -224,48 +243,34 @@ impl CertifyResult {
         if self.stopped_early {
             remarks.push("The search was stopped early. What is claimed holds, and more time may prove more.".to_owned());
         }
-        remarks
+        [Paragraph::Statement.of(&self.statement)]
+            .into_iter()
+            .chain(Paragraph::Remark.each(remarks))
     }
 }
 
-impl fmt::Display for CertifyResult {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Summarized for CertifyResult {
+    fn summary(&self) -> Document {
         let bound = &self.claims.bound;
         let guarantee = match bound.epsilon {
             _ if bound.optimal => "Proved optimal: ε = 0.".to_owned(),
             Some(epsilon) => format!("Guaranteed: ε = {}.", rounded_up(epsilon)),
             None => "No guarantee for the clustering as a whole.".to_owned(),
         };
-        write_headline(f, &[self.doubts(), vec![guarantee], self.limits()].concat())?;
-        for sentence in [self.statement.clone()].into_iter().chain(self.remarks()) {
-            write_wrapped(f, "  ", &sentence)?;
-        }
-        let sizes: Vec<String> = self.sizes.iter().take(30).map(usize::to_string).collect();
-        let more = if self.k > sizes.len() { ", ..." } else { "" };
-        let gap = bound.gap.map(|gap| {
+        let mut figures =
+            format!("Loss {}, with clusters of {}.", shown(self.claims.loss), sizes(&self.sizes));
+        figures.extend(bound.gap.map(|gap| {
             format!(" The gap is at most {}; a guarantee needs it below 1.", rounded_up(gap))
-        });
-        let published = bound.published_epsilon.map(|epsilon| match self.shares.iter().all(|&share| epsilon < share) {
-            true => format!(" The published rule gives ε = {}.", rounded_up(epsilon)),
-            false => format!(" The published rule gives no guarantee: its {} is not below the smallest cluster's share.", rounded_up(epsilon)),
-        });
-        let loss = shown(self.claims.loss);
-        writeln!(f)?;
-        self.choice_of_k.iter().try_for_each(|choice| write_choice(f, choice))?;
-        write_wrapped(
-            f,
-            "",
-            &format!(
-                "Loss {loss}, with clusters of {}{more}.{}{}",
-                sizes.join(", "),
-                gap.unwrap_or_default(),
-                published.unwrap_or_default()
-            ),
-        )?;
-        for note in &self.notes {
-            write_wrapped(f, "", &format!("Note: {note}"))?;
-        }
-        write_holders(f, &self.files, if self.separation.is_some() { &["report"] } else { &[] })?;
-        write_files(f, &self.files, "the labels, a certificate for `levelset verify`, and a report")
+        }));
+        figures.extend(self.published_rule().map(|(epsilon, holds)| match holds {
+            true => format!(" The published rule gives ε = {epsilon}."),
+            false => format!(" The published rule gives no guarantee: its {epsilon} is not below the smallest cluster's share."),
+        }));
+        let headline = [self.doubts(), vec![guarantee], self.limits()].concat().join(" ");
+        let mut verdict = vec![Paragraph::Headline.of(headline)];
+        verdict.extend(self.findings().chain([Block::Gap]));
+        verdict.extend(self.choice_of_k.iter().flat_map(comparison));
+        verdict.push(Paragraph::Plain.of(figures));
+        Document { verdict, notes: self.notes.clone(), ..Document::default() }
     }
 }

@@ -1,11 +1,11 @@
 //! `certificate.json`, and its check against a data file.
 
-use std::fmt;
 use std::path::Path;
 
 use levelset_core::{Context, Error, Message, Partition, Result};
 use levelset_explain::Featurizer;
 use levelset_io::{Input, Output};
+use levelset_report::{Document, Paragraph};
 use levelset_validate::certificate::{Certificate, Claims};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,8 @@ use super::summary::{Terms, statement};
 use super::{network, population};
 use crate::Destination;
 use crate::format::{Format, Stamp};
-use crate::job::{start_reading, write_wrapped};
+use crate::job::start_reading;
+use crate::job::summary::Summarized;
 use crate::molecule::is_trajectory;
 
 const FORMAT: Format = Format {
@@ -344,7 +345,7 @@ impl VerifyJob {
             notes: notes.iter().map(Message::from).collect(),
         };
         if let Some(to) = to {
-            to.save(output, &result, || Ok(String::new()), cx)?.record(&mut result.stamp);
+            to.save(output, &result, || Ok(Document::default()), cx)?.record(&mut result.stamp);
         }
         Ok(result)
     }
@@ -357,22 +358,23 @@ impl VerifyResult {
     }
 }
 
-impl fmt::Display for VerifyResult {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_wrapped(f, "", &self.statement)?;
-        self.notes.iter().try_for_each(|note| write_wrapped(f, "", &format!("Note: {note}")))?;
-        match &self.claims {
-            _ if !self.valid => write!(f, "NOT VALID."),
-            _ if self.epsilon.is_some() => {
-                write!(f, "Valid: every claim was proved again from the data.")
-            }
-            Some(claims) if !claims.clusters.is_empty() || claims.least_loss.is_some() => write!(
-                f,
+impl Summarized for VerifyResult {
+    fn summary(&self) -> Document {
+        let conclusion = match &self.claims {
+            _ if !self.valid => "NOT VALID.",
+            _ if self.epsilon.is_some() => "Valid: every claim was proved again from the data.",
+            Some(claims) if !claims.clusters.is_empty() || claims.least_loss.is_some() => &format!(
                 "Valid, but with no guarantee for the whole. It bounds {} of the clusters alone{}.",
                 claims.clusters.len(),
                 if claims.least_loss.is_some() { " and the optimal loss" } else { "" }
             ),
-            _ => write!(f, "Valid, but with no guarantee for the whole."),
+            _ => "Valid, but with no guarantee for the whole.",
+        };
+        Document {
+            verdict: vec![Paragraph::Answer.of(&self.statement)],
+            notes: self.notes.clone(),
+            body: vec![Paragraph::Headline.of(conclusion)],
+            ..Document::default()
         }
     }
 }

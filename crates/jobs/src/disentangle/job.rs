@@ -1,10 +1,8 @@
 //! The main job, from files to files.
 
-use levelset_core::{Context, Error, Event, Representation, Result, Seed};
-use levelset_disentangle::{Disentangler, DisentanglerFit};
-use levelset_io::{Dataset, Input};
-use levelset_report::{DisentangleReport, Truth};
-use ndarray::Axis;
+use levelset_core::{Context, Error, Event, Representation, Result};
+use levelset_disentangle::Disentangler;
+use levelset_io::Input;
 
 use super::depends::DependsFile;
 use super::labels::Labels;
@@ -13,8 +11,6 @@ use super::sources::{Sources, from_models, from_predictions};
 use crate::Destination;
 use crate::job::{Rows, data_options, drop_incomplete_setter, side_options, start_reading};
 use crate::stored::{check_room_for, write_factors};
-
-const PLOTTED_ROWS: usize = 1000;
 
 /// Recovers the factors of a dependency table from files. `docs/disentangle.md` describes them.
 #[derive(Debug, Clone)]
@@ -188,38 +184,10 @@ impl DisentangleJob {
             data.names.as_deref(),
         )?;
         result.files = to.files(&output);
-        let name = rows.path().file_name().unwrap_or_default().to_string_lossy();
-        let page = || report(&name, &fit, &data, truth.as_ref(), &result, cx);
+        let truth = truth.as_ref().map(|truth| truth.values.view());
+        let page = || super::page::of_factors(&result, &fit, data.values.view(), truth, &rows, cx);
         let notes = to.save(output, &result, page, cx)?.record(&mut result.stamp);
         result.findings.notes.extend(notes);
         Ok(result)
     }
-}
-
-fn report(
-    name: &str,
-    fit: &DisentanglerFit,
-    data: &Dataset,
-    truth: Option<&Labels>,
-    result: &DisentangleResult,
-    cx: &Context,
-) -> Result<String> {
-    let rows = Seed::default().random().distinct(data.values.nrows(), PLOTTED_ROWS);
-    let factors = fit.values.select(Axis(0), &rows);
-    let outputs = fit.outputs(data.values.select(Axis(0), &rows).view(), cx)?;
-    let true_values = truth.map(|truth| truth.values.select(Axis(0), &rows));
-    let truth = true_values.as_ref().zip(result.truth.as_ref());
-    let truth = truth.map(|(values, scored)| Truth {
-        names: &scored.factors,
-        values: values.view(),
-        scores: &scored.scores,
-    });
-    DisentangleReport {
-        data: name,
-        findings: &result.findings,
-        factors: factors.view(),
-        outputs: outputs.view(),
-        truth,
-    }
-    .html()
 }

@@ -5,9 +5,11 @@ mod columns;
 mod depends;
 mod job;
 mod labels;
+mod page;
 mod result;
 mod selector;
 mod sources;
+mod summary;
 
 pub use audit::{AuditJob, AuditResult};
 pub use job::DisentangleJob;

@@ -4,12 +4,12 @@ mod input;
 mod job;
 mod judge;
 mod misplaced;
-pub(crate) mod page;
+mod page;
 mod result;
 mod sample;
 mod shown;
 pub(crate) mod store;
-pub(crate) mod summary;
+mod summary;
 mod verdict;
 
 pub use job::EmbedJob;

@@ -1,15 +1,16 @@
 //! The reports of `embed` and `distortion`.
 
-use levelset_core::{Result, Vector, View};
+use levelset_core::{Message, Result, Vector, View};
 use levelset_io::Dataset;
 use levelset_manifold::{DimensionEstimate, Embedding, Findings, Method, Metric};
-use levelset_report::{Cloud, ColourValues, Colouring, Curve, EmbedReport};
+use levelset_report::{Block, Cloud, ColourValues, Colouring, Curve, Document, Figure};
 use ndarray::Axis;
 
 use super::sample::Scores;
 use super::shown::Shown;
 use super::{DistortionResult, EmbedResult};
 use crate::destination::file_name;
+use crate::job::summary::{Summarized, page};
 
 const ELLIPSES: usize = 150;
 
@@ -78,20 +79,15 @@ fn scatter(
         spread_out(coordinates.view()).into_iter().map(ellipse).collect()
     });
     let rows = drawn.iter().map(|&at| in_file[at]).collect();
-    Cloud { axes, coordinates, rows, colours, hover, ellipses }
-}
-
-pub(crate) fn curve(
-    [title, x_label, y_label, caption]: [&str; 4],
-    series: Vec<(&str, Vec<[f64; 2]>)>,
-) -> Curve {
-    Curve {
-        title: title.into(),
-        caption: caption.into(),
-        x_label: x_label.into(),
-        y_label: y_label.into(),
-        series: series.into_iter().map(|(name, points)| (name.into(), points)).collect(),
-        ..Curve::default()
+    Cloud {
+        axes,
+        coordinates,
+        rows,
+        colours,
+        hover,
+        ellipses,
+        total_rows: y.nrows(),
+        has_panels: false,
     }
 }
 
@@ -110,7 +106,7 @@ fn spectrum(findings: &Findings, method: Method, m: usize) -> Curve {
         }
         _ => "Without the zero. The marked eigenvectors are the coordinates.",
     };
-    let curve = curve(
+    let curve = Curve::new(
         ["Spectrum", "eigenvector", "eigenvalue", caption],
         vec![("eigenvalue", points.collect())],
     );
@@ -122,7 +118,7 @@ fn bandwidths(findings: &Findings) -> Curve {
         "How wrongly each bandwidth measures the data's own lengths. The mark is the one used.";
     let points = findings.bandwidth_curve.iter().map(|at| [at.bandwidth, at.score]).collect();
     let curve =
-        curve(["Bandwidth", "bandwidth", "inconsistency", caption], vec![("score", points)]);
+        Curve::new(["Bandwidth", "bandwidth", "inconsistency", caption], vec![("score", points)]);
     Curve { log_x: true, marked: Vec::from_iter(findings.bandwidth), ..curve }
 }
 
@@ -135,7 +131,10 @@ fn dimensions(estimates: &[DimensionEstimate]) -> Curve {
             estimates.iter().filter_map(|at| Some([at.radius, at.slope?])).collect(),
         ),
     ];
-    Curve { log_x: true, ..curve(["Intrinsic dimension", "radius", "dimension", caption], series) }
+    Curve {
+        log_x: true,
+        ..Curve::new(["Intrinsic dimension", "radius", "dimension", caption], series)
+    }
 }
 
 fn stretches(metric: &Metric) -> Curve {
@@ -149,11 +148,14 @@ fn stretches(metric: &Metric) -> Curve {
     let mut series = vec![("most", quantiles(0)), ("least", quantiles(metric.rank() - 1))];
     series.truncate(metric.rank());
     let caption = "The factor on short lengths, against the typical one. An isometry stays at 1.";
-    curve(["Stretch", "per cent of rows below", "stretch", caption], series)
+    Curve::new(["Stretch", "per cent of rows below", "stretch", caption], series)
 }
 
-fn with_points(curves: impl IntoIterator<Item = Curve>) -> Vec<Curve> {
-    curves.into_iter().filter(|curve| !curve.series[0].1.is_empty()).collect()
+fn body(cloud: Cloud, curves: Vec<Curve>) -> [Block; 2] {
+    [
+        Block::section("The embedding", [Figure::Cloud(cloud)]),
+        Block::section("Diagnostics", [Figure::Curves(curves)]),
+    ]
 }
 
 pub(super) fn of_embed(
@@ -161,7 +163,7 @@ pub(super) fn of_embed(
     embedding: &Embedding,
     shown: Shown,
     scores: Option<&Scores>,
-) -> Result<String> {
+) -> Result<Document> {
     let (findings, settings, metric) =
         (&result.findings, &result.settings, embedding.metric.as_ref());
     let part = |row: usize| match embedding.pieces[row] {
@@ -174,29 +176,23 @@ pub(super) fn of_embed(
         name: "component".into(),
         values: ColourValues::Text(shown.rows.iter().map(|&row| part(row)).collect()),
     });
-    let curves = [
+    let mut curves = vec![
         spectrum(findings, settings.method, settings.n_components),
         bandwidths(findings),
         dimensions(&findings.dimension_curve),
     ];
-    let report = EmbedReport {
-        title: format!("Embedding of {}", file_name(&result.inputs.data)),
-        subtitle: format!("{} rows, by {}.", result.rows, settings.method),
-        verdict: result.verdict(),
-        notes: [result.remarks(), shown.notes.clone()].concat(),
-        settings: result.choices(),
-        total_rows: result.rows - findings.left_out_rows.len(),
-        scatter: scatter(
-            settings.names(),
-            embedding.coordinates.view(),
-            metric.zip(embedding.misplacement.as_ref()),
-            shown,
-            scores,
-            pieces,
-        ),
-        curves: with_points(curves.into_iter().chain(metric.map(stretches))),
-    };
-    report.render()
+    curves.extend(metric.map(stretches));
+    let mut summary = result.summary();
+    summary.notes.extend(shown.notes.iter().map(Message::from));
+    let measured = metric.zip(embedding.misplacement.as_ref());
+    let cloud =
+        scatter(settings.names(), embedding.coordinates.view(), measured, shown, scores, pieces);
+    let cloud = Cloud { total_rows: result.rows - findings.left_out_rows.len(), ..cloud };
+    let titles = [
+        format!("Embedding of {}", file_name(&result.inputs.data)),
+        format!("{} rows, by {}.", result.rows, settings.method),
+    ];
+    Ok(page(titles, summary, body(cloud, curves)))
 }
 
 pub(super) fn of_distortion(
@@ -205,25 +201,21 @@ pub(super) fn of_distortion(
     (metric, misplacement): (&Metric, &Vector),
     shown: Shown,
     scores: Option<&Scores>,
-) -> Result<String> {
+) -> Result<Document> {
     let numbered =
         || (1..=result.n_components).map(|number| format!("coordinate {number}")).collect();
-    let report = EmbedReport {
-        title: format!("Distortion of {}", file_name(&result.embedding)),
-        subtitle: format!("{} rows, against {}.", result.rows, file_name(&result.inputs.data)),
-        verdict: result.verdict(),
-        notes: [result.remarks(), shown.notes.clone()].concat(),
-        settings: result.choices(),
-        total_rows: result.rows,
-        scatter: scatter(
-            embedding.names.clone().unwrap_or_else(numbered),
-            embedding.values.view(),
-            Some((metric, misplacement)),
-            shown,
-            scores,
-            None,
-        ),
-        curves: with_points([stretches(metric), dimensions(&result.dimension_curve)]),
-    };
-    report.render()
+    let mut summary = result.summary();
+    summary.notes.extend(shown.notes.iter().map(Message::from));
+    let axes = embedding.names.clone().unwrap_or_else(numbered);
+    let cloud =
+        scatter(axes, embedding.values.view(), Some((metric, misplacement)), shown, scores, None);
+    let titles = [
+        format!("Distortion of {}", file_name(&result.embedding)),
+        format!("{} rows, against {}.", result.rows, file_name(&result.inputs.data)),
+    ];
+    Ok(page(
+        titles,
+        summary,
+        body(cloud, vec![stretches(metric), dimensions(&result.dimension_curve)]),
+    ))
 }

@@ -3,15 +3,15 @@
 use levelset_manifold::{DistortionSummary, Placement};
 use levelset_validate::Preserved;
 
-use super::misplaced::Misplaced;
-use super::summary::{listed, rows};
+use super::misplaced::{Misplaced, MisplacedGroup};
+use super::summary::rows;
+use crate::job::summary::{applicable, listed};
 
 /// Below this mean distortion lengths are nearly kept, and below the next roughly.
 const NEARLY: f64 = 0.1;
 const ROUGHLY: f64 = 0.5;
 /// Neighbourhood scores below this are worth a warning.
 const KEPT: f64 = 0.99;
-const LISTED_GROUPS: usize = 8;
 
 /// What an embedding of `rows` rows with `m` coordinates does to data of dimension `dim`.
 pub(super) struct Evidence<'a> {
@@ -80,7 +80,7 @@ impl Evidence<'_> {
             (self.dim > self.m, format!("shows {} of about {} dimensions", self.m, self.dim)),
             (self.dim <= self.m && self.local.mean >= ROUGHLY, "distorts lengths".into()),
         ];
-        faults.into_iter().filter_map(|(applies, fault)| applies.then_some(fault)).collect()
+        applicable(faults)
     }
 
     fn placement_line(&self) -> Option<String> {
@@ -94,26 +94,20 @@ impl Evidence<'_> {
             worst => format!(
                 "{mean} A row is misplaced if a fifth of all rows lie nearer to it than its neighbours in the data do. \
                  The worst, counting from 0: {}.",
-                listed(worst.iter().copied())
+                listed(worst)
             ),
         })
     }
 
     fn groups_line(&self) -> Option<String> {
         let groups = &self.misplaced.misplacement_by_group;
-        let of_column = |own: &[super::MisplacedGroup]| {
-            let each = own.iter().take(LISTED_GROUPS).map(|group| {
-                format!(
-                    "'{}' {:.3} ({} of {} misplaced)",
-                    group.group, group.misplacement, group.misplaced_rows, group.rows
-                )
-            });
-            let more = if own.len() > LISTED_GROUPS { ", …" } else { "" };
-            format!(
-                "Misplacement by {}: {}{more}.",
-                own[0].column,
-                each.collect::<Vec<_>>().join(", ")
-            )
+        let of_column = |groups: &[MisplacedGroup]| {
+            let each = groups.iter().map(
+                |MisplacedGroup { group, misplacement, misplaced_rows, rows, .. }| {
+                    format!("'{group}' {misplacement:.3} ({misplaced_rows} of {rows} misplaced)")
+                },
+            );
+            format!("Misplacement by {}: {}.", groups[0].column, listed(each))
         };
         let sentences: Vec<String> =
             groups.chunk_by(|a, b| a.column == b.column).map(of_column).collect();

@@ -287,7 +287,7 @@ impl ExplainJob {
         }
         result.files = to.files(&output);
         let notes = to
-            .save(output, &result, || page::html(&result, &explanation, &input, cx), cx)?
+            .save(output, &result, || page::of(&result, &explanation, &input, cx), cx)?
             .record(&mut result.stamp);
         result.notes.extend(notes);
         Ok(result)

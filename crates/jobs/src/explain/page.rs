@@ -3,17 +3,21 @@
 use std::f64::consts::TAU;
 
 use levelset_core::stats::Standardization;
-use levelset_core::{Context, Error, Matrix, Result, View};
+use levelset_core::{Context, Error, Matrix, Message, Result, View, message};
 use levelset_explain::Molecule;
 use levelset_explain::{Explanation, Findings, Selected};
 use levelset_manifold::Embedder;
-use levelset_report::{Bars, Cloud, ColourValues, Colouring, Curve, ExplainReport, Structure};
+use levelset_report::{
+    Block, Cell, Cloud, ColourValues, Colouring, Curve, Document, Figure, Look, Paragraph,
+    Structure, Table,
+};
 use ndarray::Axis;
 
 use super::ExplainResult;
 use super::coordinates::sample;
 use super::input::Input;
 use crate::destination::file_name;
+use crate::job::summary::{Summarized, aside, origin, page};
 
 const SHOWN_ROWS: usize = 5000;
 const SHOWN_LINES: usize = 8;
@@ -58,7 +62,15 @@ fn scatter(result: &ExplainResult, found: &Explanation, x: View, cx: &Context) -
     };
     let colours =
         result.findings.selected.iter().zip(found.values.columns()).map(colouring).collect();
-    Ok(Cloud { axes, coordinates, rows, colours, ..Cloud::default() })
+    Ok(Cloud {
+        axes,
+        coordinates,
+        rows,
+        colours,
+        total_rows: result.rows,
+        has_panels: true,
+        ..Cloud::default()
+    })
 }
 
 fn structure(molecule: &Molecule, selected: &[Selected]) -> Structure {
@@ -70,10 +82,14 @@ fn structure(molecule: &Molecule, selected: &[Selected]) -> Structure {
         let chain = if atoms.len() == 4 { &atoms[1..3] } else { atoms };
         Some((function.name.clone(), chain.iter().filter_map(place).collect()))
     });
+    let marks = Vec::from_iter(marks);
+    let torsions =
+        if marks.is_empty() { "" } else { " A torsion is marked on the bond that it turns about." };
     Structure {
         atoms: atoms.map(|((&atom, z), position)| (z, featurizer.label(atom), position)).collect(),
         bonds: molecule.bonds().iter().filter_map(|[a, b]| Some([place(a)?, place(b)?])).collect(),
-        marks: marks.collect(),
+        marks,
+        caption: format!("One frame. Atoms count from 0.{torsions}"),
     }
 }
 
@@ -90,53 +106,53 @@ fn path(findings: &Findings) -> Curve {
         });
         (name.clone(), points.collect())
     };
-    Curve {
-        title: "Regularisation path".into(),
-        caption: "Of the first draw. Functions enter from the right, as the penalty falls.".into(),
-        x_label: "penalty, as a share of the largest".into(),
-        y_label: "norm of the coefficients".into(),
-        log_x: true,
-        series: names.into_iter().map(line).collect(),
-        ..Curve::default()
-    }
+    let caption = "Of the first draw. Functions enter from the right, as the penalty falls.";
+    let labels = [
+        "Regularisation path",
+        "penalty, as a share of the largest",
+        "norm of the coefficients",
+        caption,
+    ];
+    Curve { log_x: true, ..Curve::new(labels, names.into_iter().map(line)) }
 }
 
 fn spectrum(findings: &Findings) -> Curve {
     let points =
         findings.local_spectrum.iter().zip(1..).map(|(&share, axis)| [f64::from(axis), share]);
+    let caption =
+        "Of the median neighbourhood. Unless noise hides it, they drop after the dimension.";
+    let labels = ["Local variances", "principal axis", "share of the first", caption];
     Curve {
-        title: "Local variances".into(),
-        caption:
-            "Of the median neighbourhood. Unless noise hides it, they drop after the dimension."
-                .into(),
-        x_label: "principal axis".into(),
-        y_label: "share of the first".into(),
-        series: vec![("variance".into(), points.collect())],
         marked: vec![findings.intrinsic_dim as f64],
-        ..Curve::default()
+        ..Curve::new(labels, [("variance", points.collect())])
     }
 }
 
+/// A table with a bar in each row, if it has any `rows`: their cells, the bar's length, and whether they stand out.
 fn bars<const N: usize>(
     [title, caption]: [&str; 2],
-    header: [&str; N],
+    headings: [&str; N],
     rows: impl ExactSizeIterator<Item = ([String; N], f64, bool)>,
-) -> Bars {
-    let more =
-        (rows.len() > TABLE_ROWS).then(|| format!(" The first {TABLE_ROWS} of {}.", rows.len()));
-    Bars {
-        title: title.into(),
-        caption: format!("{caption}{}", more.unwrap_or_default()),
-        header: header.map(String::from).to_vec(),
-        rows: rows.take(TABLE_ROWS).map(|(cells, bar, on)| (cells.to_vec(), bar, on)).collect(),
-    }
+) -> Option<Block> {
+    let count = rows.len();
+    let more = if count > TABLE_ROWS {
+        format!(" The first {TABLE_ROWS} of {count}.")
+    } else {
+        String::new()
+    };
+    let rows = rows.take(TABLE_ROWS).map(|(cells, length, is_marked)| {
+        let cells = cells.map(|cell| Cell::from(cell).marked(is_marked));
+        cells.into_iter().chain([Cell::bar(Some(length), None)])
+    });
+    let table = Table::new(headings.into_iter().chain([""]), rows);
+    (count > 0).then(|| Block::section(title, [aside(format!("{caption}{more}")), table.into()]))
 }
 
 fn digits(value: f64) -> String {
     if (0.01..1e5).contains(&value) { format!("{value:.3}") } else { format!("{value:.2e}") }
 }
 
-fn tables(result: &ExplainResult) -> Vec<Bars> {
+fn tables(result: &ExplainResult) -> Vec<Block> {
     let findings = &result.findings;
     let mut candidates: Vec<_> = findings.candidates.iter().collect();
     candidates.sort_by(|a, b| b.frequency.total_cmp(&a.frequency));
@@ -177,49 +193,51 @@ fn tables(result: &ExplainResult) -> Vec<Bars> {
             torsions,
         ),
     ];
-    tables.into_iter().filter(|table| !table.rows.is_empty()).collect()
+    tables.into_iter().flatten().collect()
 }
 
-fn settings(result: &ExplainResult) -> Vec<[String; 3]> {
+fn settings(result: &ExplainResult) -> Vec<[Message; 3]> {
     let (findings, given) = (&result.findings, &result.settings);
-    let how = |value: Option<usize>, otherwise| if value.is_some() { "given" } else { otherwise };
-    let mut rows = vec![("method", result.method_name().to_owned(), "")];
+    let unexplained = |name: &str, value: String| [name.into(), value.into(), Message::default()];
+    let count =
+        |name: &str, value: usize, how: Message| [name.into(), value.to_string().into(), how];
+    let mut rows = vec![unexplained("method", result.method_name().into())];
     if let Some(trajectory) = &result.inputs.trajectory {
         let chosen = &trajectory.featurization;
-        rows.push(("atoms", format!("{} ({})", chosen.atoms, result.elements.len()), ""));
-        rows.push(("features", chosen.features.to_string(), ""));
+        rows.push(unexplained("atoms", format!("{} ({})", chosen.atoms, result.elements.len())));
+        rows.push(unexplained("features", chosen.features.to_string()));
     }
     if findings.draws > 0 {
         rows.extend([
-            ("dimension", findings.intrinsic_dim.to_string(), result.dimension_source()),
-            (
+            count("dimension", findings.intrinsic_dim, result.dimension_source()),
+            count(
                 "functions sought",
-                findings.n_functions.to_string(),
-                how(given.n_functions, "from the dimension"),
+                findings.n_functions,
+                origin(given.n_functions, "from the dimension").into(),
             ),
-            (
+            count(
                 "neighbours",
-                findings.n_neighbors.to_string(),
-                how(given.n_neighbors, "to show the tangent space"),
+                findings.n_neighbors,
+                origin(given.n_neighbors, "to show the tangent space").into(),
             ),
-            ("draws", format!("{} of {} points", findings.draws, findings.n_points), ""),
+            unexplained("draws", format!("{} of {} points", findings.draws, findings.n_points)),
         ]);
     }
-    rows.into_iter().map(|(name, value, how)| [name.into(), value, how.into()]).collect()
+    rows
 }
 
-pub(super) fn html(
+pub(super) fn of(
     result: &ExplainResult,
     explanation: &Explanation,
     input: &Input,
     cx: &Context,
-) -> Result<String> {
-    let (findings, mut notes) = (&result.findings, result.remarks());
+) -> Result<Document> {
+    let (findings, mut summary) = (&result.findings, result.summary());
     let drawn = (findings.draws > 0).then(|| scatter(result, explanation, input.features(), cx));
     let scatter = match drawn.transpose() {
         Err(Error::Cancelled) => return Err(Error::Cancelled),
         Err(error) => {
-            notes.push(format!("There is no picture of the embedding: {error}."));
+            summary.notes.push(message!["There is no picture of the embedding: {error}."]);
             None
         }
         Ok(cloud) => cloud,
@@ -229,26 +247,24 @@ pub(super) fn html(
     let molecule = input.molecule().filter(|_| result.elements.len() <= MOST_ATOMS);
     let row = |function: &Selected| {
         let lost = format!("{:.0}%", 100.0 * function.contribution.max(0.0));
-        [function.name.clone(), result.meaning(function), result.draws_of(function.frequency), lost]
+        let (meaning, draws) = (result.meaning(function), result.draws_of(function.frequency));
+        [Look::Strong.of(&function.name), meaning.into(), draws.into(), lost.into()]
     };
-    let curves = [path(findings), spectrum(findings)].into_iter();
-    let report = ExplainReport {
-        title: format!("Explanation of {}", file_name(&result.inputs.data)),
-        subtitle: format!(
-            "{} {}.",
-            result.rows,
-            if result.inputs.trajectory.is_some() { "frames" } else { "rows" }
-        ),
-        headline: result.headline(),
-        selected: findings.selected.iter().map(row).collect(),
-        support: result.support(),
-        structure: molecule.map(|molecule| structure(molecule, &findings.selected)),
-        scatter,
-        total_rows: result.rows,
-        curves: curves.filter(|curve| curve.series.iter().any(|line| !line.1.is_empty())).collect(),
-        tables: tables(result),
-        notes,
-        settings: settings(result),
-    };
-    report.render()
+    let selected =
+        Table::new(["Function", "", "Draws", "Fit added"], findings.selected.iter().map(row));
+    let mut words =
+        vec![Paragraph::Answer.of(result.headline()), selected.with_word_columns([0, 1]).into()];
+    words.extend(result.support());
+    let drawing =
+        molecule.map(|molecule| Figure::Structure(structure(molecule, &findings.selected)).into());
+    summary.verdict = vec![Block::Beside([words, Vec::from_iter(drawing)])];
+    summary.settings = settings(result);
+    let coloured = if findings.selected.is_empty() { "" } else { ", coloured by each function" };
+    let figures = [
+        Block::section(format!("The embedding{coloured}"), [Figure::Cloud(scatter)]),
+        Block::section("Diagnostics", [Figure::Curves(vec![path(findings), spectrum(findings)])]),
+    ];
+    let titles =
+        [format!("Explanation of {}", file_name(&result.inputs.data)), result.row_count() + "."];
+    Ok(page(titles, summary, figures.into_iter().chain(tables(result))))
 }

@@ -1,18 +1,14 @@
 //! An explanation in words, for the terminal and the page.
 
-use std::fmt;
-
+use levelset_core::{Message, Setting, message};
 use levelset_explain::{DimensionSource, Evidence, Reason, Selected, Verdict};
-use levelset_report::printable;
+use levelset_report::{Block, Document, Paragraph, Table};
 
 use super::{ExplainResult, Method};
-use crate::job::{write_files, write_wrapped};
+use crate::job::features_sentence;
+use crate::job::summary::{Summarized, counted};
 
 const MOST_LISTED: usize = 6;
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
 
 fn listed<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
     let names: Vec<&str> = names.into_iter().map(String::as_str).collect();
@@ -30,6 +26,10 @@ fn percent(share: f64) -> String {
 impl ExplainResult {
     pub(super) fn method_name(&self) -> &'static str {
         if self.method == Method::Tslasso { "TSLasso" } else { "ManifoldLasso" }
+    }
+
+    pub(super) fn row_count(&self) -> String {
+        counted(self.rows, if self.inputs.trajectory.is_some() { "frame" } else { "row" })
     }
 
     fn subject(&self) -> &'static str {
@@ -188,55 +188,58 @@ impl ExplainResult {
         ))
     }
 
-    fn advice(&self) -> Option<String> {
+    fn advice(&self) -> Option<Message> {
         let findings = &self.findings;
-        if findings.verdict == Verdict::NoRotor {
-            return Some(
-                "To study its vibrations, try --dictionary angles,lengths --intrinsic-dim D."
-                    .into(),
-            );
-        }
-        if findings.verdict == Verdict::Explained {
-            return None;
-        }
         let addition =
             findings.evidence.as_ref().and_then(|evidence| evidence.best_addition.as_ref());
-        Some(match addition {
-            Some((name, fit)) => format!(
-                "With {name} as well, the fit would be {}: try --n-functions {}.",
-                percent(*fit),
-                findings.n_functions + 1
-            ),
-            None => {
-                "Add candidates with --dictionary, check the dimension, or give more rows.".into()
+        let dictionary = Setting::new("dictionary");
+        Some(match (findings.verdict, addition) {
+            (Verdict::Explained, _) => return None,
+            (Verdict::NoRotor, _) => {
+                let (functions, dim) =
+                    (dictionary.at("angles,lengths"), Setting::new("intrinsic_dim").at("D"));
+                message!["To study its vibrations, try ", functions, " ", dim, "."].offered()
+            }
+            (_, Some((name, fit))) => {
+                let cure =
+                    message![": try ", Setting::new("n_functions").at(findings.n_functions + 1)];
+                message![
+                    "With {name} as well, the fit would be ",
+                    percent(*fit),
+                    cure.offered(),
+                    "."
+                ]
+            }
+            (_, None) => {
+                let how = message![" with ", dictionary].offered();
+                message!["Add candidates", how, ", check the dimension, or give more rows."]
             }
         })
     }
 
     /// How far to trust the answer, and what to do next.
-    pub(super) fn support(&self) -> Vec<String> {
+    pub(super) fn support(&self) -> impl Iterator<Item = Block> {
         let evidence = self.findings.evidence.as_ref();
         let lines = [
             self.stability().filter(|_| !self.findings.selected.is_empty()),
             evidence.map(|evidence| self.fit(evidence)),
             evidence.and_then(|evidence| self.uniqueness(evidence)),
             evidence.and_then(|evidence| self.recovery(evidence)),
-            self.advice(),
         ];
-        lines.into_iter().flatten().collect()
+        Paragraph::Plain.each(lines.into_iter().flatten().map(Message::from).chain(self.advice()))
     }
 
-    pub(super) fn dimension_source(&self) -> &'static str {
-        match self.findings.dimension_source {
+    pub(super) fn dimension_source(&self) -> Message {
+        Message::from(match self.findings.dimension_source {
             DimensionSource::Motions => "the count of rotors and ring puckers",
             DimensionSource::Gap => "a clear drop in the local variances",
             DimensionSource::WeakGap => "a weak drop in the local variances, which may mislead",
             DimensionSource::Columns => "the number of columns, as the local variances do not drop",
-            _ => "--intrinsic-dim",
-        }
+            _ => return Setting::new("intrinsic_dim").into(),
+        })
     }
 
-    pub(super) fn remarks(&self) -> Vec<String> {
+    fn remarks(&self) -> Vec<Message> {
         let findings = &self.findings;
         let reasons = [
             (Reason::NearConstant, "Left out as near-constant"),
@@ -250,40 +253,37 @@ impl ExplainResult {
         });
         let unfinished = "A lasso stopped short of its tolerance, so its draw may be off.";
         let unfinished = (!findings.converged).then(|| unfinished.to_owned());
-        omissions.chain(unfinished).chain(self.notes.iter().map(ToString::to_string)).collect()
+        omissions.chain(unfinished).map(Message::from).chain(self.notes.clone()).collect()
     }
 }
 
-impl fmt::Display for ExplainResult {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let findings = &self.findings;
-        write_wrapped(f, "", &self.headline())?;
-        let names = findings.selected.iter().map(|function| function.name.chars().count());
-        let width = names.max().unwrap_or(0).min(60);
-        for function in &findings.selected {
-            let (name, draws) = (&function.name, self.draws_of(function.frequency));
-            let line = format!("  {name:width$}  {draws:>8} draws  {}", self.meaning(function));
-            writeln!(f, "{}", printable(line.trim_end()))?;
-        }
-        writeln!(f)?;
-        self.support().iter().try_for_each(|line| write_wrapped(f, "", line))?;
-        if findings.intrinsic_dim > 0 {
-            let (dim, source) = (findings.intrinsic_dim, self.dimension_source());
-            let rows =
-                counted(self.rows, if self.inputs.trajectory.is_some() { "frame" } else { "row" });
-            write_wrapped(
-                f,
-                "",
-                &format!("The {rows} were taken to have dimension {dim}, from {source}."),
-            )?;
-        }
-        if !self.inputs.features.is_empty() {
-            write_wrapped(f, "", &crate::job::features_sentence(&self.inputs.features))?;
-        }
-        self.remarks()
-            .iter()
-            .try_for_each(|note| write_wrapped(f, "", &format!("Note: {note}")))?;
-        crate::job::write_holders(f, &self.files, &["report", "selected"])?;
-        write_files(f, &self.files, "the selected variables and a report")
+impl Summarized for ExplainResult {
+    fn summary(&self) -> Document {
+        let (selected, dim) = (&self.findings.selected, self.findings.intrinsic_dim);
+        let longest = selected.iter().map(|function| function.name.chars().count()).max();
+        let rows = selected.iter().map(|function| {
+            [
+                function.name.clone(),
+                self.draws_of(function.frequency) + " draws",
+                self.meaning(function),
+            ]
+        });
+        let spacing = [(2, longest.unwrap_or(0).min(60)), (2, 14), (2, 0)];
+        let table = Table::new([""; 0], rows).with_word_columns([0, 2]).with_spacing(spacing);
+        let mut verdict = vec![Paragraph::Answer.of(self.headline()), table.into(), Block::Gap];
+        verdict.extend(self.support());
+        let dimension = message![
+            "The ",
+            self.row_count(),
+            " were taken to have dimension {dim}, from ",
+            self.dimension_source(),
+            "."
+        ];
+        verdict.extend((dim > 0).then(|| Paragraph::Plain.of(dimension)));
+        let features = &self.inputs.features;
+        verdict.extend(
+            (!features.is_empty()).then(|| Paragraph::Plain.of(features_sentence(features))),
+        );
+        Document { verdict, notes: self.remarks(), ..Document::default() }
     }
 }

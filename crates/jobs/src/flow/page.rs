@@ -2,16 +2,18 @@
 
 use levelset_core::{Context, Matrix, Result, Vector};
 use levelset_flow::{DirectedFit, FieldFit, FlowFit, FlowKind, GraphFlowFit};
-use levelset_report::{ColourValues, Colouring, Curve, FlowReport, Quiver};
+use levelset_report::{
+    Block, ColourValues, Colouring, Curve, Document, Figure, Look, Quiver, Table, Words,
+};
 use ndarray::{ArrayView1, Axis};
 
 use super::input::Input;
-use super::summary::{listed, percent};
+use super::summary::percent;
 use super::view::{Plane, arrow_rows, dotted_rows};
 use super::{CloudFindings, FlowResult, FoundLoop};
 use crate::destination::file_name;
-use crate::embed::page::curve;
-use crate::embed::summary::short;
+use crate::job::Rows;
+use crate::job::summary::{Summarized, listed, page, short};
 
 /// The loops that get a picture of their own, the eigenflows that do, and the loops in the table.
 const LOOP_PICTURES: usize = 6;
@@ -36,7 +38,7 @@ fn betti_curve(points: &CloudFindings) -> Curve {
     );
     let x_label = if points.lon_lat { "scale, km" } else { "scale" };
     let series = vec![("all holes", all.collect()), ("those counted", lasting.collect())];
-    let curve = curve(["Betti number against scale", x_label, "holes", &caption], series);
+    let curve = Curve::new(["Betti number against scale", x_label, "holes", &caption], series);
     Curve { log_x: true, marked: vec![topology.scale], ..curve }
 }
 
@@ -59,47 +61,55 @@ fn spectrum_curve(points: &CloudFindings) -> Curve {
     let series = [FlowKind::Gradient, FlowKind::Harmonic, FlowKind::Curl].map(of_kind);
     let caption =
         "There is one zero for each hole. The others belong to the smoothest gradients and eddies.";
-    curve(["Spectrum of the Helmholtzian", "eigenflow", "eigenvalue", caption], series.into())
+    Curve::new(["Spectrum of the Helmholtzian", "eigenflow", "eigenvalue", caption], series)
 }
 
+/// The pictures of each of the `sections` number their dots among the kept `rows`.
 fn report(
     result: &FlowResult,
+    rows: &Rows,
     sections: Vec<(&str, Vec<Quiver>)>,
     mut curves: Vec<Curve>,
-) -> Result<String> {
+) -> Result<Document> {
     if let Some(used) = result.smoothing.as_ref().filter(|used| used.cross_validation.len() > 1) {
         let errors = used.cross_validation.iter().map(|&(strength, error)| [strength, error]);
         let caption = "The squared error on held-out data, as a share of their energy. If the weakest is best, none is used.";
-        let curve = curve(
+        let curve = Curve::new(
             ["Smoothing", "strength", "held-out error", caption],
             vec![("error", errors.collect())],
         );
         curves.push(Curve { log_x: true, marked: vec![used.strength], ..curve });
     }
-    let row = |path: &FoundLoop| {
-        let circulation = path.circulation.map(short).unwrap_or_default();
-        match &result.points {
-            Some(points) => {
-                let rows = listed(path.rows.iter().map(usize::to_string));
-                [points.length(path.length), circulation, format!("rows {rows}")]
-            }
-            None => [short(path.length), circulation, listed(path.nodes.iter().cloned())],
-        }
+    let row = |(path, number): (&FoundLoop, usize)| -> [Words; 4] {
+        let (length, through) = match &result.points {
+            Some(points) => (points.length(path.length), format!("rows {}", listed(&path.rows))),
+            None => (short(path.length), listed(&path.nodes)),
+        };
+        let number = Look::Colour(Quiver::loop_colour(number)).of(number.to_string());
+        [
+            number,
+            length.into(),
+            path.circulation.map(short).unwrap_or_default().into(),
+            Look::Faint.of(through),
+        ]
     };
-    FlowReport {
-        title: format!("Flow in {}", file_name(&result.data)),
-        subtitle: match &result.graph {
-            Some(graph) => format!("{} nodes and {} directed edges.", graph.nodes, result.rows),
-            None => format!("{} points.", result.rows),
-        },
-        verdict: result.verdict(),
-        sections: sections.into_iter().map(|(title, pictures)| (title.into(), pictures)).collect(),
-        loops: result.loops.iter().take(LOOP_ROWS).map(row).collect(),
-        curves,
-        notes: result.remarks(),
-        settings: result.choices(),
-    }
-    .render()
+    let loops = Table::new(
+        ["Loop", "Length", "Circulation", "Through"],
+        result.loops.iter().zip(1..=LOOP_ROWS).map(row),
+    );
+    let pictures = sections.into_iter().map(|(heading, mut pictures)| {
+        pictures.iter_mut().for_each(|picture| rows.renumber(&mut picture.rows));
+        Block::section(heading, [Figure::Quivers(pictures)])
+    });
+    let body = pictures.chain([
+        Block::section("The shortest loops", [loops.with_word_columns([0, 3])]),
+        Block::section("Diagnostics", [Figure::Curves(curves)]),
+    ]);
+    let subtitle = match &result.graph {
+        Some(graph) => format!("{} nodes and {} directed edges.", graph.nodes, result.rows),
+        None => format!("{} points.", result.rows),
+    };
+    Ok(page([format!("Flow in {}", file_name(&result.data)), subtitle], result.summary(), body))
 }
 
 /// What the pictures of a point cloud share.
@@ -195,7 +205,7 @@ pub(super) fn of_points(
     input: &Input,
     fit: &FlowFit,
     cx: &Context,
-) -> Result<String> {
+) -> Result<Document> {
     let positions = input.positions.view();
     let plane = match positions.ncols() {
         _ if input.globe.is_some() => Plane::map(positions, &input.names),
@@ -221,15 +231,15 @@ pub(super) fn of_points(
     ];
     let mut curves = Vec::from_iter(result.points.as_ref().map(betti_curve));
     curves.extend(result.points.as_ref().filter(|_| fit.spectrum.is_some()).map(spectrum_curve));
-    report(result, sections, curves)
+    report(result, &input.rows, sections, curves)
 }
 
 pub(super) fn of_graph(
     result: &FlowResult,
     fit: Option<&GraphFlowFit>,
     embedded: &DirectedFit,
-    nodes: &crate::job::Rows,
-) -> Result<String> {
+    nodes: &Rows,
+) -> Result<Document> {
     let pieces = embedded.pieces.labels();
     let largest: Vec<usize> = (0..pieces.len()).filter(|&node| pieces[node] == 0).collect();
     let dots: Vec<usize> = dotted_rows(largest.len()).iter().map(|&at| largest[at]).collect();
@@ -265,6 +275,6 @@ pub(super) fn of_graph(
     let eigenvalues = embedded.eigenvalues.iter().zip(1..).map(|(&value, k)| [f64::from(k), value]);
     let labels =
         ["Spectrum", "coordinate", "eigenvalue", "Of the largest piece, without the zero."];
-    let spectrum = curve(labels, vec![("eigenvalue", eigenvalues.collect())]);
-    report(result, vec![("The embedding", pictures)], vec![spectrum])
+    let spectrum = Curve::new(labels, vec![("eigenvalue", eigenvalues.collect())]);
+    report(result, nodes, vec![("The embedding", pictures)], vec![spectrum])
 }

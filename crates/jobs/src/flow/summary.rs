@@ -1,32 +1,17 @@
 //! The result in plain words, for the terminal and the report.
 
-use std::fmt;
-
+use levelset_core::{Message, Setting, message};
 use levelset_flow::{Energy, Smoothing};
+use levelset_report::Document;
 
 use super::{CloudFindings, FlowResult, GraphFindings};
-use crate::embed::summary::{short, write_summary};
-use crate::job::{write_files, write_holders};
+use crate::job::summary::{Summarized, answer, applicable, counted, listed, origin, short};
 
-const LISTED: usize = 8;
 /// Past this share, the smoothed field says little about single rows.
 const LARGE_RESIDUAL: f64 = 0.25;
 
-fn counted(count: usize, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
-}
-
-pub(super) fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
-    let more = if items.len() > LISTED { ", …" } else { "" };
-    items.take(LISTED).collect::<Vec<_>>().join(", ") + more
-}
-
 pub(super) fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
-}
-
-fn origin(given: bool, otherwise: &str) -> String {
-    if given { "given" } else { otherwise }.to_owned()
 }
 
 fn shares(subject: &str, energy: &Energy) -> String {
@@ -47,7 +32,7 @@ impl CloudFindings {
         short(value) + if self.lon_lat { " km" } else { "" }
     }
 
-    fn stability(&self, betti_1: usize) -> String {
+    fn stability(&self, betti_1: usize) -> Message {
         let topology = &self.topology;
         let from = self.length(topology.from_scale);
         let range = match topology.to_scale {
@@ -67,57 +52,58 @@ impl CloudFindings {
         );
         let evidence = weakest.unwrap_or_default() + &strongest;
         if topology.stable {
-            return format!("The count is stable.{evidence}");
+            return message!["The count is stable.{evidence}"];
         }
         if topology.unresolved {
             return "The points lie too far apart, for their extent, to show a hole. Give more \
                     points or, if many columns are noise, their leading principal components."
                 .into();
         }
-        format!(
+        message![
             "Another scale or sample may not give {betti_1}.{evidence} \
-             Look at the Betti number against the scale in the report, then try --scale or more points."
-        )
+             Look at the Betti number against the scale in the report, then try ",
+            message![Setting::new("scale"), " or "].offered(),
+            "more points."
+        ]
     }
 
-    fn remarks(&self, result: &FlowResult) -> Vec<String> {
-        let residual = self.residual.unwrap_or(0.0);
-        let remarks = [
-            (result.pieces > 1, format!(
-                "At this scale the points fall into {} pieces, each with its own zero of the potential; field.csv gives each row's piece.",
-                result.pieces
-            )),
-            (residual > LARGE_RESIDUAL && result.energy.is_some(), format!(
-                "The smoothed field leaves out {} of the given vectors' energy: noise, detail finer than the landmarks, or what points off the manifold. The shares are of the rest.",
-                percent(residual)
-            )),
+    fn remarks(&self, result: &FlowResult) -> Vec<Message> {
+        let (pieces, residual) = (result.pieces, self.residual.unwrap_or(0.0));
+        let (left_out, cure) =
+            (percent(residual), message!["; use a larger ", Setting::new("scale")]);
+        applicable([
+            (pieces > 1, message![
+                "At this scale the points fall into {pieces} pieces, each with its own zero of the potential; field.csv gives each row's piece."
+            ]),
+            (residual > LARGE_RESIDUAL && result.energy.is_some(), message![
+                "The smoothed field leaves out {left_out} of the given vectors' energy: noise, detail finer than the landmarks, or what points off the manifold. The shares are of the rest."
+            ]),
             (self.eigenvalues.is_empty() && self.settings.n_eigenvalues > 0,
-                "There are too many holes for a spectrum or for their harmonic flows; use a larger --scale.".into()),
+                message!["There are too many holes for a spectrum or for their harmonic flows", cure.offered(), "."]),
             (self.intrinsic_dim > 1 && !self.eigenvalues.is_empty() && 4 * self.spectrum_landmarks > result.rows,
                 "With so few rows for each landmark, gaps in a random sample can make an eigenvalue a third too low.".into()),
             (!self.converged, "The eigenvalues did not converge, and are upper bounds.".into()),
-        ];
-        remarks.into_iter().filter_map(|(applies, remark)| applies.then_some(remark)).collect()
+        ])
     }
 
     fn choices(&self, result: &FlowResult) -> Vec<[String; 3]> {
         let settings = &self.settings;
-        let position = listed(self.position.iter().cloned());
+        let position = listed(&self.position);
         let space = if self.lon_lat { "on the Earth" } else { "Euclidean" };
         let landmarks =
             format!("{}, within {} of every row", self.landmarks, self.length(self.resolution));
         let mut choices = vec![
             ["position".into(), position, space.into()],
-            ["landmarks".into(), landmarks, origin(settings.landmarks.is_some(), "chosen")],
+            ["landmarks".into(), landmarks, origin(settings.landmarks, "chosen")],
             [
                 "scale".into(),
                 self.length(self.topology.scale),
-                origin(settings.scale.is_some(), "chosen by persistence"),
+                origin(settings.scale, "chosen by persistence"),
             ],
             [
                 "intrinsic dimension".into(),
                 self.intrinsic_dim.to_string(),
-                origin(settings.intrinsic_dim.is_some(), "estimated"),
+                origin(settings.intrinsic_dim, "estimated"),
             ],
         ];
         let filled = format!("{} of the sample filled", counted(self.topology.filled_gaps, "gap"));
@@ -129,11 +115,11 @@ impl CloudFindings {
 
 fn smoothing(used: &Smoothing, given: Option<f64>) -> [String; 3] {
     let how = if used.cross_validation.is_empty() { "default" } else { "cross-validated" };
-    ["smoothing".into(), short(used.strength), origin(given.is_some(), how)]
+    ["smoothing".into(), short(used.strength), origin(given, how)]
 }
 
 impl GraphFindings {
-    fn verdict(&self) -> String {
+    fn verdict(&self) -> Message {
         let direction = if self.asymmetry == 0.0 {
             "Every edge is returned with equal weight, so the field is zero.".into()
         } else {
@@ -143,21 +129,17 @@ impl GraphFindings {
             )
         };
         let coordinates = counted(self.embedding.n_components, "coordinate");
-        format!("Embedded {} in {coordinates}. {direction}", counted(self.nodes, "node"))
+        format!("Embedded {} in {coordinates}. {direction}", counted(self.nodes, "node")).into()
     }
 
-    fn remarks(&self, result: &FlowResult) -> Vec<String> {
-        let remarks = [
-            (
-                result.pieces > 1,
-                format!(
-                    "The graph has {} pieces. Each is embedded and ranked on its own, so compare nodes only within one; field.csv gives each node's piece.",
-                    result.pieces
-                ),
-            ),
-            (!self.converged, "The coordinates did not converge.".into()),
+    fn remarks(&self, pieces: usize) -> Vec<Message> {
+        let apart = message![
+            "The graph has {pieces} pieces. Each is embedded and ranked on its own, so compare nodes only within one; field.csv gives each node's piece."
         ];
-        remarks.into_iter().filter_map(|(applies, remark)| applies.then_some(remark)).collect()
+        applicable([
+            (pieces > 1, apart),
+            (!self.converged, "The coordinates did not converge.".into()),
+        ])
     }
 
     fn choices(&self, result: &FlowResult) -> Vec<[String; 3]> {
@@ -166,7 +148,7 @@ impl GraphFindings {
         } else {
             ("diffusion map", "default")
         };
-        let how = origin(self.embedding.regularize.is_some(), why);
+        let how = origin(self.embedding.regularize, why);
         let mut choices = vec![["coordinates".into(), used.into(), how]];
         if let (Some(settings), Some(used)) = (&self.decomposition, &result.smoothing) {
             choices.push(["complex".into(), result.size(), "every triangle of the graph".into()]);
@@ -197,7 +179,7 @@ impl FlowResult {
         }
     }
 
-    pub(super) fn verdict(&self) -> Vec<String> {
+    fn verdict(&self) -> Vec<Message> {
         let embedded = self.graph.as_ref().map(GraphFindings::verdict);
         let Some(betti_1) = self.betti_1 else { return Vec::from_iter(embedded) };
         let subject = match self.points.as_ref().map(|points| points.residual.unwrap_or(0.0)) {
@@ -216,7 +198,8 @@ impl FlowResult {
             None => None,
         };
         let Some(points) = &self.points else {
-            return embedded.into_iter().chain([self.loop_count(betti_1)]).chain(field).collect();
+            let found = [self.loop_count(betti_1)].into_iter().chain(field);
+            return embedded.into_iter().chain(found.map(Message::from)).collect();
         };
         let count = match (points.topology.stable, betti_1) {
             (true, _) => self.loop_count(betti_1),
@@ -225,51 +208,54 @@ impl FlowResult {
         };
         let dominant = points.dominant_column.as_ref().map(|column| column.sentence());
         let headline: Vec<String> = field.iter().cloned().chain([count]).chain(dominant).collect();
-        let mut lines = vec![headline.join(" "), points.stability(betti_1)];
+        let mut lines = vec![headline.join(" ").into(), points.stability(betti_1)];
         lines.extend(points.eigenvalue_gap.map(|gap| {
             let gap = short(gap) + if points.lon_lat { " per km²" } else { "" };
             let zeros = counted(betti_1, "zero eigenvalue");
             match betti_1 {
-                0 => format!("The Helmholtzian's smallest eigenvalue is {gap}."),
-                _ => format!("The Helmholtzian has {zeros}, then a gap to {gap}."),
+                0 => message!["The Helmholtzian's smallest eigenvalue is {gap}."],
+                _ => message!["The Helmholtzian has {zeros}, then a gap to {gap}."],
             }
         }));
         lines.extend(field.is_none().then(|| {
-            "No field was given: --vector or --track adds one, to be split into its parts.".into()
+            let cure = message![
+                ": ",
+                Setting::new("vector"),
+                " or ",
+                Setting::new("track"),
+                " adds one, to be split into its parts"
+            ];
+            message!["No field was given", cure.offered(), "."]
         }));
         lines
     }
 
-    pub(super) fn remarks(&self) -> Vec<String> {
+    fn remarks(&self) -> Vec<Message> {
         let mut remarks = self.points.as_ref().map_or_else(Vec::new, |points| points.remarks(self));
-        remarks.extend(self.graph.iter().flat_map(|graph| graph.remarks(self)));
+        remarks.extend(self.graph.iter().flat_map(|graph| graph.remarks(self.pieces)));
         if let Some(used) = self.smoothing.as_ref().filter(|used| used.filled_in > 0.0) {
             let share = percent(used.filled_in.max(1e-3));
             remarks
-                .push(format!("The flow was unknown on {share} of the edges, and was filled in."));
+                .push(message!["The flow was unknown on {share} of the edges, and was filled in."]);
         }
         if self.smoothing.as_ref().is_some_and(|used| !used.converged) {
-            remarks.push("The smoothing did not converge; try another --smoothing.".into());
+            let cure = message!["; try another ", Setting::new("smoothing")];
+            remarks.push(message!["The smoothing did not converge", cure.offered(), "."]);
         }
         if self.betti_1.is_some_and(|count| count > self.loops.len()) {
-            remarks.push(format!("Only {} of the loops are listed.", self.loops.len()));
+            remarks.push(format!("Only {} of the loops are listed.", self.loops.len()).into());
         }
         if !self.shortest && !self.loops.is_empty() {
             remarks.push("The search for loops was cut short, so shorter ones may exist.".into());
         }
-        remarks.into_iter().chain(self.notes.iter().map(ToString::to_string)).collect()
-    }
-
-    pub(super) fn choices(&self) -> Vec<[String; 3]> {
-        let of_points = self.points.iter().flat_map(|points| points.choices(self));
-        of_points.chain(self.graph.iter().flat_map(|graph| graph.choices(self))).collect()
+        [remarks, self.notes.clone()].concat()
     }
 }
 
-impl fmt::Display for FlowResult {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_summary(f, &self.verdict(), &self.choices(), &self.remarks())?;
-        write_holders(f, &self.files, &["report", "loops", "edge-flows"])?;
-        write_files(f, &self.files, "the field, the loops and a report")
+impl Summarized for FlowResult {
+    fn summary(&self) -> Document {
+        let of_points = self.points.iter().flat_map(|points| points.choices(self));
+        let choices = of_points.chain(self.graph.iter().flat_map(|graph| graph.choices(self)));
+        answer(self.verdict(), choices.collect(), self.remarks())
     }
 }

@@ -103,6 +103,7 @@ impl<'a> Plane<'a> {
             caption: caption.into(),
             axes: self.axes.clone(),
             points: rows.iter().map(|&row| self.place(row)).collect(),
+            rows: rows.to_vec(),
             ..Quiver::default()
         }
     }

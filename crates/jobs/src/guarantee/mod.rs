@@ -2,18 +2,21 @@
 
 pub(crate) mod examples;
 
-use std::fmt;
-use std::path::Path;
-
 use levelset_core::{Context, Matrix, Message, Result, Seed, View};
-use levelset_report::{Cloud, ColourValues, Colouring, GuaranteeReport};
+use levelset_report::{
+    Block, Cloud, ColourValues, Colouring, Curve, Document, Figure, Look, Paragraph, Table,
+    rounded_up,
+};
 use ndarray::Axis;
 use serde::{Deserialize, Serialize};
 
 use crate::certify::plane;
-use crate::job::{Rows, column_names, write_headline, write_wrapped};
+use crate::job::summary::aside;
+use crate::job::{Rows, column_names};
 
 const PLOTTED_ROWS: usize = 5000;
+/// The rows of a table that a page shows.
+pub(crate) const TABLE_ROWS: usize = 200;
 
 /// What a claim about a law or a population means, once rows are dropped.
 pub(crate) const COMPLETE_CASES: &str = "The law or population meant is that of the complete rows. It \
@@ -24,50 +27,70 @@ pub(crate) const COMPLETE_CASES: &str = "The law or population meant is that of 
 #[non_exhaustive]
 pub struct Verdict {
     /// What is proved, as a sentence to quote, or else why nothing is.
-    pub statement: String,
+    pub statement: Message,
     /// What a reader must know with the first line.
     #[serde(default)]
     pub doubts: Vec<String>,
     /// Why there is no guarantee, if there is none.
-    pub reason: Option<String>,
+    pub reason: Option<Message>,
     /// What the statement takes for granted.
     pub assumptions: Vec<String>,
     /// What else a reader should know.
-    pub remarks: Vec<String>,
+    pub remarks: Vec<Message>,
     /// What was decided along the way.
     pub notes: Vec<Message>,
 }
 
 impl Verdict {
     /// A summary, headed by the guarantee in a few words if there is one.
-    pub(crate) fn write(&self, f: &mut fmt::Formatter<'_>, badge: Option<String>) -> fmt::Result {
+    pub(crate) fn summary(&self, badge: Option<String>, body: Vec<Block>) -> Document {
+        let assumed = self.assumptions.iter().filter(|_| badge.is_some());
         let guarantee = badge
             .as_ref()
             .map_or("No guarantee.".to_owned(), |badge| format!("Guaranteed: {badge}."));
-        write_headline(f, &[&[guarantee], &self.doubts[..]].concat())?;
-        for sentence in [&self.statement].into_iter().chain(&self.remarks) {
-            write_wrapped(f, "  ", sentence)?;
-        }
-        writeln!(f)?;
-        for assumption in self.assumptions.iter().filter(|_| badge.is_some()) {
-            write_wrapped(f, "", &format!("Assumed: {assumption}"))?;
-        }
-        self.notes.iter().try_for_each(|note| write_wrapped(f, "", &format!("Note: {note}")))
+        let headline = Paragraph::Headline.of([&[guarantee], &self.doubts[..]].concat().join(" "));
+        let mut verdict = vec![headline, Paragraph::Statement.of(&self.statement)];
+        verdict.extend(Paragraph::Remark.each(&self.remarks).chain([Block::Gap]));
+        verdict.extend(
+            Paragraph::Plain.each(assumed.map(|assumption| format!("Assumed: {assumption}"))),
+        );
+        Document { verdict, notes: self.notes.clone(), body, ..Document::default() }
     }
 
-    /// A page about the file `data`, with these words and nothing else yet.
-    pub(crate) fn report(&self, kind: &str, data: &Path, badge: Option<String>) -> GuaranteeReport {
-        GuaranteeReport {
-            title: format!("{kind} for {}", data.file_name().unwrap_or_default().to_string_lossy()),
-            badge,
-            doubts: self.doubts.clone(),
-            statement: self.statement.clone(),
-            remarks: self.remarks.clone(),
-            notes: self.notes.iter().map(Message::to_string).collect(),
-            assumptions: self.assumptions.clone(),
-            ..GuaranteeReport::default()
-        }
+    /// The same for the top of a page. A `legend` says what a symbol in the statement means.
+    pub(crate) fn on_page(&self, badge: Option<String>, legend: Option<&str>) -> Document {
+        let badge = badge.map_or(Look::Bad.of("no guarantee"), |badge| Look::Good.of(badge));
+        let doubts = self.doubts.iter().map(|doubt| Look::Strong.of(doubt));
+        let mut verdict = Vec::from_iter(Paragraph::Plain.each([badge].into_iter().chain(doubts)));
+        verdict.push(Paragraph::Statement.of(&self.statement));
+        verdict.extend(legend.map(aside).into_iter().chain(Paragraph::Remark.each(&self.remarks)));
+        verdict.push(Block::section("What is assumed", Paragraph::Remark.each(&self.assumptions)));
+        Document { verdict, notes: self.notes.clone(), ..Document::default() }
     }
+}
+
+/// An upper bound as text, if there is one.
+pub(crate) fn upper_bound(bound: Option<f64>) -> String {
+    bound.map_or("none".to_owned(), rounded_up)
+}
+
+/// The body of a page: the data, the curves of the bound, and then `tables`.
+pub(crate) fn evidence(
+    data: Cloud,
+    curves: Vec<Curve>,
+    tables: [Block; 2],
+) -> impl Iterator<Item = Block> {
+    let curves = Block::section("What the bound depends on", [Figure::Curves(curves)]);
+    [Block::section("The data", [Figure::Cloud(data)]), curves].into_iter().chain(tables)
+}
+
+/// A section that is one table.
+pub(crate) fn table<const N: usize>(
+    title: &str,
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> Block {
+    Block::section(title, [Table::new(headings, rows.into_iter().take(TABLE_ROWS))])
 }
 
 /// A sample of the rows of `x`, with the colours that `colours` give each row by name.
@@ -86,7 +109,7 @@ pub(crate) fn scatter(
     let colours = colours.iter().map(colouring).collect();
     let coordinates = x.select(Axis(0), &rows);
     in_file.renumber(&mut rows);
-    Cloud { axes, coordinates, rows, colours, ..Cloud::default() }
+    Cloud { axes, coordinates, rows, colours, total_rows: x.nrows(), ..Cloud::default() }
 }
 
 /// As [`scatter`], for points. Beyond two columns, the plane that parts the `centres` comes first.

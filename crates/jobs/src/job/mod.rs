@@ -3,7 +3,7 @@
 mod edges;
 mod features;
 mod rows;
-mod summary;
+pub(crate) mod summary;
 mod tables;
 
 use levelset_core::{Context, Event, Result};
@@ -14,7 +14,6 @@ pub(crate) use features::features_sentence;
 pub(crate) use rows::{
     NOISE, Rows, data_options, drop_incomplete_setter, incomplete, missing, notes_on, side_options,
 };
-pub(crate) use summary::{write_files, write_headline, write_holders, write_wrapped};
 pub(crate) use tables::{column_names, has_extension, write_table};
 
 /// Reports that a job is reading.

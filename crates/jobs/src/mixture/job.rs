@@ -183,7 +183,11 @@ impl MixtureJob {
             files: Vec::new(),
         };
         result.put_in_words();
-        result.verdict.statement += &format!("{} {}", scope.caveat(), features_sentence(&features));
+        result.verdict.statement.push(format!(
+            "{} {}",
+            scope.caveat(),
+            features_sentence(&features)
+        ));
         result
             .verdict
             .assumptions

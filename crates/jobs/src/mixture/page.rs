@@ -3,14 +3,19 @@
 use levelset_cluster::SphericalMixture;
 use levelset_core::{Context, Result};
 use levelset_io::Dataset;
-use levelset_report::{Curve, GuaranteeReport, GuaranteeTable, rounded_up};
+use levelset_report::{Curve, Document, rounded_up};
 use levelset_validate::mixture::{Component, CurvePoint};
 
 use super::MixtureResult;
-use crate::guarantee::point_scatter;
+use super::summary::cells;
+use crate::destination::file_name;
+use crate::guarantee::{evidence, point_scatter, table, upper_bound};
+use crate::job::summary::page;
 
 /// The coordinates of a mean that a table shows.
 const SHOWN: usize = 6;
+const LEGEND: &str = "d_param is the largest difference between matched components: that of their weights, \
+    plus that of their means and of their sigmas, both relative to sigma.";
 
 impl MixtureResult {
     fn curves(&self) -> Vec<Curve> {
@@ -18,14 +23,9 @@ impl MixtureResult {
             let points = self.curve.iter().filter_map(|point| Some([point.tv, of(point)?]));
             (name.to_owned(), points.collect())
         };
-        let curve = |title: &str, caption: &str, y_label: &str, series| Curve {
-            title: title.into(),
-            caption: caption.into(),
-            x_label: "assumed total variation".into(),
-            y_label: y_label.into(),
-            series,
+        let curve = |title, caption, y_label, series: Vec<_>| Curve {
             marked: vec![self.settings.tv],
-            ..Curve::default()
+            ..Curve::new([title, "assumed total variation", y_label, caption], series)
         };
         vec![
             curve(
@@ -56,7 +56,7 @@ impl MixtureResult {
         mixture: &SphericalMixture,
         labels: &[u32],
         cx: &Context,
-    ) -> Result<String> {
+    ) -> Result<Document> {
         let component = |row: usize| labels[row].to_string();
         let scatter = point_scatter(
             data.values.view(),
@@ -66,61 +66,39 @@ impl MixtureResult {
             &[("component", &component)],
             cx,
         )?;
-        let row = |(k, own): (usize, &Component)| {
-            let mean: Vec<String> =
-                own.mean.iter().take(SHOWN).map(|&value| rounded_up(value)).collect();
-            let more = if own.mean.len() > SHOWN { ", …" } else { "" };
-            [
-                k.to_string(),
-                format!("{:.4}", own.weight),
-                rounded_up(own.sigma),
-                own.size.to_string(),
-                mean.join(", ") + more,
-            ]
+        let row = |(k, component): (usize, &Component)| {
+            let mean =
+                Vec::from_iter(component.mean.iter().take(SHOWN).map(|&value| rounded_up(value)));
+            let more = if component.mean.len() > SHOWN { ", …" } else { "" };
+            let [number, weight, sigma, size] = cells(k, component);
+            [number, weight, sigma, size, mean.join(", ") + more]
         };
         let bounds =
-            [("K free, in the class", &self.free_k), ("K fixed, any mixture", &self.fixed_k)].map(
-                |(name, bound)| {
-                    let cells = [
-                        bound.weight,
-                        bound.mean,
-                        bound.deviation,
-                        bound.distance,
-                        bound.separation_needed,
-                    ];
-                    let [weight, mean, sigma, distance, needed] =
-                        cells.map(|cell| cell.map_or("none".to_owned(), rounded_up));
-                    [name.to_owned(), weight, mean, sigma, distance, needed]
-                },
-            );
+            [("K free, in the class", &self.free_k), ("K fixed, any mixture", &self.fixed_k)];
+        let bounds = bounds.map(|(name, bound)| {
+            let cells = [
+                bound.weight,
+                bound.mean,
+                bound.deviation,
+                bound.distance,
+                bound.separation_needed,
+            ];
+            let [weight, mean, sigma, distance, needed] = cells.map(upper_bound);
+            [name.to_owned(), weight, mean, sigma, distance, needed]
+        });
+        let headings =
+            ["Other mixtures", "Weight", "Mean", "Sigma", "d_param", "Separation needed"];
+        let components = self.components.iter().enumerate().map(row);
+        let tables = [
+            table("The bounds", headings, bounds),
+            table("The components", ["Component", "Weight", "Sigma", "Rows", "Mean"], components),
+        ];
         let (k, dim) = mixture.means().dim();
-        GuaranteeReport {
-            subtitle: format!(
-                "{} points in {dim} dimensions, and {k} spherical Gaussians.",
-                self.rows
-            ),
-            total_rows: self.rows,
-            scatter,
-            curves: self.curves(),
-            tables: vec![
-                GuaranteeTable::new(
-                    "The bounds",
-                    ["Other mixtures", "Weight", "Mean", "Sigma", "d_param", "Separation needed"],
-                    bounds,
-                ),
-                GuaranteeTable::new(
-                    "The components",
-                    ["Component", "Weight", "Sigma", "Rows", "Mean"],
-                    self.components.iter().enumerate().map(row),
-                ),
-            ],
-            legend: Some(
-                "d_param is the largest difference between matched components: that of their weights, \
-                 plus that of their means and of their sigmas, both relative to sigma."
-                    .into(),
-            ),
-            ..self.verdict.report("Mixture", self.settings.data.name(), self.badge())
-        }
-        .render()
+        let titles = [
+            format!("Mixture for {}", file_name(self.settings.data.name())),
+            format!("{} points in {dim} dimensions, and {k} spherical Gaussians.", self.rows),
+        ];
+        let verdict = self.verdict.on_page(self.badge(), Some(LEGEND));
+        Ok(page(titles, verdict, evidence(scatter, self.curves(), tables)))
     }
 }

@@ -1,11 +1,20 @@
 //! A mixture's guarantee in words. Bounds are rounded so that what is printed is still true.
 
-use std::fmt;
-
-use levelset_report::{rounded_down, rounded_up};
+use levelset_core::{Message, Setting, message};
+use levelset_report::{Block, Document, Table, rounded_down, rounded_up};
+use levelset_validate::mixture::Component;
 
 use super::MixtureResult;
-use crate::job::{write_files, write_holders};
+use crate::job::summary::Summarized;
+
+/// The components that a terminal lists.
+const LISTED: usize = 30;
+
+/// A component's number `k`, its weight, its sigma and its rows.
+pub(super) fn cells(k: usize, component: &Component) -> [String; 4] {
+    let Component { weight, sigma, size, .. } = component;
+    [k.to_string(), format!("{weight:.4}"), rounded_up(*sigma), size.to_string()]
+}
 
 impl MixtureResult {
     /// For the headline, if the assumption is what stands in the way.
@@ -18,13 +27,14 @@ impl MixtureResult {
     }
 
     /// What is proved, or why nothing is.
-    fn finding(&self) -> Result<String, String> {
+    fn finding(&self) -> Result<Message, Message> {
         let (tv, class, free) = (self.settings.tv, &self.class, &self.free_k);
         if let Some(component) = self.collapsed.first() {
             return Err(format!(
                 "Component {component} has collapsed onto a single point, or has no rows. Remove \
                  outliers and repeated rows, or fit fewer components."
-            ));
+            )
+            .into());
         }
         if let Some(test) = self.held_out.filter(|test| test.lower > tv) {
             return Err(format!(
@@ -33,21 +43,23 @@ impl MixtureResult {
                 self.settings.confidence,
                 self.held_out_rows,
                 rounded_down(test.lower)
-            ));
+            ).into());
         }
         if self.plausibility.misfit > tv {
             return Err(format!(
                 "The assumption is implausible: the rows, with the fitted ones among them, put the total variation \
                  at {} or more, and not within {tv}.",
                 rounded_down(self.plausibility.misfit)
-            ));
+            ).into());
         }
         if self.plausibility.fit_error > tv {
-            return Err(format!(
+            let error = rounded_up(self.plausibility.fit_error);
+            return Err(message![
                 "The assumption is implausible: even if the data is such a mixture, a fit to these rows is typically \
-                 {} from it, and not within {tv}. Give more independent rows, or a larger --tv.",
-                rounded_up(self.plausibility.fit_error)
-            ));
+                 {error} from it, and not within {tv}. Give more independent rows, or a larger ",
+                Setting::new("tv"),
+                "."
+            ]);
         }
         match (free.distance, free.separation_needed) {
             (Some(distance), _) => Ok(format!(
@@ -58,22 +70,22 @@ impl MixtureResult {
                 class.separation,
                 class.n_components,
                 rounded_up(distance)
-            )),
+            ).into()),
             (None, Some(needed)) => Err(format!(
                 "The separation is {}, and at total variation {tv} the bound needs more than {}. It is the \
                  least distance between two means, over the sum of their sigmas.",
                 class.separation,
                 rounded_up(needed)
-            )),
+            ).into()),
             (None, None) => Err(format!(
                 "No separation suffices: two mixtures within total variation {tv} of one law can differ by \
                  a whole component of weight {}. The total variation must be below half of that.",
                 class.min_weight
-            )),
+            ).into()),
         }
     }
 
-    fn remarks(&self) -> Vec<String> {
+    fn remarks(&self) -> Vec<Message> {
         let (free, k, mut remarks) = (&self.free_k, self.class.n_components, Vec::new());
         if let [Some(weight), Some(mean), Some(deviation)] =
             [free.weight, free.mean, free.deviation].map(|part| part.map(rounded_up))
@@ -117,10 +129,19 @@ impl MixtureResult {
             }
             _ => {}
         }
+        let mut remarks = Vec::from_iter(remarks.into_iter().map(Message::from));
         let is_misfit = self.held_out.map_or(0.0, |test| test.lower).max(self.plausibility.misfit)
             > self.settings.tv;
         if is_misfit && !self.settings.standardize {
-            remarks.push("If the columns have different units, --standardize may make the components rounder.".to_owned());
+            let cure = Setting::new("standardize");
+            remarks.push(
+                message![
+                    "If the columns have different units, ",
+                    cure,
+                    " may make the components rounder."
+                ]
+                .offered(),
+            );
         }
         remarks.extend(self.comparison.as_ref().map(|other| {
             let apart = other.distance.map_or("has another number of components".to_owned(), |distance| {
@@ -130,7 +151,7 @@ impl MixtureResult {
             format!(
                 "The other mixture {apart}. At confidence {}, its total variation from this one is between {lower} and {upper}.",
                 self.settings.confidence
-            )
+            ).into()
         }));
         remarks
     }
@@ -169,25 +190,17 @@ impl MixtureResult {
     }
 }
 
-impl fmt::Display for MixtureResult {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.verdict.write(f, self.badge())?;
-        writeln!(f, "component   weight       sigma       rows")?;
-        for (k, own) in self.components.iter().enumerate().take(30) {
-            writeln!(
-                f,
-                "{k:>9} {:>8.4} {:>11} {:>10}",
-                own.weight,
-                rounded_up(own.sigma),
-                own.size
-            )?;
-        }
-        writeln!(f, "{}", if self.components.len() > 30 { "      ...\n" } else { "" })?;
-        write_holders(f, &self.files, &["report"])?;
-        write_files(
-            f,
-            &self.files,
-            "the labels, the components, and a report with the bound at other total variations",
-        )
+impl Summarized for MixtureResult {
+    fn summary(&self) -> Document {
+        let rows = self
+            .components
+            .iter()
+            .enumerate()
+            .take(LISTED)
+            .map(|(k, component)| cells(k, component).to_vec());
+        let more = (self.components.len() > LISTED).then(|| vec!["...".to_owned()]);
+        let table = Table::new(["component", "weight", "sigma", "rows"], rows.chain(more));
+        let table = table.with_word_columns([]).with_spacing([(0, 9), (1, 8), (1, 11), (1, 10)]);
+        self.verdict.summary(self.badge(), vec![table.into(), Block::Gap])
     }
 }

@@ -128,7 +128,7 @@ impl NetworkJob {
         result.verdict.notes = notes.iter().map(Message::from).collect();
         result.dropped_rows = scope.dropped_rows();
         result.noise_rows = scope.rows.noise().to_vec();
-        result.verdict.statement += &format!("{} {weights}", scope.caveat());
+        result.verdict.statement.push(format!("{} {weights}", scope.caveat()));
         let choice = result.choice_of_k.as_ref().map(|choice| choice_sentence(choice, result.k));
         let epsilon = found.certificate.claims().bound.epsilon;
         let small = small_cluster_sentence(epsilon, &result.cluster_names, &result.shares);

@@ -1,10 +1,9 @@
 //! The result for a network: its `result.json`, its summary and its page.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Context, Result};
-use levelset_report::{Curve, GuaranteeReport, GuaranteeTable, rounded_up};
+use levelset_core::{Context, Message, Result, Setting, message};
+use levelset_report::{Curve, Document, rounded_up};
 use levelset_validate::analysis::{ChoiceOfK, NetworkFindings};
 use levelset_validate::certificate::Claims;
 use levelset_validate::network::{NetworkCertified, NetworkCertifier, NetworkModel};
@@ -12,10 +11,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Judge, NetworkJob};
 use crate::certify::OtherClustering;
-use crate::certify::summary::{shown, write_choice};
+use crate::certify::summary::{comparison, shown, sizes};
+use crate::destination::file_name;
 use crate::format::{Format, Stamp};
-use crate::guarantee::{Verdict, scatter};
-use crate::job::write_files;
+use crate::guarantee::{Verdict, evidence, scatter, table, upper_bound};
+use crate::job::summary::{Summarized, page};
 
 const FORMAT: Format = Format {
     name: "levelset-network-result",
@@ -97,7 +97,7 @@ impl NetworkResult {
         cx: &Context,
     ) -> Self {
         let found = &findings.certified;
-        let (certificate, reason) = (&found.certificate, found.reason.clone());
+        let (certificate, reason) = (&found.certificate, found.reason.as_ref().map(Message::from));
         let statement = job.judge.statement(&certificate.claims().bound, certificate);
         let assumption = "Nothing about how the graph arose. The model is only a measure of fit, and \
                           stable does not mean that it fits well.";
@@ -105,7 +105,7 @@ impl NetworkResult {
             stamp: FORMAT.stamp(),
             claims: certificate.claims().clone(),
             verdict: Verdict {
-                statement: statement.or(reason.clone()).unwrap_or_default(),
+                statement: statement.map(Message::from).or(reason.clone()).unwrap_or_default(),
                 reason,
                 assumptions: vec![assumption.to_owned()],
                 ..Verdict::default()
@@ -143,17 +143,15 @@ impl NetworkResult {
         FORMAT.open(path.as_ref())
     }
 
-    pub(super) fn remarks(&self) -> Vec<String> {
-        let sizes: Vec<String> = self.sizes.iter().take(30).map(usize::to_string).collect();
-        let more = if self.k > sizes.len() { ", ..." } else { "" };
+    pub(super) fn remarks(&self) -> Vec<Message> {
         // Without a guarantee, the clusters need not lead in the nearest matrix that keeps them apart.
         let is_frame = self.inputs.judge.criterion == NetworkModel::PreferenceFrame;
         let at_least =
             if is_frame && self.claims.bound.epsilon.is_none() { "at least " } else { "" };
         let mut remarks = vec![format!(
-            "The misfit is {at_least}{}, with clusters of {}{more}.",
+            "The misfit is {at_least}{}, with clusters of {}.",
             shown(self.claims.loss),
-            sizes.join(", ")
+            sizes(&self.sizes)
         )];
         remarks.extend(self.better.map(|better| {
             let (verdict, figure) = match is_frame {
@@ -172,10 +170,15 @@ impl NetworkResult {
                 rounded_up(gap)
             )
         }));
-        if self.claims.bound.epsilon.is_none() {
-            remarks.push("That does not show the clustering to be unstable. Another K, or --criterion ncut, may give a guarantee.".to_owned());
-        }
-        remarks
+        let advice = self.claims.bound.epsilon.is_none().then(|| {
+            let other = message![", or ", Setting::new("criterion").at("ncut"), ","].offered();
+            message![
+                "That does not show the clustering to be unstable. Another K",
+                other,
+                " may give a guarantee."
+            ]
+        });
+        remarks.into_iter().map(Message::from).chain(advice).collect()
     }
 
     fn badge(&self) -> Option<String> {
@@ -189,7 +192,7 @@ impl NetworkResult {
         data: &Path,
         found: &NetworkCertified,
         nodes: &crate::job::Rows,
-    ) -> Result<String> {
+    ) -> Result<Document> {
         let cluster =
             |node: usize| self.cluster_names[found.certificate.labels()[node] as usize].clone();
         // With degree correction the first eigenvector is constant, so it goes last.
@@ -200,28 +203,18 @@ impl NetworkResult {
         let coordinates = found.coordinates.select(ndarray::Axis(1), &order);
         let estimates =
             self.eigenvalues.iter().zip(1..).map(|(&size, rank)| [f64::from(rank), size]);
-        let mut spectrum = vec![("estimated".to_owned(), estimates.collect())];
-        spectrum
-            .extend(self.ceiling.map(|ceiling| {
-                ("proved at most".to_owned(), vec![[(self.k + 1) as f64, ceiling]])
-            }));
+        let mut spectrum = vec![("estimated", estimates.collect())];
+        spectrum.extend(
+            self.ceiling.map(|ceiling| ("proved at most", vec![[(self.k + 1) as f64, ceiling]])),
+        );
+        let of_spectrum = "A guarantee needs a clear drop after the K leading eigenvalues.";
+        let of_slack = "From the same proof. Beyond the last point it gives no guarantee.";
         let curves = vec![
-            Curve {
-                title: "The eigengap".into(),
-                caption: "A guarantee needs a clear drop after the K leading eigenvalues.".into(),
-                x_label: "rank".into(),
-                y_label: "magnitude".into(),
-                series: spectrum,
-                ..Curve::default()
-            },
-            Curve {
-                title: "ε against slack".into(),
-                caption: "From the same proof. Beyond the last point it gives no guarantee.".into(),
-                x_label: "further misfit allowed to a rival".into(),
-                y_label: "ε".into(),
-                series: vec![(String::new(), self.by_slack.clone())],
-                ..Curve::default()
-            },
+            Curve::new(["The eigengap", "rank", "magnitude", of_spectrum], spectrum),
+            Curve::new(
+                ["ε against slack", "further misfit allowed to a rival", "ε", of_slack],
+                [("", self.by_slack.clone())],
+            ),
         ];
         let row = |k: usize| {
             [
@@ -234,43 +227,39 @@ impl NetworkResult {
             [
                 one.k.to_string(),
                 shown(one.loss),
-                one.epsilon.map_or("none".into(), rounded_up),
+                upper_bound(one.epsilon),
                 format!("{:.3}", one.p_min),
                 if one.distinct == Some(true) { "yes" } else { "no" }.to_owned(),
             ]
         });
-        GuaranteeReport {
-            subtitle: format!(
+        let tables = [
+            table("The clusters", ["Cluster", "Nodes", "Share"], (0..self.k).map(row)),
+            table(
+                "ε against the number of clusters",
+                ["K", "Misfit", "ε", "Smallest cluster", "Distinct"],
+                tried,
+            ),
+        ];
+        let scatter = scatter(coordinates.view(), nodes, axes, &[("cluster", &cluster)]);
+        let titles = [
+            format!("Certificate for {}", file_name(data)),
+            format!(
                 "{} nodes in {} clusters, judged by a {}.",
                 self.rows,
                 self.k,
                 self.inputs.judge.name()
             ),
-            total_rows: self.rows,
-            scatter: scatter(coordinates.view(), nodes, axes, &[("cluster", &cluster)]),
-            curves,
-            tables: vec![
-                GuaranteeTable::new(
-                    "The clusters",
-                    ["Cluster", "Nodes", "Share"],
-                    (0..self.k).map(row),
-                ),
-                GuaranteeTable::new(
-                    "ε against the number of clusters",
-                    ["K", "Misfit", "ε", "Smallest cluster", "Distinct"],
-                    tried,
-                ),
-            ],
-            ..self.verdict.report("Certificate", data, self.badge())
-        }
-        .render()
+        ];
+        Ok(page(
+            titles,
+            self.verdict.on_page(self.badge(), None),
+            evidence(scatter, curves, tables),
+        ))
     }
 }
 
-impl fmt::Display for NetworkResult {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.verdict.write(f, self.badge())?;
-        self.choice_of_k.iter().try_for_each(|choice| write_choice(f, choice))?;
-        write_files(f, &self.files, "the labels, a certificate for `levelset verify`, and a report")
+impl Summarized for NetworkResult {
+    fn summary(&self) -> Document {
+        self.verdict.summary(self.badge(), self.choice_of_k.iter().flat_map(comparison).collect())
     }
 }

@@ -1,11 +1,10 @@
 //! The result for a population: its `result.json`, its summary and its page.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Context, Message, Result};
+use levelset_core::{Context, Message, Result, message};
 use levelset_io::Dataset;
-use levelset_report::{GuaranteeReport, GuaranteeTable, rounded_up};
+use levelset_report::{Document, rounded_up};
 use levelset_validate::certificate::{Certifier, TierResult};
 use levelset_validate::population::{
     PopulationClaims, PopulationTest, PopulationTested, refuted_independence,
@@ -16,9 +15,11 @@ use super::{PopulationJob, stored};
 use crate::DominantColumn;
 use crate::certify::Table;
 use crate::certify::scope::Scope;
+use crate::destination::file_name;
 use crate::format::{Format, Stamp};
-use crate::guarantee::{Verdict, point_scatter};
-use crate::job::{features_sentence, write_files, write_holders};
+use crate::guarantee::{Verdict, evidence, point_scatter, table, upper_bound};
+use crate::job::features_sentence;
+use crate::job::summary::{Summarized, page};
 
 const FORMAT: Format = Format {
     name: "levelset-population-result",
@@ -119,24 +120,22 @@ impl PopulationResult {
             found.claims.sample.is_none() && refuted_independence(data.values.view()).is_some();
         let refuted =
             is_refuted.then(|| "The rows are correlated, and not independent draws.".to_owned());
-        let reason = found.reason.as_ref().map(ToString::to_string);
-        let statement = claims.epsilon.map(|epsilon| stored::statement(epsilon, certificate));
+        let reason = found.reason.as_ref().map(Message::from);
+        let proved = claims.epsilon.map(|epsilon| stored::statement(epsilon, certificate).into());
+        let finding = proved.or(reason.clone()).unwrap_or_default();
         Self {
             stamp: FORMAT.stamp(),
             claims: claims.clone(),
             optimal: false,
             verdict: Verdict {
-                statement: statement.or(reason.clone()).unwrap_or_default()
-                    + &scope.caveat()
-                    + " "
-                    + &features_sentence(features),
+                statement: message![finding, scope.caveat(), " ", features_sentence(features)],
                 doubts: refuted
                     .into_iter()
                     .chain(dominant_column.as_ref().map(DominantColumn::sentence))
                     .collect(),
                 reason,
                 assumptions: stored::assumptions(certificate.test(), scope),
-                remarks,
+                remarks: remarks.into_iter().map(Message::from).collect(),
                 notes: data
                     .notes
                     .iter()
@@ -185,7 +184,7 @@ impl PopulationResult {
         scope: &Scope,
         found: &PopulationTested,
         cx: &Context,
-    ) -> Result<String> {
+    ) -> Result<Document> {
         let cluster = |row: usize| found.certificate.labels()[row].to_string();
         let part = |row: usize| if found.tested[row] { "tested" } else { "fitted" }.to_owned();
         let (x, centres) = (data.values.view(), found.certificate.centres());
@@ -206,40 +205,32 @@ impl PopulationResult {
             ("Added for sampling", Some(self.claims.sampling)),
             ("ε in the population", self.claims.epsilon),
         ];
-        let steps = steps
-            .map(|(name, value)| [name.to_owned(), value.map_or("none".to_owned(), rounded_up)]);
+        let steps = steps.map(|(name, value)| [name.to_owned(), upper_bound(value)]);
         let row = |(k, &size): (usize, &usize)| {
             [k.to_string(), size.to_string(), format!("{:.3}", size as f64 / self.rows as f64)]
         };
-        GuaranteeReport {
-            subtitle: format!(
-                "{} points and {} centres, by the split-sample test.",
-                self.rows, self.k
+        let tables = [
+            table("How it was tested", ["Step", "Value"], steps),
+            table(
+                "The clusters",
+                ["Cluster", "Rows", "Share"],
+                self.sizes.iter().enumerate().map(row),
             ),
-            total_rows: self.rows,
-            scatter,
-            tables: vec![
-                GuaranteeTable::new("How it was tested", ["Step", "Value"], steps),
-                GuaranteeTable::new(
-                    "The clusters",
-                    ["Cluster", "Rows", "Share"],
-                    self.sizes.iter().enumerate().map(row),
-                ),
-            ],
-            ..self.verdict.report("Population test", path, self.badge())
-        }
-        .render()
+        ];
+        let titles = [
+            format!("Population test for {}", file_name(path)),
+            format!("{} points and {} centres, by the split-sample test.", self.rows, self.k),
+        ];
+        Ok(page(
+            titles,
+            self.verdict.on_page(self.badge(), None),
+            evidence(scatter, Vec::new(), tables),
+        ))
     }
 }
 
-impl fmt::Display for PopulationResult {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.verdict.write(f, self.badge())?;
-        write_holders(f, &self.files, &["report"])?;
-        write_files(
-            f,
-            &self.files,
-            "the labels, the centres, a certificate for `levelset verify`, and a report",
-        )
+impl Summarized for PopulationResult {
+    fn summary(&self) -> Document {
+        self.verdict.summary(self.badge(), Vec::new())
     }
 }

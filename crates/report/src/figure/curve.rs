@@ -1,8 +1,8 @@
-//! A line chart in static SVG: the data of the macro `curves`.
+//! A line chart in static SVG.
 
 use serde::Serialize;
 
-use crate::colouring::DISTINCT;
+use super::colouring::DISTINCT;
 
 /// The size of the plotting area, as in the template.
 const WIDTH: f64 = 285.0;
@@ -30,10 +30,10 @@ pub struct Curve {
 }
 
 /// A place along an axis, and its label.
-pub(crate) type Mark = (f64, String);
+pub(super) type Mark = (f64, String);
 
 #[derive(Serialize)]
-pub(crate) struct Chart<'a> {
+pub(super) struct Chart<'a> {
     title: &'a str,
     caption: &'a str,
     x_label: &'a str,
@@ -52,7 +52,7 @@ struct Line<'a> {
     dots: Vec<[f64; 2]>,
 }
 
-pub(crate) struct Scale {
+pub(super) struct Scale {
     log: bool,
     /// The ends, as logarithms if `log`.
     low: f64,
@@ -63,7 +63,7 @@ pub(crate) struct Scale {
 }
 
 impl Scale {
-    pub(crate) fn around(values: &[f64], log: bool, places: [f64; 2]) -> Self {
+    pub(super) fn around(values: &[f64], log: bool, places: [f64; 2]) -> Self {
         let along = values.iter().map(|&value| if log { value.log10() } else { value });
         let along = along.filter(|value| value.is_finite());
         let [low, high] = [f64::min, f64::max].map(|end| along.clone().reduce(end).unwrap_or(0.0));
@@ -78,13 +78,13 @@ impl Scale {
     }
 
     /// Not finite for a value that has no place.
-    pub(crate) fn place(&self, value: f64) -> f64 {
+    pub(super) fn place(&self, value: f64) -> f64 {
         let along = if self.log { value.log10() } else { value };
         let ([start, end], share) = (self.places, (along - self.low) / (self.high - self.low));
         (10.0 * (start + share * (end - start))).round() / 10.0
     }
 
-    pub(crate) fn ticks(&self) -> Vec<Mark> {
+    pub(super) fn ticks(&self) -> Vec<Mark> {
         let Self { low, high, .. } = *self;
         let least = if self.whole_numbers { 1.0 } else { 0.0 };
         let (values, step) = if !self.log {
@@ -125,7 +125,18 @@ fn label(value: f64, step: f64) -> String {
 }
 
 impl Curve {
-    pub(crate) fn chart(&self) -> Chart<'_> {
+    /// A chart of these named lines, on even axes.
+    pub fn new(
+        [title, x_label, y_label, caption]: [&str; 4],
+        series: impl IntoIterator<Item = (impl Into<String>, Vec<[f64; 2]>)>,
+    ) -> Self {
+        let [title, x_label, y_label, caption] =
+            [title, x_label, y_label, caption].map(String::from);
+        let series = series.into_iter().map(|(name, points)| (name.into(), points)).collect();
+        Self { title, caption, x_label, y_label, series, ..Self::default() }
+    }
+
+    pub(super) fn chart(&self) -> Chart<'_> {
         let fits =
             |&&[x, y]: &&[f64; 2]| x.is_finite() && y.is_finite() && (x > 0.0 || !self.log_x);
         let points = self.series.iter().flat_map(|(_, points)| points).filter(fits);

@@ -1,12 +1,12 @@
-//! Arrows and loops over points, in static SVG: the data of the macro `quivers`.
+//! Arrows and loops over points, in static SVG.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use serde::Serialize;
 
-use crate::colouring::{Colouring, DISTINCT, GREY};
-use crate::curve::{Mark, Scale};
+use super::colouring::{Colouring, DISTINCT, GREY};
+use super::curve::{Mark, Scale};
 
 const WIDTH: f64 = 440.0;
 /// The least and the most height, as shares of the width.
@@ -25,6 +25,8 @@ pub struct Quiver {
     pub axes: [String; 2],
     /// The dots, which also set the extent.
     pub points: Vec<[f64; 2]>,
+    /// Each dot's row in the input.
+    pub rows: Vec<usize>,
     /// Their colours. They are otherwise grey.
     pub colouring: Option<Colouring>,
     /// The middle of each arrow, and its vector.
@@ -36,7 +38,7 @@ pub struct Quiver {
 }
 
 #[derive(Serialize)]
-pub(crate) struct Drawing<'a> {
+pub(super) struct Drawing<'a> {
     title: &'a str,
     caption: &'a str,
     axes: &'a [String; 2],
@@ -47,11 +49,6 @@ pub(crate) struct Drawing<'a> {
     arrows: String,
     /// The number, the colour, the path and the place of the label.
     loops: Vec<(usize, &'static str, String, [f64; 2])>,
-}
-
-/// The colour of the loop with this number. The first colour is that of the arrows.
-pub(crate) fn loop_colour(number: usize) -> &'static str {
-    DISTINCT[1 + (number + DISTINCT.len() - 2) % (DISTINCT.len() - 1)]
 }
 
 fn is_finite(point: &[f64; 2]) -> bool {
@@ -70,6 +67,12 @@ fn spacing(places: &[[f64; 2]]) -> f64 {
 }
 
 impl Quiver {
+    /// The index of the [colour](crate::Look::Colour) of the loop with this number. Index 0 is kept
+    /// for the arrows.
+    pub fn loop_colour(number: usize) -> usize {
+        1 + (number + DISTINCT.len() - 2) % (DISTINCT.len() - 1)
+    }
+
     fn scales(&self) -> ([Scale; 2], f64) {
         let [(x, across), (y, up)] = [0, 1].map(|k| {
             let all = self.points.iter().chain(self.loops.iter().flat_map(|(_, path)| path));
@@ -108,7 +111,7 @@ impl Quiver {
         path
     }
 
-    pub(crate) fn drawing(&self) -> Drawing<'_> {
+    pub(super) fn drawing(&self) -> Drawing<'_> {
         let (scales, height) = self.scales();
         let place = |point: &[f64; 2]| [0, 1].map(|k| scales[k].place(point[k]));
         let colours = self.colouring.as_ref().map(Colouring::pack);
@@ -125,7 +128,7 @@ impl Quiver {
             };
             let runs = places.split(|at| !is_finite(at)).filter(|run| !run.is_empty());
             let top = places.iter().filter(|at| is_finite(at)).min_by(|a, b| a[1].total_cmp(&b[1]));
-            Some((*number, loop_colour(*number), runs.map(run).collect(), *top?))
+            Some((*number, DISTINCT[Self::loop_colour(*number)], runs.map(run).collect(), *top?))
         });
         let room = (WIDTH * height / self.points.len().max(1) as f64).sqrt();
         Drawing {

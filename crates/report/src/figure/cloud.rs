@@ -1,4 +1,4 @@
-//! The interactive scatter plot: the data of the macro `cloud` and of `cloud.js`.
+//! The interactive scatter plot: the data of `cloud.html` and `cloud.js`.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -9,13 +9,15 @@ use levelset_core::{Error, Matrix, Result};
 use ndarray::s;
 use serde::Serialize;
 
-use crate::colouring::{Colouring, DISTINCT, GREY, MISSING, Packed, STEPS};
+use super::colouring::{Colouring, DISTINCT, GREY, MISSING, Packed, STEPS};
 
 /// The coordinates that a page holds.
 const AXES: usize = 12;
 /// The points of the picture that stands in where scripts are off, and its width.
 const STILL_POINTS: usize = 4000;
 const STILL_WIDTH: f64 = 300.0;
+/// The colourings that get a small picture of their own.
+const PANELS: usize = 12;
 /// The points by which two axes are rated for such a picture.
 const RATED_POINTS: usize = 1000;
 
@@ -34,18 +36,19 @@ pub struct Cloud {
     pub hover: Vec<Colouring>,
     /// A point's index here, and the dual metric H at it, which is I where nothing is distorted.
     pub ellipses: Vec<(usize, Matrix)>,
+    /// The rows of the input. If the points are fewer, the page calls them a sample.
+    pub total_rows: usize,
+    /// Whether each of the first 12 colourings, if there are several, also gets a small picture.
+    pub has_panels: bool,
 }
 
 #[derive(Serialize)]
-pub(crate) struct Plot {
+pub(super) struct Plot {
     data: Data,
     shown: usize,
     still: Still,
     remarks: Vec<String>,
-    #[serde(skip)]
-    axes: Vec<Axis>,
-    #[serde(skip)]
-    drawn: Vec<bool>,
+    panels: Vec<(String, Still)>,
 }
 
 #[derive(Serialize)]
@@ -78,7 +81,7 @@ struct PackedAxis {
 }
 
 #[derive(Serialize)]
-pub(crate) struct Still {
+struct Still {
     height: f64,
     paths: Vec<(&'static str, String)>,
     caption: String,
@@ -118,8 +121,8 @@ fn singles(values: impl Iterator<Item = f64>) -> String {
 }
 
 impl Cloud {
-    /// The plot, or `None` without points. They are a sample if `total_rows` is more.
-    pub(crate) fn plot(&self, total_rows: usize) -> Result<Option<Plot>> {
+    /// The plot, or `None` without points.
+    pub(super) fn plot(&self) -> Result<Option<Plot>> {
         if self.coordinates.is_empty() {
             return Ok(None);
         }
@@ -151,8 +154,12 @@ impl Cloud {
         let mut radii: Vec<f64> = radii.filter(|&radius| radius > 0.0).collect();
         radii.sort_by(f64::total_cmp);
 
-        let remarks = self.remarks(total_rows, &drawn, !ellipses.is_empty());
+        let remarks = self.remarks(&drawn, !ellipses.is_empty());
         let still = Still::new([&axes[0], &axes[1]], stretched, colours.first(), &drawn);
+        let panelled = if self.has_panels && colours.len() > 1 { PANELS } else { 0 };
+        let panels =
+            colours.iter().take(panelled).map(|colours| panel(&axes, stretched, colours, &drawn));
+        let panels = panels.collect();
         let units = [unit; AXES].into_iter().take(width).chain([1.0]);
         let data = Data {
             axes: axes.iter().zip(units).map(|(axis, unit)| axis.pack(unit)).collect(),
@@ -168,7 +175,7 @@ impl Cloud {
             metric_size: width,
             typical_radius: radii.get(radii.len() / 2).copied().unwrap_or(1.0),
         };
-        Ok(Some(Plot { data, shown: count, still, remarks, axes, drawn }))
+        Ok(Some(Plot { data, shown: count, still, remarks, panels }))
     }
 
     fn check(&self, colours: &[Packed]) -> Result<()> {
@@ -197,8 +204,8 @@ impl Cloud {
         Ok(())
     }
 
-    fn remarks(&self, total_rows: usize, drawn: &[bool], has_ellipses: bool) -> Vec<String> {
-        let (count, width) = (drawn.len(), self.axes.len());
+    fn remarks(&self, drawn: &[bool], has_ellipses: bool) -> Vec<String> {
+        let (count, width, total_rows) = (drawn.len(), self.axes.len(), self.total_rows);
         let hidden = drawn.iter().filter(|&&drawn| !drawn).count();
         let ellipses = "Each ellipse is the image of an equal small circle in the data: it is long \
                         where the picture stretches them.";
@@ -212,21 +219,15 @@ impl Cloud {
     }
 }
 
-impl Plot {
-    /// A static picture in each of the colourings, on the two axes that show it best, with a caption.
-    pub(crate) fn stills(&self) -> impl Iterator<Item = (String, Still)> {
-        self.data.colours.iter().map(|colours| {
-            let sample = (0..self.drawn.len()).step_by(self.drawn.len().div_ceil(RATED_POINTS));
-            let sample = sample.filter(|&i| self.drawn[i]).map(|i| (i, colours.rough_colour(i)));
-            let sample: Vec<(usize, &str)> = sample.collect();
-            let pairs = (1..self.axes.len()).flat_map(|y| (0..y).map(move |x| [x, y]));
-            let pairs = pairs.map(|pair| pair.map(|axis| &self.axes[axis]));
-            let [x, y] =
-                pairs.min_by_key(|&pair| mixing(pair, &sample)).expect("a plot has two axes");
-            let caption = format!("{}, on {} and {}", colours.name, x.name, y.name);
-            (caption, Still::new([x, y], self.data.stretched, Some(colours), &self.drawn))
-        })
-    }
+/// A static picture in one colouring, on the two axes that show it best, with its caption.
+fn panel(axes: &[Axis], stretched: bool, colours: &Packed, drawn: &[bool]) -> (String, Still) {
+    let sample = (0..drawn.len()).step_by(drawn.len().div_ceil(RATED_POINTS));
+    let sample: Vec<_> =
+        sample.filter(|&i| drawn[i]).map(|i| (i, colours.rough_colour(i))).collect();
+    let pairs = (1..axes.len()).flat_map(|y| (0..y).map(move |x| [&axes[x], &axes[y]]));
+    let [x, y] = pairs.min_by_key(|&pair| mixing(pair, &sample)).expect("a plot has two axes");
+    let caption = format!("{}, on {} and {}", colours.name, x.name, y.name);
+    (caption, Still::new([x, y], stretched, Some(colours), drawn))
 }
 
 /// The points whose colour is not the commonest in their cell of a coarse grid.

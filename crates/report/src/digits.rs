@@ -1,4 +1,10 @@
-//! Printing bounds to four digits, so that what is printed is still true.
+//! Numbers as text. Bounds get four digits, and are rounded so that what is printed is still true.
+
+/// `value` with this many decimals, and no sign if those show it as zero.
+pub fn fixed(value: f64, decimals: usize) -> String {
+    let text = format!("{value:.decimals$}");
+    if text.parse() == Ok(0.0) { text.replace('-', "") } else { text }
+}
 
 /// The nearest number of four digits on the side of `value` that `sign` gives.
 fn rounded(value: f64, sign: f64) -> String {

@@ -7,16 +7,16 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Serialize, Serializer};
 
 /// The code of a point without a value.
-pub(crate) const MISSING: u16 = u16::MAX;
+pub(super) const MISSING: u16 = u16::MAX;
 /// A number's code is `STEPS` times the knot below it, plus its steps towards the next knot.
-pub(crate) const STEPS: usize = 255;
+pub(super) const STEPS: usize = 255;
 const KNOTS: usize = 257;
 /// The share of the numbers at each end that the colour bar does not stretch to.
 const TAIL: f64 = 0.02;
 const LABEL_CHARS: usize = 60;
 
-pub(crate) const GREY: &str = "#c3c9d1";
-pub(crate) const DISTINCT: [&str; 20] = [
+pub(super) const GREY: &str = "#c3c9d1";
+pub(super) const DISTINCT: [&str; 20] = [
     "#1f63b5", "#e8790c", "#2ca02c", "#d62728", "#9467bd", "#8c564b", "#d957b0", "#17a2b2",
     "#a3a41c", "#222b55", "#7db4ea", "#f5b971", "#86d17c", "#f0908d", "#c2a5de", "#0b5d46",
     "#7a1040", "#6fdcd0", "#e3cd20", "#6b6f76",
@@ -30,6 +30,11 @@ const CYCLIC: [&str; 9] = [
     "#d1435b", "#e07b28", "#c4ad1c", "#5fae45", "#12a594", "#2589d0", "#5b5bd6", "#a846b9",
     "#d1435b",
 ];
+
+/// The colour of the group or line with this index.
+pub(crate) fn colour(index: usize) -> &'static str {
+    DISTINCT[index % DISTINCT.len()]
+}
 
 /// One way to colour the points of a [`Cloud`](crate::Cloud).
 #[derive(Debug, Clone)]
@@ -52,7 +57,7 @@ pub enum ColourValues {
 }
 
 #[derive(Serialize, Default)]
-pub(crate) struct Packed {
+pub(super) struct Packed {
     pub name: String,
     kind: &'static str,
     palette: &'static [&'static str],
@@ -72,7 +77,7 @@ fn base64<S: Serializer>(codes: &[u16], serializer: S) -> Result<S::Ok, S::Error
 }
 
 impl Colouring {
-    pub(crate) fn pack(&self) -> Packed {
+    pub(super) fn pack(&self) -> Packed {
         let packed = match &self.values {
             ColourValues::Numbers(values) => numbers(values),
             ColourValues::Angles(values) => {
@@ -142,7 +147,7 @@ fn categories(values: &[String]) -> Packed {
 
 impl Packed {
     /// The colour of the palette that is nearest to a point's.
-    pub(crate) fn rough_colour(&self, point: usize) -> &'static str {
+    pub(super) fn rough_colour(&self, point: usize) -> &'static str {
         let code = usize::from(self.codes[point]);
         if code == usize::from(MISSING) {
             return GREY;

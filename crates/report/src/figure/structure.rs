@@ -3,7 +3,7 @@
 use levelset_core::element;
 use serde::Serialize;
 
-use crate::colouring::DISTINCT;
+use super::colouring::DISTINCT;
 
 /// The size of the drawing area, as in the template.
 const WIDTH: f64 = 400.0;
@@ -21,14 +21,17 @@ pub struct Structure {
     pub bonds: Vec<[usize; 2]>,
     /// Each name, with the chain of atoms to mark for it.
     pub marks: Vec<(String, Vec<usize>)>,
+    /// How to read it.
+    pub caption: String,
 }
 
 #[derive(Serialize)]
-pub(crate) struct Drawing<'a> {
+pub(super) struct Drawing<'a> {
     bonds: Vec<String>,
     marks: Vec<(&'a str, &'static str, String)>,
     atoms: Vec<Ball<'a>>,
     scale: f64,
+    caption: &'a str,
 }
 
 #[derive(Serialize)]
@@ -54,7 +57,7 @@ fn fill(z: u8) -> &'static str {
 }
 
 impl Structure {
-    pub(crate) fn drawing(&self) -> Drawing<'_> {
+    pub(super) fn drawing(&self) -> Drawing<'_> {
         let ends = |axis: usize| {
             let along = || self.atoms.iter().map(|atom| atom.2[axis]);
             (along().fold(f64::INFINITY, f64::min), along().fold(f64::NEG_INFINITY, f64::max))
@@ -92,6 +95,7 @@ impl Structure {
                 .collect(),
             atoms: order.into_iter().map(ball).collect(),
             scale,
+            caption: &self.caption,
         }
     }
 }

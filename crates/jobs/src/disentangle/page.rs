@@ -1,0 +1,272 @@
+//! The reports of `disentangle` and `audit`.
+
+use levelset_core::{Context, Message, Result, Seed, Setting, Stop, View, message};
+use levelset_disentangle::{
+    DependencyTable, DisentanglerFit, Doubt, FactorFindings, Findings, Identification, Plan, Route,
+};
+use levelset_report::{
+    Block, Cell, Document, Figure, Look, Paragraph, Rating, Scatter, Table, Words, fixed,
+};
+use levelset_validate::Scores;
+use ndarray::{ArrayView1, Axis};
+
+use super::summary::{AUDIT_CAVEAT, angle_advice, factor_list, models, more_models};
+use super::{AuditResult, DisentangleResult, TruthScores};
+use crate::destination::file_name;
+use crate::job::Rows;
+use crate::job::summary::{Summarized, aside, counted, page, stored_name};
+
+const PLOTTED_ROWS: usize = 1000;
+/// Plots of one factor against outputs, at most. Those that depend on it come first.
+const MAX_PLOTS: usize = 24;
+
+const CHECKS: &str = "A view is a set of outputs that can compute the factor, and fit is the share of its variance \
+    that a view reproduces. Ratio is the views' error over that of the outputs that ignore the factor. Leftover is \
+    what else the views share; from 0.05 it passes only if unexplained and cross are far below their limits. \
+    Unexplained is what the factors miss of an output that the other outputs predict. Cross is the most that a \
+    factor explains of an output that is said to ignore it. Bend is the sharpest turn that the outputs take along \
+    a factor with separate levels. A dash marks a check that does not apply.";
+const SCORES: &str = "R² is that of a degree-5 polynomial of the recovered factor (three harmonics, for an angle), \
+    on rows that it was not fitted to. Where the true factors are correlated, even a perfect answer scores off the \
+    diagonal.";
+
+fn plan(plan: &Plan) -> Option<Block> {
+    let mut advice = more_models("To identify every factor, add", &plan.models);
+    if let Some(mixed) = &plan.mixed_models {
+        advice = advice.and(" If no model of a single factor can be had, add ").and(models(mixed));
+    }
+    (!plan.models.is_empty()).then(|| Paragraph::Advice.of(advice))
+}
+
+/// A row of the dependency table.
+fn dependencies(name: &str, depends_on: &[String], factors: &[String]) -> Vec<Cell> {
+    let cell = |factor| match depends_on.contains(factor) {
+        true => Cell::from("1").marked(true),
+        false => Look::Faint.of("0").into(),
+    };
+    [name.into()].into_iter().chain(factors.iter().map(cell)).collect()
+}
+
+/// `name` is that of the table's file.
+pub(super) fn of_audit(
+    result: &AuditResult,
+    name: &str,
+    table: &DependencyTable,
+) -> Result<Document> {
+    let rating = |factor: &Identification| {
+        let determined = "The table determines it, up to a monotone change of scale.";
+        let (status, grounds) = match (factor.identifiable, factor.confounded_with.as_slice()) {
+            (true, _) if factor.testing.tested == Some(true) => (
+                Look::Good.of("identifiable"),
+                message!["{determined} Other outputs check each 0 that it rests on."],
+            ),
+            (true, _) => {
+                (Look::Badge.of("untested"), message!["{determined} ", factor.testing.advice()])
+            }
+            (false, []) => (Look::Bad.of("not identifiable"), "No model depends on it.".into()),
+            (false, others) => (
+                Look::Bad.of("not identifiable"),
+                message!["It is confounded with ", others.join(", "), "."],
+            ),
+        };
+        Rating { name: factor.name.clone(), status, grounds: grounds.into() }
+    };
+    let mut verdict =
+        vec![result.headline(), Block::Ratings(result.audit.factors.iter().map(rating).collect())];
+    verdict.extend(plan(&result.audit.plan));
+    verdict.push(aside(format!("{AUDIT_CAVEAT} Whether real models agree with the table shows only in levelset disentangle.")));
+    let rows =
+        table.rows.iter().map(|row| dependencies(&row.name, &row.depends_on, &table.factors));
+    let cells = Table::new([&["Model".to_owned()], &table.factors[..]].concat(), rows);
+    let size = format!(
+        "{} and {}",
+        counted(table.rows.len(), "model"),
+        counted(table.factors.len(), "factor")
+    );
+    let titles = [format!("Audit of {name}"), format!("{size}. No model was opened.")];
+    Ok(page(
+        titles,
+        Document { verdict, ..result.summary() },
+        [Block::section("Dependency table", [cells])],
+    ))
+}
+
+fn verdict(result: &DisentangleResult) -> Vec<Block> {
+    let rating = |factor: &FactorFindings| {
+        let status = match (factor.trusted, factor.identifiable) {
+            (true, _) => Look::Good.of("trusted"),
+            _ if factor.is_right_if_the_table_is() => Look::Badge.of("untested"),
+            (_, true) => Look::Bad.of("not trusted"),
+            _ => Look::Bad.of("not identifiable"),
+        };
+        let grounds = Message::join(
+            [Message::from(&factor.verdict)].into_iter().chain(angle_advice(factor)),
+            " ",
+        );
+        Rating { name: factor.name.clone(), status, grounds: grounds.into() }
+    };
+    let findings = &result.findings;
+    let mut verdict =
+        vec![result.headline(""), Block::Ratings(findings.factors.iter().map(rating).collect())];
+    verdict.extend(findings.repair.as_ref().map(|repair| {
+        let (factors, cross) = (factor_list(&repair.depends_on), fixed(repair.cross, 4));
+        let start = Words::from("The table may have a wrong row. If ").and(Look::Strong.of(&repair.output));
+        Paragraph::Advice.of(start.and(format!(" depends on {factors}, the cross check passes ({cross}). Correct that row and run again.")))
+    }));
+    verdict.extend(plan(&findings.plan));
+    verdict.push(aside(message![
+        "Trusted means consistent. A factor is what the models believe, their errors included, and its sign and \
+         scale are arbitrary. Only labelled rows",
+        message![" (", Setting::new("calibrate"), ")"].offered(),
+        " give units and an error."
+    ]));
+    verdict
+}
+
+fn check_cells(factor: &FactorFindings) -> Vec<Cell> {
+    let method = match factor.method {
+        Route::Paper => "the paper's",
+        Route::Independence => "assumed independence",
+        Route::JointSmoothed => "joint, on smoothed outputs",
+        Route::JointGradient => "joint, with gradients",
+        _ => "joint",
+    };
+    let angle = if factor.period.is_some() { ", as an angle" } else { "" };
+    let mut cells: Vec<Cell> =
+        vec![Look::Strong.of(&factor.name).into(), format!("{method}{angle}").into()];
+    let check = |value: Option<f64>, decimals, doubt| {
+        let look = if factor.doubts.contains(&doubt) { Look::Failing } else { Look::Plain };
+        Cell::from(value.map_or(Look::Faint.of("–"), |value| look.of(fixed(value, decimals))))
+    };
+    match factor.checks {
+        Some(checks) => cells.extend([
+            checks.views.to_string().into(),
+            fixed(checks.fit, 4).into(),
+            check(Some(checks.ratio), 3, Doubt::Ratio),
+            check(Some(checks.leftover), 3, Doubt::Leftover),
+            check(checks.unexplained, 3, Doubt::Unexplained),
+            check(checks.cross, 3, Doubt::Cross),
+            check(checks.bend, 0, Doubt::Order),
+        ]),
+        None => cells.push(
+            Cell::from(Look::Faint.of("No check can tell the possible answers apart.")).across(7),
+        ),
+    }
+    let iteration = factor.training.map(|training| match training.stop {
+        _ if factor.method == Route::Paper => format!("{} steps", training.iterations),
+        Stop::Converged => format!("converged in {}", counted(training.iterations, "round")),
+        _ => format!("still moving after {}", counted(training.iterations, "round")),
+    });
+    cells.push(iteration.unwrap_or_default().into());
+    cells
+}
+
+fn checks(Findings { factors, limits, .. }: &Findings) -> Block {
+    let limited = [
+        ("Ratio", limits.ratio.to_string()),
+        ("Leftover", format!("0.05 or {}", limits.leftover)),
+        ("Unexplained", limits.unexplained.to_string()),
+        ("Cross", limits.cross.to_string()),
+        ("Bend", format!("{:.0}°", limits.bend)),
+    ];
+    let limited =
+        limited.map(|(name, limit)| Words::from(name).and(Look::Below.of(format!("≤ {limit}"))));
+    let headings = ["Factor", "Method", "Views", "Fit"].map(Words::from).into_iter().chain(limited);
+    let table = Table::new(headings.chain(["Iteration".into()]), factors.iter().map(check_cells));
+    Block::section("Checks", [table.with_word_columns([0, 1, 9]).unbroken().into(), aside(CHECKS)])
+}
+
+fn outputs(Findings { outputs, table_factors, .. }: &Findings) -> Block {
+    let rows = outputs.iter().map(|output| {
+        let kind = stored_name(output.kind) + if output.is_noise { ", noise" } else { "" };
+        dependencies(&output.name, &output.depends_on, table_factors)
+            .into_iter()
+            .chain([Look::Faint.of(kind).into()])
+    });
+    let table =
+        Table::new([&["Output".into()], &table_factors[..], &["Read as".into()]].concat(), rows);
+    Block::section("Dependency table", [table.with_word_columns([0, table_factors.len() + 1])])
+}
+
+fn scores(factors: &[FactorFindings], truth: &TruthScores) -> Block {
+    let Scores { r2, spearman, mig, sap, dci, .. } = &truth.scores;
+    let rows = factors.iter().enumerate().map(|(row, factor)| {
+        let cells = truth.factors.iter().enumerate().map(move |(column, name)| {
+            let rank = Look::Faint.of(format!(" ({})", fixed(spearman[row][column], 2)));
+            Cell::from(Words::from(fixed(r2[row][column], 3)).and(rank))
+                .marked(*name == factor.name)
+        });
+        [Look::Strong.of(&factor.name).into()].into_iter().chain(cells)
+    });
+    let names = truth.factors.iter().map(|name| format!("true {name}"));
+    let table = Table::new(["R² (rank correlation)".to_owned()].into_iter().chain(names), rows);
+    let [mig, sap, disentanglement, completeness, informativeness] =
+        [*mig, *sap, dci.disentanglement, dci.completeness, dci.informativeness]
+            .map(|score| fixed(score, 2));
+    let overall = format!(
+        "MIG {mig}, SAP {sap}. DCI: disentanglement {disentanglement}, completeness {completeness}, informativeness {informativeness}."
+    );
+    Block::section("Against the truth", [table.into(), Paragraph::Plain.of(overall), aside(SCORES)])
+}
+
+/// `x` is what the models read, and `truth` the true factors. Both have the kept `rows`.
+pub(super) fn of_factors(
+    result: &DisentangleResult,
+    fit: &DisentanglerFit,
+    x: View,
+    truth: Option<View>,
+    rows: &Rows,
+    cx: &Context,
+) -> Result<Document> {
+    let (findings, sample) =
+        (&result.findings, Seed::default().random().distinct(x.nrows(), PLOTTED_ROWS));
+    let (factors, truth) =
+        (fit.values.select(Axis(0), &sample), truth.map(|truth| truth.select(Axis(0), &sample)));
+    let predicted = fit.outputs(x.select(Axis(0), &sample).view(), cx)?;
+    let plots = |(FactorFindings { name, .. }, up): (&FactorFindings, ArrayView1<f64>)| {
+        let scatter = |label: String, across: ArrayView1<f64>, is_marked| Scatter {
+            axes: [label, name.clone()],
+            points: across.iter().zip(up).map(|(&x, &y)| [x, y]).collect(),
+            rows: sample.iter().map(|&row| rows.in_file(row)).collect(),
+            is_marked,
+        };
+        let known = result
+            .truth
+            .iter()
+            .zip(&truth)
+            .flat_map(|(scored, values)| scored.factors.iter().zip(values.columns()));
+        let known = known
+            .take(MAX_PLOTS)
+            .map(|(other, values)| scatter(format!("true {other}"), values, other == name));
+        let mut outputs = Vec::from_iter(findings.outputs.iter().zip(predicted.columns()));
+        outputs.sort_by_key(|(output, _)| !output.depends_on.contains(name));
+        let outputs = outputs.into_iter().take(MAX_PLOTS);
+        let outputs = outputs.map(|(output, values)| {
+            scatter(output.name.clone(), values, output.depends_on.contains(name))
+        });
+        Block::section(name, [known.collect(), outputs.collect()].map(Figure::Scatters))
+    };
+    let (total, fitted, incomplete) =
+        (findings.rows, findings.fit_rows, findings.incomplete_rows.len());
+    let only_if = |applies: bool, words: String| if applies { words } else { String::new() };
+    let guide = only_if(
+        sample.len() < total,
+        format!("A sample of {} of the {total} rows. ", sample.len()),
+    ) + "The factor runs upwards, and outputs are standardised. Blue marks what should depend on it.";
+    let plots =
+        [aside(guide)].into_iter().chain(findings.factors.iter().zip(factors.columns()).map(plots));
+    let mut body = vec![checks(findings), outputs(findings)];
+    body.extend(result.truth.as_ref().map(|truth| scores(&findings.factors, truth)));
+    body.push(Block::section("Each factor against the outputs", plots));
+    let subtitle = format!(
+        "{total} rows{} and {} model outputs.{}",
+        only_if(fitted < total, format!(", {fitted} of them fitted,")),
+        findings.outputs.len(),
+        only_if(
+            incomplete > 0,
+            format!(" {incomplete} rows lack a prediction and were left out of the fit.")
+        )
+    );
+    let titles = [format!("Factors of {}", file_name(rows.path())), subtitle];
+    Ok(page(titles, Document { verdict: verdict(result), ..result.summary() }, body))
+}

@@ -1,0 +1,82 @@
+//! Rows of cells under headings.
+
+use crate::Words;
+
+/// A table. One without rows is left out of its document.
+#[derive(Debug, Clone)]
+pub struct Table {
+    pub(crate) headings: Vec<Words>,
+    pub(crate) rows: Vec<Vec<Cell>>,
+    pub(crate) word_columns: Vec<usize>,
+    pub(crate) spacing: Vec<(usize, usize)>,
+    pub(crate) is_unbroken: bool,
+}
+
+impl Table {
+    /// A table whose first column holds words, and the others numbers. It may have no headings.
+    pub fn new(
+        headings: impl IntoIterator<Item: Into<Words>>,
+        rows: impl IntoIterator<Item: IntoIterator<Item: Into<Cell>>>,
+    ) -> Self {
+        Self {
+            headings: headings.into_iter().map(Into::into).collect(),
+            rows: rows.into_iter().map(|row| row.into_iter().map(Into::into).collect()).collect(),
+            word_columns: vec![0],
+            spacing: Vec::new(),
+            is_unbroken: false,
+        }
+    }
+
+    /// Only these columns hold words, which are set to the left. Numbers are set to the right.
+    #[must_use]
+    pub fn with_word_columns(self, columns: impl IntoIterator<Item = usize>) -> Self {
+        Self { word_columns: columns.into_iter().collect(), ..self }
+    }
+
+    /// For a terminal, the spaces before each column and its least width. Without them a column
+    /// follows two spaces, and is as wide as its widest cell.
+    #[must_use]
+    pub fn with_spacing(self, spacing: impl IntoIterator<Item = (usize, usize)>) -> Self {
+        Self { spacing: spacing.into_iter().collect(), ..self }
+    }
+
+    /// On a narrow page it scrolls, and its cells are not wrapped.
+    #[must_use]
+    pub fn unbroken(self) -> Self {
+        Self { is_unbroken: true, ..self }
+    }
+}
+
+/// A cell of a [`Table`]. Anything that makes [`Words`] makes one.
+#[derive(Debug, Clone)]
+pub struct Cell {
+    pub(crate) words: Words,
+    pub(crate) is_marked: bool,
+    pub(crate) columns: usize,
+    pub(crate) bar: Option<[Option<f64>; 2]>,
+}
+
+impl<T: Into<Words>> From<T> for Cell {
+    fn from(words: T) -> Self {
+        Self { words: words.into(), is_marked: false, columns: 1, bar: None }
+    }
+}
+
+impl Cell {
+    /// For the page, a bar and a line across its track. Both are shares of the track's length.
+    pub fn bar(length: Option<f64>, line: Option<f64>) -> Self {
+        Self { bar: Some([length, line]), ..Self::from("") }
+    }
+
+    /// Whether it stands out on the page.
+    #[must_use]
+    pub fn marked(self, is_marked: bool) -> Self {
+        Self { is_marked, ..self }
+    }
+
+    /// On the page it takes this many columns, and is set to the left.
+    #[must_use]
+    pub fn across(self, columns: usize) -> Self {
+        Self { columns, ..self }
+    }
+}
