@@ -31,6 +31,7 @@ mod peer_reports;
 mod real_clusterings;
 mod real_data;
 mod real_flows;
+mod sources;
 mod stored;
 #[cfg(unix)]
 mod text;
