@@ -66,13 +66,3 @@ fn read(path: impl AsRef<Path>) -> Vec<u8> {
 fn in_memory(name: &str, bytes: impl Into<Vec<u8>>) -> Input {
     Input::memory(name, Contents::bytes(bytes))
 }
-
-/// Runs `work` on a file that holds `bytes`. Archives and Parquet are read only from a disk.
-fn with_file<T>(bytes: &[u8], work: impl FnOnce(&Input) -> T) -> T {
-    if !bytes.starts_with(b"PK") && !bytes.starts_with(b"PAR1") {
-        return work(&in_memory("input", bytes));
-    }
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, bytes).unwrap();
-    work(&file.path().into())
-}

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use levelset_core::{Csr, Differentiable, Matrix, PointCloud, Result, TrainedModel, Trajectory};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::TextColumn;
+use crate::{TableReader, TextColumn};
 
 /// A file, or data in memory. Any path converts to one, and a clone shares the data.
 ///
@@ -31,13 +31,14 @@ pub struct Input {
     contents: Option<Arc<Contents>>,
     member: Option<String>,
     companions: BTreeMap<OsString, Arc<Contents>>,
+    reader: Option<Arc<dyn TableReader>>,
 }
 
 /// What an [`Input`] in memory holds.
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum Contents {
-    /// The bytes of a text, JSON or `.npy` file.
+    /// The bytes of a file, in any format.
     Bytes(Arc<Vec<u8>>),
     /// A table of numbers, all of them features.
     Points {
@@ -46,7 +47,7 @@ pub enum Contents {
         /// Makes the reader's own copy, so that no other is needed.
         copy: Arc<dyn Fn() -> Result<PointCloud> + Send + Sync>,
     },
-    /// A table as jobs write it.
+    /// A table as jobs write it: identifiers, then features.
     Table {
         /// The text columns, which come first.
         identifiers: Vec<TextColumn>,
@@ -102,6 +103,12 @@ impl Input {
         Self { member: Some(member.into()), ..self }
     }
 
+    /// Offers the file to `reader` before the built-in formats.
+    #[must_use]
+    pub fn with_reader(self, reader: impl TableReader + 'static) -> Self {
+        Self { reader: Some(Arc::new(reader)), ..self }
+    }
+
     /// Adds `contents` for [`beside`](Self::beside) to find under `name`: the code that a dependency table
     /// names, or the arrays of a `model.json`.
     #[must_use]
@@ -146,6 +153,10 @@ impl Input {
     /// The part that [`with_member`](Self::with_member) chose.
     pub fn member(&self) -> Option<&str> {
         self.member.as_deref()
+    }
+
+    pub(crate) fn reader(&self) -> Option<&dyn TableReader> {
+        self.reader.as_deref()
     }
 
     /// Whether it is in memory or is an ordinary file, and so can be read again. A pipe is neither.

@@ -4,6 +4,9 @@
 //! with a message where a file could mean two things. [`Output`] writes a set of files all or
 //! not at all. `docs/files.md` gives the rules and the limits.
 //!
+//! Each reader takes an [`Input`]. Every tabular format yields a [`Table`], from which the readers of
+//! features, labels and edges take what they need, so a new format is one [`TableReader`].
+//!
 //! ```
 //! use levelset_io::{Output, ReadOptions, read_dataset};
 //!
@@ -27,6 +30,7 @@ mod arrays;
 mod cancel;
 mod dataset;
 mod empty_rows;
+mod formats;
 mod formula_guard;
 mod headerless;
 mod input;
@@ -36,18 +40,22 @@ mod lines;
 mod memory;
 mod names;
 mod output;
+#[cfg(any(feature = "parquet", feature = "xtc"))]
 mod panics;
 mod parquet;
 mod precision;
 mod screen;
+mod seekable;
 mod source;
 mod sparse;
+mod table;
 mod text;
 mod trajectory;
 
 pub use arrays::read_arrays;
 pub use dataset::{Dataset, PointTable, ReadOptions, TextColumn, read_dataset, read_points};
 pub use empty_rows::EmptyRows;
+pub use formats::TableReader;
 pub use headerless::{feature_names, positions, text_name};
 pub use input::{Contents, Input};
 pub use json::read_json;
@@ -55,7 +63,9 @@ pub use limits::JSON_BYTES;
 pub use lines::read_list;
 pub use memory::MemoryFolder;
 pub use output::Output;
+pub use seekable::SeekableFile;
 pub use sparse::{read_sparse, read_sparse_table};
+pub use table::{Column, Table};
 pub use text::{
     EdgeList, EdgeOptions, LabelFile, TextRow, TextTable, is_missing, read_edges, read_labels,
     read_text_table,

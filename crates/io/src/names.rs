@@ -74,7 +74,7 @@ pub(crate) fn set_aside(
     let names = identifiers.iter().map(|column| column.name.as_str());
     let names: Vec<String> =
         names.map(|name| if name.is_empty() { "(unnamed)" } else { name }.to_owned()).collect();
-    if features == 0 && !options.text_suffices {
+    if features == 0 && !options.text_sufficient {
         return Err(Error::input(format!(
             "it has no column of numbers, only text or identifiers: {}; name one in `columns` if \
              it is a feature",

@@ -1,4 +1,4 @@
-//! The two types that numbers are read into.
+//! The two types that numbers are read into, and what is done to a matrix of either.
 
 use levelset_core::PointCloud;
 use ndarray::Array2;
@@ -48,4 +48,20 @@ pub fn first_refused<T: Real>(values: &[T], missing_allowed: bool) -> Option<(us
     let start = values.par_chunks(CHUNK).position_first(has_fault)? * CHUNK;
     let at = start + values[start..].iter().position(refused)?;
     Some((at, values[at].into()))
+}
+
+/// These `columns` of `x`, which is in standard layout. It works in place: a shortened row never reaches
+/// the rows after it.
+pub fn keep_columns<T: Copy>(x: Array2<T>, columns: &[usize]) -> Array2<T> {
+    let (rows, width) = x.dim();
+    let (mut values, offset) = x.into_raw_vec_and_offset();
+    let (first, mut kept) = (offset.unwrap_or(0), Vec::new());
+    for row in 0..rows {
+        kept.clear();
+        kept.extend(columns.iter().map(|column| values[first + row * width + column]));
+        values[row * columns.len()..][..columns.len()].copy_from_slice(&kept);
+    }
+    values.truncate(rows * columns.len());
+    values.shrink_to_fit();
+    Array2::from_shape_vec((rows, columns.len()), values).expect("one value per cell")
 }

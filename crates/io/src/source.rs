@@ -1,57 +1,37 @@
 //! Opens a file and tells its format from its first bytes.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use levelset_core::{Error, Result, Within};
 
 use crate::cancel::Cancel;
+use crate::formats::READERS;
 use crate::names::quote;
-use crate::{Contents, Input, limits};
+use crate::parquet;
+use crate::seekable::{Location, SharedBytes};
+use crate::{Contents, Input, SeekableFile, Table, TableReader, limits};
 
 pub type Bytes = Box<dyn Read>;
 
 pub const NPY_MAGIC: &[u8] = b"\x93NUMPY";
 
-/// With the first byte of the Thrift structure that follows, as a CSV column may be called PAR1.
-const PARQUET_MAGIC: &[u8] = b"PAR1\x15";
 const MATRIX_MARKET_MAGIC: &[u8] = b"%%MatrixMarket";
 
 pub enum Source {
     /// UTF-8, not yet validated.
     Text(Bytes),
     MatrixMarket(Bytes),
-    Parquet(Seekable),
+    /// What a [`TableReader`] has opened.
+    Table(Table),
     Npy(Bytes),
     /// An archive, and the member that is asked for.
-    Npz(Seekable, Option<String>),
+    Npz(SeekableFile, Option<String>),
     /// Anything in memory but bytes.
     Memory(Contents),
-}
-
-/// A file that is read in no fixed order, so that its reader must watch for cancelling itself.
-pub struct Seekable {
-    pub file: File,
-    pub cancel: Cancel,
-}
-
-impl Seekable {
-    pub fn try_clone(&self) -> Result<Self> {
-        Ok(Self { file: self.file.try_clone().map_err(unreadable)?, cancel: self.cancel.clone() })
-    }
-}
-
-/// Lets a cursor read shared bytes.
-struct Shared(Arc<Vec<u8>>);
-
-impl AsRef<[u8]> for Shared {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
-    }
 }
 
 /// Runs `reader` on `input`. Every error names the input.
@@ -61,44 +41,42 @@ pub fn read<T>(
     reader: impl FnOnce(Source) -> Result<T>,
 ) -> Result<T> {
     let cancel = cancel.into();
-    let outcome = open(input, &cancel).and_then(|source| {
-        with_member(source, input.member()).and_then(reader).within(input.display())
-    });
+    let outcome = open(input, &cancel).and_then(|source| reader(source).within(input.display()));
     // To a decoder, a cancelled read looks like a damaged file.
     outcome.or_else(|error| cancel.check().and(Err(error)))
 }
 
 fn open(input: &Input, cancel: &Cancel) -> Result<Source> {
-    let source = match input.contents() {
+    let (location, path, suffix) = match input.contents() {
         Some(Contents::Bytes(bytes)) => {
-            let mut bytes = Cursor::new(Shared(bytes.clone()));
-            first_bytes(&mut bytes).and_then(|start| {
-                identify_stream(input.name(), start, Box::new(bytes), false, cancel)
-            })
+            let bytes = Cursor::new(SharedBytes(bytes.clone()));
+            (Location::Memory(bytes), input.name().to_owned(), None)
         }
-        Some(other) => Ok(Source::Memory(other.clone())),
-        None => match split_member(input.name()) {
-            (path, _) if path.is_dir() => Err(Error::input(
-                "it is a folder; name one file in it, or save its parts as one table",
-            )),
-            (path, member) => {
-                let file = File::open(&path).map_err(|error| Error::io(&path, error))?;
-                identify(&path, file, member, cancel)
+        Some(other) => {
+            refuse_member(input).within(input.display())?;
+            return Ok(Source::Memory(other.clone()));
+        }
+        None => {
+            let (path, suffix) = split_member(input.name());
+            if path.is_dir() {
+                let fault = "it is a folder; name one file in it, or save its parts as one table";
+                return Err(Error::input(fault).within(input.display()));
             }
-        },
+            let file = File::open(&path).map_err(|error| Error::io(&path, error))?;
+            (Location::Disk(file), path, suffix)
+        }
     };
-    source.within(input.display())
+    let file = SeekableFile { location, cancel: cancel.clone() };
+    identify(input, &path, file, suffix).within(input.display())
 }
 
-fn with_member(source: Source, member: Option<&str>) -> Result<Source> {
-    match (source, member) {
-        (source, None) => Ok(source),
-        (Source::Npz(file, _), Some(member)) => Ok(Source::Npz(file, Some(member.into()))),
-        (_, Some(member)) => Err(Error::input(format!(
-            "it has no members, so {} cannot be chosen; give the input without one",
-            quote(member)
-        ))),
-    }
+/// For a format that has no members.
+fn refuse_member(input: &Input) -> Result<()> {
+    let Some(member) = input.member() else { return Ok(()) };
+    Err(Error::input(format!(
+        "it has no members, so {} cannot be chosen; give the input without one",
+        quote(member)
+    )))
 }
 
 /// Splits `file.npz:name`, unless a file has that very name.
@@ -131,20 +109,32 @@ pub fn extension(path: &Path) -> String {
     parts.map_or("", |(_, extension)| extension).to_owned()
 }
 
+/// `suffix` is the member that followed `path` in the input's name.
 fn identify(
+    input: &Input,
     path: &Path,
-    mut file: File,
-    member: Option<String>,
-    cancel: &Cancel,
+    mut file: SeekableFile,
+    suffix: Option<String>,
 ) -> Result<Source> {
     let start = first_bytes(&mut file)?;
+    let mut readers = input.reader().into_iter().chain(READERS.iter().copied());
+    if let Some(reader) = readers.find(|reader| reader.recognises(path, &start)) {
+        return open_table(input, reader, file).map(Source::Table);
+    }
     if start.starts_with(b"PK\x03\x04") || start.starts_with(b"PK\x05\x06") {
-        return Ok(Source::Npz(Seekable { file, cancel: cancel.clone() }, member));
+        return Ok(Source::Npz(file, input.member().map(String::from).or(suffix)));
     }
-    if start.starts_with(PARQUET_MAGIC) {
-        return Ok(Source::Parquet(Seekable { file, cancel: cancel.clone() }));
+    refuse_member(input)?;
+    identify_stream(path, start, Box::new(file), suffix.is_some())
+}
+
+fn open_table(input: &Input, reader: &dyn TableReader, mut file: SeekableFile) -> Result<Table> {
+    if !reader.has_members() {
+        refuse_member(input)?;
     }
-    identify_stream(path, start, Box::new(file), member.is_some(), cancel)
+    file.rewind()
+        .map_err(|_| Error::input("this format cannot be read from a pipe; save it as a file"))?;
+    reader.open(file, input.member())
 }
 
 /// The formats that are read from start to end. `start` has been read already.
@@ -153,7 +143,6 @@ fn identify_stream(
     mut start: Vec<u8>,
     mut rest: Bytes,
     member: bool,
-    cancel: &Cancel,
 ) -> Result<Source> {
     if start.starts_with(b"\x1f\x8b") {
         let unpacked = MultiGzDecoder::new(Cursor::new(start).chain(rest));
@@ -163,11 +152,11 @@ fn identify_stream(
     if start.is_empty() {
         return Err(Error::input("the file is empty; save it again"));
     }
-    if start.starts_with(PARQUET_MAGIC) {
+    if start.starts_with(parquet::MAGIC) {
         return Err(Error::input("it is a Parquet file inside gzip; unpack it first"));
     }
     let is_npy = start.starts_with(NPY_MAGIC);
-    let bytes = cancel.watch(Cursor::new(start).chain(rest));
+    let bytes = Cursor::new(start).chain(rest);
     if is_npy && !member {
         return Ok(Source::Npy(Box::new(bytes)));
     }
@@ -194,7 +183,7 @@ fn identify_stream(
     }
 }
 
-fn decode(bytes: impl Read) -> impl Read {
+pub fn decode(bytes: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }
 

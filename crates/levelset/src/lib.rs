@@ -65,8 +65,8 @@ pub mod graph {
 /// Reading tables and arrays.
 pub mod io {
     pub use levelset_io::{
-        Contents, Dataset, Input, PointTable, ReadOptions, TextColumn, read_dataset, read_points,
-        read_sparse,
+        Column, Contents, Dataset, Input, PointTable, ReadOptions, SeekableFile, Table,
+        TableReader, TextColumn, read_dataset, read_points, read_sparse,
     };
 }
 

@@ -3,7 +3,7 @@
 use levelset::io::{ReadOptions, read_dataset, read_sparse};
 
 pub use crate::mutate::file as mutate;
-use crate::{fixtures, read, with_file};
+use crate::{fixtures, in_memory, read};
 
 pub fn seeds() -> Vec<Vec<u8>> {
     let forms = [
@@ -20,12 +20,9 @@ pub fn seeds() -> Vec<Vec<u8>> {
 
 /// The sparse and the dense reading agree.
 pub fn check(file: &[u8]) {
-    let (sparse, dense) = with_file(file, |path| {
-        (
-            read_sparse(path, &levelset::context()),
-            read_dataset(path, &ReadOptions::default(), &levelset::context()),
-        )
-    });
+    let (input, cx) = (in_memory("input", file), levelset::context());
+    let (sparse, dense) =
+        (read_sparse(&input, &cx), read_dataset(&input, &ReadOptions::default(), &cx));
     let Ok(sparse) = sparse else { return };
     let entries = || (0..sparse.shape().0).flat_map(|i| sparse.entries(i).map(move |e| (i, e)));
     assert!(entries().all(|(_, (j, value))| j < sparse.shape().1 && value.is_finite()));

@@ -5,7 +5,7 @@ use levelset_io::{EdgeOptions, read_arrays, read_edges, read_labels, read_list, 
 
 pub use crate::mutate::file as mutate;
 use crate::mutate::{gzip, members};
-use crate::{fixtures, read, repository, with_file};
+use crate::{fixtures, in_memory, read, repository};
 
 const TEXTS: [&str; 14] = [
     "Title\n\n,id,name,x\n0,1,\"a, \"\"é\"\"\",1.5\n1,2,b,-2e3\n,,,\n",
@@ -36,29 +36,26 @@ pub fn seeds() -> Vec<Vec<u8>> {
 }
 
 pub fn check(file: &[u8]) {
-    with_file(file, |input| {
-        check_numbers(input);
-        for list in [
-            read_edges(input, &levelset::context()),
-            EdgeOptions::default().with_flows(true).read(input, &levelset::context()),
-        ]
-        .into_iter()
-        .flatten()
-        {
-            let is_node = |node: u32| (node as usize) < list.nodes.len();
-            assert!(
-                list.edges.iter().all(|&(a, b, w)| is_node(a) && is_node(b) && !w.is_infinite())
-            );
-        }
-        if let Ok(file) = read_labels(input, &levelset::context()) {
-            assert!(file.nodes.is_none_or(|nodes| nodes.len() == file.labels.len()));
-            assert!(file.identifiers.iter().all(|column| column.cells.len() == file.labels.len()));
-        }
-        if let Ok(table) = read_text_table(input, &levelset::context()) {
-            assert!(table.rows.iter().all(|row| row.cells.len() == table.header.len()));
-        }
-        let _ = (read_list(input, &levelset::context()), read_arrays(input, &levelset::context()));
-    });
+    let input = &in_memory("input", file);
+    check_numbers(input);
+    for list in [
+        read_edges(input, &levelset::context()),
+        EdgeOptions::default().with_flows(true).read(input, &levelset::context()),
+    ]
+    .into_iter()
+    .flatten()
+    {
+        let is_node = |node: u32| (node as usize) < list.nodes.len();
+        assert!(list.edges.iter().all(|&(a, b, w)| is_node(a) && is_node(b) && !w.is_infinite()));
+    }
+    if let Ok(file) = read_labels(input, &levelset::context()) {
+        assert!(file.nodes.is_none_or(|nodes| nodes.len() == file.labels.len()));
+        assert!(file.identifiers.iter().all(|column| column.cells.len() == file.labels.len()));
+    }
+    if let Ok(table) = read_text_table(input, &levelset::context()) {
+        assert!(table.rows.iter().all(|row| row.cells.len() == table.header.len()));
+    }
+    let _ = (read_list(input, &levelset::context()), read_arrays(input, &levelset::context()));
 }
 
 /// What is read is a whole table of finite numbers, and the same by every way of reading it.

@@ -3,7 +3,7 @@
 use levelset_io::{Input, read_trajectory};
 
 pub use crate::mutate::file as mutate;
-use crate::{fixtures, in_memory, read, repository, with_file};
+use crate::{fixtures, in_memory, read, repository};
 
 const FOLDER: &str = "crates/io/tests/files/data/molecules";
 
@@ -13,7 +13,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
 
 pub fn check(file: &[u8]) {
     if file.starts_with(b"PK") {
-        return with_file(file, |input| check_frames(input, None));
+        return check_frames(&in_memory("a.npz", file), None);
     }
     for name in ["a.xyz", "a.pdb", "a.gro"] {
         check_frames(&in_memory(name, file), None);

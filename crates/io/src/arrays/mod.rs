@@ -5,13 +5,14 @@ mod npz;
 
 use std::io::Read;
 
-use levelset_core::{Context, Error, Result, message};
-use ndarray::{Array2, ArrayD};
+use levelset_core::{Context, Error, Result};
+use ndarray::ArrayD;
 
-use crate::names::{quote, select};
-use crate::precision::{Precision, Real, first_refused};
-use crate::source::{self, Seekable, Source};
-use crate::{Input, PointTable, ReadOptions, TextColumn, limits, sparse};
+use crate::names::quote;
+use crate::precision::Precision;
+use crate::source::{self, Source};
+use crate::table::Array;
+use crate::{Input, ReadOptions, SeekableFile, limits, sparse};
 use npy::Npy;
 pub(crate) use npz::{Archive, Member};
 
@@ -40,98 +41,44 @@ pub fn read_arrays(input: impl Into<Input>, cx: &Context) -> Result<Vec<(String,
     })
 }
 
-pub(crate) fn npy_table(
+pub(crate) fn open_npy(
     mut bytes: impl Read,
     options: &ReadOptions,
     precision: Precision,
-) -> Result<PointTable> {
+) -> Result<Array> {
     match npy::read_plain_header(&mut bytes)? {
-        Some(header) if options.text_suffices && npy::is_text(&header) => {
-            let cells = npy::read_text(header, bytes)?;
-            let points = Array2::<f64>::zeros((cells.len(), 0)).into();
-            let (identifiers, (notes, empty_rows)) =
-                (vec![TextColumn::new("column_0", cells)], Default::default());
-            Ok(PointTable { points, names: None, identifiers, notes, empty_rows })
+        Some(header) if options.text_sufficient && npy::is_text(&header) => {
+            Array::of_text(npy::read_text(header, bytes)?)
         }
-        header => read_table(Npy::after(header, bytes)?, options, precision),
+        header => decode(Npy::after(header, bytes)?, precision),
     }
 }
 
-pub(crate) fn npz_table(
-    file: Seekable,
+pub(crate) fn open_npz(
+    file: SeekableFile,
     wanted: Option<&str>,
-    options: &ReadOptions,
     precision: Precision,
-) -> Result<PointTable> {
+) -> Result<Array> {
     let mut archive = Archive::open(file)?;
     if wanted.is_none()
         && let Some(entries) = sparse::scipy::read(&mut archive)?
     {
-        return into_table(entries.into_dense()?.into_dyn(), options);
+        return Array::flattened(entries.into_dense()?.into_dyn());
     }
     let member = archive.choose(wanted)?;
-    let mut table = archive.with_array(&member, |array| read_table(array, options, precision))?;
+    let mut array = archive.with_array(&member, |array| decode(array, precision))?;
+    array.subject = Some(npz::subject(&member.name));
     if wanted.is_none() && archive.numeric.len() > 1 {
         let note = format!("read the array {}; FILE.npz:NAME picks another", quote(&member.name));
-        table.notes.insert(0, note);
+        array.notes.insert(0, note);
     }
-    Ok(table)
+    Ok(array)
 }
 
-fn read_table(
-    array: Npy<impl Read>,
-    options: &ReadOptions,
-    precision: Precision,
-) -> Result<PointTable> {
+fn decode(array: Npy<impl Read>, precision: Precision) -> Result<Array> {
     if precision == Precision::Stored && array.is_single() {
-        into_table(array.read::<f32>()?, options)
+        Array::flattened(array.read::<f32>()?)
     } else {
-        into_table(array.read::<f64>()?, options)
+        Array::flattened(array.read::<f64>()?)
     }
-}
-
-/// The chosen columns of an array in standard layout, checked.
-pub(crate) fn into_table<T: Real>(array: ArrayD<T>, options: &ReadOptions) -> Result<PointTable> {
-    let shape = array.shape().to_vec();
-    if shape.is_empty() || array.is_empty() {
-        return Err(Error::input(format!(
-            "the array has the shape {shape:?}, but needs at least one row and one column"
-        )));
-    }
-    let (rows, mut width, mut notes) = (shape[0], array.len() / shape[0], Vec::new());
-    if shape.len() > 2 {
-        notes.push(format!("flattened each row of shape {:?} to {width} columns", &shape[1..]));
-    }
-    let length = array.len();
-    let (mut values, offset) = array.into_raw_vec_and_offset();
-    values.drain(..offset.unwrap_or(0));
-    values.truncate(length);
-    let columns = select(None, width, &options.columns)?;
-    if !columns.is_empty() {
-        keep_columns(&mut values, width, &columns);
-        width = columns.len();
-    }
-    if let Some((at, value)) = first_refused(&values, options.missing_allowed) {
-        let (row, column) = (at / width, at % width);
-        let cure =
-            if value.is_nan() { options.cure() } else { "correct it or remove the row".into() };
-        let column = columns.get(column).unwrap_or(&column);
-        let fault = message!["row {row}, column {column} (counting from 0) is {value}; ", cure];
-        return Err(Error::input(fault));
-    }
-    let values = Array2::from_shape_vec((rows, width), values).expect("one value per cell");
-    let (identifiers, empty_rows) = Default::default();
-    Ok(PointTable { points: T::cloud(values), names: None, identifiers, notes, empty_rows })
-}
-
-/// In place: a shortened row never reaches the rows after it.
-pub(crate) fn keep_columns<T: Copy>(values: &mut Vec<T>, width: usize, columns: &[usize]) {
-    let (rows, mut kept) = (values.len() / width, Vec::new());
-    for row in 0..rows {
-        kept.clear();
-        kept.extend(columns.iter().map(|column| values[row * width + column]));
-        values[row * columns.len()..][..columns.len()].copy_from_slice(&kept);
-    }
-    values.truncate(rows * columns.len());
-    values.shrink_to_fit();
 }

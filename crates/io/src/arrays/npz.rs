@@ -1,6 +1,5 @@
 //! A zip archive of `.npy` files.
 
-use std::fs::File;
 use std::io::Read;
 
 use levelset_core::{Error, Result, Within, find_name};
@@ -9,14 +8,12 @@ use zip::ZipArchive;
 use zip::result::ZipError;
 
 use super::npy::{self, Npy};
-use crate::cancel::Cancel;
-use crate::limits;
 use crate::names::{list, quote};
-use crate::source::{Seekable, unreadable};
+use crate::source::unreadable;
+use crate::{SeekableFile, limits};
 
 pub struct Archive {
-    zip: ZipArchive<File>,
-    cancel: Cancel,
+    zip: ZipArchive<SeekableFile>,
     /// The arrays of real numbers, in file order.
     pub numeric: Vec<Member>,
 }
@@ -29,7 +26,7 @@ pub struct Member {
 }
 
 impl Archive {
-    pub fn open(Seekable { file, cancel }: Seekable) -> Result<Self> {
+    pub fn open(file: SeekableFile) -> Result<Self> {
         let mut zip = ZipArchive::new(file).map_err(damaged)?;
         if zip.len() > limits::MEMBERS {
             return Err(limits::exceeded(limits::MEMBERS, "members"));
@@ -50,7 +47,7 @@ impl Archive {
                  unpack a zip file first",
             ));
         }
-        Ok(Self { zip, cancel, numeric })
+        Ok(Self { zip, numeric })
     }
 
     /// The member called `wanted`, or else the only one, or the only one with a customary name.
@@ -82,7 +79,7 @@ impl Archive {
         member: &Member,
         read: impl FnOnce(Npy<&mut dyn Read>) -> Result<T>,
     ) -> Result<T> {
-        let mut entry = self.cancel.watch(self.zip.by_index(member.index).map_err(damaged)?);
+        let mut entry = self.zip.by_index(member.index).map_err(damaged)?;
         Npy::open(&mut entry as &mut dyn Read).and_then(read).within(subject(&member.name))
     }
 
@@ -101,7 +98,7 @@ impl Archive {
     }
 }
 
-fn subject(name: &str) -> String {
+pub fn subject(name: &str) -> String {
     format!("array {}", quote(name))
 }
 

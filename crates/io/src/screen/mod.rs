@@ -7,9 +7,8 @@ mod graphs;
 use levelset_core::{Error, PointCloud, Result, Setting, message, with_points};
 use ndarray::{Array2, ArrayView2};
 
-use crate::arrays::keep_columns;
 use crate::names::{list, quote};
-use crate::precision::Real;
+use crate::precision::{Real, keep_columns};
 use crate::{PointTable, ReadOptions, TextColumn, feature_names, text_name};
 use column::Role;
 
@@ -26,7 +25,7 @@ pub(crate) fn screened(mut table: PointTable, options: &ReadOptions) -> Result<P
             set_aside(&mut table, &counters, &labels);
         }
     }
-    if options.refuses_codes {
+    if options.codes_refused {
         let labels = labels(&table);
         with_points!(table.points.view(), x => codes::refuse(x, &labels))?;
     }
@@ -69,12 +68,10 @@ fn counters<T: Real>(
 
 fn set_aside(table: &mut PointTable, counters: &[usize], labels: &[String]) {
     for &at in counters {
-        let cell = |value: f64| if value.is_nan() { String::new() } else { value.to_string() };
-        let cells = with_points!(table.points.view(), x => {
-            x.column(at).iter().map(|&value| cell(Into::into(value))).collect()
-        });
         let name = if table.names.is_some() { labels[at].clone() } else { text_name(&labels[at]) };
-        table.identifiers.push(TextColumn::new(name, cells));
+        table.identifiers.push(with_points!(table.points.view(), x => {
+            TextColumn::of_numbers(name, x.column(at).iter().map(|&value| Into::into(value)))
+        }));
     }
     let kept: Vec<usize> = (0..labels.len()).filter(|at| !counters.contains(at)).collect();
     let named = |columns: &[usize]| Vec::from_iter(columns.iter().map(|&at| labels[at].clone()));
@@ -84,15 +81,8 @@ fn set_aside(table: &mut PointTable, counters: &[usize], labels: &[String]) {
         list(&named(counters))
     ));
     table.points = match std::mem::replace(&mut table.points, Array2::<f64>::zeros((0, 0)).into()) {
-        PointCloud::F32(x) => narrowed(x, &kept),
-        PointCloud::F64(x) => narrowed(x, &kept),
+        PointCloud::F32(x) => keep_columns(x, &kept).into(),
+        PointCloud::F64(x) => keep_columns(x, &kept).into(),
         _ => unreachable!("the readers give single or double precision"),
     };
-}
-
-fn narrowed<T: Real>(x: Array2<T>, columns: &[usize]) -> PointCloud {
-    let (rows, width) = x.dim();
-    let mut values = x.into_raw_vec_and_offset().0;
-    keep_columns(&mut values, width, columns);
-    T::cloud(Array2::from_shape_vec((rows, columns.len()), values).expect("one value per cell"))
 }

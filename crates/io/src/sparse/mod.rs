@@ -32,7 +32,7 @@ pub fn read_sparse_table(
             Source::MatrixMarket(text) => return matrix_market::read_sparse(text).map(bare),
             Source::Memory(crate::Contents::Sparse(matrix)) => return Ok(bare(matrix)),
             Source::Npz(ref file, None) => {
-                let mut archive = Archive::open(file.try_clone()?)?;
+                let mut archive = Archive::open(file.try_clone().map_err(source::unreadable)?)?;
                 if let Some(entries) = scipy::read(&mut archive)? {
                     return entries.into_csr().map(bare);
                 }

@@ -15,7 +15,8 @@ use crate::names::{
     SOURCES, TARGETS, find_any, is_identifier, is_unnamed, list, look_alikes, quote, select,
 };
 use crate::source::{self, Source};
-use crate::{Dataset, EmptyRows, Input, ReadOptions, limits};
+use crate::table::Cells;
+use crate::{Dataset, EmptyRows, Input, limits};
 
 const WEIGHTS: [&str; 2] = ["weight", "weights"];
 const FLOWS: [&str; 3] = ["flow", "weight", "weights"];
@@ -75,13 +76,15 @@ pub fn read_edges(input: impl Into<Input>, cx: &Context) -> Result<EdgeList> {
 
 fn open(input: &Input, options: &EdgeOptions, cx: &Context) -> Result<EdgeList> {
     source::read(input, cx, |source| match source {
-        Source::Text(text) => read(Rows::open(text)?, options),
         Source::Memory(crate::Contents::Sparse(matrix)) => of_matrix(&matrix, options.flows),
         other if is_matrix(&other)? => Err(Error::input(
             "it is a matrix; save the edges as CSV, with the columns source,target and optionally \
              weight",
         )),
-        other => read(stored(other)?, options),
+        other => match Cells::open(other)? {
+            Cells::Text(text) => read(Rows::open(text)?, options),
+            Cells::Typed(data) => read(typed_rows(data)?, options),
+        },
     })
 }
 
@@ -90,14 +93,12 @@ fn is_matrix(source: &Source) -> Result<bool> {
     let Source::Npz(file, None) = source else {
         return Ok(matches!(source, Source::MatrixMarket(_)));
     };
-    let mut archive = Archive::open(file.try_clone()?)?;
+    let mut archive = Archive::open(file.try_clone().map_err(source::unreadable)?)?;
     Ok(archive.word("format")?.is_some())
 }
 
-/// A Parquet table, or an array with an edge in each row.
-fn stored(source: Source) -> Result<Rows> {
-    let options = ReadOptions::default().with_missing_allowed(true).with_text_sufficient();
-    let Dataset { values, names, identifiers, .. } = crate::dataset::dataset(source, &options)?;
+/// Named columns, or an array with an edge in each row.
+fn typed_rows(Dataset { values, names, identifiers, .. }: Dataset) -> Result<Rows> {
     let (rows, width) = values.dim();
     if names.is_none() && (!(2..=3).contains(&width) || rows == width) {
         return Err(Error::input(format!(

@@ -11,7 +11,7 @@ use super::records::Record;
 use super::rows::Rows;
 use crate::names::{is_identifier, is_unnamed, quote, refuse_twins, select, set_aside};
 use crate::source::Bytes;
-use crate::{Dataset, ReadOptions, TextColumn, formula_guard, limits, text_name};
+use crate::{PointTable, ReadOptions, TextColumn, formula_guard, limits, text_name};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
@@ -33,12 +33,12 @@ struct Column {
     fault: Option<Error>,
 }
 
-pub fn read_dataset(text: Bytes, options: &ReadOptions) -> Result<Dataset> {
+pub fn read_features(text: Bytes, options: &ReadOptions) -> Result<PointTable> {
     let mut rows = Rows::open(text)?;
     let mut columns = plan(&rows.layout, options)?;
     let width = columns.iter().filter(|column| column.role == Role::Feature).count();
     let (mut values, mut count) = (Vec::new(), 0);
-    let keep_empty = options.missing_allowed && !options.skips_empty_rows;
+    let keep_empty = options.missing_allowed && !options.empty_rows_skipped;
     let skipped = rows.for_each(keep_empty, |record| {
         limits::reserve(&mut values, width)?;
         if (count + 1) * (columns.len() - width) > limits::TEXT_CELLS {
@@ -88,14 +88,14 @@ pub fn read_dataset(text: Bytes, options: &ReadOptions) -> Result<Dataset> {
 
     let mut notes = rows.layout.notes;
     notes.extend(skipped);
-    if !options.is_certified {
+    if !options.certified {
         marks.check_points(rows.separator)?;
     }
     notes.extend(marks.check(rows.separator)?);
     notes.extend(serial_dates(&names, &values));
     notes.extend(set_aside(&identifiers, names.len(), options)?);
     let names = rows.layout.header.map(|_| names);
-    Ok(Dataset { values, names, identifiers, notes, empty_rows: rows.empty })
+    Ok(PointTable { points: values.into(), names, identifiers, notes, empty_rows: rows.empty })
 }
 
 /// A note on a feature that is named as a date, and holds what a spreadsheet saves for 1954 to 2064.

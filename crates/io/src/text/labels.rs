@@ -9,8 +9,9 @@ use super::records::{Record, Separator};
 use super::rows::Rows;
 use super::separator;
 use crate::names::{find_any, is_identifier, is_unnamed, list, look_alikes, quote};
-use crate::source::{self, Source};
-use crate::{Dataset, EmptyRows, Input, ReadOptions, TextColumn, formula_guard, limits};
+use crate::source;
+use crate::table::Cells;
+use crate::{Dataset, EmptyRows, Input, TextColumn, formula_guard, limits};
 
 /// In order of preference.
 const LABELS: [&str; 8] =
@@ -44,16 +45,15 @@ pub struct LabelFile {
 /// # Errors
 /// If the column of labels cannot be told, or a node is missing or listed twice.
 pub fn read_labels(input: impl Into<Input>, cx: &Context) -> Result<LabelFile> {
-    let options = ReadOptions::default().with_missing_allowed(true).with_text_sufficient();
-    source::read(&input.into(), cx, |source| match source {
-        Source::Text(text) => from_rows(Rows::open_with(text, label_separator)?),
-        table @ Source::Parquet(_) => from_parquet(crate::dataset::dataset(table, &options)?),
-        array => from_array(crate::dataset::dataset(array, &options)?),
+    source::read(&input.into(), cx, |source| match Cells::open(source)? {
+        Cells::Text(text) => from_rows(Rows::open_with(text, label_separator)?),
+        Cells::Typed(data) if data.names.is_some() => from_named(data),
+        Cells::Typed(data) => from_array(data),
     })
 }
 
 /// The file may hold the data too, whose features are left aside.
-fn from_parquet(Dataset { values, names, identifiers, .. }: Dataset) -> Result<LabelFile> {
+fn from_named(Dataset { values, names, identifiers, .. }: Dataset) -> Result<LabelFile> {
     let names = names.unwrap_or_default();
     let is_wanted = |&at: &usize| {
         names.len() <= 2

@@ -19,12 +19,14 @@ use std::io::Cursor;
 use levelset_core::{Context, Error, Result, View};
 
 use crate::names::is_unnamed;
-use crate::source::{self, Source};
-use crate::{Input, TextColumn, formula_guard, limits, output};
+use crate::source::{self, Bytes, Source};
+use crate::table::Cells;
+use crate::table::columns::check_text_cells;
+use crate::{Dataset, Input, TextColumn, formula_guard, limits, output};
 pub(crate) use cell::Cell;
 pub use cell::is_missing;
 pub use edges::{EdgeList, EdgeOptions, read_edges};
-pub(crate) use features::read_dataset;
+pub(crate) use features::read_features;
 pub use labels::{LabelFile, read_labels};
 use rows::Rows;
 
@@ -42,49 +44,71 @@ pub struct TextTable {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TextRow {
-    /// The line of the file that it starts on, from 1.
+    /// The line of the file that it starts on, from 1. In a format without lines, the header counts as the first.
     pub line: usize,
     /// Its trimmed cells, as many as the header has.
     pub cells: Vec<String>,
 }
 
-/// Reads a table with a header, in any of the text forms that [`read_dataset`](crate::read_dataset)
-/// takes. Unnamed columns that are empty or number the rows are dropped.
+/// Reads a table with a header, in any form that [`read_dataset`](crate::read_dataset) takes. Unnamed
+/// columns that are empty or number the rows are dropped. Where columns have types, the identifiers come first.
 pub fn read_text_table(input: impl Into<Input>, cx: &Context) -> Result<TextTable> {
+    let nameless = || Error::input("it is an array or an archive; save the table as CSV");
     source::read(&input.into(), cx, |source| {
-        let Source::Text(text) = source else {
-            return Err(Error::input(
-                "it is an array, a Parquet file or an archive; save the table as CSV",
-            ));
+        // These never have names, and may be large.
+        if matches!(source, Source::MatrixMarket(_) | Source::Npy(_) | Source::Npz(..)) {
+            return Err(nameless());
+        }
+        let table = match Cells::open(source)? {
+            Cells::Text(text) => untyped_table(text),
+            Cells::Typed(Dataset { names: None, .. }) => Err(nameless()),
+            Cells::Typed(data) => typed_table(data),
         };
-        let mut source = Rows::open(text)?;
-        let header = source.layout.header.take().ok_or_else(|| {
-            Error::input(format!(
-                "line {} looks like data; put a header with the names of the columns above it",
-                source.layout.first_line
-            ))
-        })?;
-        let mut rows = Vec::new();
-        source.for_each(false, |record| {
-            if (rows.len() + 1) * header.len() > limits::TEXT_CELLS {
-                return Err(limits::exceeded(limits::TEXT_CELLS, "cells of text"));
-            }
-            if record.filled() == 0 {
-                return Ok(());
-            }
-            let cells = record.cells().take(header.len()).map(formula_guard::remove);
-            rows.push(TextRow { line: record.line, cells: cells.map(String::from).collect() });
-            Ok(())
-        })?;
-        Ok(without_index(TextTable { header, rows }))
+        table.map(without_index)
     })
 }
 
-/// Columns of an array or a Parquet file, as the text table that they stand for.
+fn untyped_table(text: Bytes) -> Result<TextTable> {
+    let mut source = Rows::open(text)?;
+    let header = source.layout.header.take().ok_or_else(|| {
+        Error::input(format!(
+            "line {} looks like data; put a header with the names of the columns above it",
+            source.layout.first_line
+        ))
+    })?;
+    let mut rows = Vec::new();
+    source.for_each(false, |record| {
+        if (rows.len() + 1) * header.len() > limits::TEXT_CELLS {
+            return Err(limits::exceeded(limits::TEXT_CELLS, "cells of text"));
+        }
+        if record.filled() == 0 {
+            return Ok(());
+        }
+        let cells = record.cells().take(header.len()).map(formula_guard::remove);
+        rows.push(TextRow { line: record.line, cells: cells.map(String::from).collect() });
+        Ok(())
+    })?;
+    Ok(TextTable { header, rows })
+}
+
+fn typed_table(
+    Dataset { values, names, identifiers: mut columns, .. }: Dataset,
+) -> Result<TextTable> {
+    check_text_cells(values.nrows(), columns.len() + values.ncols())?;
+    let numbers = names.into_iter().flatten().zip(values.columns());
+    columns
+        .extend(numbers.map(|(name, column)| TextColumn::of_numbers(name, column.iter().copied())));
+    let row = |row: usize| TextRow {
+        line: row + 2,
+        cells: columns.iter().map(|column| column.cells[row].trim().to_owned()).collect(),
+    };
+    let header = columns.iter().map(|column| column.name.clone()).collect();
+    Ok(TextTable { header, rows: (0..values.nrows()).map(row).collect() })
+}
+
+/// Typed columns, as the text table that they stand for.
 fn as_text(identifiers: &[TextColumn], names: &[String], values: View) -> Result<Rows> {
-    if values.nrows().saturating_mul(identifiers.len() + names.len()) > limits::TEXT_CELLS {
-        return Err(limits::exceeded(limits::TEXT_CELLS, "cells of text"));
-    }
+    check_text_cells(values.nrows(), identifiers.len() + names.len())?;
     if values.iter().any(|value| value.abs() >= cell::EXACT) {
         return Err(Error::input(
             "it has a number too large to be told from its neighbours; save it as CSV",

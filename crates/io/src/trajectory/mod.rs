@@ -6,6 +6,7 @@ mod frames;
 mod gro;
 mod md17;
 mod pdb;
+#[cfg(feature = "xtc")]
 mod xtc;
 mod xyz;
 
@@ -81,6 +82,8 @@ pub fn read_trajectory(
             (Source::Memory(Contents::Trajectory(frames)), ..) => return Ok((frames, Vec::new())),
             (Source::Npz(file, _), ..) => md17::read(Archive::open(file)?, &mut frames)?,
             (Source::Text(text), _, Some(read)) => read(Lines::new(text), &mut frames)?,
+            #[cfg(not(feature = "xtc"))]
+            (_, "xtc", _) => return Err(crate::formats::left_out("XTC", "xtc")),
             (_, "xtc" | "dcd", _) if topology.is_none() => {
                 return Err(Error::input(message![
                     "it does not name its atoms; give a PDB, GRO or XYZ file of them as ",
@@ -88,6 +91,7 @@ pub fn read_trajectory(
                 ]));
             }
             // Without a byte-order mark, bytes come through as they are.
+            #[cfg(feature = "xtc")]
             (Source::Text(bytes), "xtc", _) => xtc::read(BufReader::new(bytes), &mut frames)?,
             (Source::Text(bytes), "dcd", _) => dcd::read(BufReader::new(bytes), &mut frames)?,
             _ => {

@@ -4,6 +4,7 @@ mod arrays;
 mod clusterings;
 mod damage;
 mod forms;
+mod inputs;
 mod output;
 mod parquet;
 mod real_data;

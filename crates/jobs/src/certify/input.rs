@@ -2,7 +2,6 @@
 
 use levelset_core::{Context, Error, Result};
 use levelset_io::{Dataset, Input, feature_names, read_dataset};
-use ndarray::Axis;
 
 use super::scope::{Scope, Selection};
 use crate::job::{Rows, data_options, side_options};
@@ -48,6 +47,7 @@ fn read(
     cx: &Context,
 ) -> Result<Table> {
     let is_label = |name: &str| name.eq_ignore_ascii_case("label");
+    let has_labels = |data: &Dataset| data.names.iter().flatten().any(|name| is_label(name));
     let drops = selection.drops();
     let with = |options: levelset_io::ReadOptions| {
         let options = options.with_measurements_only(measurements_only);
@@ -56,18 +56,11 @@ fn read(
     // A gap among the labels is no fault of the features.
     let mut data = with(data_options(columns, drops)).or_else(|error| {
         let gappy = (!drops && columns.is_empty()).then(|| with(side_options(&[])));
-        let has_labels = |data: &Dataset| data.names.iter().flatten().any(|name| is_label(name));
         gappy.and_then(Result::ok).filter(has_labels).ok_or(error)
     })?;
     // Labels among the features would certify themselves.
-    if let Some(names) = data
-        .names
-        .as_mut()
-        .filter(|names| columns.is_empty() && names.iter().any(|name| is_label(name)))
-    {
-        let others: Vec<usize> = (0..names.len()).filter(|&i| !is_label(&names[i])).collect();
-        data.values = data.values.select(Axis(1), &others);
-        names.retain(|name| !is_label(name));
+    if columns.is_empty() && has_labels(&data) {
+        data.retain_features(|name| !is_label(name));
         data.notes.push("The column 'label' is not used as a feature.".into());
     }
     data.identifiers.retain(|column| !is_label(&column.name));

@@ -4,7 +4,6 @@ use levelset_core::{Context, Message, Result};
 use levelset_io::{Dataset, Input};
 use levelset_manifold::Distortion;
 use levelset_validate::Preservation;
-use ndarray::Axis;
 
 use super::input::Source;
 use super::job::{file_setters, write_metric};
@@ -134,10 +133,7 @@ impl DistortionJob {
 
 /// An embedding's file repeats the data's identifiers, and those that are numbers are no coordinates.
 fn without_identifiers(embedding: &mut Dataset, rows: &Rows, chosen: &[String]) {
-    let Some(names) = embedding.names.as_mut().filter(|_| chosen.is_empty()) else { return };
-    let is_coordinate = |name: &String| rows.identifiers.iter().all(|own| own.name != *name);
-    let coordinates: Vec<usize> =
-        (0..names.len()).filter(|&at| is_coordinate(&names[at])).collect();
-    embedding.values = embedding.values.select(Axis(1), &coordinates);
-    names.retain(is_coordinate);
+    if chosen.is_empty() {
+        embedding.retain_features(|name| rows.identifiers.iter().all(|column| column.name != name));
+    }
 }

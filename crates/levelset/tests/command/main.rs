@@ -27,6 +27,7 @@ mod integer_inputs;
 #[cfg(target_os = "linux")]
 mod limits;
 mod long_reads;
+mod new_format;
 mod peer_reports;
 mod real_clusterings;
 mod real_data;

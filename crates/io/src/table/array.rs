@@ -1,0 +1,121 @@
+//! A table that is stored as one matrix.
+
+use levelset_core::{Error, Matrix, PointCloud, Result, message};
+use ndarray::{Array2, ArrayD};
+
+use super::check_length;
+use crate::names::{select, set_aside};
+use crate::precision::{Precision, Real, first_refused, keep_columns};
+use crate::{EmptyRows, PointTable, ReadOptions, TextColumn};
+
+pub struct Array {
+    /// It has no columns if the table is all text.
+    points: PointCloud,
+    names: Option<Vec<String>>,
+    identifiers: Vec<TextColumn>,
+    pub notes: Vec<String>,
+    /// The part of the file that it came from, for errors to name.
+    pub subject: Option<String>,
+}
+
+impl Array {
+    pub fn new(
+        points: PointCloud,
+        names: Option<Vec<String>>,
+        identifiers: Vec<TextColumn>,
+    ) -> Result<Self> {
+        let (rows, width) = (points.view().nrows(), points.view().ncols());
+        if names.as_ref().is_some_and(|names| names.len() != width) {
+            return Err(Error::input(format!("it has {width} columns; give one name for each")));
+        }
+        if rows == 0 || width + identifiers.len() == 0 {
+            return Err(empty(&[rows, width]));
+        }
+        identifiers
+            .iter()
+            .try_for_each(|column| check_length(&column.name, column.cells.len(), rows))?;
+        Ok(Self { points, names, identifiers, notes: Vec::new(), subject: None })
+    }
+
+    /// An array in standard layout, whose first axis is the rows.
+    pub fn flattened<T: Real>(array: ArrayD<T>) -> Result<Self> {
+        let shape = array.shape().to_vec();
+        if shape.is_empty() || array.is_empty() {
+            return Err(empty(&shape));
+        }
+        let (rows, width) = (shape[0], array.len() / shape[0]);
+        let matrix = array.into_shape_with_order((rows, width)).expect("the layout is standard");
+        let mut table = Self::new(T::cloud(matrix), None, Vec::new())?;
+        if shape.len() > 2 {
+            table
+                .notes
+                .push(format!("flattened each row of shape {:?} to {width} columns", &shape[1..]));
+        }
+        Ok(table)
+    }
+
+    /// One column of text, in a file without a header.
+    pub fn of_text(cells: Vec<String>) -> Result<Self> {
+        let points = Matrix::zeros((cells.len(), 0)).into();
+        Self::new(points, None, vec![TextColumn::new(crate::text_name(0), cells)])
+    }
+
+    pub fn features(mut self, options: &ReadOptions, precision: Precision) -> Result<PointTable> {
+        let subject = self.subject.take();
+        self.chosen(options, precision)
+            .map_err(|error| subject.into_iter().fold(error, Error::within))
+    }
+
+    fn chosen(self, options: &ReadOptions, precision: Precision) -> Result<PointTable> {
+        let Self { mut points, mut names, identifiers, notes, .. } = self;
+        let width = points.view().ncols();
+        if width == 0 {
+            // This refuses a table of text alone, unless the caller accepts one.
+            set_aside(&identifiers, 0, options)?;
+            points = Matrix::zeros((points.view().nrows(), 0)).into();
+        } else {
+            let columns = select(names.as_deref(), width, &options.columns)?;
+            points = checked_columns(points, &columns, options, precision)?;
+            if let Some(names) = names.as_mut().filter(|_| !columns.is_empty()) {
+                *names = columns.iter().map(|&column| names[column].clone()).collect();
+            }
+        }
+        Ok(PointTable { points, names, identifiers, notes, empty_rows: EmptyRows::default() })
+    }
+}
+
+fn empty(shape: &[usize]) -> Error {
+    Error::input(format!(
+        "the array has the shape {shape:?}, but needs at least one row and one column"
+    ))
+}
+
+/// These `columns`, or all if none is listed. It copies only to change the layout or the precision.
+fn checked_columns(
+    points: PointCloud,
+    columns: &[usize],
+    options: &ReadOptions,
+    precision: Precision,
+) -> Result<PointCloud> {
+    match points {
+        PointCloud::F32(x) if precision == Precision::Stored && x.is_standard_layout() => {
+            checked(x, columns, options)
+        }
+        PointCloud::F64(x) if x.is_standard_layout() => checked(x, columns, options),
+        other => {
+            checked(other.view().gather(&Vec::from_iter(0..other.view().nrows())), columns, options)
+        }
+    }
+}
+
+fn checked<T: Real>(x: Array2<T>, columns: &[usize], options: &ReadOptions) -> Result<PointCloud> {
+    let x = if columns.is_empty() { x } else { keep_columns(x, columns) };
+    let values = x.as_slice().expect("the layout is standard");
+    if let Some((at, value)) = first_refused(values, options.missing_allowed) {
+        let (row, column) = (at / x.ncols(), at % x.ncols());
+        let column = columns.get(column).unwrap_or(&column);
+        let fault = message!["row {row}, column {column} (counting from 0) is {value}; "];
+        return Err(Error::input(message![fault, options.cure_for(value)]));
+    }
+    Ok(T::cloud(x))
+}
