@@ -1,5 +1,6 @@
 //! Certificates against every rival that enumeration or an independent search can find.
 
+mod analyses;
 mod enumeration;
 mod known;
 mod mixtures;
