@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use derive_setters::Setters;
 use levelset_check::certificate::Checker;
-use levelset_core::{Context, Error, Partition, Result, Seed, Stop};
+use levelset_core::{Context, Error, Message, Partition, Result, Seed, Setting, Stop};
 use serde::{Deserialize, Serialize};
 
 use super::{Certificate, Relaxation};
@@ -195,17 +195,18 @@ impl Certifier {
     /// Fails if a setting is out of range.
     #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
+        let setting = |name: &'static str| Message::from(Setting::new(name));
         let numbers = [
-            ("slack", self.slack),
-            ("the slack's share", self.slack_share),
-            ("time_limit", self.time_limit.unwrap_or(0.0)),
-            ("memory_limit", self.memory_limit),
-            ("tolerance", self.tolerance),
+            (setting("slack"), self.slack),
+            (setting("slack_share"), self.slack_share),
+            (setting("time_limit"), self.time_limit.unwrap_or(0.0)),
+            (setting("memory_limit"), self.memory_limit),
+            (setting("tolerance"), self.tolerance),
         ];
         match numbers.into_iter().find(|(_, value)| !(*value >= 0.0 && value.is_finite())) {
             Some((name, value)) => Err(Error::parameter(name, value, "a finite number, 0 or more")),
             None if self.max_iterations == 0 => {
-                Err(Error::parameter("max_iterations", 0, "at least 1"))
+                Err(Error::parameter(setting("max_iterations"), 0, "at least 1"))
             }
             None => Ok(()),
         }
