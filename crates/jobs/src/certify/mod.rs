@@ -20,6 +20,7 @@ mod verify;
 pub(crate) use input::{Table, read_draws};
 pub use job::CertifyJob;
 pub use network::{NetworkJob, NetworkResult};
+pub use page::report;
 pub(crate) use picture::plane;
 pub use population::{PopulationJob, PopulationResult};
 pub use result::{CertifyResult, OtherClustering};

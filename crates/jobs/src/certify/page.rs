@@ -1,16 +1,17 @@
 //! The report of a certified clustering.
 
-use levelset_core::{Result, Setting, Stop, message};
+use levelset_core::{Context, Result, Setting, Stop, message};
 use levelset_report::{
     Block, Cell, Document, Dot, Figure, Groups, Histogram, Look, Paragraph, Table, Words, fixed,
     rounded_down, rounded_up,
 };
-use levelset_validate::analysis::OneK;
+use levelset_validate::analysis::{ClusterFindings, Criterion, OneK};
 use levelset_validate::certificate::{Tier, TierResult};
 
 use super::CertifyResult;
 use super::picture::Picture;
-use crate::guarantee::{TABLE_ROWS, upper_bound};
+use super::summary::Terms;
+use crate::guarantee::{TABLE_ROWS, numbers, upper_bound};
 use crate::job::Rows;
 use crate::job::summary::{Summarized, applicable, aside, counted, page, stored_name};
 
@@ -19,13 +20,31 @@ const RATIOS: [&str; 2] = [
     "distance to the next centre, over that to its own",
 ];
 
+/// The page of `levelset certify`, for what a [`ClusterAnalysis`](levelset_validate::analysis::ClusterAnalysis) found
+/// under any `criterion`. `name` is that of the data. `docs/extending.md` has an example.
+///
+/// # Errors
+/// If the `findings` are about another kind or number of items than the criterion's.
+pub fn report(
+    name: &str,
+    criterion: &dyn Criterion,
+    findings: &ClusterFindings,
+    cx: &Context,
+) -> Result<Document> {
+    let picture = Picture::new(criterion.items(), findings, cx)?;
+    let names = numbers(findings.labelled.partition.n_clusters());
+    let result = CertifyResult::new(findings, &Terms::of(criterion, false), names, cx);
+    // The command knows only its own losses, and this certificate is in no file.
+    Ok(result.document(name, &picture, &|row| row, "Certificate::verify"))
+}
+
 /// ε on a track from 0 to 0.5, with a line at `share`.
 fn bar(epsilon: Option<f64>, share: Option<f64>) -> Cell {
     Cell::bar(epsilon.map(|epsilon| 2.0 * epsilon), share.map(|share| 2.0 * share))
 }
 
 impl CertifyResult {
-    fn page_verdict(&self) -> Vec<Block> {
+    fn page_verdict(&self, verifier: &str) -> Vec<Block> {
         let doubts = [self.doubts(), self.limits()].concat();
         // A guarantee is no good news if two clusters do not stand out from a single one.
         let look =
@@ -35,14 +54,16 @@ impl CertifyResult {
             Some(epsilon) => look.of(format!("ε = {}", rounded_up(epsilon))),
             None => Look::Bad.of("no guarantee"),
         };
-        let scope = "A certificate is about these features and this loss: other features can have another unique \
-                     optimum. Anyone with the data can repeat the proof with levelset verify.";
+        let scope = format!(
+            "A certificate is about these features and this loss: other features can have another unique \
+                     optimum. Anyone with the data can repeat the proof with {verifier}."
+        );
         let first =
             Paragraph::Plain.each(doubts.iter().map(|doubt| Look::Strong.of(doubt)).chain([badge]));
         first.chain(self.findings()).chain([aside(scope)]).collect()
     }
 
-    fn clusters(&self, picture: &Picture, rows: &Rows) -> Block {
+    fn clusters(&self, picture: &Picture, row_number: &dyn Fn(usize) -> usize) -> Block {
         let Picture { dots, axes, projected, ratios } = picture;
         let has_rings = dots.iter().any(|dot| dot.is_ringed);
         let sample = format!("A sample of {} of the {} rows.", dots.len(), self.rows);
@@ -61,7 +82,7 @@ impl CertifyResult {
             title: "The clusters".into(),
             axes: axes.map(String::from),
             caption: caption.join(" "),
-            dots: dots.iter().map(|dot| Dot { row: rows.in_file(dot.row), ..*dot }).collect(),
+            dots: dots.iter().map(|dot| Dot { row: row_number(dot.row), ..*dot }).collect(),
             has_x_ticks: ratios.is_some(),
         };
         let columns = if self.claims.clusters.is_empty() { 3 } else { 4 };
@@ -173,10 +194,21 @@ impl CertifyResult {
 
     /// `name` is that of the data, and `rows` are those of it that were clustered.
     pub(super) fn page(&self, name: &str, picture: &Picture, rows: &Rows) -> Result<Document> {
+        Ok(self.document(name, picture, &|row| rows.in_file(row), "levelset verify"))
+    }
+
+    /// `row_number` gives a clustered row's number in the data, and `verifier` is what repeats the proof.
+    fn document(
+        &self,
+        name: &str,
+        picture: &Picture,
+        row_number: &dyn Fn(usize) -> usize,
+        verifier: &str,
+    ) -> Document {
         let histograms = picture.ratios.iter().flatten().zip(RATIOS);
         let histograms = histograms
             .map(|(values, title)| Histogram { title: title.into(), values: values.clone() });
-        let mut body = vec![self.clusters(picture, rows)];
+        let mut body = vec![self.clusters(picture, row_number)];
         body.extend(self.choice_of_k.as_ref().map(|choice| self.against_k(&choice.tried)));
         body.extend([
             Block::section("ε against slack", self.against_slack()),
@@ -188,6 +220,6 @@ impl CertifyResult {
             format!("Certificate for {name}"),
             format!("{} {things} in {} clusters.", self.rows, self.k),
         ];
-        Ok(page(titles, Document { verdict: self.page_verdict(), ..self.summary() }, body))
+        page(titles, Document { verdict: self.page_verdict(verifier), ..self.summary() }, body)
     }
 }

@@ -1,9 +1,9 @@
 //! The picture of a clustering: a sample of its rows in two dimensions, and how far apart they are.
 
 use levelset_cluster::Affinity;
-use levelset_core::{Context, Matrix, Result, Seed, View};
+use levelset_core::{Context, Error, Matrix, Result, Seed, View};
 use levelset_report::Dot;
-use levelset_validate::analysis::{ClusterFindings, Items};
+use levelset_validate::analysis::{ClusterFindings, Items, SeparationRatios};
 use ndarray::Axis;
 
 const PLOTTED_ROWS: usize = 3000;
@@ -29,7 +29,7 @@ pub(crate) fn plane(sample: View, centres: &Matrix, cx: &Context) -> Result<Matr
     let mut directions = Seed::default().random().normal_matrix(sample.ncols(), 2);
     for _ in 0..12 {
         let pulled = |x: &Matrix| {
-            Ok::<_, levelset_core::Error>(
+            Ok::<_, Error>(
                 cx.product(x.t(), cx.product(x.view(), directions.view())?.view())?
                     / x.nrows() as f64,
             )
@@ -76,17 +76,19 @@ impl Picture {
                 ["the clusters, side by side", "share of a node's weight inside its cluster"],
             )
         };
-        let (places, axes) = match items {
-            Items::Points(x) => {
+        let (places, axes) = match (items, &found.separation) {
+            (Items::Points(x), Some(SeparationRatios { centres, .. }))
+                if x.dim() == (partition.len(), centres.ncols()) =>
+            {
                 let axes = match x.ncols() {
                     1 => ["the feature, centred", "random spread"],
                     2 => ["the first feature, centred", "the second"],
                     _ => ["the direction that parts the centres most", "the next"],
                 };
-                let centres = &found.separation.as_ref().expect("points have centres").centres;
                 (plane(x.select(Axis(0), &rows).view(), centres, cx)?, axes)
             }
-            Items::Graph(graph) => by_cluster(graph),
+            (Items::Graph(graph), None) if graph.len() == partition.len() => by_cluster(graph),
+            _ => return Err(Error::input("the findings are not about the criterion's items")),
         };
         // Rings on every point would say nothing.
         let movable = if movable.len() < partition.len() { movable } else { &[] };
