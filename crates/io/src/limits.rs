@@ -23,6 +23,7 @@ pub const PREAMBLE_LINES: usize = 100_000;
 /// Cells kept as text.
 pub const TEXT_CELLS: usize = if FUZZING { 100_000 } else { 100_000_000 };
 /// Bytes in one text column of a Parquet table.
+#[cfg(feature = "parquet")]
 pub const COLUMN_TEXT_BYTES: u64 = 4 << 30;
 /// Bytes that a gzip or Parquet file unpacks to.
 pub const UNPACKED_BYTES: u64 = 32 << 30;

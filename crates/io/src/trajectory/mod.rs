@@ -84,6 +84,7 @@ pub fn read_trajectory(
             (Source::Text(text), _, Some(read)) => read(Lines::new(text), &mut frames)?,
             #[cfg(not(feature = "xtc"))]
             (_, "xtc", _) => return Err(crate::formats::left_out("XTC", "xtc")),
+            #[cfg_attr(not(feature = "xtc"), allow(unreachable_patterns))]
             (_, "xtc" | "dcd", _) if topology.is_none() => {
                 return Err(Error::input(message![
                     "it does not name its atoms; give a PDB, GRO or XYZ file of them as ",
