@@ -110,7 +110,7 @@ pub mod optim {
 /// assert_eq!(document.text(FLAGS), text);
 ///
 /// let page = document.html(&|setting| Some(setting.name.to_string()))?;
-/// assert!(page.contains("raise max_k.") && page.contains("<svg"));
+/// assert!(page.contains("raise <code>max_k</code>.") && page.contains("<svg"));
 /// # Ok::<(), levelset::Error>(())
 /// ```
 pub mod report {

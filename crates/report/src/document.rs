@@ -61,6 +61,8 @@ pub enum Paragraph {
     Remark,
     /// What to do next, which a page highlights.
     Advice,
+    /// How to read what is beside it, in grey on a page.
+    Aside,
     /// Ordinary words.
     Plain,
     /// Ordinary words that a terminal does not wrap.

@@ -63,7 +63,7 @@ struct Page<'a> {
 
 impl Page<'_> {
     fn words(&self, words: &Words) -> Vec<Value> {
-        let span = |look: Look, text: String| match look {
+        let span = |(look, text): (Look, String)| match look {
             Look::Plain => context! { text },
             Look::Strong => context! { text, tag => "strong" },
             Look::Code => context! { text, tag => "code" },
@@ -75,8 +75,7 @@ impl Page<'_> {
             Look::Bad => context! { text, tag => "span", class => "badge bad" },
             Look::Colour(index) => context! { text, tag => "strong", colour => colour(index) },
         };
-        let spelled = words.0.iter().map(|(look, words)| (*look, words.spelled(self.spelling)));
-        spelled.filter(|(_, text)| !text.is_empty()).map(|(look, text)| span(look, text)).collect()
+        words.pieces(self.spelling).map(span).collect()
     }
 
     fn table(&self, table: &Table) -> Value {
@@ -106,15 +105,17 @@ impl Page<'_> {
         Ok(match block {
             Block::Paragraph(kind, words) => {
                 // Neighbours that are within the same kind of element share one.
-                let within = match kind {
+                let (within, class) = match kind {
                     Paragraph::Headline | Paragraph::Answer | Paragraph::Statement => {
-                        Some("blockquote")
+                        ("blockquote", "")
                     }
-                    Paragraph::Remark => Some("ul"),
-                    Paragraph::Advice | Paragraph::Plain | Paragraph::Line => None,
+                    Paragraph::Remark => ("ul", ""),
+                    Paragraph::Advice => ("", "advice"),
+                    Paragraph::Aside => ("", "faint"),
+                    Paragraph::Plain | Paragraph::Line => ("", ""),
                 };
-                let (words, is_advice) = (self.words(words), *kind == Paragraph::Advice);
-                (!words.is_empty()).then(|| context! { words, within, is_advice })
+                let words = self.words(words);
+                (!words.is_empty()).then(|| context! { words, within, class })
             }
             Block::Gap => None,
             Block::Table(table) => (!table.rows.is_empty()).then(|| self.table(table)),

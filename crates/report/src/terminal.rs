@@ -43,9 +43,7 @@ fn blocks(all: &[Block], spelling: Spelling) -> String {
         Block::Paragraph(kind, words) => match (kind, words.spelled(spelling)) {
             (Paragraph::Headline | Paragraph::Line, words) => line(&words),
             (Paragraph::Statement | Paragraph::Remark, words) => wrapped("  ", &words),
-            (Paragraph::Answer | Paragraph::Advice | Paragraph::Plain, words) => {
-                wrapped("", &words)
-            }
+            (_, words) => wrapped("", &words),
         },
         Block::Gap => "\n".to_owned(),
         Block::Table(cells) => table(cells, spelling),
@@ -112,7 +110,7 @@ mod tests {
             document
                 .html(&|setting| Some(setting.name.to_string()))
                 .unwrap()
-                .matches("Try scale.")
+                .matches("Try <code>scale</code>.")
                 .count(),
             3
         );

@@ -1,6 +1,6 @@
 //! Words with emphasis.
 
-use levelset_core::{Message, Spelling};
+use levelset_core::{Message, Part, Spelling};
 
 /// The words of a paragraph or a cell. Anything that makes a [`Message`] makes plain ones.
 #[derive(Debug, Clone, Default)]
@@ -10,7 +10,7 @@ pub struct Words(pub(crate) Vec<(Look, Message)>);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Look {
-    /// Ordinary.
+    /// Ordinary. A setting among them looks like [`Code`](Self::Code).
     Plain,
     /// Bold.
     Strong,
@@ -56,4 +56,32 @@ impl Words {
     pub(crate) fn spelled(&self, spelling: Spelling) -> String {
         self.0.iter().map(|(_, words)| words.spelled(spelling)).collect()
     }
+
+    /// The same text in pieces that each have one look.
+    pub(crate) fn pieces(&self, spelling: Spelling) -> impl Iterator<Item = (Look, String)> {
+        let pieces = self.0.iter().flat_map(move |(look, words)| {
+            let apart = if *look == Look::Plain { settings_apart(words, spelling) } else { None };
+            apart.unwrap_or_else(|| vec![(*look, words.spelled(spelling))])
+        });
+        pieces.filter(|(_, text)| !text.is_empty())
+    }
+}
+
+/// `words` with each setting as code, so that no line breaks inside a flag. `None` if they have a
+/// part of an unknown kind, and can only be spelled whole.
+fn settings_apart(words: &Message, spelling: Spelling) -> Option<Vec<(Look, String)>> {
+    let mut pieces = Vec::new();
+    for part in words.parts() {
+        match part {
+            Part::Text(text) => pieces.push((Look::Plain, text.clone())),
+            Part::Row(row) => pieces.push((Look::Plain, row.to_string())),
+            Part::Setting(setting) => {
+                pieces.push((Look::Code, Message::from(setting.clone()).spelled(spelling)))
+            }
+            Part::Offer(cure) if cure.clone().offered().spelled(spelling).is_empty() => {}
+            Part::Offer(cure) => pieces.extend(settings_apart(cure, spelling)?),
+            _ => return None,
+        }
+    }
+    Some(pieces)
 }

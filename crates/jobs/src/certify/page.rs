@@ -13,7 +13,7 @@ use super::picture::Picture;
 use super::summary::Terms;
 use crate::guarantee::{TABLE_ROWS, numbers, upper_bound};
 use crate::job::Rows;
-use crate::job::summary::{Summarized, applicable, aside, counted, page, stored_name};
+use crate::job::summary::{Summarized, applicable, aside, counted, only_if, page, stored_name};
 
 const RATIOS: [&str; 2] = [
     "distance to own centre, over the least distance between centres",
@@ -54,10 +54,9 @@ impl CertifyResult {
             Some(epsilon) => look.of(format!("ε = {}", rounded_up(epsilon))),
             None => Look::Bad.of("no guarantee"),
         };
-        let scope = format!(
-            "A certificate is about these features and this loss: other features can have another unique \
-                     optimum. Anyone with the data can repeat the proof with {verifier}."
-        );
+        let scope = "A certificate is about these features and this loss: other features can have another unique \
+                     optimum. Anyone with the data can repeat the proof with ";
+        let scope = Words::from(scope).and(Look::Code.of(verifier)).and(".");
         let first =
             Paragraph::Plain.each(doubts.iter().map(|doubt| Look::Strong.of(doubt)).chain([badge]));
         first.chain(self.findings()).chain([aside(scope)]).collect()
@@ -121,11 +120,8 @@ impl CertifyResult {
             [k, gap, epsilon, bar(one.epsilon, Some(one.p_min)), share, badges.into()]
         });
         let table = Table::new(["K", "Gap", "ε", "0 to 0.5", "Smallest cluster", ""], rows);
-        let kept = if self.claims.kept.is_some() {
-            " These figures are for the kept rows alone."
-        } else {
-            ""
-        };
+        let kept =
+            only_if(self.claims.kept.is_some(), " These figures are for the kept rows alone.");
         let guide = format!(
             "K is stable when ε is below the smallest cluster's share, which the line marks, and distinct when each \
              pair of neighbouring clusters stands out from a single cluster. The largest K that is both is suggested. \

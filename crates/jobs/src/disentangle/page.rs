@@ -14,7 +14,7 @@ use super::summary::{AUDIT_CAVEAT, angle_advice, factor_list, models, more_model
 use super::{AuditResult, DisentangleResult, TruthScores};
 use crate::destination::file_name;
 use crate::job::Rows;
-use crate::job::summary::{Summarized, aside, counted, page, stored_name};
+use crate::job::summary::{Summarized, aside, counted, only_if, page, stored_name};
 
 const PLOTTED_ROWS: usize = 1000;
 /// Plots of one factor against outputs, at most. Those that depend on it come first.
@@ -74,7 +74,8 @@ pub(super) fn of_audit(
     let mut verdict =
         vec![result.headline(), Block::Ratings(result.audit.factors.iter().map(rating).collect())];
     verdict.extend(plan(&result.audit.plan));
-    verdict.push(aside(format!("{AUDIT_CAVEAT} Whether real models agree with the table shows only in levelset disentangle.")));
+    let scope = format!("{AUDIT_CAVEAT} Whether real models agree with the table shows only in ");
+    verdict.push(aside(Words::from(scope).and(Look::Code.of("levelset disentangle")).and(".")));
     let rows =
         table.rows.iter().map(|row| dependencies(&row.name, &row.depends_on, &table.factors));
     let cells = Table::new([&["Model".to_owned()], &table.factors[..]].concat(), rows);
@@ -248,25 +249,22 @@ pub(super) fn of_factors(
     };
     let (total, fitted, incomplete) =
         (findings.rows, findings.fit_rows, findings.incomplete_rows.len());
-    let only_if = |applies: bool, words: String| if applies { words } else { String::new() };
-    let guide = only_if(
+    let sampled = only_if(
         sample.len() < total,
         format!("A sample of {} of the {total} rows. ", sample.len()),
-    ) + "The factor runs upwards, and outputs are standardised. Blue marks what should depend on it.";
+    );
+    let guide = sampled
+        + "The factor runs upwards, and outputs are standardised. Blue marks what should depend on it.";
     let plots =
         [aside(guide)].into_iter().chain(findings.factors.iter().zip(factors.columns()).map(plots));
     let mut body = vec![checks(findings), outputs(findings)];
     body.extend(result.truth.as_ref().map(|truth| scores(&findings.factors, truth)));
     body.push(Block::section("Each factor against the outputs", plots));
-    let subtitle = format!(
-        "{total} rows{} and {} model outputs.{}",
-        only_if(fitted < total, format!(", {fitted} of them fitted,")),
-        findings.outputs.len(),
-        only_if(
-            incomplete > 0,
-            format!(" {incomplete} rows lack a prediction and were left out of the fit.")
-        )
-    );
+    let fitted = only_if(fitted < total, format!(", {fitted} of them fitted,"));
+    let left_out = format!(" {incomplete} rows lack a prediction and were left out of the fit.");
+    let left_out = only_if(incomplete > 0, left_out);
+    let subtitle =
+        format!("{total} rows{fitted} and {} model outputs.{left_out}", findings.outputs.len());
     let titles = [format!("Factors of {}", file_name(rows.path())), subtitle];
     Ok(page(titles, Document { verdict: verdict(result), ..result.summary() }, body))
 }

@@ -17,7 +17,7 @@ use super::ExplainResult;
 use super::coordinates::sample;
 use super::input::Input;
 use crate::destination::file_name;
-use crate::job::summary::{Summarized, aside, origin, page};
+use crate::job::summary::{Summarized, aside, only_if, origin, page};
 
 const SHOWN_ROWS: usize = 5000;
 const SHOWN_LINES: usize = 8;
@@ -135,11 +135,7 @@ fn bars<const N: usize>(
     rows: impl ExactSizeIterator<Item = ([String; N], f64, bool)>,
 ) -> Option<Block> {
     let count = rows.len();
-    let more = if count > TABLE_ROWS {
-        format!(" The first {TABLE_ROWS} of {count}.")
-    } else {
-        String::new()
-    };
+    let more = only_if(count > TABLE_ROWS, format!(" The first {TABLE_ROWS} of {count}."));
     let rows = rows.take(TABLE_ROWS).map(|(cells, length, is_marked)| {
         let cells = cells.map(|cell| Cell::from(cell).marked(is_marked));
         cells.into_iter().chain([Cell::bar(Some(length), None)])

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use levelset_core::{FLAGS, Message, Setting, message};
-use levelset_report::{Block, Document, Look, Paragraph};
+use levelset_report::{Block, Document, Look, Paragraph, Words};
 use serde::Serialize;
 
 use crate::certify::{CertifyResult, NetworkResult, PopulationResult, VerifyResult};
@@ -28,8 +28,8 @@ pub trait Summarized {
     fn summary(&self) -> Document;
 }
 
-/// Implements `Display`. After a result come what a folder would save, and the stems of the files
-/// that hold rows of the user's data.
+/// Implements `Display`. A result that ends by listing its files is followed by what a folder would
+/// save, and by a function for the stems of the files that hold rows of the user's data.
 macro_rules! display_summary {
     ($($result:ty $(: $would_save:literal, $holders:expr)?;)*) => {$(
         impl fmt::Display for $result {
@@ -57,6 +57,7 @@ display_summary! {
     VerifyResult;
 }
 
+/// Only a summary whose `files` are left out keeps its last line break.
 fn write_summary(
     f: &mut fmt::Formatter<'_>,
     mut summary: Document,
@@ -122,8 +123,13 @@ pub(crate) fn page(
 }
 
 /// A paragraph in grey, which says how to read what is beside it.
-pub(crate) fn aside(words: impl Into<Message>) -> Block {
-    Paragraph::Plain.of(Look::Faint.of(words))
+pub(crate) fn aside(words: impl Into<Words>) -> Block {
+    Paragraph::Aside.of(words)
+}
+
+/// `words` if they apply, and otherwise none.
+pub(crate) fn only_if<T: Default>(applies: bool, words: T) -> T {
+    if applies { words } else { T::default() }
 }
 
 /// Those of the `sentences` that apply.
