@@ -112,17 +112,21 @@ def shell_faults(code: str, scratch: Path) -> Iterator[str]:
 
 
 def diagram_faults(diagram: str) -> Iterator[str]:
-    """The crate diagram against the manifests. It leaves out `core`, and has a box for `levelset`'s parts."""
+    """The crate diagram against the manifests. It leaves out `core`, and an arrow to the box stands for any crate in it."""
     diagram = diagram.replace("neighbours[graph]", "graph").replace(
         "neighbours", "graph"
     )
     arrows = dict(re.findall(r"(\w+) --> (.+)", diagram))
-    arrows["levelset"] = diagram.partition("subgraph parts")[2].partition(" end\n")[0]
+    box = diagram.partition("subgraph parts")[2].partition(" end\n")[0]
+    parts = set(re.findall(r"\w+", box))
     for manifest in ROOT.glob("crates/*/Cargo.toml"):
         crate = manifest.parent.name
         needs = tomllib.loads(manifest.read_text()).get("dependencies", {})
         own = {name.split("-")[-1] for name in needs if name.startswith("levelset")}
-        if own - {"core"} != set(re.findall(r"\w+", arrows.get(crate, ""))):
+        drawn = set(re.findall(r"\w+", arrows.get(crate, "")))
+        if "parts" in drawn:
+            drawn = drawn - {"parts"} | own & parts
+        if own - {"core"} != drawn:
             yield f"{crate} depends on {sorted(own)}, which the diagram does not show"
 
 

@@ -87,9 +87,9 @@ impl Claims {
     /// `proved`, if all of these claims follow from it.
     pub(crate) fn confirmed_by(&self, proved: Self) -> Result<Self> {
         match self.excess_over(&proved) {
-            Some(claim) => Err(Error::Rejected(format!(
-                "its claim '{claim}' does not follow from its witnesses"
-            ))),
+            Some(claim) => Err(Error::Rejected(
+                format!("its claim '{claim}' does not follow from its witnesses").into(),
+            )),
             None => Ok(proved),
         }
     }
@@ -137,6 +137,6 @@ pub fn check_slack(slack: f64) -> Result<()> {
 pub(crate) fn rejection(error: Error) -> Error {
     match error {
         Error::Cancelled | Error::Rejected(_) => error,
-        _ => Error::Rejected(error.to_string()),
+        _ => Error::Rejected(error.message()),
     }
 }

@@ -50,7 +50,7 @@ pub enum Error {
     External(Box<dyn std::error::Error + Send + Sync>),
     /// A certificate does not prove what it claims.
     #[error("the certificate is rejected: {0}")]
-    Rejected(String),
+    Rejected(Message),
     /// The context's cancel flag was set.
     #[error("cancelled")]
     Cancelled,
@@ -84,6 +84,7 @@ impl Error {
             }
             Self::Input(message) | Self::Numerical(message) => message.clone(),
             Self::Within { subject, source } => message!["{subject}: ", source.message()],
+            Self::Rejected(reason) => message!["the certificate is rejected: ", reason],
             other => other.to_string().into(),
         }
     }
@@ -96,7 +97,9 @@ impl Error {
                 name.renumber(number);
                 expected.renumber(number);
             }
-            Self::Input(message) | Self::Numerical(message) => message.renumber(number),
+            Self::Input(message) | Self::Numerical(message) | Self::Rejected(message) => {
+                message.renumber(number)
+            }
             Self::Within { source, .. } => {
                 **source = std::mem::replace(source.as_mut(), Self::Cancelled).renumbered(number);
             }

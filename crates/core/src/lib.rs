@@ -14,7 +14,6 @@ mod partition;
 mod points;
 mod sampler;
 mod seed;
-mod settings;
 pub mod small;
 mod solver;
 mod sparse;
@@ -31,7 +30,6 @@ pub use partition::Partition;
 pub use points::{PointCloud, Points};
 pub use sampler::{Sampler, Samples};
 pub use seed::{Random, Seed};
-pub use settings::Given;
 pub use solver::{Solved, Solver, Stop};
 pub use sparse::Csr;
 

@@ -43,6 +43,7 @@ mod quantiles;
 mod recover;
 mod regression;
 mod run;
+pub mod selector;
 mod settings;
 mod signals;
 mod table;

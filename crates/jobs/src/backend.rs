@@ -6,6 +6,7 @@ use levelset_linalg::{Faer, Ndarray};
 /// The backends that come with levelset.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum BackendKind {
     /// faer, the fastest.
     #[default]

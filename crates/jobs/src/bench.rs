@@ -7,15 +7,17 @@ use derive_setters::Setters;
 use levelset_cluster::KMeans;
 use levelset_core::{Context, Error, Event, Matrix, Message, Result, Seed, Setting, message};
 use levelset_disentangle::{Disentangler, Model, Task, Tasks};
+use levelset_io::Input;
 use levelset_manifold::Embedder;
 use levelset_report::{Block, Document, Paragraph, Table};
 use levelset_validate::certificate::{Certifier, SumOfSquares, Tier};
 use ndarray::s;
 use serde::{Deserialize, Serialize};
 
+use crate::BackendKind;
 use crate::format::{Format, Stamp};
 use crate::job::summary::Summarized;
-use crate::{BackendKind, Destination};
+use crate::runner::{Destination, Job, Outcome, Run};
 
 const FORMAT: Format = Format {
     name: "levelset-bench-result",
@@ -35,19 +37,25 @@ const AGREEMENT: f64 = 1e-3;
 #[derive(Debug, Clone, Serialize, Deserialize, Setters)]
 #[non_exhaustive]
 #[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct BenchJob {
-    /// Rows of the data; 20,000 by default.
+    /// Rows of the data.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", default_value_t = Self::default().rows))]
     pub rows: usize,
-    /// Its columns; 20 by default.
+    /// Its columns.
     #[serde(rename = "features")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "D", default_value_t = Self::default().n_features))]
     pub n_features: usize,
-    /// The side of the square matrices; 400 by default.
+    /// The side of the square matrices.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", default_value_t = Self::default().order))]
     pub order: usize,
     /// Decides the data.
+    #[cfg_attr(feature = "cli", arg(from_global))]
     pub seed: Seed,
+    /// Where the results are written.
     #[serde(skip)]
-    #[setters(skip)]
-    destination: Option<Destination>,
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) destination: Destination,
 }
 
 /// What a [`BenchJob`] measured. It displays as a table.
@@ -55,7 +63,7 @@ pub struct BenchJob {
 #[non_exhaustive]
 pub struct BenchResult {
     #[serde(flatten)]
-    stamp: Stamp,
+    pub(crate) stamp: Stamp,
     /// The backends, in the order of each work's times.
     pub backends: Vec<String>,
     /// Each kernel and method.
@@ -71,7 +79,7 @@ pub struct BenchResult {
     pub notes: Vec<Message>,
     /// The files written. Only their names are stored, so that a folder can be moved.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(serialize_with = "crate::destination::by_name")]
+    #[serde(serialize_with = "crate::runner::by_name")]
     pub files: Vec<std::path::PathBuf>,
 }
 
@@ -94,7 +102,13 @@ type Work<'a> = &'a dyn Fn(&Context) -> Result<f64>;
 
 impl Default for BenchJob {
     fn default() -> Self {
-        Self { rows: 20_000, n_features: 20, order: 400, seed: Seed::default(), destination: None }
+        Self {
+            rows: 20_000,
+            n_features: 20,
+            order: 400,
+            seed: Seed::default(),
+            destination: Destination::default(),
+        }
     }
 }
 
@@ -122,12 +136,13 @@ fn tasks(features: usize) -> Result<Tasks> {
     })
 }
 
-impl BenchJob {
-    /// Writes `result.json`.
-    #[must_use]
-    pub fn with_destination(mut self, destination: Destination) -> Self {
-        self.destination = Some(destination);
-        self
+impl Job for BenchJob {
+    type Result = BenchResult;
+
+    const HAS_REPORT: bool = false;
+
+    fn inputs(&self) -> Vec<&Input> {
+        Vec::new()
     }
 
     fn check(&self) -> Result<()> {
@@ -145,10 +160,7 @@ impl BenchJob {
     }
 
     /// Runs each piece of work on each backend. Of `cx`, the observer and the cancel flag count.
-    pub fn run(&self, cx: &Context) -> Result<BenchResult> {
-        self.check()?;
-        let to = self.destination.clone().map(|to| to.with_report(false));
-        let output = Destination::prepare(to.as_ref(), [], &[])?;
+    fn compute(&self, _: &mut Run, cx: &Context) -> Result<Outcome<BenchResult>> {
         let mut random = self.seed.random();
         let (x, square) = (
             random.normal_matrix(self.rows, self.n_features),
@@ -215,21 +227,17 @@ impl BenchJob {
             timings.iter().filter(|own| own.method).map(|own| own.seconds[*place]).sum::<f64>()
         };
         let fastest = (0..backends.len()).min_by(|a, b| total(a).total_cmp(&total(b))).unwrap_or(0);
-        let mut result = BenchResult {
+        let result = BenchResult {
             stamp: FORMAT.stamp(),
             fastest: backends[fastest].clone(),
             backends,
             timings,
             threads: rayon::current_num_threads(),
             settings: self.clone(),
-            files: to.iter().flat_map(|to| to.files(&output)).collect(),
+            files: Vec::new(),
             notes: Vec::new(),
         };
-        if let Some(to) = to {
-            result.notes =
-                to.save(output, &result, || Ok(Document::default()), cx)?.record(&mut result.stamp);
-        }
-        Ok(result)
+        Ok(Outcome::new(result))
     }
 }
 

@@ -8,14 +8,14 @@ use levelset_core::{
 };
 use levelset_disentangle::{Factors, Model};
 use levelset_explain::Featurizer;
-use levelset_io::{Contents, Input, Output};
+use levelset_io::{Contents, Input, Output, OutputFile};
 use levelset_manifold::EmbeddingModel;
+use levelset_models::feeding::columns_for;
 use levelset_models::{FiniteDifference, NamedInput, OnnxModel, list_names};
 use ndarray::Array3;
 use serde::{Deserialize, Serialize};
 
 use crate::embed::store::{self, Reads};
-use crate::feeding::columns_for;
 use crate::format::{Format, Stamp};
 use crate::job::has_extension;
 
@@ -50,20 +50,15 @@ enum Fitted {
 #[derive(Serialize, Deserialize)]
 struct File {
     #[serde(flatten)]
-    stamp: Stamp,
+    pub(crate) stamp: Stamp,
     columns: Option<Vec<String>>,
     model: Fitted,
 }
 
-/// Stages a `model.json`.
-pub(crate) fn write_factors(
-    output: &mut Output,
-    path: &Path,
-    factors: &Factors,
-    columns: Option<&[String]>,
-) -> Result<()> {
+/// A `model.json`.
+pub(crate) fn factors_file(factors: &Factors, columns: Option<&[String]>) -> OutputFile {
     let (columns, model) = (columns.map(<[String]>::to_vec), Fitted::Factors(factors.clone()));
-    output.compact_json(path, &File { stamp: FORMAT.stamp(), columns, model })
+    OutputFile::json(File { stamp: FORMAT.stamp(), columns, model })
 }
 
 /// Refuses trained models whose `files` would make a `model.json` too large to open.
@@ -168,7 +163,7 @@ impl StoredModel {
         columns: Option<&[String]>,
     ) -> Result<()> {
         let mut output = Output::new(&[]);
-        write_factors(&mut output, path.as_ref(), factors, columns)?;
+        output.add(path.as_ref(), &factors_file(factors, columns))?;
         output.commit().map(drop)
     }
 
@@ -181,7 +176,12 @@ impl StoredModel {
     ) -> Result<()> {
         let mut output = Output::new(&[]);
         let reads = Reads { columns: columns.map(<[_]>::to_vec), featurizer: None };
-        store::write(&mut output, path.as_ref(), model, reads)?;
+        let (json, arrays) = store::outline(path.as_ref(), model, reads)?;
+        let (_, points, table) = model.parts();
+        for (path, values) in arrays.iter().flatten().zip([points, table.into()]) {
+            output.points(path, values)?;
+        }
+        output.bytes(path.as_ref(), &json)?;
         output.commit().map(drop)
     }
 

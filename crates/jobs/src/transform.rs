@@ -2,35 +2,57 @@
 
 use std::path::{Path, PathBuf};
 
+use derive_setters::Setters;
 use levelset_core::batch::check_width;
 use levelset_core::{
-    Context, Differentiable, Error, Event, Matrix, Message, Representation, Result, TrainedModel,
-    Within, message,
+    Context, Differentiable, Error, Event, Matrix, Message, Representation, Result, Row, Setting,
+    TrainedModel, Within, message,
 };
-use levelset_io::{Dataset, Input, Output, ReadOptions, read_dataset};
+use levelset_io::{Dataset, Input, Output, OutputFile, ReadOptions, read_dataset};
+use levelset_models::feeding::{columns_for, may_pick_columns, order_note};
 use levelset_report::{Document, Paragraph};
 use ndarray::Axis;
 use serde::Serialize;
 
 use crate::StoredModel;
-use crate::feeding::{columns_for, may_pick_columns, narrowed, order_note};
+use crate::job::narrowed;
 use crate::job::summary::Summarized;
-use crate::job::{Rows, data_options, drop_incomplete_setter, has_extension, start_reading};
+use crate::job::{DataOptions, Rows, data_options, has_extension, messages, with_gap_named};
 use crate::molecule::{TrajectoryOptions, is_trajectory};
+use crate::runner::{Answer, AnyJob, Destination, Held, Outcome, Run, TableFormat};
 
 /// The most numbers in a Jacobian file: 8 GB.
 const MAX_JACOBIAN: usize = 1_000_000_000;
 
 /// Applies a `model.json` or an `.onnx` file to a data file.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default, Setters)]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct TransformJob {
+    /// A model.json that levelset wrote, or an .onnx file.
+    #[setters(skip)]
     model: Input,
+    /// The rows: a table or an array, or a trajectory if the model was fitted on one.
+    #[setters(skip)]
     data: Input,
+    /// A PDB, GRO or XYZ file that names a trajectory's atoms. XTC and DCD need one.
+    #[setters(into, strip_option)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    topology: Option<Input>,
+    /// The .csv or .npy file to write.
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     out: PathBuf,
+    /// Also writes the Jacobians, as (rows, outputs, inputs), with the inputs in the model's order.
+    #[setters(into, strip_option)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE.npy"))]
     jacobian: Option<PathBuf>,
-    columns: Vec<String>,
-    drop_incomplete: bool,
-    trajectory: TrajectoryOptions,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(from_global))]
+    format: TableFormat,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) reading: DataOptions,
 }
 
 /// What a [`TransformJob`] wrote. It displays as a summary in words.
@@ -60,7 +82,7 @@ pub(crate) fn frames_for(
     columns: &[String],
     trajectory: &TrajectoryOptions,
     cx: &Context,
-) -> Result<(Matrix, Vec<String>)> {
+) -> Result<(Matrix, Vec<Message>)> {
     let featurizer = model.featurizer().ok_or_else(|| {
         let fault = "it is a trajectory, but the model was not fitted on one; give a table";
         Error::input(fault).within(data.display())
@@ -131,42 +153,19 @@ fn read_for(
 impl TransformJob {
     /// Writes the model's outputs for `data` to `out`, a `.csv` or `.npy` file.
     pub fn new(model: impl Into<Input>, data: impl Into<Input>, out: impl Into<PathBuf>) -> Self {
-        Self {
-            model: model.into(),
-            data: data.into(),
-            out: out.into(),
-            jacobian: None,
-            columns: Vec::new(),
-            drop_incomplete: false,
-            trajectory: TrajectoryOptions::default(),
+        Self { model: model.into(), data: data.into(), out: out.into(), ..Self::default() }
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.format == TableFormat::Npy && !has_extension(&self.out, "npy") {
+            return Err(Error::input(message![
+                "with ",
+                Setting::new("format").at("npy"),
+                ", give ",
+                Setting::new("out"),
+                " a name that ends in .npy"
+            ]));
         }
-    }
-
-    /// Also writes the Jacobians, as (rows, outputs, inputs), to this `.npy` file. The inputs are in
-    /// the model's order.
-    #[must_use]
-    pub fn with_jacobian(mut self, path: impl Into<PathBuf>) -> Self {
-        self.jacobian = Some(path.into());
-        self
-    }
-
-    /// Reads only these columns. A model finds its own among them by name, or else takes them in order.
-    #[must_use]
-    pub fn with_columns(mut self, columns: Vec<String>) -> Self {
-        self.columns = columns;
-        self
-    }
-
-    drop_incomplete_setter!(drop_incomplete);
-
-    /// Names a trajectory's atoms by this file. XTC and DCD need one.
-    #[must_use]
-    pub fn with_topology(mut self, input: impl Into<Input>) -> Self {
-        self.trajectory.topology = Some(input.into());
-        self
-    }
-
-    fn check_files(&self, output: &mut Output) -> Result<()> {
         let wrong = |name: &str, path: &Path, expected: &str| {
             Err(Error::parameter(name, path.display(), expected))
         };
@@ -177,42 +176,63 @@ impl TransformJob {
             Some(path) if !has_extension(path, "npy") || *path == self.out => {
                 wrong("the Jacobian's file", path, "a .npy file of its own")
             }
-            _ => self.jacobian.iter().chain([&self.out]).try_for_each(|path| output.plan(path)),
+            _ => Ok(()),
         }
     }
 
     /// The rows that the model is given, and the reader's notes.
-    fn read(&self, model: &StoredModel, cx: &Context) -> Result<(Matrix, Rows, Vec<String>)> {
+    fn read(&self, model: &StoredModel, cx: &Context) -> Result<(Matrix, Rows, Vec<Message>)> {
+        let trajectory =
+            TrajectoryOptions { topology: self.topology.clone(), ..TrajectoryOptions::default() };
         if is_trajectory(&self.data) {
-            let (x, notes) = frames_for(model, &self.data, &self.columns, &self.trajectory, cx)?;
+            let (x, notes) = frames_for(model, &self.data, &self.reading.columns, &trajectory, cx)?;
             let rows = Rows::new(self.data.name(), x.nrows(), false);
             return Ok((x, rows, notes));
         }
-        self.trajectory.check_unused(&self.data)?;
+        trajectory.check_unused(&self.data)?;
         // A tree ensemble routes a NaN, so for it no row is incomplete.
         let routes_nan = has_extension(self.model.name(), "onnx") && model.takes_nan();
-        let options = data_options(&[], self.drop_incomplete || model.takes_nan());
+        let options = data_options(&[], self.reading.drop_incomplete || model.takes_nan());
         let (mut data, order) =
-            table_for(model, &self.model, &self.data, &self.columns, options, cx)?;
-        let rows = Rows::of(self.data.name(), &mut data, self.drop_incomplete && !routes_nan)?;
+            table_for(model, &self.model, &self.data, &self.reading.columns, options, cx)?;
+        let rows =
+            Rows::of(self.data.name(), &mut data, self.reading.drop_incomplete && !routes_nan)?;
         data.notes.extend(order.into_iter().chain(rows.note()));
-        Ok((rows.keep(data.values), rows, data.notes))
+        Ok((rows.keep(data.values), rows, messages(data.notes)))
     }
 
     /// Reads, maps and writes. On any error nothing is written.
     pub fn run(&self, cx: &Context) -> Result<TransformResult> {
-        let inputs = [&self.model, &self.data].into_iter().chain(&self.trajectory.topology);
-        let mut output = Output::sparing(inputs);
-        self.check_files(&mut output)?;
-        start_reading(cx)?;
+        self.check()?;
+        let mut output =
+            Output::sparing([&self.model, &self.data].into_iter().chain(&self.topology));
+        self.jacobian.iter().chain([&self.out]).try_for_each(|path| output.plan(path))?;
+        let run = Run::new(output, true, &Destination::default());
+        let (outcome, mut output) = run.compute(cx, |run| self.compute(run, cx))?;
+        for (path, (_, file)) in [&self.out].into_iter().chain(&self.jacobian).zip(&outcome.files) {
+            output.add(path, file)?;
+        }
+        cx.check_cancelled()?;
+        output.commit().map(|_| outcome.result)
+    }
+
+    /// Reads and maps, and returns the files in place of writing them.
+    pub fn outcome(&self, cx: &Context) -> Result<Outcome<TransformResult>> {
+        self.check()?;
+        let run = Run::new(Output::default(), true, &Destination::default());
+        Ok(run.compute(cx, |run| self.compute(run, cx))?.0)
+    }
+
+    fn compute(&self, run: &mut Run, cx: &Context) -> Result<Outcome<TransformResult>> {
         let model = StoredModel::read(&self.model, cx)?;
-        output.protect(model.files_beside())?;
+        run.protect(model.files_beside())?;
         let (x, rows, mut notes) = self.read(&model, cx)?;
         let x = x.view();
         let subject = format!("{} on {}", self.model.display(), self.data.display());
         check_width(x, model.input_dim()).within(&subject)?;
         cx.step(Event::new("mapping rows", 0, x.nrows()))?;
-        let blame = |error| rows.explained(error, x).within(&subject);
+        run.compute_on(&rows);
+        let blame = |error| with_gap_named(error, x).within(&subject);
         let (values, far_rows) = model.place(x, cx).map_err(blame)?;
         if far_rows.is_none() && model.is_factors() {
             let note = "This model does not record where the rows of its fit lie, so rows from \
@@ -224,9 +244,9 @@ impl TransformJob {
             (0..x.nrows()).filter(|&row| values.row(row).iter().any(|v| !v.is_finite())).collect();
         rows.renumber(&mut incomplete_rows);
         rows.renumber(&mut far_rows);
-        rows.write(&mut output, &self.out, model.names(), values.view())?;
+        let mut files = vec![(self.out.display().to_string(), rows.table(model.names(), values))];
         if let Some(path) = &self.jacobian {
-            let size = (rows.total() * values.ncols()).saturating_mul(x.ncols());
+            let size = (rows.total() * model.output_dim()).saturating_mul(x.ncols());
             if size > MAX_JACOBIAN {
                 return Err(Error::parameter(
                     "the Jacobian's size",
@@ -238,29 +258,38 @@ impl TransformJob {
             if let Some(row) =
                 jacobian.outer_iter().position(|row| row.iter().any(|v| !v.is_finite()))
             {
-                let fault = format!(
-                    "the Jacobian is not finite at row {row} (counting from 0); remove that row, or check its values"
-                );
+                let fault = message![
+                    "the Jacobian is not finite at row ",
+                    Row(row),
+                    " (counting from 0); remove that row, or check its values"
+                ];
                 return Err(blame(Error::input(fault)));
             }
-            output.npy(path, rows.spread(jacobian.view()).view().into_dyn())?;
+            files.push((
+                path.display().to_string(),
+                OutputFile::npy(rows.spread(jacobian).into_dyn()),
+            ));
         }
-        cx.check_cancelled()?;
-        output.commit()?;
-        let files = [&self.out]
-            .into_iter()
-            .chain(&self.jacobian)
-            .map(|path| path.display().to_string())
-            .collect();
-        Ok(TransformResult {
+        let result = TransformResult {
             rows: x.nrows(),
             dropped_rows: rows.dropped().to_vec(),
             columns: model.names().to_vec(),
             incomplete_rows,
             far_rows,
-            files,
-            notes: notes.iter().map(Message::from).collect(),
-        })
+            files: files.iter().map(|(name, _)| name.clone()).collect(),
+            notes,
+        };
+        Ok(Outcome { files, ..Outcome::new(result) })
+    }
+}
+
+impl AnyJob for TransformJob {
+    fn answer(&self, cx: &Context) -> Result<Answer> {
+        Answer::of(&self.run(cx)?, false)
+    }
+
+    fn hold(&self, cx: &Context) -> Result<Held> {
+        Held::of(self.outcome(cx)?)
     }
 }
 

@@ -36,12 +36,13 @@ pub mod mixture;
 pub mod molecule;
 
 pub use levelset_core::{
-    Backend, Context, Csr, Differentiable, Eigh, Error, Event, LinearOperator, Matrix, Observer,
-    Partition, PointCloud, Points, Random, Representation, Result, Sampler, Samples, Seed, Solved,
-    Solver, Stop, Svd, TrainedModel, Vector, View, ViewMut,
+    Backend, Context, Csr, Differentiable, Eigh, Error, Event, LinearOperator, Matrix, Message,
+    Observer, Partition, PointCloud, Points, Random, Representation, Result, Sampler, Samples,
+    Seed, Solved, Solver, Stop, Svd, TrainedModel, Vector, View, ViewMut,
 };
+pub use levelset_examples::Example;
 pub use levelset_jobs::{
-    BackendKind, BenchJob, BenchResult, Destination, DominantColumn, Example, StoredModel,
+    BackendKind, BenchJob, BenchResult, Destination, DominantColumn, Outcome, StoredModel,
     TableFormat, Timing, TransformJob, TransformResult, Verdict, context,
 };
 pub use ndarray;
@@ -65,7 +66,7 @@ pub mod graph {
 /// Reading tables and arrays.
 pub mod io {
     pub use levelset_io::{
-        Column, Contents, Dataset, Input, PointTable, ReadOptions, SeekableFile, Table,
+        Column, Contents, Dataset, Input, OutputFile, PointTable, ReadOptions, SeekableFile, Table,
         TableReader, TextColumn, read_dataset, read_points, read_sparse,
     };
 }
@@ -134,9 +135,7 @@ pub mod validate {
 /// What the command, the Python package and the benchmarks need beyond the API. None of it is stable.
 #[doc(hidden)]
 pub mod internal {
-    pub use levelset_core::Given;
-    pub use levelset_io::MemoryFolder;
-    pub use levelset_jobs::{best_time, save_result, statement_of_parts};
+    pub use levelset_jobs::{best_time, statement_of_parts};
     pub use levelset_models::ColumnMatch;
     pub use levelset_validate::certificate::{
         PartAnswer, PartRequest, PartitionedCertifier, PartitionedClaims,

@@ -2,6 +2,7 @@
 
 mod closure;
 mod columns;
+pub mod feeding;
 mod finite_difference;
 mod formula;
 mod mlp;

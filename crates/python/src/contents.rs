@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use levelset::internal::{MemoryFolder, save_result};
-use levelset::io::{Contents, Input, TextColumn};
+use levelset::io::{Contents, Input, OutputFile, TextColumn};
 use levelset::{Csr, Error, Matrix, PointCloud};
 use levelset_core::{Trajectory, element};
+use levelset_jobs::save_result;
 use numpy::{Element, IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
@@ -20,11 +20,6 @@ enum Object<'py> {
     Points {
         points: Floats,
         names: Option<Vec<String>>,
-    },
-    Table {
-        identifiers: Vec<(String, Vec<String>)>,
-        names: Vec<String>,
-        values: PyReadonlyArray2<'py, f64>,
     },
     Sparse {
         shape: (usize, usize),
@@ -84,11 +79,6 @@ fn contents(object: &Bound<PyAny>, input: Object) -> levelset::Result<Contents> 
             };
             Contents::Points { names, copy: Arc::new(copy) }
         }
-        Object::Table { identifiers, names, values } => {
-            let identifiers =
-                identifiers.into_iter().map(|(name, cells)| TextColumn::new(name, cells));
-            Contents::Table { identifiers: identifiers.collect(), names, values: owned(values) }
-        }
         Object::Sparse { shape, rows, columns, entries } => {
             let triplets =
                 rows.as_array().into_iter().zip(columns.as_array()).zip(entries.as_array());
@@ -138,30 +128,51 @@ impl Inputs {
 }
 
 /// Each file as bytes, or a table as its identifiers, names and values.
-pub fn files(py: Python<'_>, folder: MemoryFolder) -> PyResult<Bound<'_, PyDict>> {
+pub fn files(py: Python<'_>, held: Vec<(String, OutputFile)>) -> PyResult<Bound<'_, PyDict>> {
     let files = PyDict::new(py);
-    for (name, contents) in folder {
-        match contents {
-            Contents::Bytes(bytes) => files.set_item(name, PyBytes::new(py, &bytes))?,
-            Contents::Table { identifiers, names, values } => {
-                let identifiers = identifiers.into_iter().map(|column| (column.name, column.cells));
+    for (name, file) in held {
+        match file {
+            OutputFile::Bytes(write) => {
+                let mut bytes = Vec::new();
+                write(&mut bytes)?;
+                files.set_item(name, PyBytes::new(py, &bytes))?;
+            }
+            OutputFile::Table { identifiers, names, values } => {
+                let identifiers = identifiers.iter().map(|column| (&column.name, &column.cells));
                 files.set_item(
                     name,
                     (Vec::from_iter(identifiers), names, values.into_pyarray(py)),
                 )?;
             }
-            _ => {}
         }
     }
     Ok(files)
 }
 
+/// The inverse of [`files`].
+#[derive(FromPyObject)]
+enum HeldFile<'py> {
+    Bytes(Bound<'py, PyBytes>),
+    Table(Vec<(String, Vec<String>)>, Vec<String>, PyReadonlyArray2<'py, f64>),
+}
+
 #[pyfunction]
-pub fn save(files: &Bound<PyDict>, to: PathBuf) -> PyResult<()> {
-    let mut folder = MemoryFolder::default();
-    for file in named(files) {
-        let (name, contents) = file?;
-        folder = folder.with(name, contents);
-    }
-    files.py().detach(|| save_result(&folder, &to)).map_err(value_error)
+pub fn save(files: &Bound<PyDict>, result: &[u8], to: PathBuf) -> PyResult<()> {
+    let file = |(name, held): (Bound<PyAny>, Bound<PyAny>)| {
+        let file = match held.extract()? {
+            HeldFile::Bytes(bytes) => OutputFile::bytes(bytes.as_bytes().to_vec()),
+            HeldFile::Table(identifiers, names, values) => {
+                let identifiers =
+                    identifiers.into_iter().map(|(name, cells)| TextColumn::new(name, cells));
+                OutputFile::Table {
+                    identifiers: identifiers.collect(),
+                    names,
+                    values: owned(values),
+                }
+            }
+        };
+        Ok((name.extract()?, file))
+    };
+    let held: Vec<(String, OutputFile)> = files.iter().map(file).collect::<PyResult<_>>()?;
+    files.py().detach(move || save_result(&held, result, &to)).map_err(value_error)
 }

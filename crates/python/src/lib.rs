@@ -1,8 +1,8 @@
 //! `levelset._native`: conversions between Python's objects and the library's. `_native.pyi` has the types.
 
 mod code;
+mod commands;
 mod contents;
-mod jobs;
 mod parts;
 mod runner;
 mod stored;
@@ -39,9 +39,9 @@ mod _native {
     #[pymodule_export]
     use crate::code::find_columns;
     #[pymodule_export]
-    use crate::contents::save;
+    use crate::commands::{function_values, keywords, run};
     #[pymodule_export]
-    use crate::jobs::{function_values, run};
+    use crate::contents::save;
     #[pymodule_export]
     use crate::parts::{PartitionedCertifier, answer};
     #[pymodule_export]

@@ -4,6 +4,7 @@
 //! never entered twice at once, and runs under its caller's own thread-local settings.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -11,6 +12,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use levelset::{BackendKind, Context, Error, Event, Observer, Result};
+use levelset_core::{Setting, Suggested};
 use pyo3::prelude::*;
 
 use crate::value_error;
@@ -70,12 +72,19 @@ pub struct Runner {
     threads: Option<NonZeroUsize>,
     backend: BackendKind,
     progress: Py<PyAny>,
+    /// The caller's keyword for each option that it takes.
+    keywords: HashMap<String, String>,
 }
 
 #[pymethods]
 impl Runner {
     #[new]
-    fn new(threads: Option<i64>, backend: &str, progress: Py<PyAny>) -> PyResult<Self> {
+    fn new(
+        threads: Option<i64>,
+        backend: &str,
+        progress: Py<PyAny>,
+        keywords: HashMap<String, String>,
+    ) -> PyResult<Self> {
         let count = |threads: i64| {
             let count = usize::try_from(threads).ok().filter(|&count| count <= MAX_THREADS);
             let expected = format!("from 1 to {MAX_THREADS}");
@@ -93,11 +102,27 @@ impl Runner {
             threads: threads.map(count).transpose().map_err(value_error)?,
             backend: BackendKind::ALL[place.map_err(value_error)?],
             progress,
+            keywords,
         })
     }
 }
 
 impl Runner {
+    /// A setting as the caller would write it, if the caller takes it.
+    pub fn spell(&self, setting: &Setting) -> Option<String> {
+        let keyword = self.keywords.get(&*setting.name)?;
+        Some(match &setting.value {
+            Suggested::Any => keyword.clone(),
+            Suggested::Off => format!("{keyword}=False"),
+            Suggested::Value(value)
+                if value.parse::<f64>().is_ok() && !value.starts_with(char::is_alphabetic) =>
+            {
+                format!("{keyword}={value}")
+            }
+            Suggested::Value(value) => format!("{keyword}={value:?}"),
+        })
+    }
+
     /// The result of `work`. Each call has a pool of its own, which keeps `fork` and nested calls safe.
     pub fn run<T: Send>(
         &self,
@@ -125,7 +150,7 @@ impl Runner {
                 self.serve(messages, &cancel, &latest)
             })
         })?;
-        result.map_err(value_error)
+        result.map_err(|error| value_error(error.message().spelled(&|setting| self.spell(setting))))
     }
 
     /// Waits on the work until it is done, or until an exception has cancelled it.

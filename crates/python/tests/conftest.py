@@ -10,16 +10,16 @@ import pytest
 from sklearn.datasets import make_blobs, make_swiss_roll
 
 ROOT = Path(__file__).parents[3]
+PROGRAM = os.environ.get("LEVELSET_COMMAND", ROOT / "target/release/levelset")
 matplotlib.use("agg")
 
 
 @pytest.fixture(scope="session")
 def command():
     """Runs the levelset command, and returns its result."""
-    program = os.environ.get("LEVELSET_COMMAND", ROOT / "target/release/levelset")
 
     def run(*arguments):
-        line = [program, *map(str, arguments), "--json"]
+        line = [PROGRAM, *map(str, arguments), "--json"]
         return json.loads(
             subprocess.run(line, check=True, stdout=subprocess.PIPE).stdout
         )

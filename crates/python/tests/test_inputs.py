@@ -95,7 +95,7 @@ def test_a_graph_is_a_sparse_or_dense_matrix_or_a_frame_of_edges():
         ({"n_clusters": 2.5}, "n_clusters"),
         ({"n_clusters": None, "labels": [0, 1]}, "2 labels for 6 rows"),
         ({"n_clusters": None, "labels": ["a", None, "a", "b", "b", "b"]}, "row 1"),
-        ({"radius": 3}, "radius is not for a sample"),
+        ({"radius": 3}, "radius needs population"),
         ({"population": True}, "radius"),
         ({"slack": -1}, "slack"),
         ({"slack": np.nan}, "slack"),

@@ -4,6 +4,7 @@ pub mod analysis;
 pub mod certificate;
 mod distance;
 mod distinct;
+mod dominant_column;
 pub mod mixture;
 pub mod network;
 mod orientation;
@@ -14,6 +15,7 @@ pub mod scores;
 
 pub use distance::{Misclassification, misclassification};
 pub use distinct::{indistinct_in_graph, indistinct_in_points};
+pub use dominant_column::DominantColumn;
 pub use levelset_check::population::{Dependence, dependence};
 pub use preservation::{Preservation, Preserved};
 pub use rivals::{Rival, RivalSearch, Rivals};

@@ -8,11 +8,10 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use levelset::certify::{
-    Bound, Certifier, CertifyJob, Claims, NetworkCertifier, NetworkJob, NetworkModel, Tier,
-    VerifyJob,
+    Bound, Certifier, CertifyJob, Claims, Clustering, NetworkCertifier, NetworkJob, NetworkModel,
+    Tier, VerifyJob,
 };
-use levelset::internal::MemoryFolder;
-use levelset::io::{Contents, Input};
+use levelset::io::{Contents, Input, OutputFile};
 use levelset::ndarray::{Array2, Axis};
 use levelset::validate::misclassification;
 use levelset::{Destination, Matrix, Partition, Random, Seed};
@@ -86,27 +85,34 @@ pub fn seeds() -> Vec<Vec<u8>> {
     }
     for (problem, kind) in (0..PROBLEMS).flat_map(|problem| (0..4).map(move |kind| (problem, kind)))
     {
-        let (done, written) = MemoryFolder::enter(|| certify(problem, kind));
-        done.unwrap();
-        match written.into_iter().find(|(name, _)| name == "certificate.json") {
-            Some((_, Contents::Bytes(certificate))) => add(&certificate, problem.into()),
+        let files = certify(problem, kind).unwrap();
+        match files.into_iter().find(|(name, _)| name == "certificate.json") {
+            Some((_, OutputFile::Bytes(write))) => {
+                let mut certificate = Vec::new();
+                write(&mut certificate).unwrap();
+                add(&certificate, problem.into());
+            }
             _ => panic!("problem {problem} has no certificate"),
         }
     }
     seeds
 }
 
-fn certify(problem: u64, kind: u64) -> levelset::Result<()> {
+fn certify(problem: u64, kind: u64) -> levelset::Result<Vec<(String, OutputFile)>> {
     let random = &mut Seed::new(4 * problem + kind).random();
     let (k, slack) = (groups(problem), one_of(&[0.0, 0.05, 0.3, 1.0], random));
-    let (out, cx) = (Destination::memory().with_report(false), levelset::context());
+    let (out, cx) = (Destination::default().with_report(false), levelset::context());
     let is_graph = problem % 2 == 1;
     if is_graph && kind >= 2 {
         let model = [NetworkModel::BlockModel, NetworkModel::PreferenceFrame][kind as usize - 2];
         let job = NetworkJob::new(table(problem), model)
             .with_degree_correction(random.index(2) == 0)
             .with_settings(NetworkCertifier::default().with_slack_share(slack));
-        return job.with_n_clusters(k..=k).with_destination(out).run(&cx).map(drop);
+        return job
+            .with_n_clusters(k..=k)
+            .with_destination(out)
+            .outcome(&cx)
+            .map(|outcome| outcome.files);
     }
     let settings = Certifier::default().with_slack_share(slack).with_max_iterations(100);
     let job = CertifyJob::new(table(problem)).with_graph(is_graph).with_settings(settings.clone());
@@ -114,10 +120,10 @@ fn certify(problem: u64, kind: u64) -> levelset::Result<()> {
         (true, 1) => job.with_correlation(one_of(&[None, Some(1.5)], random)),
         (false, 1) => job.with_standardize(true).with_settings(settings.with_refine(false)),
         (false, 2) => job.with_settings(settings.with_max_tier(Tier::Affine)),
-        (false, 3) => job.with_remove_inliers(0.13),
+        (false, 3) => job.with_clustering(Clustering::default().with_remove_inliers(0.13)),
         _ => job,
     };
-    job.with_n_clusters(k..=k).with_destination(out).run(&cx).map(drop)
+    job.with_n_clusters(k..=k).with_destination(out).outcome(&cx).map(|outcome| outcome.files)
 }
 
 /// What the file itself says that it is about.

@@ -1,6 +1,5 @@
 //! Stored models of every kind, opened and applied as `levelset transform` does.
 
-use levelset::internal::MemoryFolder;
 use levelset::io::Contents;
 use levelset::{Random, StoredModel, TrainedModel, TransformJob};
 
@@ -33,8 +32,6 @@ pub fn check(file: &[u8]) {
     };
     let rows = in_memory("rows.csv", [row(0.3), row(-40.0)].concat());
     let data = model.featurizer().map_or(rows, |_| sample("trajectory/frames.xyz").into());
-    let output = |name: &str| format!("{}/{name}", MemoryFolder::DESTINATION);
-    let job = TransformJob::new(stored, data, output("rows.csv"));
-    let _ =
-        MemoryFolder::enter(|| job.with_jacobian(output("slopes.npy")).run(&levelset::context()));
+    let job = TransformJob::new(stored, data, "rows.csv").with_jacobian("slopes.npy");
+    let _ = job.outcome(&levelset::context());
 }

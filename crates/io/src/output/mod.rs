@@ -1,6 +1,7 @@
 //! Writes a set of files, all or none.
 
 mod earlier;
+mod file;
 mod hidden;
 mod swap;
 pub(crate) mod table;
@@ -9,19 +10,19 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use levelset_core::{Error, Matrix, Points, Result, View, Within, with_points};
 use ndarray::ArrayViewD;
-use npyz::WriterBuilder;
+
 use serde::Serialize;
 use tempfile::NamedTempFile;
 
 use self::earlier::{Earlier, RESULT, seal};
+pub use self::file::OutputFile;
+use self::file::write_npy;
 use self::swap::{Staged, swap};
-use crate::memory::{self, MemoryFolder};
 use crate::source::split_member;
-use crate::{Contents, Input, TextColumn};
+use crate::{Input, TextColumn};
 
 /// Files that appear together on [`commit`](Self::commit), or not at all.
 ///
@@ -31,10 +32,9 @@ use crate::{Contents, Input, TextColumn};
 pub struct Output {
     inputs: Vec<PathBuf>,
     planned: Vec<PathBuf>,
-    /// Of the files staged on disk and in memory.
-    paths: Vec<PathBuf>,
+
     staged: Vec<Staged>,
-    in_memory: MemoryFolder,
+
     keep_earlier: bool,
     is_sealed: bool,
     /// Outermost first.
@@ -69,9 +69,6 @@ impl Output {
 
     /// Fails if `path` cannot be written. It leaves nothing behind, so call it before long work.
     pub fn plan(&mut self, path: &Path) -> Result<()> {
-        if memory::destined(path).is_some() {
-            return Ok(());
-        }
         self.check(path)?;
         let tried = |other: &PathBuf| other.parent() == path.parent() && !other.is_symlink();
         if path.is_symlink() || !self.planned.iter().any(tried) {
@@ -111,8 +108,8 @@ impl Output {
     }
 
     /// The files staged so far, in order.
-    pub fn paths(&self) -> &[PathBuf] {
-        &self.paths
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.staged.iter().map(|staged| &staged.path)
     }
 
     /// Makes [`commit`](Self::commit) keep what it replaces, which may be better than what is staged.
@@ -138,9 +135,19 @@ impl Output {
         })
     }
 
-    /// Stages `value` as JSON without indentation, which suits long arrays of numbers.
-    pub fn compact_json(&mut self, path: &Path, value: &impl Serialize) -> Result<()> {
-        self.stage(path, |file| Ok(serde_json::to_writer(file, value)?))
+    /// Stages `file`.
+    pub fn add(&mut self, path: &Path, file: &OutputFile) -> Result<()> {
+        let is_array =
+            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
+        match file {
+            OutputFile::Table { values, .. } if is_array => {
+                self.npy(path, values.view().into_dyn())
+            }
+            OutputFile::Table { identifiers, names, values } => {
+                self.csv(path, identifiers, names, values.view())
+            }
+            OutputFile::Bytes(write) => self.stage(path, |file| write(file)),
+        }
     }
 
     /// Stages a CSV table: the `identifiers`, then `values` under `names`. If `values` has no
@@ -159,15 +166,6 @@ impl Output {
         let no_numbers = no_numbers.map(|column| Matrix::zeros((column.cells.len(), 0)));
         let values = no_numbers.as_ref().map_or(values.view(), |none| none.view());
         table::check(identifiers, names, values).within(path.display())?;
-        if let Some(name) = memory::destined(path) {
-            let (identifiers, names) = (identifiers.to_vec(), names.to_vec());
-            self.hold(
-                path,
-                name,
-                Contents::Table { identifiers, names, values: values.to_owned() },
-            );
-            return Ok(());
-        }
         self.stage(path, |file| table::write(file, identifiers, names, values))
     }
 
@@ -212,7 +210,7 @@ impl Output {
             kept = swap(home, std::mem::take(&mut self.staged), &earlier)?;
         }
         self.created_folders.clear();
-        memory::commit(std::mem::take(&mut self.in_memory));
+
         Ok(kept)
     }
 
@@ -229,23 +227,12 @@ impl Output {
         self.commit().map(drop)
     }
 
-    fn hold(&mut self, path: &Path, name: String, contents: Contents) {
-        self.in_memory = std::mem::take(&mut self.in_memory).with(name, contents);
-        self.paths.push(path.to_owned());
-    }
-
     fn stage(
         &mut self,
         path: &Path,
         write: impl FnOnce(&mut Writer) -> io::Result<()>,
     ) -> Result<()> {
         let failed = |error| unwritable(path, error);
-        if let Some(name) = memory::destined(path) {
-            let mut bytes = Vec::new();
-            write_buffered(&mut bytes, write).map_err(failed)?;
-            self.hold(path, name, Contents::Bytes(Arc::new(bytes)));
-            return Ok(());
-        }
         self.check(path)?;
         let destination = self.prepare(path).map_err(failed)?;
         // A path through a folder that did not exist, such as `new/../data.csv`, resolves only now.
@@ -256,7 +243,6 @@ impl Output {
         }
         let file = write_beside(&destination, write).map_err(failed)?;
         self.staged.push(Staged { file, path: path.to_owned(), destination });
-        self.paths.push(path.to_owned());
         Ok(())
     }
 
@@ -291,20 +277,6 @@ impl Drop for Output {
     }
 }
 
-fn write_npy<T: npyz::AutoSerialize + Copy>(
-    file: impl Write,
-    array: ArrayViewD<T>,
-) -> io::Result<()> {
-    let shape: Vec<u64> = array.shape().iter().map(|&length| length as u64).collect();
-    let options = npyz::WriteOptions::<T>::new().default_dtype().shape(&shape);
-    let mut writer = options.writer(file).begin_nd()?;
-    match array.as_slice() {
-        Some(values) => writer.extend(values.iter().copied())?,
-        None => writer.extend(array.iter().copied())?,
-    }
-    writer.finish()
-}
-
 fn folder_of(path: &Path) -> &Path {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     folder.unwrap_or(Path::new("."))
@@ -335,22 +307,14 @@ fn write_beside(
     write: impl FnOnce(&mut Writer) -> io::Result<()>,
 ) -> io::Result<NamedTempFile> {
     let staged = hidden::empty_file(folder_of(destination))?;
-    let mut file = staged.as_file();
+    let file = staged.as_file();
     if let Ok(earlier) = fs::metadata(destination) {
         file.set_permissions(earlier.permissions())?;
     }
-    write_buffered(&mut file, write)?;
-    file.sync_all()?;
+    let mut writer = BufWriter::with_capacity(1 << 16, file);
+    write(&mut writer)?;
+    writer.into_inner().map_err(io::IntoInnerError::into_error)?.sync_all()?;
     Ok(staged)
 }
 
-type Writer<'a> = BufWriter<&'a mut dyn Write>;
-
-fn write_buffered(
-    sink: &mut dyn Write,
-    write: impl FnOnce(&mut Writer) -> io::Result<()>,
-) -> io::Result<()> {
-    let mut writer = BufWriter::with_capacity(1 << 16, sink);
-    write(&mut writer)?;
-    writer.flush()
-}
+type Writer<'a> = BufWriter<&'a fs::File>;

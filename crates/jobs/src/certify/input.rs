@@ -1,6 +1,6 @@
 //! A table of points, as every kind of certificate reads it.
 
-use levelset_core::{Context, Error, Result};
+use levelset_core::{Context, Error, Result, Setting, message};
 use levelset_io::{Dataset, Input, feature_names, read_dataset};
 
 use super::scope::{Scope, Selection};
@@ -77,10 +77,10 @@ fn read(
         };
         let mut named = features.iter().zip(data.values.columns()).filter(|own| is_telling(own.0));
         if let Some((name, _)) = named.find(|(_, column)| labels.are(column.view(), &scope.rows)) {
-            let fault = format!(
-                "its column '{name}' holds the labels, which as a feature would certify themselves; name \
-                 the features with --columns"
-            );
+            let fault = message![
+                "its column '{name}' holds the labels, which as a feature would certify themselves; name the features with ",
+                Setting::new("columns")
+            ];
             return Err(Error::input(fault).within(input.display()));
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use levelset_core::{Context, Error, Partition, Result, Within};
+use levelset_core::{Context, Error, Partition, Result, Setting, Within, message};
 use levelset_io::{Input, LabelFile, TextColumn, is_missing, read_labels};
 use ndarray::ArrayView1;
 
@@ -57,11 +57,14 @@ fn places(file: &LabelFile, rows: &Rows, are_nodes: bool) -> Result<Vec<Option<u
     if !rows.drops
         && let Some(row) = places.iter().position(Option::is_none)
     {
-        return Err(Error::input(format!(
-            "{} '{}' has no label; give one label for each, or go on without such rows with \
-             --drop-incomplete",
-            own.name, own.cells[row]
-        )));
+        return Err(Error::input(message![
+            &own.name,
+            " '",
+            &own.cells[row],
+            "' has no label; give one label for each",
+            message![", or go on without such rows with ", Setting::new("drop_incomplete")]
+                .offered()
+        ]));
     }
     let known: HashSet<&String> = own.cells.iter().collect();
     match keys.iter().find(|key| !known.contains(key)) {

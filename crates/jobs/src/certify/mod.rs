@@ -1,6 +1,5 @@
 //! The jobs of `certify` and `verify`.
 
-pub(crate) mod earlier;
 mod graph;
 mod input;
 mod job;

@@ -26,7 +26,7 @@ const FORMAT: Format = Format {
 #[non_exhaustive]
 pub struct CertifyResult {
     #[serde(flatten)]
-    pub(super) stamp: Stamp,
+    pub(crate) stamp: Stamp,
     /// What is proved.
     #[serde(flatten)]
     pub claims: Claims,
@@ -84,7 +84,7 @@ pub struct CertifyResult {
     pub(super) inputs: Inputs,
     /// The files written. Only their names are stored, so that a folder can be moved.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(serialize_with = "crate::destination::by_name")]
+    #[serde(serialize_with = "crate::runner::by_name")]
     pub files: Vec<PathBuf>,
 }
 

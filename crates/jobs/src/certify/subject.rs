@@ -1,6 +1,6 @@
 //! What is clustered: points or a graph, read the same way by `certify` and by `verify`.
 
-use levelset_core::{Context, Error, Matrix, Result, Within};
+use levelset_core::{Context, Error, Matrix, Message, Result, Setting, Within, message};
 use levelset_explain::Featurizer;
 use levelset_io::Input;
 use levelset_validate::analysis::{Criterion, GraphCorrelation};
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::graph::{Asymmetry, Graph};
 use super::input::{Table, read_features};
 use super::scope::{Scope, Selection};
-use crate::job::{Rows, features_sentence};
+use crate::job::{Rows, features_sentence, messages};
 use crate::molecule::{TrajectoryOptions, is_trajectory};
 
 /// How a file becomes a loss. A certificate records it.
@@ -45,7 +45,7 @@ pub(super) struct Subject {
     pub(super) featurizer: Option<Featurizer>,
     /// What the points or the weights are, as a sentence.
     pub(super) description: String,
-    pub(super) notes: Vec<String>,
+    pub(super) notes: Vec<Message>,
 }
 
 impl Reading {
@@ -61,7 +61,7 @@ impl Reading {
             let scope =
                 selection.apply(Rows::new(input.name(), x.nrows(), selection.drops()), None, cx)?;
             let x = scope.rows.keep(x);
-            notes.extend(scope.notes());
+            notes.extend(messages(scope.notes()));
             let (criterion, features) = (
                 self.sum_of_squares(x, selection).within(input.display())?,
                 Some(featurizer.names()),
@@ -109,7 +109,7 @@ impl Reading {
             features: None,
             featurizer: None,
             description: weights,
-            notes,
+            notes: messages(notes),
         })
     }
 
@@ -118,9 +118,12 @@ impl Reading {
         input: &Input,
         stored: Option<Featurizer>,
         cx: &Context,
-    ) -> Result<Option<(Featurizer, Matrix, Vec<String>)>> {
+    ) -> Result<Option<(Featurizer, Matrix, Vec<Message>)>> {
         if self.criterion != CriterionName::Kmeans && (stored.is_some() || is_trajectory(input)) {
-            return Err(Error::input("a trajectory is not a graph; leave out --graph"));
+            return Err(Error::input(message![
+                "a trajectory is not a graph; leave out ",
+                Setting::new("graph")
+            ]));
         }
         let Some(featurizer) = stored else {
             return self.trajectory.features(input, &self.columns, cx);
@@ -151,7 +154,7 @@ impl Reading {
             features: Some(features),
             featurizer: None,
             description,
-            notes: data.notes,
+            notes: messages(data.notes),
         })
     }
 }

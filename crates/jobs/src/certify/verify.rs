@@ -1,10 +1,12 @@
 //! `certificate.json`, and its check against a data file.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use levelset_core::{Context, Error, Message, Partition, Result};
+use derive_setters::Setters;
+use levelset_core::{Context, Error, Message, Partition, Result, Setting, message};
 use levelset_explain::Featurizer;
-use levelset_io::{Input, Output};
+use levelset_io::{Input, OutputFile};
 use levelset_report::{Document, Paragraph};
 use levelset_validate::certificate::{Certificate, Claims};
 use serde::de::DeserializeOwned;
@@ -15,11 +17,11 @@ use super::scope::{LeftOut, Recorded, Scope, Selection};
 use super::subject::{Reading, Subject};
 use super::summary::{Terms, statement};
 use super::{network, population};
-use crate::Destination;
 use crate::format::{Format, Stamp};
-use crate::job::start_reading;
 use crate::job::summary::Summarized;
+use crate::job::{DataOptions, messages};
 use crate::molecule::is_trajectory;
+use crate::runner::{Destination, Job, JobResult, Outcome, Run};
 
 const FORMAT: Format = Format {
     name: "levelset-certificate",
@@ -53,43 +55,61 @@ struct File {
     certificate: Certificate,
 }
 
-/// Stages a `certificate.json`.
-pub(super) fn write(
-    output: &mut Output,
-    path: &Path,
+/// A `certificate.json`.
+pub(super) fn file(
     certificate: Certificate,
-    reading: &Reading,
+    reading: Reading,
     subject: &Subject,
-    names: &[String],
-) -> Result<()> {
-    output.compact_json(
-        path,
-        &File {
-            stamp: FORMAT.stamp(),
-            reading: reading.clone(),
-            features: subject
-                .features
-                .clone()
-                .filter(|_| subject.featurizer.is_none())
-                .unwrap_or_default(),
-            featurizer: subject.featurizer.clone(),
-            complete_rows_only: subject.scope.left_out.clone(),
-            cluster_names: names.to_vec(),
-            certificate,
-        },
-    )
+    cluster_names: Vec<String>,
+) -> OutputFile {
+    OutputFile::json(File {
+        stamp: FORMAT.stamp(),
+        reading,
+        features: subject
+            .features
+            .clone()
+            .filter(|_| subject.featurizer.is_none())
+            .unwrap_or_default(),
+        featurizer: subject.featurizer.clone(),
+        complete_rows_only: subject.scope.left_out.clone(),
+        cluster_names,
+        certificate,
+    })
 }
 
-/// Checks a `certificate.json` of this or any earlier release against a data file.
-#[derive(Debug, Clone)]
+/// Checks a `certificate.json` of this or any earlier release against data. One that fails is a result, not an error.
+///
+/// Columns that are named replace those that the certificate names. The rows that it lists as incomplete are
+/// dropped in any case.
+#[derive(Debug, Clone, Default, Setters)]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct VerifyJob {
+    /// A certificate.json.
+    #[setters(skip)]
     certificate: Input,
+    /// The data or the edges that it is about.
+    #[setters(skip)]
     pub(super) data: Input,
+    /// Also checks that it is about these labels.
+    #[setters(into, strip_option)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     labels: Option<Input>,
-    pub(super) columns: Vec<String>,
-    drop_incomplete: bool,
+    /// A PDB, GRO or XYZ file that names a trajectory's atoms. XTC and DCD need one.
+    #[setters(into, strip_option)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     topology: Option<Input>,
-    destination: Option<Destination>,
+    /// Accepted for symmetry with certify. The certificate says whether the data is a graph.
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(long, hide = true))]
+    #[allow(dead_code, reason = "it changes nothing")]
+    graph: bool,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) reading: DataOptions,
+    /// Where the results are written.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) destination: Destination,
 }
 
 /// Whether a certificate holds. It displays as a summary in words.
@@ -105,7 +125,7 @@ pub struct VerifyResult {
     /// The clustering was proved to be the unique optimum.
     pub optimal: bool,
     /// What was proved, or why the certificate is rejected.
-    pub statement: String,
+    pub statement: Message,
     /// All that was proved of a clustering. A population's certificate has only `epsilon`.
     pub claims: Option<Claims>,
     /// The rows of the file that nothing was proved of, since they are incomplete.
@@ -120,88 +140,45 @@ pub struct VerifyResult {
 #[derive(Default)]
 pub(super) struct Proved {
     pub(super) epsilon: Option<f64>,
-    pub(super) statement: String,
+    pub(super) statement: Message,
     pub(super) claims: Option<Claims>,
     pub(super) dropped_rows: Vec<usize>,
-    pub(super) notes: Vec<String>,
+    pub(super) notes: Vec<Message>,
 }
 
 /// Data that opens but cannot be read as the certificate says is not what it is about.
 pub(super) fn unreadable(error: Error) -> Error {
     match error {
         Error::Io { .. } | Error::Cancelled => error,
-        _ => Error::Rejected(format!("the data cannot be what it is about: {error}")),
+        _ => Error::Rejected(message!["the data cannot be what it is about: ", error.message()]),
     }
 }
 
 fn other_labels(labels: &Input) -> Error {
-    Error::Rejected(format!("it is about other labels than those in {}", labels.display()))
+    Error::Rejected(format!("it is about other labels than those in {}", labels.display()).into())
 }
 
 impl VerifyJob {
     /// A job on these two files.
     pub fn new(certificate: impl Into<Input>, data: impl Into<Input>) -> Self {
-        Self {
-            certificate: certificate.into(),
-            data: data.into(),
-            labels: None,
-            columns: Vec::new(),
-            drop_incomplete: false,
-            topology: None,
-            destination: None,
-        }
-    }
-
-    /// Also checks that the certified clustering is the one in this label file.
-    #[must_use]
-    pub fn with_labels(mut self, input: impl Into<Input>) -> Self {
-        self.labels = Some(input.into());
-        self
-    }
-
-    /// Reads these columns, in place of those that the certificate names.
-    #[must_use]
-    pub fn with_columns(mut self, columns: Vec<String>) -> Self {
-        self.columns = columns;
-        self
-    }
-
-    /// Drops the data's incomplete rows even if the certificate lists none, as when it was made from a
-    /// file without them. The rows that a certificate does list are dropped in any case.
-    #[must_use]
-    pub fn with_drop_incomplete(mut self, drop_incomplete: bool) -> Self {
-        self.drop_incomplete = drop_incomplete;
-        self
-    }
-
-    /// Names a trajectory's atoms by this file. XTC and DCD need one.
-    #[must_use]
-    pub fn with_topology(mut self, input: impl Into<Input>) -> Self {
-        self.topology = Some(input.into());
-        self
-    }
-
-    /// Writes `result.json`.
-    #[must_use]
-    pub fn with_destination(mut self, destination: Destination) -> Self {
-        self.destination = Some(destination);
-        self
+        Self { certificate: certificate.into(), data: data.into(), ..Self::default() }
     }
 
     /// The certificate, which has passed its format's check.
     pub(super) fn open<T: DeserializeOwned>(&self) -> Result<T> {
-        levelset_io::read_json(&self.certificate)
-            .map_err(|error| Error::Rejected(error.to_string()))
+        levelset_io::read_json(&self.certificate).map_err(|error| Error::Rejected(error.message()))
     }
 
     /// The data cannot show that a row had no label, so without the labels any row could be left out.
     pub(super) fn selection<'a>(&self, recorded: Recorded<'a>) -> Result<Selection<'a>> {
         if recorded.left_out.has_unlabelled() && self.labels.is_none() {
-            let fault = "it leaves out rows or nodes as having no label, which the data cannot show; \
-                         give the label file with --labels";
-            return Err(Error::Rejected(fault.into()));
+            let fault = message![
+                "it leaves out rows or nodes as having no label, which the data cannot show; give the label file with ",
+                Setting::new("labels")
+            ];
+            return Err(Error::Rejected(fault));
         }
-        Ok(Selection::recorded(self.drop_incomplete, recorded))
+        Ok(Selection::recorded(self.reading.drop_incomplete, recorded))
     }
 
     /// Adds to `proved` which rows and whose clustering were `certified`, and returns the names of the
@@ -213,11 +190,14 @@ impl VerifyJob {
         scope: &Scope,
         cx: &Context,
     ) -> Result<Vec<String>> {
-        proved.statement += &scope.caveat();
+        proved.statement.push(scope.caveat());
         proved.dropped_rows = scope.dropped_rows();
         let Some(path) = &self.labels else {
-            proved.statement +=
-                " The clustering is the certificate's own; --labels compares it with a label file.";
+            proved.statement.push(message![
+                " The clustering is the certificate's own; ",
+                Setting::new("labels"),
+                " compares it with a label file."
+            ]);
             return Ok(Vec::new());
         };
         let labels = Labels::read(path, &scope.rows, scope.edges.is_some(), cx)?;
@@ -226,13 +206,12 @@ impl VerifyJob {
         let Some((_, names)) = given.filter(|given| given.0 == Partition::of(certified).0) else {
             return Err(other_labels(path));
         };
-        proved.statement += &format!(" The clustering is the one in {}.", path.display());
-        proved.notes.extend(labels.notes);
+        proved.statement.push(format!(" The clustering is the one in {}.", path.display()));
+        proved.notes.extend(messages(labels.notes));
         Ok(names)
     }
 
     fn proved(&self, cx: &Context) -> Result<Proved> {
-        start_reading(cx)?;
         let path = &self.certificate;
         match FORMAT.check(path) {
             Ok(()) => self.proved_of_loss(cx),
@@ -256,12 +235,12 @@ impl VerifyJob {
             cluster_names,
             complete_rows_only,
         } = self.open()?;
-        if !self.columns.is_empty() {
-            reading.columns.clone_from(&self.columns);
+        if !self.reading.columns.is_empty() {
+            reading.columns.clone_from(&self.reading.columns);
         }
         if self.data.is_stored() && featurizer.is_some() != is_trajectory(&self.data) {
             let kind = if featurizer.is_some() { "a trajectory" } else { "a table" };
-            return Err(Error::Rejected(format!("it is about {kind}, which the data is not")));
+            return Err(Error::Rejected(message!["it is about {kind}, which the data is not"]));
         }
         reading.trajectory.topology.clone_from(&self.topology);
         let selection = self.selection(Recorded {
@@ -292,7 +271,7 @@ impl VerifyJob {
         let names_matter = !claims.clusters.is_empty();
         let mut proved = Proved {
             epsilon: claims.bound.epsilon,
-            statement: sentence,
+            statement: sentence.into(),
             claims: Some(claims),
             notes: subject.notes,
             ..Proved::default()
@@ -308,33 +287,46 @@ impl VerifyJob {
             _ => Ok(proved),
         }
     }
+}
 
-    /// Proves the claims again. A certificate that fails is a result, not an error.
-    pub fn run(&self, cx: &Context) -> Result<VerifyResult> {
-        let to = self.destination.clone().map(|to| to.with_report(false));
-        let inputs = [&self.certificate, &self.data].into_iter();
-        let inputs = inputs.chain(&self.labels).chain(&self.topology);
-        let output = Destination::prepare(to.as_ref(), inputs, &[])?;
+impl Job for VerifyJob {
+    type Result = VerifyResult;
+
+    const HAS_REPORT: bool = false;
+
+    fn inputs(&self) -> Vec<&Input> {
+        [&self.certificate, &self.data]
+            .into_iter()
+            .chain(&self.labels)
+            .chain(&self.topology)
+            .collect()
+    }
+
+    fn check(&self) -> Result<()> {
         // A check must not displace what it checks.
-        if let Some(path) = to.as_ref().map(|to| to.file("result.json"))
-            && path.exists()
-            && RESULT.check(&path).is_err()
-        {
-            let fault = "it is the result of another command; choose another folder";
-            return Err(Error::input(fault).within(path.display()));
+        match self.destination.path("result.json") {
+            Some(path) if path.exists() && RESULT.check(&Input::from(&path)).is_err() => {
+                Err(Error::input("it is the result of another command; choose another folder")
+                    .within(path.display()))
+            }
+            _ => Ok(()),
         }
+    }
+
+    fn compute(&self, _: &mut Run, cx: &Context) -> Result<Outcome<VerifyResult>> {
         let (valid, Proved { epsilon, statement, claims, dropped_rows, notes }) = match self
             .proved(cx)
         {
             Ok(proved) => (true, proved),
             Err(Error::Rejected(reason)) => {
-                let statement = format!("{} is rejected: {reason}.", self.certificate.display());
+                let statement =
+                    message![self.certificate.display().to_string(), " is rejected: ", reason, "."];
                 (false, Proved { statement, ..Proved::default() })
             }
             Err(error) => return Err(error),
         };
         let optimal = claims.as_ref().is_some_and(|claims| claims.bound.optimal);
-        let mut result = VerifyResult {
+        let result = VerifyResult {
             stamp: RESULT.stamp(),
             valid,
             epsilon,
@@ -342,12 +334,23 @@ impl VerifyJob {
             statement,
             claims,
             dropped_rows,
-            notes: notes.iter().map(Message::from).collect(),
+            notes,
         };
-        if let Some(to) = to {
-            to.save(output, &result, || Ok(Document::default()), cx)?.record(&mut result.stamp);
-        }
-        Ok(result)
+        Ok(Outcome::new(result))
+    }
+}
+
+impl JobResult for VerifyResult {
+    /// It has no file but itself.
+    fn list_files(&mut self, _: Vec<PathBuf>) {}
+
+    /// Its folder may hold the files that it checked, which need no note.
+    fn record(&mut self, digests: BTreeMap<String, String>, _: Vec<Message>) {
+        self.stamp.sha256 = digests;
+    }
+
+    fn is_rejection(&self) -> bool {
+        !self.valid
     }
 }
 

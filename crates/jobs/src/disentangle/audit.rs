@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use derive_setters::Setters;
 use levelset_core::{Context, Message, Result, Within};
 use levelset_disentangle::TableAudit;
 use levelset_io::Input;
 use serde::{Deserialize, Serialize};
 
 use super::depends::DependsFile;
-use crate::Destination;
 use crate::format::{Format, Stamp};
+use crate::runner::{Destination, Job, Outcome, Run, file_name};
 
 const FORMAT: Format = Format {
     name: "levelset-audit-result",
@@ -18,10 +19,17 @@ const FORMAT: Format = Format {
 };
 
 /// Audits a dependency table's file. Each row counts as one output, and no model is opened.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default, Setters)]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct AuditJob {
+    /// A table with the header `model,FACTOR,...` and a row of 0s and 1s for each model.
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(value_name = "TABLE"))]
     depends: Input,
-    destination: Option<Destination>,
+    /// Where the results are written.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) destination: Destination,
 }
 
 /// What a table identifies. It displays as a summary in words.
@@ -29,7 +37,7 @@ pub struct AuditJob {
 #[non_exhaustive]
 pub struct AuditResult {
     #[serde(flatten)]
-    stamp: Stamp,
+    pub(crate) stamp: Stamp,
     /// The audit.
     #[serde(flatten)]
     pub audit: TableAudit,
@@ -38,37 +46,32 @@ pub struct AuditResult {
     pub notes: Vec<Message>,
     /// The files written. Only their names are stored, so that a folder can be moved.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(serialize_with = "crate::destination::by_name")]
+    #[serde(serialize_with = "crate::runner::by_name")]
     pub files: Vec<PathBuf>,
 }
 
 impl AuditJob {
     /// A job on the table `depends`.
     pub fn new(depends: impl Into<Input>) -> Self {
-        Self { depends: depends.into(), destination: None }
+        Self { depends: depends.into(), ..Self::default() }
+    }
+}
+
+impl Job for AuditJob {
+    type Result = AuditResult;
+
+    fn inputs(&self) -> Vec<&Input> {
+        vec![&self.depends]
     }
 
-    /// Writes the result and the report.
-    #[must_use]
-    pub fn with_destination(mut self, destination: Destination) -> Self {
-        self.destination = Some(destination);
-        self
-    }
-
-    /// Reads the table and audits it.
-    pub fn run(&self, cx: &Context) -> Result<AuditResult> {
-        let to = self.destination.as_ref();
-        let output = Destination::prepare(to, [&self.depends], &[])?;
+    fn compute(&self, run: &mut Run, cx: &Context) -> Result<Outcome<AuditResult>> {
         let table = DependsFile::read(&self.depends, cx)?.table;
         let audit = table.audit().within(self.depends.display())?;
-        let files = to.iter().flat_map(|to| to.files(&output)).collect();
-        let mut result = AuditResult { stamp: FORMAT.stamp(), audit, notes: Vec::new(), files };
-        if let Some(to) = to {
-            let name = self.depends.name().file_name().unwrap_or_default().to_string_lossy();
-            let page = || super::page::of_audit(&result, &name, &table);
-            result.notes = to.save(output, &result, page, cx)?.record(&mut result.stamp);
-        }
-        Ok(result)
+        let result =
+            AuditResult { stamp: FORMAT.stamp(), audit, notes: Vec::new(), files: Vec::new() };
+        let report =
+            run.report(|| super::page::of_audit(&result, &file_name(self.depends.name()), &table))?;
+        Ok(Outcome { report, ..Outcome::new(result) })
     }
 }
 

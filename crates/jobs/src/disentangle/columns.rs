@@ -5,9 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use levelset_core::{Context, Error, Result, Within};
 use levelset_disentangle::Model;
 use levelset_io::{Dataset, Input, ReadOptions, read_dataset};
+use levelset_models::feeding::{columns_for, may_pick_columns, order_note};
 use levelset_models::{Formula, NamedInput, OnnxModel, Selection, list_names};
 
-use crate::feeding::{columns_for, may_pick_columns, narrowed, order_note};
+use crate::job::narrowed;
 
 /// A model that the table names, before it is given its columns.
 pub(super) struct Reader {

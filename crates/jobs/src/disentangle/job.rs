@@ -1,6 +1,7 @@
 //! The main job, from files to files.
 
-use levelset_core::{Context, Error, Event, Representation, Result};
+use derive_setters::Setters;
+use levelset_core::{Context, Error, Representation, Result};
 use levelset_disentangle::Disentangler;
 use levelset_io::Input;
 
@@ -8,104 +9,90 @@ use super::depends::DependsFile;
 use super::labels::Labels;
 use super::result::{DisentangleResult, FORMAT, Inputs};
 use super::sources::{Sources, from_models, from_predictions};
-use crate::Destination;
-use crate::job::{Rows, data_options, drop_incomplete_setter, side_options, start_reading};
-use crate::stored::{check_room_for, write_factors};
+use crate::job::{DataOptions, Rows, blamed, side_options, with_gap_named};
+use crate::runner::{Destination, Job, Outcome, Run};
+use crate::stored::{check_room_for, factors_file};
 
 /// Recovers the factors of a dependency table from files. `docs/disentangle.md` describes them.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default, Setters)]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct DisentangleJob {
+    /// The rows that the models read: a table or an array. Beside predictions, it only supplies identifiers.
+    #[setters(into, strip_option)]
     data: Option<Input>,
-    predictions: Option<Input>,
+    /// A table with the header `model,FACTOR,...`. Each row has an .onnx file (relative to the table), a formula or
+    /// a column of predictions, then 0 or 1 for each factor.
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "TABLE"))]
     depends: Input,
-    columns: Vec<String>,
-    drop_incomplete: bool,
+    /// Takes the models' outputs from this table, in place of model files. Without a file, the data holds them.
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    predictions: Option<Option<Input>>,
+    /// Recovers this factor as an angle, in radians unless a period is given.
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME[=PERIOD]", value_parser = crate::request::values::period, value_delimiter = ','))]
+    periodic: Vec<(String, f64)>,
+    /// Scores the result against these true factors. The fit never sees them.
+    #[setters(into, strip_option)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     truth: Option<Input>,
-    calibration: Option<Input>,
+    /// Takes sign, units and an error from a few labelled rows, with the columns `row,FACTOR,...`.
+    #[setters(into, strip_option)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    calibrate: Option<Input>,
+    /// How the factors are fitted.
+    #[cfg_attr(feature = "cli", command(flatten))]
     settings: Disentangler,
-    destination: Option<Destination>,
+    /// Says that the default is wanted.
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(long, hide = true, conflicts_with = "second_opinion"))]
+    #[allow(dead_code, reason = "it changes nothing")]
+    no_second_opinion: bool,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) reading: DataOptions,
+    /// Where the results are written.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) destination: Destination,
 }
 
 impl DisentangleJob {
     /// A job on the table `depends`. It also needs data or predictions.
     pub fn new(depends: impl Into<Input>) -> Self {
-        Self {
-            data: None,
-            predictions: None,
-            depends: depends.into(),
-            columns: Vec::new(),
-            drop_incomplete: false,
-            truth: None,
-            calibration: None,
-            settings: Disentangler::default(),
-            destination: None,
-        }
+        Self { depends: depends.into(), ..Self::default() }
     }
 
-    /// The rows that the table's models read. Beside predictions, it only supplies identifiers.
+    /// Takes the models' outputs from this table, whose columns `depends` then names.
     #[must_use]
-    pub fn with_data(mut self, input: impl Into<Input>) -> Self {
-        self.data = Some(input.into());
-        self
+    pub fn with_predictions(self, input: impl Into<Input>) -> Self {
+        Self { predictions: Some(Some(input.into())), ..self }
     }
 
-    /// The models' outputs, whose columns the table then names.
-    #[must_use]
-    pub fn with_predictions(mut self, input: impl Into<Input>) -> Self {
-        self.predictions = Some(input.into());
-        self
+    fn predictions(&self) -> Option<&Input> {
+        self.predictions.as_ref()?.as_ref().or(self.data.as_ref())
     }
 
-    /// Reads only these columns, in this order.
-    #[must_use]
-    pub fn with_columns(mut self, columns: Vec<String>) -> Self {
-        self.columns = columns;
-        self
-    }
-
-    drop_incomplete_setter!(drop_incomplete);
-
-    /// Scores the result against the true factors in this file. The fit never sees them.
-    #[must_use]
-    pub fn with_truth(mut self, input: impl Into<Input>) -> Self {
-        self.truth = Some(input.into());
-        self
-    }
-
-    /// Takes sign and units from the labelled rows in this file.
-    #[must_use]
-    pub fn with_calibrate(mut self, input: impl Into<Input>) -> Self {
-        self.calibration = Some(input.into());
-        self
-    }
-
-    /// Fits with these settings.
-    #[must_use]
-    pub fn with_settings(mut self, settings: Disentangler) -> Self {
-        self.settings = settings;
-        self
-    }
-
-    /// Writes the factors, the model, the result and the report.
-    #[must_use]
-    pub fn with_destination(mut self, destination: Destination) -> Self {
-        self.destination = Some(destination);
-        self
+    fn settings(&self) -> Disentangler {
+        let mut settings = self.settings.clone();
+        settings.periodic.extend(self.periodic.iter().cloned());
+        settings
     }
 
     /// The tasks and their data, and the rows of the file that the data came from.
     fn sources(&self, depends: &DependsFile, cx: &Context) -> Result<(Sources, Rows)> {
-        let options = data_options(&self.columns, self.drop_incomplete);
-        let (input, mut sources) = match (&self.predictions, &self.data) {
+        let options = self.reading.for_reader();
+        let (input, mut sources) = match (self.predictions(), &self.data) {
             (Some(input), _) => (input, from_predictions(depends, input, options, cx)?),
             (None, Some(input)) => {
-                (input, from_models(depends, input, options, &self.columns, cx)?)
+                (input, from_models(depends, input, options, &self.reading.columns, cx)?)
             }
             (None, None) => {
                 return Err(Error::input("give a data file, or a table of predictions"));
             }
         };
-        let mut rows = Rows::of(input.name(), &mut sources.data, self.drop_incomplete)?;
+        let mut rows = Rows::of(input.name(), &mut sources.data, self.reading.drop_incomplete)?;
         if let Some(data) = self.data.as_ref().filter(|&data| data != input) {
             let mut data = rows.read_beside(data, &side_options(&[]).with_text_sufficient(), cx)?;
             data.identifiers.retain(|new| rows.identifiers.iter().all(|own| own.name != new.name));
@@ -113,41 +100,57 @@ impl DisentangleJob {
         }
         Ok((sources, rows))
     }
+}
 
-    /// Reads, fits, audits and writes. On any error nothing is written.
-    pub fn run(&self, cx: &Context) -> Result<DisentangleResult> {
-        let inputs = [&self.data, &self.predictions, &self.truth, &self.calibration];
-        let inputs = inputs.into_iter().flatten().chain([&self.depends]);
-        let mut output =
-            Destination::prepare(self.destination.as_ref(), inputs, &["factors", "model.json"])?;
-        start_reading(cx)?;
+impl Job for DisentangleJob {
+    type Result = DisentangleResult;
+
+    const FILES: &[&str] = &["factors", "model.json"];
+
+    fn inputs(&self) -> Vec<&Input> {
+        [
+            self.data.as_ref(),
+            self.predictions(),
+            self.truth.as_ref(),
+            self.calibrate.as_ref(),
+            Some(&self.depends),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+
+    fn compute(&self, run: &mut Run, cx: &Context) -> Result<Outcome<DisentangleResult>> {
+        let settings = self.settings();
         let depends = DependsFile::read(&self.depends, cx)?;
         let (Sources { tasks, mut data, files }, mut rows) = self.sources(&depends, cx)?;
-        output.protect(&files)?;
-        self.destination.iter().try_for_each(|_| check_room_for(&files))?;
+        run.protect(&files)?;
+        if run.wants_files {
+            check_room_for(&files)?;
+        }
         let labels = |input: &Option<Input>| {
             input
                 .as_ref()
                 .map(|input| Labels::read(input, &rows, &depends.table.factors, cx))
                 .transpose()
         };
-        let (truth, calibration) = (labels(&self.truth)?, labels(&self.calibration)?);
+        let (truth, calibration) = (labels(&self.truth)?, labels(&self.calibrate)?);
         // Only a few rows are meant to have a label for calibration, so its gaps drop nothing.
-        if let Some(truth) = truth.as_ref().filter(|_| self.drop_incomplete) {
+        if let Some(truth) = truth.as_ref().filter(|_| self.reading.drop_incomplete) {
             rows.drop_rows(truth.gaps.iter().copied())?;
         }
-        let [truth, calibration] = [truth, calibration].map(|own| own.map(|own| own.kept(&rows)));
+        let [truth, calibration] =
+            [truth, calibration].map(|given| given.map(|labels| labels.kept(&rows)));
         data.values = rows.keep(data.values);
         data.notes.extend(truth.iter().flat_map(|truth| truth.notes.clone()).chain(rows.note()));
 
+        run.compute_on(&rows);
         let files = format!("{} with {}", rows.path().display(), self.depends.display());
-        let mut fit =
-            self.settings.fit(data.values.view(), &tasks, cx).map_err(|error| match error {
-                Error::Parameter { .. } => error,
-                _ => rows.explained(error, data.values.view()).within(&files),
-            })?;
+        let mut fit = settings
+            .fit(data.values.view(), &tasks, cx)
+            .map_err(|error| blamed(with_gap_named(error, data.values.view()), &files))?;
         if let Some(labels) = &calibration {
-            labels.calibrate(&mut fit, &self.settings, cx)?;
+            labels.calibrate(&mut fit, &settings, cx)?;
             fit.findings.notes.extend(labels.notes.iter().map(Into::into));
         }
         fit.findings.notes.splice(0..0, data.notes.iter().map(Into::into));
@@ -158,36 +161,30 @@ impl DisentangleJob {
             dropped_rows: rows.dropped().to_vec(),
             truth: truth
                 .as_ref()
-                .map(|truth| truth.score(&fit, &data, &self.settings, cx))
+                .map(|truth| truth.score(&fit, &data, &settings, cx))
                 .transpose()?,
-            settings: self.settings.clone(),
+            settings,
             backend: cx.backend().name().to_owned(),
             inputs: Inputs {
                 data: shown(&self.data),
-                predictions: shown(&self.predictions),
+                predictions: self.predictions().map(|input| input.display().to_string()),
                 depends: self.depends.display().to_string(),
                 truth: shown(&self.truth),
-                calibrate: shown(&self.calibration),
+                calibrate: shown(&self.calibrate),
                 columns: data.names.clone(),
             },
             files: Vec::new(),
         };
         rows.renumber(&mut result.findings.incomplete_rows);
-        let Some(to) = &self.destination else { return Ok(result) };
-
-        cx.step(Event::new("writing", 0, 1))?;
-        rows.write(&mut output, &to.table("factors"), fit.model.names(), fit.values.view())?;
-        write_factors(
-            &mut output,
-            &to.file("model.json"),
-            &fit.model.without_code(),
-            data.names.as_deref(),
-        )?;
-        result.files = to.files(&output);
-        let truth = truth.as_ref().map(|truth| truth.values.view());
-        let page = || super::page::of_factors(&result, &fit, data.values.view(), truth, &rows, cx);
-        let notes = to.save(output, &result, page, cx)?.record(&mut result.stamp);
-        result.findings.notes.extend(notes);
-        Ok(result)
+        let mut outcome = Outcome::new(result);
+        if !run.wants_files {
+            return Ok(outcome);
+        }
+        let (x, truth) = (data.values.view(), truth.as_ref().map(|truth| truth.values.view()));
+        outcome.report =
+            run.report(|| super::page::of_factors(&outcome.result, &fit, x, truth, &rows, cx))?;
+        outcome.add("factors", rows.table(fit.model.names(), fit.values));
+        outcome.add("model.json", factors_file(&fit.model.without_code(), data.names.as_deref()));
+        Ok(outcome)
     }
 }

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 use std::path::PathBuf;
 
-use levelset_core::{Context, Error, Matrix, Result, Within, find_name};
+use levelset_core::{Context, Error, Matrix, Result, Setting, Within, find_name, message};
 use levelset_disentangle::{Disentangler, DisentanglerFit, FactorFindings};
 use levelset_io::{Dataset, Input, read_dataset};
 use levelset_validate::Scoring;
@@ -98,13 +98,19 @@ fn period_of(
     let period = (declared.filter(|&period| period != TAU))
         .or_else(|| [TAU, 360.0].into_iter().find(spans))
         .or(declared.filter(|_| most - least <= TAU));
-    let otherwise = if declared.is_some() { "do not declare it" } else { "--no-detect-periodic" };
+    let otherwise = if declared.is_some() {
+        message!["do not declare it"]
+    } else {
+        Setting::new("detect_periodic").off().into()
+    };
     period.map(Some).ok_or_else(|| {
-        Error::input(format!(
-            "{0} was recovered as an angle, but its labels span neither radians nor degrees; pass \
-             --periodic {0}=PERIOD, or if it is no angle, {otherwise}",
-            factor.name
-        ))
+        Error::input(message![
+            &factor.name,
+            " was recovered as an angle, but its labels span neither radians nor degrees; pass ",
+            Setting::new("periodic").at(format!("{}=PERIOD", factor.name)),
+            ", or if it is no angle, ",
+            otherwise
+        ])
     })
 }
 

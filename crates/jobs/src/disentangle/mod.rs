@@ -7,7 +7,6 @@ mod job;
 mod labels;
 mod page;
 mod result;
-mod selector;
 mod sources;
 mod summary;
 

@@ -12,9 +12,9 @@ use ndarray::{ArrayView1, Axis};
 
 use super::summary::{AUDIT_CAVEAT, angle_advice, factor_list, models, more_models};
 use super::{AuditResult, DisentangleResult, TruthScores};
-use crate::destination::file_name;
 use crate::job::Rows;
 use crate::job::summary::{Summarized, aside, counted, only_if, page, stored_name};
+use crate::runner::file_name;
 
 const PLOTTED_ROWS: usize = 1000;
 /// Plots of one factor against outputs, at most. Those that depend on it come first.

@@ -21,7 +21,7 @@ pub(super) const FORMAT: Format = Format {
 #[non_exhaustive]
 pub struct DisentangleResult {
     #[serde(flatten)]
-    pub(super) stamp: Stamp,
+    pub(crate) stamp: Stamp,
     /// How far to trust each factor.
     #[serde(flatten)]
     pub findings: Findings,
@@ -37,7 +37,7 @@ pub struct DisentangleResult {
     pub(super) inputs: Inputs,
     /// The files written. Only their names are stored, so that a folder can be moved.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(serialize_with = "crate::destination::by_name")]
+    #[serde(serialize_with = "crate::runner::by_name")]
     pub files: Vec<PathBuf>,
 }
 

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Context, Error, Result, TrainedModel, Within, find_name};
+use levelset_core::{Context, Error, Result, Setting, TrainedModel, Within, find_name, message};
+use levelset_disentangle::selector::{self, Group};
 use levelset_disentangle::{Model, Reading, Task, Tasks};
 use levelset_io::{Dataset, Input, ReadOptions, read_dataset};
 use ndarray::Axis;
 
 use super::columns::{Reader, ReaderKind, connect, read_data};
 use super::depends::DependsFile;
-use super::selector::{self, Group};
 use crate::job::{column_names, has_extension};
 use crate::stored::{code, code_goes_by_name, open_onnx};
 
@@ -29,9 +29,10 @@ fn model_file(name: &str, depends: &DependsFile) -> Result<Option<Input>> {
     let file = depends.input.beside(name.replace('\\', "/"));
     let path = file.name();
     if FOREIGN.iter().any(|extension| has_extension(path, extension)) {
-        return Err(Error::input(format!(
-            "{name} is not an ONNX file; export it to ONNX, or pass the models' outputs with --predictions"
-        )));
+        return Err(Error::input(message![
+            "{name} is not an ONNX file; export it to ONNX, or pass the models' outputs with ",
+            Setting::new("predictions")
+        ]));
     }
     if has_extension(path, "onnx") && file.path().is_some_and(|path| !path.exists()) {
         return Err(Error::input(format!(

@@ -1,27 +1,61 @@
 //! The data that is embedded or judged.
 
-use levelset_core::{Context, Csr, Error, Result};
+use derive_setters::Setters;
+use levelset_core::{Context, Csr, Error, Message, Result, Setting, message};
 use levelset_explain::Featurizer;
+use levelset_graph::Distance;
 use levelset_io::{Input, PointTable, feature_names, read_points, read_sparse_table};
 use levelset_manifold::Data;
 use serde::{Deserialize, Serialize};
 
 use crate::DominantColumn;
-use crate::job::{Rows, data_options};
+use crate::job::{DataOptions, Rows, messages};
 use crate::molecule::TrajectoryOptions;
 
-/// Where the data is, and how to read it.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Source {
+/// The distance between rows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
+pub enum RowMetric {
+    /// The usual one.
+    #[default]
+    Euclidean,
+    /// The distance between rows scaled to unit length.
+    Cosine,
+    /// The data is a square matrix of distances, sparse or dense.
+    Precomputed,
+}
+
+/// The data that `embed` and `distortion` read, and what their reports show of it.
+#[derive(Debug, Clone, Default, Setters)]
+#[setters(
+    prefix = "with_",
+    generate_delegates(ty = "super::DistortionJob", field = "source"),
+    generate_delegates(ty = "super::EmbedJob", field = "source")
+)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+pub(super) struct EmbeddedData {
+    /// The rows: a table, an array, a sparse matrix or a trajectory.
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(id = "data", value_name = "DATA"))]
     pub(super) input: Input,
-    pub(super) columns: Vec<String>,
-    pub(super) drop_incomplete: bool,
-    pub(super) precomputed: bool,
-    pub(super) trajectory: TrajectoryOptions,
-    /// Columns of the data, or files with its rows, to colour the report by.
+    /// The distance between rows.
+    #[cfg_attr(feature = "cli", arg(long, value_enum, default_value_t))]
+    pub(super) metric: RowMetric,
+    /// Colours the report by these columns of the data, or by those of a table with its rows, and summarises the
+    /// misplacement by their groups.
+    #[setters(rename = "with_colors")]
+    #[cfg_attr(feature = "cli", arg(long = "color", alias = "colour", value_name = "NAME|FILE"))]
     pub(super) colours: Vec<Input>,
-    /// The same, for its tooltips.
+    /// Shows these columns of the data, or those of a table with its rows, in the report's tooltips.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME|FILE"))]
     pub(super) hover: Vec<Input>,
+    /// How a trajectory is read.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(super) trajectory: TrajectoryOptions,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(super) reading: DataOptions,
 }
 
 /// What a result records of its data.
@@ -41,12 +75,21 @@ pub(super) struct Labelling {
     /// Those names or, without a header, the features' positions in the file.
     pub(super) features: Option<Vec<String>>,
     pub(super) rows: Rows,
-    pub(super) notes: Vec<String>,
+    pub(super) notes: Vec<Message>,
     /// What made the rows, if they are a trajectory's frames.
     pub(super) featurizer: Option<Featurizer>,
 }
 
-impl Source {
+impl EmbeddedData {
+    /// The distance that the metric asks for, or else the `settings`' own.
+    pub(super) fn distance(&self, settings: Distance) -> Distance {
+        if self.metric == RowMetric::Cosine { Distance::Cosine } else { settings }
+    }
+
+    fn is_precomputed(&self) -> bool {
+        self.metric == RowMetric::Precomputed
+    }
+
     /// The files that must not be overwritten.
     pub(super) fn files(&self) -> impl Iterator<Item = &Input> {
         let colours = self.colours.iter().chain(&self.hover).filter(|input| input.is_stored());
@@ -55,12 +98,15 @@ impl Source {
 
     /// Every row of the data. [`Labelling::keep`] then drops those that are incomplete.
     pub(super) fn read(&self, cx: &Context) -> Result<(Data, Labelling)> {
-        let rows = |count| Rows::new(self.input.name(), count, self.drop_incomplete);
+        let rows = |count| Rows::new(self.input.name(), count, self.reading.drop_incomplete);
         if let Some((featurizer, x, notes)) =
-            self.trajectory.features(&self.input, &self.columns, cx)?
+            self.trajectory.features(&self.input, &self.reading.columns, cx)?
         {
-            if self.precomputed {
-                let fault = "a trajectory is not a matrix of distances; leave out --metric";
+            if self.is_precomputed() {
+                let fault = message![
+                    "a trajectory is not a matrix of distances; leave out ",
+                    Setting::new("metric")
+                ];
                 return Err(Error::input(fault).within(self.input.display()));
             }
             let (names, featurizer) = (Some(featurizer.names()), Some(featurizer));
@@ -70,29 +116,36 @@ impl Source {
                 Labelling { features: names.clone(), names, rows, notes, featurizer },
             ));
         }
-        if self.precomputed {
-            if !self.columns.is_empty() {
-                return Err(Error::input(
-                    "a matrix of distances has no columns to pick; leave out --columns",
-                ));
+        if self.is_precomputed() {
+            if !self.reading.columns.is_empty() {
+                return Err(Error::input(message![
+                    "a matrix of distances has no columns to pick; leave out ",
+                    Setting::new("columns")
+                ]));
             }
             let (distances, identifiers, notes) = read_sparse_table(&self.input, cx)?;
             let rows = rows(distances.shape().0).with_table(identifiers, Default::default());
             return Ok((
                 Data::Distances(distances),
-                Labelling { rows, notes, ..Labelling::default() },
+                Labelling { rows, notes: messages(notes), ..Labelling::default() },
             ));
         }
-        let options =
-            data_options(&self.columns, self.drop_incomplete).with_measurements_only(true);
+        let options = self.reading.for_reader().with_measurements_only(true);
         let PointTable { points, names, identifiers, notes, empty_rows, .. } =
             read_points(&self.input, &options, cx)?;
         let view = points.view();
-        let features =
-            Some(feature_names(names.as_deref(), &identifiers, &self.columns, view.ncols()));
+        let features = Some(feature_names(
+            names.as_deref(),
+            &identifiers,
+            &self.reading.columns,
+            view.ncols(),
+        ));
         let mut rows = rows(view.nrows()).with_table(identifiers, empty_rows);
         rows.drop_incomplete(view, names.as_deref())?;
-        Ok((points.into(), Labelling { names, features, rows, notes, featurizer: None }))
+        Ok((
+            points.into(),
+            Labelling { names, features, rows, notes: messages(notes), featurizer: None },
+        ))
     }
 
     pub(super) fn inputs(&self, labelling: &Labelling) -> Inputs {
@@ -101,7 +154,7 @@ impl Source {
         Inputs {
             data,
             features: labelling.features.clone(),
-            precomputed: self.precomputed,
+            precomputed: self.is_precomputed(),
             trajectory,
         }
     }
@@ -111,7 +164,7 @@ impl Labelling {
     /// `data` without the dropped rows, which are noted.
     pub(super) fn keep(&mut self, data: Data) -> Result<Data> {
         let rows = &self.rows;
-        self.notes.extend(rows.note());
+        self.notes.extend(messages(rows.note()));
         Ok(match data {
             Data::Points(points) => rows.keep_points(points).into(),
             // The fit refuses a matrix that is not square.
@@ -130,13 +183,5 @@ impl Labelling {
     pub(super) fn dominant_column(&self, data: &Data) -> Option<DominantColumn> {
         let Data::Points(points) = data else { return None };
         DominantColumn::of(points.view(), self.features.as_ref()?)
-    }
-
-    /// Names the files, and their rows, in an error about their contents.
-    pub(super) fn blame(&self, error: Error, files: impl std::fmt::Display) -> Error {
-        match self.rows.renumbered(error) {
-            error @ Error::Parameter { .. } => error,
-            error => error.within(files),
-        }
     }
 }

@@ -1,73 +1,70 @@
 //! `levelset distortion`.
 
-use levelset_core::{Context, Message, Result};
+use derive_setters::Setters;
+use levelset_core::{Context, Result};
 use levelset_io::{Dataset, Input};
 use levelset_manifold::Distortion;
 use levelset_validate::Preservation;
 
-use super::input::Source;
-use super::job::{file_setters, write_metric};
+use super::input::EmbeddedData;
+use super::job::add_metric;
 use super::misplaced::Misplaced;
 use super::page;
 use super::result::{DISTORTION, DistortionResult};
 use super::sample::Scored;
 use super::shown::Shown;
-use crate::Destination;
-use crate::job::{Rows, side_options, start_reading};
+use crate::job::{DataOptions, Rows, blamed, messages, side_options};
+use crate::runner::{Destination, Job, Outcome, Run};
 
 /// Judges anyone's embedding of a data file.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default, Setters)]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct DistortionJob {
-    source: Source,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(super) source: EmbeddedData,
+    /// The coordinates of the data's rows, in the same order.
+    #[setters(skip)]
     embedding: Input,
+    /// Takes only these columns of the embedding as its coordinates.
+    #[cfg_attr(feature = "cli", arg(long, value_delimiter = ',', value_name = "A,B"))]
     embedding_columns: Vec<String>,
+    /// How the local distortion is measured. Its seed serves for the scores too.
+    #[cfg_attr(feature = "cli", command(flatten))]
     settings: Distortion,
+    /// How neighbourhoods are scored.
+    #[cfg_attr(feature = "cli", command(flatten))]
     preservation: Preservation,
-    destination: Option<Destination>,
+    /// Where the results are written.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) destination: Destination,
 }
 
 impl DistortionJob {
     /// Judges the table `embedding`, whose rows are those of `data`.
     pub fn new(data: impl Into<Input>, embedding: impl Into<Input>) -> Self {
-        Self {
-            source: Source { input: data.into(), ..Source::default() },
-            embedding: embedding.into(),
-            embedding_columns: Vec::new(),
-            settings: Distortion::default(),
-            preservation: Preservation::default(),
-            destination: None,
-        }
+        let source = EmbeddedData { input: data.into(), ..EmbeddedData::default() };
+        Self { source, embedding: embedding.into(), ..Self::default() }
     }
 
-    file_setters!();
+    pub(crate) fn reading_mut(&mut self) -> &mut DataOptions {
+        &mut self.source.reading
+    }
+}
 
-    /// Takes these columns of the embedding as its coordinates.
-    #[must_use]
-    pub fn with_embedding_columns(mut self, columns: Vec<String>) -> Self {
-        self.embedding_columns = columns;
-        self
+impl Job for DistortionJob {
+    type Result = DistortionResult;
+
+    const FILES: &[&str] = &["distortion", "metric"];
+
+    fn inputs(&self) -> Vec<&Input> {
+        self.source.files().chain([&self.embedding]).collect()
     }
 
-    /// Measures the local distortion with these settings.
-    #[must_use]
-    pub fn with_settings(mut self, settings: Distortion) -> Self {
-        self.settings = settings;
-        self
-    }
-
-    /// Scores neighbourhoods with these settings.
-    #[must_use]
-    pub fn with_preservation(mut self, preservation: Preservation) -> Self {
-        self.preservation = preservation;
-        self
-    }
-
-    /// Reads, measures and writes. On any error nothing is written.
-    pub fn run(&self, cx: &Context) -> Result<DistortionResult> {
-        let (settings, to) = (&self.settings, self.destination.as_ref());
-        let inputs = self.source.files().chain([&self.embedding]);
-        let mut output = Destination::prepare(to, inputs, &["distortion", "metric"])?;
-        start_reading(cx)?;
+    fn compute(&self, run: &mut Run, cx: &Context) -> Result<Outcome<DistortionResult>> {
+        let settings =
+            &self.settings.clone().with_distance(self.source.distance(self.settings.distance));
         let (data, mut labelling) = self.source.read(cx)?;
         let (rows, columns) = (&mut labelling.rows, &self.embedding_columns);
         let mut embedding = rows.read_beside(&self.embedding, &side_options(columns), cx)?;
@@ -77,15 +74,21 @@ impl DistortionJob {
         embedding.values = rows.keep(embedding.values);
         let data = labelling.keep(data)?;
         let files = format!("{} with {}", self.source.input.display(), self.embedding.display());
-        let blame = |error| labelling.blame(error, &files);
-        let scored = Scored::take(&data, settings.distance, self.preservation.clone());
-        let shown = Shown::take(&self.source, &data, &labelling, to, settings.seed, cx)?;
+
+        let scored = Scored::take(
+            &data,
+            settings.distance,
+            self.preservation.clone().with_seed(settings.seed),
+        );
+        let shown =
+            Shown::take(&self.source, &data, &labelling, run.wants_report, settings.seed, cx)?;
         let dominant_column = labelling.dominant_column(&data);
 
         let y = embedding.values.view();
-        let geometry = settings.measure(data, y, cx).map_err(blame)?;
+        run.compute_on(&labelling.rows);
+        let geometry = settings.measure(data, y, cx).map_err(|error| blamed(error, &files))?;
         let scores = scored.score(y, cx)?;
-        let mut result = DistortionResult {
+        let result = DistortionResult {
             stamp: DISTORTION.stamp(),
             rows: y.nrows(),
             dropped_rows: labelling.rows.dropped().to_vec(),
@@ -101,33 +104,29 @@ impl DistortionJob {
             search: geometry.search,
             repeated_rows: geometry.repeated_rows,
             parted_rows: geometry.parted_rows,
-            notes: [&labelling.notes[..], &embedding.notes]
-                .concat()
-                .iter()
-                .map(Message::from)
-                .collect(),
+            notes: [labelling.notes.clone(), messages(embedding.notes.clone())].concat(),
             settings: settings.clone(),
             backend: cx.backend().name().to_owned(),
             inputs: self.source.inputs(&labelling),
             embedding: self.embedding.display().to_string(),
             files: Vec::new(),
         };
-        let Some(to) = to else { return Ok(result) };
-
-        write_metric(
-            &mut output,
-            to,
+        let mut outcome = Outcome::new(result);
+        if !run.wants_files {
+            return Ok(outcome);
+        }
+        let measured = (&geometry.metric, &geometry.misplacement);
+        outcome.report = run.report(|| {
+            page::of_distortion(&outcome.result, &embedding, measured, shown, scores.as_ref())
+        })?;
+        add_metric(
+            &mut outcome,
             &labelling.rows,
             &geometry.metric,
             &geometry.misplacement,
             y.dim(),
-        )?;
-        result.files = to.files(&output);
-        let measured = (&geometry.metric, &geometry.misplacement);
-        let page = || page::of_distortion(&result, &embedding, measured, shown, scores.as_ref());
-        let notes = to.save(output, &result, page, cx)?.record(&mut result.stamp);
-        result.notes.extend(notes);
-        Ok(result)
+        );
+        Ok(outcome)
     }
 }
 

@@ -12,6 +12,7 @@ pub(crate) mod store;
 mod summary;
 mod verdict;
 
+pub use input::RowMetric;
 pub use job::EmbedJob;
 pub use judge::DistortionJob;
 pub use misplaced::{Misplaced, MisplacedGroup};

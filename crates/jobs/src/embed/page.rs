@@ -1,6 +1,6 @@
 //! The reports of `embed` and `distortion`.
 
-use levelset_core::{Message, Result, Vector, View};
+use levelset_core::{Result, Vector, View};
 use levelset_io::Dataset;
 use levelset_manifold::{DimensionEstimate, Embedding, Findings, Method, Metric};
 use levelset_report::{Block, Cloud, ColourValues, Colouring, Curve, Document, Figure};
@@ -9,8 +9,8 @@ use ndarray::Axis;
 use super::sample::Scores;
 use super::shown::Shown;
 use super::{DistortionResult, EmbedResult};
-use crate::destination::file_name;
 use crate::job::summary::{Summarized, page};
+use crate::runner::file_name;
 
 const ELLIPSES: usize = 150;
 
@@ -183,7 +183,7 @@ pub(super) fn of_embed(
     ];
     curves.extend(metric.map(stretches));
     let mut summary = result.summary();
-    summary.notes.extend(shown.notes.iter().map(Message::from));
+    summary.notes.extend(shown.notes.iter().cloned());
     let measured = metric.zip(embedding.misplacement.as_ref());
     let cloud =
         scatter(settings.names(), embedding.coordinates.view(), measured, shown, scores, pieces);
@@ -205,7 +205,7 @@ pub(super) fn of_distortion(
     let numbered =
         || (1..=result.n_components).map(|number| format!("coordinate {number}")).collect();
     let mut summary = result.summary();
-    summary.notes.extend(shown.notes.iter().map(Message::from));
+    summary.notes.extend(shown.notes.iter().cloned());
     let axes = embedding.names.clone().unwrap_or_else(numbered);
     let cloud =
         scatter(axes, embedding.values.view(), Some((metric, misplacement)), shown, scores, None);

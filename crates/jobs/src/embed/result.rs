@@ -31,7 +31,7 @@ pub(super) const DISTORTION: Format = Format {
 #[non_exhaustive]
 pub struct EmbedResult {
     #[serde(flatten)]
-    pub(super) stamp: Stamp,
+    pub(crate) stamp: Stamp,
     /// The rows used.
     pub rows: usize,
     /// The rows of the file that were dropped as incomplete.
@@ -60,7 +60,7 @@ pub struct EmbedResult {
     pub(super) inputs: Inputs,
     /// The files written. Only their names are stored, so that a folder can be moved.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(serialize_with = "crate::destination::by_name")]
+    #[serde(serialize_with = "crate::runner::by_name")]
     pub files: Vec<PathBuf>,
 }
 
@@ -76,7 +76,7 @@ impl EmbedResult {
 #[non_exhaustive]
 pub struct DistortionResult {
     #[serde(flatten)]
-    pub(super) stamp: Stamp,
+    pub(crate) stamp: Stamp,
     /// The rows used.
     pub rows: usize,
     /// The rows of the file that were dropped as incomplete.
@@ -120,7 +120,7 @@ pub struct DistortionResult {
     pub(super) embedding: String,
     /// The files written. Only their names are stored, so that a folder can be moved.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(serialize_with = "crate::destination::by_name")]
+    #[serde(serialize_with = "crate::runner::by_name")]
     pub files: Vec<PathBuf>,
 }
 

@@ -1,12 +1,11 @@
 //! What a report holds of the user's data: the features, and the columns that were asked for. Reports get passed on.
 
-use levelset_core::{Context, Error, Result, Seed, find_name};
+use levelset_core::{Context, Error, Message, Result, Seed, Setting, find_name, message};
 use levelset_io::{Dataset, Input, TextColumn, text_name};
 use levelset_manifold::Data;
 use levelset_report::{ColourValues, Colouring};
 
-use super::input::{Labelling, Source};
-use crate::Destination;
+use super::input::{EmbeddedData, Labelling};
 use crate::job::{Rows, side_options};
 
 /// The most rows that a report draws, and the most columns of one table that it offers as colours.
@@ -23,16 +22,16 @@ pub(super) struct Shown {
     pub(super) asked: Vec<Colouring>,
     pub(super) hover: Vec<Colouring>,
     pub(super) features: Vec<Colouring>,
-    pub(super) notes: Vec<String>,
+    pub(super) notes: Vec<Message>,
 }
 
 impl Shown {
     /// It is taken before a fit consumes the `data`.
     pub(super) fn take(
-        source: &Source,
+        source: &EmbeddedData,
         data: &Data,
         labelling: &Labelling,
-        to: Option<&Destination>,
+        for_report: bool,
         seed: Seed,
         cx: &Context,
     ) -> Result<Self> {
@@ -45,14 +44,14 @@ impl Shown {
             let values = levelset_core::with_points!(cloud.view(), x => rows.iter().map(|&row| Into::into(x[[row, column]])).collect());
             Colouring { name: names[column].clone(), values: ColourValues::Numbers(values) }
         };
-        let named = |flag: &str, wanted: &[Input]| {
+        let named = |option: &'static str, wanted: &[Input]| {
             let each = wanted.iter().map(|wanted| {
                 match column_name(wanted).and_then(|name| find_name(names, name)) {
                     Some(column) => Ok(vec![feature(column)]),
                     None => other_column(source, &labelling.rows, wanted, &in_file, cx)?
                         .ok_or_else(|| {
                             Error::parameter(
-                                flag,
+                                Setting::new(option),
                                 wanted.display(),
                                 "a column of the data, or a table with the same rows",
                             )
@@ -61,13 +60,20 @@ impl Shown {
             });
             Ok::<_, Error>(each.collect::<Result<Vec<_>>>()?.concat())
         };
-        let (asked, hover) = (named("--color", &source.colours)?, named("--hover", &source.hover)?);
-        let offered =
-            if to.is_some_and(|to| to.report) { names.len().min(SHOWN_COLUMNS) } else { 0 };
+        let (asked, hover) = (named("color", &source.colours)?, named("hover", &source.hover)?);
+        let offered = if for_report { names.len().min(SHOWN_COLUMNS) } else { 0 };
         let mut features: Vec<Colouring> = (0..offered).map(feature).collect();
         features.retain(|own| asked.iter().all(|asked| asked.name != own.name));
         let notes = Vec::from_iter((names.len() > SHOWN_COLUMNS).then(|| {
-            format!("The colour menu has the first {SHOWN_COLUMNS} of {} features; --color NAME adds any other column.", names.len())
+            let cure = message!["; ", Setting::new("color").at("NAME"), " adds any other column"]
+                .offered();
+            message![
+                "The colour menu has the first {SHOWN_COLUMNS} of ",
+                names.len(),
+                " features",
+                cure,
+                "."
+            ]
         }));
         Ok(Self { rows, in_file, asked, hover, features, notes })
     }
@@ -80,7 +86,7 @@ fn column_name(input: &Input) -> Option<&str> {
 
 /// The column of the data that is no feature, or the columns of the file, that `input` names.
 fn other_column(
-    source: &Source,
+    source: &EmbeddedData,
     data: &Rows,
     input: &Input,
     rows: &[usize],
@@ -92,7 +98,7 @@ fn other_column(
     if let Some(at) = find_name(&texts, wanted).or_else(|| find_name(&texts, &text_name(wanted))) {
         return Ok(Some(vec![text(rows, &data.identifiers[at])]));
     }
-    let unchosen = (!source.columns.is_empty())
+    let unchosen = (!source.reading.columns.is_empty())
         .then(|| data.read_beside(&source.input, &side_options(&[wanted.into()]), cx));
     if let Some(Ok(Dataset { values, names, .. })) = unchosen {
         let name = names.map_or_else(|| wanted.to_owned(), |names| names[0].clone());

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use levelset_core::{Context, Error, PointCloud, Points, Result, Within, with_points};
 use levelset_explain::Featurizer;
-use levelset_io::{Input, Output, ReadOptions, read_dataset, read_points};
+use levelset_io::{Input, ReadOptions, read_dataset, read_points};
 use levelset_manifold::{EmbeddingModel, ModelOutline};
 use ndarray::Axis;
 use rayon::prelude::*;
@@ -70,26 +70,26 @@ fn arrays_beside(path: &Path) -> [PathBuf; 2] {
     ["points.npy", "table.npy"].map(|extension| path.with_extension(extension))
 }
 
-/// Stages the model.
-pub(crate) fn write(
-    output: &mut Output,
+/// The JSON of a model that is kept at `path`, and for a large one the paths of its points and its table.
+pub(crate) fn outline(
     path: &Path,
     model: &EmbeddingModel,
     Reads { columns, featurizer }: Reads,
-) -> Result<()> {
+) -> Result<(Vec<u8>, Option<[PathBuf; 2]>)> {
     let (outline, points, table) = model.parts();
-    let model = if points.nrows() * points.ncols() + table.len() <= MOST_INLINE {
-        Held::Whole(model)
-    } else {
-        let files = arrays_beside(path);
-        let mut beside = |path: &Path, values: Points| {
-            let file = path.file_name().unwrap_or_default().into();
-            output.points(path, values).map(|()| Beside { file, checksum: checksum(values) })
-        };
-        let (points, table) = (beside(&files[0], points)?, beside(&files[1], table.into())?);
-        Held::Apart { outline: outline.clone(), points, table }
+    let arrays =
+        (points.nrows() * points.ncols() + table.len() > MOST_INLINE).then(|| arrays_beside(path));
+    let beside = |path: &Path, values: Points| Beside {
+        file: path.file_name().unwrap_or_default().into(),
+        checksum: checksum(values),
     };
-    output.compact_json(path, &File { stamp: FORMAT.stamp(), columns, featurizer, model })
+    let model = arrays.as_ref().map_or(Held::Whole(model), |paths| Held::Apart {
+        outline: outline.clone(),
+        points: beside(&paths[0], points),
+        table: beside(&paths[1], table.into()),
+    });
+    let json = serde_json::to_vec(&File { stamp: FORMAT.stamp(), columns, featurizer, model });
+    Ok((json.map_err(|error| Error::External(Box::new(error)))?, arrays))
 }
 
 impl Beside {

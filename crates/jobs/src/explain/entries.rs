@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use levelset_core::{Context, Error, Result, TrainedModel, Within, find_name};
+use levelset_core::{
+    Context, Error, Message, Result, Setting, TrainedModel, Within, find_name, message,
+};
 use levelset_explain::{Family, Functions};
 use levelset_io::{read_dataset, read_list, read_text_table};
 use levelset_models::Formula;
@@ -11,7 +13,7 @@ use ndarray::Axis;
 
 use super::input::Input;
 use super::models::{Opened, Source, gaps, is_model, open_model, open_table};
-use crate::job::{column_names, has_extension, incomplete, missing, side_options};
+use crate::job::{column_names, has_extension, incomplete, messages, missing, side_options};
 
 const FAMILIES: [(&str, Family); 6] = [
     ("bonds", Family::Bonds),
@@ -54,7 +56,7 @@ struct Builder<'a> {
     input: &'a Input<'a>,
     functions: Functions<'a>,
     families: Vec<Family>,
-    notes: Vec<String>,
+    notes: Vec<Message>,
     files: Vec<PathBuf>,
     /// The rows at which a function lacks a value.
     gaps: Vec<usize>,
@@ -80,13 +82,18 @@ impl<'a> Builder<'a> {
         } else if path.is_file() || EXTENSIONS.iter().any(|own| has_extension(path, own)) {
             self.add_file(&path.into())?;
         } else {
-            self.add_line(word).within(match input.molecule() {
-                Some(_) => {
-                    "--dictionary takes bonds, torsions, quadruples, angles, lengths, distances, \
-                     names such as torsion_2_0_1_5, files and formulas"
-                }
-                None if family(word).is_some() => "the data is a table, not a trajectory",
-                None => "--dictionary",
+            let subject = match input.molecule() {
+                Some(_) => message![
+                    Setting::new("dictionary"),
+                    " takes bonds, torsions, quadruples, angles, lengths, distances, names such as \
+                     torsion_2_0_1_5, files and formulas"
+                ],
+                None if family(word).is_some() => message!["the data is a table, not a trajectory"],
+                None => Setting::new("dictionary").into(),
+            };
+            self.add_line(word).map_err(|error| match error {
+                Error::Cancelled => error,
+                _ => Error::input(message![subject, ": ", error.message()]),
             })?;
         }
         Ok(())
@@ -193,7 +200,7 @@ impl<'a> Builder<'a> {
     /// Columns with gaps are left out, since tables hold much that nobody meant as a candidate.
     fn add_opened(&mut self, opened: Opened) -> Result<()> {
         let Opened { names, source, notes, files_beside } = opened;
-        self.notes.extend(notes);
+        self.notes.extend(messages(notes));
         self.files.extend(files_beside);
         let values = match source {
             Source::Exact(model) => return self.extend(|all| all.with_model(&names, model)),
@@ -203,11 +210,15 @@ impl<'a> Builder<'a> {
         let mut kept = Vec::new();
         for (column, name) in names.iter().enumerate() {
             match values.column(column).iter().position(|value| !value.is_finite()) {
-                Some(row) => self.notes.push(format!(
-                    "'{name}' is not in the dictionary, since it has no value at row {row} (counting from 0); \
-                     --drop-incomplete goes on without such rows instead.",
-                    row = self.input.rows.in_file(row)
-                )),
+                Some(row) => {
+                    let row = self.input.rows.in_file(row);
+                    let cure = message![
+                        "; ",
+                        Setting::new("drop_incomplete"),
+                        " goes on without such rows instead"
+                    ];
+                    self.notes.push(message!["'{name}' is not in the dictionary, since it has no value at row {row} (counting from 0)", cure.offered(), "."]);
+                }
                 None => kept.push(column),
             }
         }
@@ -260,7 +271,7 @@ pub(super) fn dictionary<'a>(
     entries: &[levelset_io::Input],
     input: &'a Input<'a>,
     cx: &'a Context,
-) -> Result<(Functions<'a>, Vec<String>, Vec<PathBuf>)> {
+) -> Result<(Functions<'a>, Vec<Message>, Vec<PathBuf>)> {
     let Builder { mut functions, families, notes, files, .. } = build(entries, input, cx)?;
     // Even without a family, the molecule counts its rotors.
     if let Some(molecule) = input.molecule() {

@@ -1,10 +1,10 @@
 //! The table or trajectory that is explained.
 
-use levelset_core::{Context, Result, View, Within};
+use levelset_core::{Context, Message, Result, View, Within, message};
 use levelset_explain::Molecule;
 use levelset_io::{Dataset, positions, read_dataset, text_name};
 
-use crate::job::{Rows, data_options, side_options};
+use crate::job::{Rows, data_options, messages, side_options};
 use crate::molecule::{TrajectoryOptions, is_trajectory};
 
 pub(super) struct Input<'a> {
@@ -12,7 +12,7 @@ pub(super) struct Input<'a> {
     pub(super) options: &'a TrajectoryOptions,
     /// One for each feature.
     pub(super) names: Vec<String>,
-    pub(super) notes: Vec<String>,
+    pub(super) notes: Vec<Message>,
     pub(super) rows: Rows,
     /// Of the rows that are kept.
     contents: Contents,
@@ -62,7 +62,7 @@ impl<'a> Input<'a> {
             let molecule = Molecule::new(&frames, &options.featurization, cx);
             let molecule =
                 molecule.map_err(|error| rows.renumbered(error)).within(data.display())?;
-            notes.extend(molecule.notes().iter().map(ToString::to_string).chain(rows.note()));
+            notes.extend(molecule.notes().iter().cloned().chain(messages(rows.note())));
             let (names, contents) = (molecule.featurizer().names(), Contents::Frames(molecule));
             return Ok(Self { data, options, names, notes, rows, contents });
         }
@@ -72,12 +72,12 @@ impl<'a> Input<'a> {
         let unnamed = numbered(&table);
         let mut rows = Rows::of(data.name(), &mut table, drops)?;
         rows.drop_rows(gaps.iter().copied())?;
-        let mut notes: Vec<String> = table.notes.drain(..).chain(rows.note()).collect();
+        let mut notes = messages(table.notes.drain(..).chain(rows.note()));
         // The other columns only add to the dictionary, so a fault in one is no reason to stop.
         let whole = (!columns.is_empty() && data.is_stored())
             .then(|| rows.read_beside(data, &side_options(&[]), cx));
         if let Some(Err(error)) = &whole {
-            notes.push(format!("The other columns could not be read: {error}."));
+            notes.push(message!["The other columns could not be read: ", error.message(), "."]);
         }
         let mut whole = whole.and_then(Result::ok);
         // The features were picked by their positions in the file, so the others go by theirs.

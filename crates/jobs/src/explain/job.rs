@@ -1,20 +1,23 @@
 //! `levelset explain`.
 
-use levelset_core::{Context, Error, Matrix, Message, Result, element};
+use derive_setters::Setters;
+use levelset_core::{Context, Error, Matrix, Result, Setting, element, message};
 use levelset_explain::{Dictionary, Embedded, Explainer, Explanation, Function};
+use levelset_io::OutputFile;
 use serde::{Deserialize, Serialize};
 
 use super::input::Input;
 use super::models::{Opened, Source, gaps, is_model, open_model, open_table};
 use super::result::{ExplainResult, FORMAT, Inputs};
 use super::{diffusion_coordinates, entries, page};
-use crate::Destination;
-use crate::job::{drop_incomplete_setter, start_reading};
+use crate::job::{DataOptions, blamed, messages};
 use crate::molecule::TrajectoryOptions;
+use crate::runner::{Destination, Job, Outcome, Run};
 
 /// What the functions' gradients must span.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Method {
     /// The data's tangent spaces.
@@ -24,66 +27,51 @@ pub enum Method {
 }
 
 /// Explains a table or a trajectory. `docs/explain.md` describes the files.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default, Setters)]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct ExplainJob {
+    /// A trajectory (XYZ, PDB, GRO, XTC, DCD, MD17's .npz), a table or an array.
+    #[setters(skip)]
     data: levelset_io::Input,
-    columns: Vec<String>,
-    drop_incomplete: bool,
-    trajectory: TrajectoryOptions,
-    method: Option<Method>,
+    /// The candidates, separated by commas. For a molecule: bonds, torsions, quadruples, angles, lengths, distances, or
+    /// one such as torsion_2_0_1_5. For any data: columns, a column, a formula, NAME=FORMULA, a .txt list of those, a table of
+    /// values, an .onnx file or a model.json. By default bonds, or columns.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "LIST", allow_hyphen_values = true))]
     dictionary: Vec<levelset_io::Input>,
+    /// This function is an angle, in radians unless a period is given.
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME[=PERIOD]", value_parser = crate::request::values::period))]
     periodic: Vec<(String, f64)>,
+    /// What to explain. By default it is the embedding if one is given, and otherwise the tangent spaces.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long))]
+    method: Option<Method>,
+    /// Explains these coordinates: a table with the data's rows, an .onnx encoder or a model.json.
+    #[setters(into, strip_option)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     embedding: Option<levelset_io::Input>,
+    /// Explains only these columns or outputs of the embedding.
+    #[cfg_attr(feature = "cli", arg(long, value_delimiter = ',', value_name = "A,B"))]
     embedding_columns: Vec<String>,
+    /// How the functions are selected.
+    #[cfg_attr(feature = "cli", command(flatten))]
     settings: Explainer,
-    destination: Option<Destination>,
+    /// How a trajectory is read.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    trajectory: TrajectoryOptions,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) reading: DataOptions,
+    /// Where the results are written.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) destination: Destination,
 }
 
 impl ExplainJob {
     /// Explains a trajectory by its bonds, or a table by its columns, with TSLasso.
     pub fn new(data: impl Into<levelset_io::Input>) -> Self {
-        Self {
-            data: data.into(),
-            columns: Vec::new(),
-            drop_incomplete: false,
-            trajectory: TrajectoryOptions::default(),
-            method: None,
-            dictionary: Vec::new(),
-            periodic: Vec::new(),
-            embedding: None,
-            embedding_columns: Vec::new(),
-            settings: Explainer::default(),
-            destination: None,
-        }
-    }
-
-    /// Takes these columns as the features. The others can still serve in the dictionary.
-    #[must_use]
-    pub fn with_columns(self, columns: Vec<String>) -> Self {
-        Self { columns, ..self }
-    }
-
-    drop_incomplete_setter!(drop_incomplete);
-
-    /// Reads a trajectory in this way.
-    #[must_use]
-    pub fn with_trajectory(self, trajectory: TrajectoryOptions) -> Self {
-        Self { trajectory, ..self }
-    }
-
-    /// Uses this method. By default it is ManifoldLasso if an embedding is given.
-    #[must_use]
-    pub fn with_method(self, method: Method) -> Self {
-        Self { method: Some(method), ..self }
-    }
-
-    /// The candidates, as `--dictionary` takes them: families, columns, formulas and files.
-    #[must_use]
-    pub fn with_dictionary(
-        self,
-        entries: impl IntoIterator<Item = impl Into<levelset_io::Input>>,
-    ) -> Self {
-        Self { dictionary: entries.into_iter().map(Into::into).collect(), ..self }
+        Self { data: data.into(), ..Self::default() }
     }
 
     /// Declares that the function `name` is an angle with this `period`.
@@ -93,41 +81,12 @@ impl ExplainJob {
         self
     }
 
-    /// Explains this table of coordinates, `model.json` or `.onnx` encoder.
-    #[must_use]
-    pub fn with_embedding(self, input: impl Into<levelset_io::Input>) -> Self {
-        Self { embedding: Some(input.into()), ..self }
-    }
-
-    /// Explains only these columns or outputs of the embedding.
-    #[must_use]
-    pub fn with_embedding_columns(self, embedding_columns: Vec<String>) -> Self {
-        Self { embedding_columns, ..self }
-    }
-
-    /// Uses these settings.
-    #[must_use]
-    pub fn with_settings(self, settings: Explainer) -> Self {
-        Self { settings, ..self }
-    }
-
-    /// Writes the results there.
-    #[must_use]
-    pub fn with_destination(self, destination: Destination) -> Self {
-        Self { destination: Some(destination), ..self }
-    }
-
-    fn method(&self) -> Result<Method> {
-        match (self.method, &self.embedding) {
-            (Some(Method::Tslasso), Some(_)) => Err(Error::input(
-                "TSLasso uses no embedding; leave out --embedding, or use --method manifold-lasso",
-            )),
-            (_, Some(_)) => Ok(Method::ManifoldLasso),
-            _ if !self.embedding_columns.is_empty() => {
-                Err(Error::input("--embedding-columns needs --embedding"))
-            }
-            (method, None) => Ok(method.unwrap_or(Method::Tslasso)),
-        }
+    fn method(&self) -> Method {
+        self.method.unwrap_or(if self.embedding.is_some() {
+            Method::ManifoldLasso
+        } else {
+            Method::Tslasso
+        })
     }
 
     fn embedding(&self, input: &Input, cx: &Context) -> Result<Option<Opened>> {
@@ -141,10 +100,17 @@ impl ExplainJob {
     /// The data, without the rows that are dropped for a gap in it, its dictionary or its `embedding`.
     fn read(&self, cx: &Context) -> Result<Input<'_>> {
         let read = |gaps: &[usize]| {
-            Input::read(&self.data, &self.columns, &self.trajectory, self.drop_incomplete, gaps, cx)
+            Input::read(
+                &self.data,
+                &self.reading.columns,
+                &self.trajectory,
+                self.reading.drop_incomplete,
+                gaps,
+                cx,
+            )
         };
         let input = read(&[])?;
-        if !self.drop_incomplete {
+        if !self.reading.drop_incomplete {
             return Ok(input);
         }
         let mut rows = entries::dictionary_gaps(&self.dictionary, &input, cx)?;
@@ -176,21 +142,17 @@ impl ExplainJob {
             Some(Source::Values(values)) => Embedded::Coordinates(values.view()),
             None => Embedded::Computed(&diffuse),
         };
-        let found = match self.method()? {
+        let found = match self.method() {
             Method::Tslasso => settings.tslasso(x, dictionary, cx),
             Method::ManifoldLasso => settings.manifold_lasso(x, embedded, dictionary, cx),
         };
-        found.map_err(|error| match input.rows.renumbered(error) {
-            error @ Error::Parameter { .. } => error,
-            error => error.within(self.data.display()),
-        })
+        found.map_err(|error| blamed(error, self.data.display()))
     }
 
     /// The values, at every row of the data, of the dictionary's functions with these `names`. It gives
     /// an explanation's variables for new rows. For a trajectory they must be functions of atoms.
     #[doc(hidden)]
     pub fn values(&self, names: &[String], cx: &Context) -> Result<Matrix> {
-        start_reading(cx)?;
         let input = self.read(cx)?;
         // These names stand for themselves, whichever torsions the new frames would put forward.
         let named: Vec<_> = names.iter().map(levelset_io::Input::from).collect();
@@ -209,25 +171,48 @@ impl ExplainJob {
         let which: Vec<usize> = names.iter().map(place).collect::<Result<_>>()?;
         let x = input.features();
         let values = dictionary.values(x, &Vec::from_iter(0..x.nrows()), &which, cx)?;
-        Ok(input.rows.spread(values.view()).into_owned())
+        Ok(input.rows.spread(values))
+    }
+}
+
+impl Job for ExplainJob {
+    type Result = ExplainResult;
+
+    const FILES: &[&str] = &["selected", "plumed.dat"];
+
+    fn inputs(&self) -> Vec<&levelset_io::Input> {
+        self.embedding.iter().chain(&self.trajectory.topology).chain([&self.data]).collect()
     }
 
-    /// Reads, explains and writes. On any error nothing is written.
-    pub fn run(&self, cx: &Context) -> Result<ExplainResult> {
+    fn check(&self) -> Result<()> {
         self.settings.check()?;
-        let method = self.method()?;
-        let read = [&self.data].into_iter().chain(&self.embedding).chain(&self.trajectory.topology);
-        let mut output =
-            Destination::prepare(self.destination.as_ref(), read, &["selected", "plumed.dat"])?;
-        start_reading(cx)?;
+        let fault = match (self.method, &self.embedding) {
+            (Some(Method::Tslasso), Some(_)) => {
+                let otherwise = message![", or use ", Setting::new("method").at("manifold-lasso")];
+                message![
+                    "TSLasso uses no embedding; leave out ",
+                    Setting::new("embedding"),
+                    otherwise.offered()
+                ]
+            }
+            (_, None) if !self.embedding_columns.is_empty() => {
+                message![Setting::new("embedding_columns"), " needs ", Setting::new("embedding")]
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::input(fault))
+    }
+
+    fn compute(&self, run: &mut Run, cx: &Context) -> Result<Outcome<ExplainResult>> {
         let input = self.read(cx)?;
         let (mut dictionary, notes, files) = entries::dictionary(&self.dictionary, &input, cx)?;
-        output.protect(&files)?;
+        run.protect(&files)?;
         for (name, period) in &self.periodic {
             dictionary = dictionary.with_period(name, *period)?;
         }
         let given = self.embedding(&input, cx)?;
-        given.iter().try_for_each(|given| output.protect(&given.files_beside))?;
+        given.iter().try_for_each(|given| run.protect(&given.files_beside))?;
+        run.compute_on(&input.rows);
         let explanation = self.explain(&input, &dictionary, given.as_ref(), cx)?;
 
         let width = explanation.embedding.as_ref().map_or(0, |embedding| embedding.ncols());
@@ -240,20 +225,16 @@ impl ExplainJob {
             let atoms = molecule.featurizer().atoms().iter().zip(molecule.elements());
             atoms.map(|(&atom, z)| (atom, element::symbol(z).to_owned()))
         });
-        let mut result = ExplainResult {
+        let result = ExplainResult {
             stamp: FORMAT.stamp(),
-            method,
+            method: self.method(),
             rows: input.features().nrows(),
             dropped_rows: input.rows.dropped().to_vec(),
             findings: explanation.findings.clone(),
             torsions: molecule.map_or_else(Vec::new, |molecule| molecule.torsions()),
             elements: elements.collect(),
             coordinates,
-            notes: [input.notes.clone(), notes, remarks]
-                .concat()
-                .iter()
-                .map(Message::from)
-                .collect(),
+            notes: [input.notes.clone(), notes, messages(remarks)].concat(),
             settings: self.settings.clone(),
             backend: cx.backend().name().to_owned(),
             inputs: Inputs {
@@ -270,26 +251,23 @@ impl ExplainJob {
             },
             files: Vec::new(),
         };
-        let Some(to) = &self.destination else { return Ok(result) };
-
-        let selected = &result.findings.selected;
-        let names: Vec<String> = selected.iter().map(|function| function.name.clone()).collect();
-        if !names.is_empty() {
-            input.rows.write(
-                &mut output,
-                &to.table("selected"),
-                &names,
-                explanation.values.view(),
-            )?;
+        let mut outcome = Outcome::new(result);
+        if !run.wants_files {
+            return Ok(outcome);
         }
-        if let Some(text) = input.molecule().and_then(|molecule| molecule.plumed_input(selected)) {
-            output.text(&to.file("plumed.dat"), &text)?;
+        outcome.report = run.report(|| page::of(&outcome.result, &explanation, &input, cx))?;
+        let selected = &explanation.findings.selected;
+        if !selected.is_empty() {
+            outcome.add(
+                "selected",
+                input
+                    .rows
+                    .table(selected.iter().map(|function| &function.name), explanation.values),
+            );
         }
-        result.files = to.files(&output);
-        let notes = to
-            .save(output, &result, || page::of(&result, &explanation, &input, cx), cx)?
-            .record(&mut result.stamp);
-        result.notes.extend(notes);
-        Ok(result)
+        if let Some(text) = molecule.and_then(|molecule| molecule.plumed_input(selected)) {
+            outcome.add("plumed.dat", OutputFile::bytes(text));
+        }
+        Ok(outcome)
     }
 }

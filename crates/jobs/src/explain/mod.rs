@@ -2,7 +2,6 @@
 
 mod coordinates;
 mod entries;
-pub(crate) mod example;
 mod input;
 mod job;
 mod models;

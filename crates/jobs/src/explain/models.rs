@@ -5,16 +5,16 @@ use std::sync::Arc;
 
 use levelset_core::batch::check_width;
 use levelset_core::{
-    Context, Differentiable, Error, Matrix, Representation, Result, TrainedModel, View, Within,
-    find_name,
+    Context, Differentiable, Error, Matrix, Representation, Result, Setting, TrainedModel, View,
+    Within, find_name,
 };
 use levelset_models::ColumnMatch;
+use levelset_models::feeding::order_note;
 use ndarray::{Array3, Axis, s};
 
 use super::input::Input;
 use crate::StoredModel;
-use crate::feeding::order_note;
-use crate::job::{Rows, has_extension, incomplete, side_options};
+use crate::job::{Rows, has_extension, incomplete, side_options, with_gap_named};
 use crate::stored::{code, code_goes_by_name};
 use crate::transform::{frames_for, table_for};
 
@@ -154,8 +154,9 @@ pub(super) fn open_model(
     let find = |name: &String| {
         let expected = || format!("among the model's outputs, such as '{}'", names[0]);
         let found = find_name(&names, name).or_else(|| find_name(model.names(), name));
-        found
-            .ok_or_else(|| Error::parameter("--embedding-columns", format!("'{name}'"), expected()))
+        found.ok_or_else(|| {
+            Error::parameter(Setting::new("embedding_columns"), format!("'{name}'"), expected())
+        })
     };
     let outputs: Vec<usize> = match wanted {
         [] => (0..names.len()).collect(),
@@ -195,9 +196,12 @@ pub(super) fn open_model(
     complete.drop_rows(gaps)?;
     let rows = complete.keep(rows);
     let values = model.eval(rows.view(), cx).map_err(|error| {
-        input.rows.renumbered(complete.explained(error, rows.view())).within(&subject)
+        input
+            .rows
+            .renumbered(complete.renumbered(with_gap_named(error, rows.view())))
+            .within(&subject)
     })?;
-    let source = Source::Values(complete.spread(values.view()).select(Axis(1), &outputs));
+    let source = Source::Values(complete.spread(values).select(Axis(1), &outputs));
     let note = format!(
         "{} gives no exact gradients here, so slopes were fitted to its values.",
         file.display()

@@ -16,8 +16,8 @@ use ndarray::Axis;
 use super::ExplainResult;
 use super::coordinates::sample;
 use super::input::Input;
-use crate::destination::file_name;
 use crate::job::summary::{Summarized, aside, only_if, origin, page};
+use crate::runner::file_name;
 
 const SHOWN_ROWS: usize = 5000;
 const SHOWN_LINES: usize = 8;
@@ -233,7 +233,11 @@ pub(super) fn of(
     let scatter = match drawn.transpose() {
         Err(Error::Cancelled) => return Err(Error::Cancelled),
         Err(error) => {
-            summary.notes.push(message!["There is no picture of the embedding: {error}."]);
+            summary.notes.push(message![
+                "There is no picture of the embedding: ",
+                error.message(),
+                "."
+            ]);
             None
         }
         Ok(cloud) => cloud,

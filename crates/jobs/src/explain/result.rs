@@ -21,7 +21,7 @@ pub(super) const FORMAT: Format = Format {
 #[non_exhaustive]
 pub struct ExplainResult {
     #[serde(flatten)]
-    pub(super) stamp: Stamp,
+    pub(crate) stamp: Stamp,
     /// The method used.
     pub method: Method,
     /// The rows, or frames, used.
@@ -47,7 +47,7 @@ pub struct ExplainResult {
     pub(super) inputs: Inputs,
     /// The files written. Only their names are stored, so that a folder can be moved.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(serialize_with = "crate::destination::by_name")]
+    #[serde(serialize_with = "crate::runner::by_name")]
     pub files: Vec<PathBuf>,
 }
 

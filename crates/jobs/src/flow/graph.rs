@@ -1,26 +1,30 @@
 //! `levelset flow --graph`.
 
-use std::path::Path;
-
-use levelset_core::{Context, Csr, Result, Vector};
+use derive_setters::Setters;
+use levelset_core::{Context, Csr, Result, Vector, Within};
 use levelset_flow::{DirectedEmbedding, DirectedFit, GraphFlow, GraphFlowFit, Loop};
-use levelset_io::{EdgeList, EdgeOptions, Input, Output, TextColumn};
+use levelset_io::{EdgeList, EdgeOptions, Input, TextColumn};
 
 use super::job::Columns;
 use super::page;
 use super::result::{FlowResult, FoundLoop, GraphFindings};
-use crate::Destination;
-use crate::job::{Edges, Rows, drop_incomplete_setter, start_reading};
+use crate::job::{DataOptions, Edges, Rows};
+use crate::runner::{Destination, Job, Outcome, Run};
 
 /// Embeds a file of directed edges, and splits their net flow into its parts.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Setters)]
+#[setters(prefix = "with_")]
 pub struct GraphFlowJob {
+    #[setters(skip)]
     edges: Input,
-    columns: Vec<String>,
-    drop_incomplete: bool,
+    /// How the nodes are embedded.
     embedding: DirectedEmbedding,
+    /// How the flow is split. With `None` the job only embeds, which needs no triangles.
     decomposition: Option<GraphFlow>,
-    destination: Option<Destination>,
+    #[setters(skip)]
+    pub(crate) reading: DataOptions,
+    /// Where the results are written.
+    pub(crate) destination: Destination,
 }
 
 /// The value of `flow` from `source` to `target`. Nothing flows from a node to itself.
@@ -39,86 +43,66 @@ fn weights(list: &EdgeList, fit: Option<&GraphFlowFit>) -> Result<Csr> {
     Csr::from_triplets(list.nodes.len(), list.nodes.len(), arcs)
 }
 
-impl GraphFlowJob {
-    /// Reads `source,target[,weight]` from `edges`, and uses the default settings.
-    pub fn new(edges: impl Into<Input>) -> Self {
-        Self {
-            edges: edges.into(),
-            columns: Vec::new(),
-            drop_incomplete: false,
-            embedding: DirectedEmbedding::default(),
-            decomposition: Some(GraphFlow::default()),
-            destination: None,
-        }
+impl Job for GraphFlowJob {
+    type Result = FlowResult;
+
+    const FILES: &[&str] = &["field", "embedding", "edge-flows"];
+
+    fn inputs(&self) -> Vec<&Input> {
+        vec![&self.edges]
     }
 
-    /// Reads these columns as the source, the target and optionally the weight.
-    #[must_use]
-    pub fn with_columns(mut self, columns: Vec<String>) -> Self {
-        self.columns = columns;
-        self
+    fn check(&self) -> Result<()> {
+        self.embedding.check()
     }
 
-    drop_incomplete_setter!(drop_incomplete);
-
-    /// Embeds with these settings.
-    #[must_use]
-    pub fn with_embedding(mut self, settings: DirectedEmbedding) -> Self {
-        self.embedding = settings;
-        self
-    }
-
-    /// Splits the flow with these settings. With `None` it only embeds, which needs no triangles.
-    #[must_use]
-    pub fn with_decomposition(mut self, settings: Option<GraphFlow>) -> Self {
-        self.decomposition = settings;
-        self
-    }
-
-    /// Writes the results there.
-    #[must_use]
-    pub fn with_destination(mut self, destination: Destination) -> Self {
-        self.destination = Some(destination);
-        self
-    }
-
-    /// Reads, analyses and writes. On any error nothing is written.
-    pub fn run(&self, cx: &Context) -> Result<FlowResult> {
-        self.embedding.check()?;
-        let files = ["field", "embedding", "edge-flows"];
-        let mut output = Destination::prepare(self.destination.as_ref(), [&self.edges], &files)?;
-        start_reading(cx)?;
-        let options = EdgeOptions::default().with_columns(self.columns.clone()).with_flows(true);
+    fn compute(&self, run: &mut Run, cx: &Context) -> Result<Outcome<FlowResult>> {
+        let options =
+            EdgeOptions::default().with_columns(self.reading.columns.clone()).with_flows(true);
         let Edges { mut list, mut rows, mut nodes } = Edges::new(
             self.edges.name(),
             options.read(&self.edges, cx)?,
             false,
-            self.drop_incomplete,
+            self.reading.drop_incomplete,
         )?;
-        if self.destination.is_some() && self.decomposition.is_some() {
+        if run.wants_files && self.decomposition.is_some() {
             rows.identifiers = ends(&list);
         }
         Edges::restrict(&mut list, &mut rows, &mut nodes)?;
-        let blame = |error| rows.renumbered(error).within(self.edges.display());
+        run.compute_on(&rows);
         let fit = self.decomposition.as_ref().map(|s| s.fit(list.nodes.len(), &list.edges, cx));
-        let fit = fit.transpose().map_err(blame)?;
-        let embedded = self.embedding.fit(&weights(&list, fit.as_ref())?, cx).map_err(blame)?;
+        let fit = fit.transpose().within(self.edges.display())?;
+        let embedded =
+            self.embedding.fit(&weights(&list, fit.as_ref())?, cx).within(self.edges.display())?;
         let mut result = self.result(&list, fit.as_ref(), &embedded, cx);
         result.dropped_rows = rows.dropped().to_vec();
         result.loops.iter_mut().for_each(|path| nodes.renumber(&mut path.rows));
-        let Some(to) = &self.destination else { return Ok(result) };
-
-        write_nodes(&mut output, to, &nodes, fit.as_ref(), &embedded)?;
+        let mut outcome = Outcome::new(result);
+        if !run.wants_files {
+            return Ok(outcome);
+        }
+        outcome.report =
+            run.report(|| page::of_graph(&outcome.result, fit.as_ref(), &embedded, &nodes))?;
+        add_nodes(&mut outcome, &nodes, fit.as_ref(), &embedded);
         if let Some(fit) = &fit {
             // The input is often called edges.csv.
-            write_edges(&mut output, &to.table("edge-flows"), &list, &rows, fit)?;
+            outcome.add("edge-flows", edge_columns(&list, fit).table(&rows));
         }
-        result.files = to.files(&output);
-        let notes = to
-            .save(output, &result, || page::of_graph(&result, fit.as_ref(), &embedded, &nodes), cx)?
-            .record(&mut result.stamp);
-        result.notes.extend(notes);
-        Ok(result)
+        Ok(outcome)
+    }
+}
+
+impl GraphFlowJob {
+    /// Reads `source,target[,weight]` from `edges`, and uses the default settings.
+    pub fn new(edges: impl Into<Input>) -> Self {
+        let (embedding, reading, destination) = Default::default();
+        Self {
+            edges: edges.into(),
+            embedding,
+            decomposition: Some(GraphFlow::default()),
+            reading,
+            destination,
+        }
     }
 
     fn result(
@@ -129,8 +113,13 @@ impl GraphFlowJob {
         cx: &Context,
     ) -> FlowResult {
         let operator = fit.map(|fit| &fit.helmholtzian);
-        let mut result =
-            FlowResult::new(self.edges.name(), list.edges.len(), operator, list.notes.clone(), cx);
+        let mut result = FlowResult::new(
+            self.edges.name(),
+            list.edges.len(),
+            operator,
+            list.notes.iter().map(Into::into).collect(),
+            cx,
+        );
         if let Some(fit) = fit {
             let found = |(path, &circulation): (&Loop, &f64)| FoundLoop {
                 length: path.length,
@@ -157,15 +146,14 @@ impl GraphFlowJob {
     }
 }
 
-fn write_nodes(
-    output: &mut Output,
-    to: &Destination,
+fn add_nodes(
+    outcome: &mut Outcome<FlowResult>,
     nodes: &Rows,
     fit: Option<&GraphFlowFit>,
     embedded: &DirectedFit,
-) -> Result<()> {
+) {
     let axes: Vec<String> = (1..=embedded.coordinates.ncols()).map(|k| format!("y{k}")).collect();
-    nodes.write(output, &to.table("embedding"), &axes, embedded.coordinates.view())?;
+    outcome.add("embedding", nodes.table(&axes, embedded.coordinates.clone()));
     let mut table = Columns::default();
     table.add_vectors("field", &axes, embedded.field.clone());
     table.add("density", embedded.density.iter().copied());
@@ -173,22 +161,16 @@ fn write_nodes(
         table.add("potential", fit.parts.potential.iter().copied());
     }
     table.add("piece", embedded.pieces.labels().iter().map(|&piece| piece.into()));
-    table.write(output, &to.table("field"), nodes)
+    outcome.add("field", table.table(nodes));
 }
 
-fn write_edges(
-    output: &mut Output,
-    path: &Path,
-    list: &EdgeList,
-    rows: &Rows,
-    fit: &GraphFlowFit,
-) -> Result<()> {
+fn edge_columns(list: &EdgeList, fit: &GraphFlowFit) -> Columns {
     let (mut table, parts) = (Columns::default(), &fit.parts);
     let flows = [&fit.flow, &parts.gradient, &parts.curl, &parts.harmonic];
     for (name, flow) in ["net_flow", "gradient", "curl", "harmonic"].into_iter().zip(flows) {
         table.add(name, list.edges.iter().map(|edge| along(fit, flow, edge.0, edge.1)));
     }
-    table.write(output, path, rows)
+    table
 }
 
 /// The names of each edge's ends. A missing one is empty.

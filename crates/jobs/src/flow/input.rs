@@ -1,54 +1,34 @@
 //! The columns of a table as positions and a field.
 
-use levelset_core::{Context, Error, Matrix, Partition, Points, Result, Within, find_name};
+use levelset_core::{
+    Context, Error, Matrix, Message, Partition, Points, Result, Setting, Within, find_name, message,
+};
 use levelset_flow::{Globe, track_velocities};
-use levelset_io::{Dataset, TextColumn, is_missing, positions, read_dataset, text_name};
+use levelset_io::{Dataset, TextColumn, days, is_missing, positions, read_dataset, text_name};
 use ndarray::Axis;
 
-use super::times::days;
+use super::FlowJob;
 use crate::job::{Rows, data_options, missing, side_options};
 
 const TIMES: [&str; 7] = ["timestamp", "datetime", "time", "t", "step", "frame", "date"];
 const LONGITUDES: [&str; 4] = ["longitude", "lon", "long", "lng"];
 const LATITUDES: [&str; 2] = ["latitude", "lat"];
 
-/// Where the data is, and what its columns are.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Source {
-    pub(super) input: levelset_io::Input,
-    pub(super) columns: Vec<String>,
-    pub(super) position: Vec<String>,
-    pub(super) vector: Vec<String>,
-    pub(super) track: Option<String>,
-    pub(super) time: Time,
-    /// If it is not said, the names of the positions decide.
-    pub(super) lon_lat: Option<bool>,
-    pub(super) drop_incomplete: bool,
-}
-
-#[derive(Debug, Clone, Default, PartialEq)]
-pub(super) enum Time {
-    /// A column with one of the usual names, if there is one.
-    #[default]
-    Found,
-    Column(String),
-    RowOrder,
-}
-
-pub(super) struct Input {
+/// The points that were read, with their field.
+pub(super) struct Cloud {
     /// As the file has them.
     pub(super) positions: Matrix,
     pub(super) names: Vec<String>,
     pub(super) globe: Option<Globe>,
-    /// In the space of [`Input::points`].
+    /// In the space of [`Cloud::points`].
     pub(super) vectors: Option<Matrix>,
     pub(super) tracks: Option<Partition>,
     pub(super) time: Option<String>,
     pub(super) rows: Rows,
-    pub(super) notes: Vec<String>,
+    pub(super) notes: Vec<Message>,
 }
 
-impl Input {
+impl Cloud {
     pub(super) fn points(&self) -> Points<'_> {
         self.globe.as_ref().map_or(self.positions.view(), Globe::points).into()
     }
@@ -100,7 +80,7 @@ impl Column {
     }
 
     /// The times of the kept rows.
-    fn into_times(self, name: &str, rows: &Rows, notes: &mut Vec<String>) -> Result<Vec<f64>> {
+    fn into_times(self, name: &str, rows: &Rows, notes: &mut Vec<Message>) -> Result<Vec<f64>> {
         let cells = match self {
             Self::Numbers(values) => return Ok(rows.keep_cells(values)),
             Self::Text(cells) => rows.keep_cells(cells),
@@ -145,21 +125,46 @@ impl Table {
     }
 }
 
-impl Source {
-    fn check(&self) -> Result<()> {
+impl FlowJob {
+    pub(super) fn check_roles(&self) -> Result<()> {
         let [positions, vectors] = [self.position.len(), self.vector.len()];
         let fault = if vectors > 0 && self.track.is_some() {
-            "give the field as --vector or as --track, not as both".into()
-        } else if matches!(self.time, Time::Column(_)) && self.track.is_none() {
-            "--time orders the rows of a track; add --track COLUMN".into()
+            message![
+                "give the field as ",
+                Setting::new("vector"),
+                " or as ",
+                Setting::new("track"),
+                ", not as both"
+            ]
+        } else if self.time.is_some() && self.track.is_none() {
+            message![
+                Setting::new("time"),
+                " orders the rows of a track; add ",
+                Setting::new("track"),
+                " COLUMN"
+            ]
+        } else if self.time.is_some() && self.no_time {
+            message!["give ", Setting::new("time"), " or ", Setting::new("no_time"), ", not both"]
         } else if self.lon_lat == Some(true)
             && !(matches!(positions, 0 | 2) && matches!(vectors, 0 | 2))
         {
-            "with --lon-lat, --position is the longitude and the latitude, and --vector is the \
-             eastward and the northward component: two columns each"
-                .into()
+            message![
+                "with ",
+                Setting::new("lon_lat"),
+                ", ",
+                Setting::new("position"),
+                " is the longitude and the latitude, and ",
+                Setting::new("vector"),
+                " is the eastward and the northward component: two columns each"
+            ]
         } else if let Some(name) = self.vector.iter().find(|name| self.position.contains(name)) {
-            format!("column '{name}' is in both --position and --vector; take it out of one")
+            message![
+                "column '{name}' is in both ",
+                Setting::new("position"),
+                " and ",
+                Setting::new("vector"),
+                "; take it out of one"
+            ]
         } else {
             return Ok(());
         };
@@ -167,16 +172,16 @@ impl Source {
     }
 
     /// Gaps are judged once each column has its role, since a vector may have them.
-    fn table(&self, columns: Vec<String>, notes: &mut Vec<String>, cx: &Context) -> Result<Table> {
+    fn table(&self, columns: Vec<String>, notes: &mut Vec<Message>, cx: &Context) -> Result<Table> {
         let options = data_options(&columns, true)
-            .with_empty_rows_skipped(!self.drop_incomplete)
+            .with_empty_rows_skipped(!self.reading.drop_incomplete)
             .with_codes_refused();
         let Dataset { values, names, identifiers, notes: own, empty_rows, .. } =
-            read_dataset(&self.input, &options, cx)?;
-        notes.extend(own);
+            read_dataset(&self.data, &options, cx)?;
+        notes.extend(own.into_iter().map(Message::from));
         let numbered = || positions(&identifiers, values.ncols()).map(|k| k.to_string()).collect();
         let names = names.unwrap_or_else(|| if columns.is_empty() { numbered() } else { columns });
-        let rows = Rows::new(self.input.name(), values.nrows(), self.drop_incomplete);
+        let rows = Rows::new(self.data.name(), values.nrows(), self.reading.drop_incomplete);
         Ok(Table { values, names, rows: rows.with_table(identifiers, empty_rows) })
     }
 
@@ -188,7 +193,7 @@ impl Source {
         if let Some(at) = table.find(name) {
             return Ok(Column::Numbers(table.values.column(at).to_vec()));
         }
-        let own = table.rows.read_beside(&self.input, &side_options(&[name.into()]), cx)?;
+        let own = table.rows.read_beside(&self.data, &side_options(&[name.into()]), cx)?;
         Ok(Column::Numbers(own.values.into_iter().collect()))
     }
 
@@ -196,21 +201,25 @@ impl Source {
     fn times(
         &self,
         table: &Table,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Message>,
         cx: &Context,
     ) -> Result<Option<(String, Column)>> {
         Ok(Some(match &self.time {
-            Time::RowOrder => return Ok(None),
-            Time::Column(name) => (name.clone(), self.column(table, name, cx)?),
-            Time::Found => {
+            _ if self.no_time => return Ok(None),
+            Some(name) => (name.clone(), self.column(table, name, cx)?),
+            None => {
                 let taken = self.position.iter().chain(&self.track);
                 let free = |name: &&str| !taken.clone().any(|own| own.eq_ignore_ascii_case(name));
                 let read = |name: &str| Some((name.to_owned(), self.column(table, name, cx).ok()?));
                 let Some(found) = TIMES.into_iter().filter(free).find_map(read) else {
-                    notes.push("took each track's rows in file order, one unit of time apart; --time names a column of times".into());
+                    notes.push(message![
+                        "took each track's rows in file order, one unit of time apart; ",
+                        Setting::new("time"),
+                        " names a column of times"
+                    ]);
                     return Ok(None);
                 };
-                notes.push(format!("ordered each track by the column '{}'", found.0));
+                notes.push(format!("ordered each track by the column '{}'", found.0).into());
                 found
             }
         }))
@@ -246,35 +255,52 @@ impl Source {
             format!("{} column(s) ({})", columns.len(), names.join(", "))
         };
         let fault = if position.is_empty() {
-            "no column is left for the positions; name them with --position".into()
+            message![
+                "no column is left for the positions; name them with ",
+                Setting::new("position")
+            ]
         } else if is_pixels {
-            "column 'row' may number the rows or be a coordinate; name the positions with --position".into()
+            message![
+                "column 'row' may number the rows or be a coordinate; name the positions with ",
+                Setting::new("position")
+            ]
         } else if on_earth && position.len() != 2 {
-            format!(
-                "the positions have {}; name the longitude and the latitude alone with --position, or take them all \
-                 as plain numbers with --no-lon-lat",
-                named(&position)
-            )
-        } else if on_earth && named_so == Some([position[1], position[0]]) {
-            "--position names the latitude first; put the longitude first, and the eastward component of --vector".into()
-        } else if !vector.is_empty() && vector.len() != position.len() {
-            format!(
-                "the positions have {} but the vectors have {}; give --position and --vector \
-                 equally many columns, in the same order",
+            message![
+                "the positions have ",
                 named(&position),
-                named(&vector)
-            )
+                "; name the longitude and the latitude alone with ",
+                Setting::new("position"),
+                ", or take them all as plain numbers with ",
+                Setting::new("lon_lat").off()
+            ]
+        } else if on_earth && named_so == Some([position[1], position[0]]) {
+            message![
+                Setting::new("position"),
+                " names the latitude first; put the longitude first, and the eastward component of ",
+                Setting::new("vector")
+            ]
+        } else if !vector.is_empty() && vector.len() != position.len() {
+            message![
+                "the positions have ",
+                named(&position),
+                " but the vectors have ",
+                named(&vector),
+                "; give ",
+                Setting::new("position"),
+                " and ",
+                Setting::new("vector"),
+                " equally many columns, in the same order"
+            ]
         } else {
             return Ok(([position, vector], on_earth));
         };
         Err(Error::input(fault))
     }
 
-    pub(super) fn read(&self, cx: &Context) -> Result<Input> {
-        self.check()?;
+    pub(super) fn read(&self, cx: &Context) -> Result<Cloud> {
         let mut notes = Vec::new();
         let mut columns =
-            if self.position.is_empty() { &self.columns } else { &self.position }.clone();
+            if self.position.is_empty() { &self.reading.columns } else { &self.position }.clone();
         if !columns.is_empty() {
             let listed = columns.clone();
             columns.extend(self.vector.iter().filter(|name| !listed.contains(name)).cloned());
@@ -286,39 +312,37 @@ impl Source {
         let times = if tracks.is_some() { self.times(&table, &mut notes, cx)? } else { None };
         let time = times.as_ref().map(|times| times.0.clone());
         let ([position, vector], on_earth) =
-            self.roles(&table, time.as_ref()).within(self.input.display())?;
+            self.roles(&table, time.as_ref()).within(self.data.display())?;
         if on_earth && self.lon_lat.is_none() {
-            notes.push("took the positions for degrees on the Earth, by their names; --no-lon-lat takes them as a plane".into());
+            notes.push(message![
+                "took the positions for degrees on the Earth, by their names; ",
+                Setting::new("lon_lat").off(),
+                " takes them as a plane"
+            ]);
         }
 
         let names: Vec<String> = position.iter().map(|&k| table.names[k].clone()).collect();
         let positions = table.values.select(Axis(1), &position).as_standard_layout().into_owned();
         let given = (!vector.is_empty()).then(|| table.values.select(Axis(1), &vector));
         let mut rows = table.rows;
-        rows.require_all(self.input.name(), positions.view(), &names)?;
+        rows.require_all(self.data.name(), positions.view(), &names)?;
         given
             .iter()
             .try_for_each(|given| rows.drop_incomplete(given.view().into(), Some(&self.vector)))?;
         tracks.iter().try_for_each(|(name, column)| column.require(name, &mut rows))?;
         times.iter().try_for_each(|(name, column)| column.require(name, &mut rows))?;
-        notes.extend(rows.note());
+        notes.extend(rows.note().map(Message::from));
 
         let (positions, (globe, vectors)) = (rows.keep(positions), (None, None));
-        let mut input = Input { positions, names, globe, vectors, tracks: None, time, rows, notes };
+        let mut input = Cloud { positions, names, globe, vectors, tracks: None, time, rows, notes };
         let tracks = tracks.map(|(name, column)| TextColumn::new(name, column.into_text()));
-        match input.fill(on_earth, given, tracks, times) {
-            Ok(()) => Ok(input),
-            Err(error) => Err(input.blame(error)),
-        }
+        let filled = input.fill(on_earth, given, tracks, times);
+        filled.map_err(|error| input.rows.renumbered(error)).within(self.data.display())?;
+        Ok(input)
     }
 }
 
-impl Input {
-    /// Names the file, and its rows, in an error about its contents.
-    pub(super) fn blame(&self, error: Error) -> Error {
-        self.rows.renumbered(error).within(self.rows.path().display())
-    }
-
+impl Cloud {
     /// Adds the globe and the field. The columns given have every row.
     fn fill(
         &mut self,
@@ -353,9 +377,7 @@ impl Input {
             )));
         }
         if alone > 0 {
-            self.notes.push(format!(
-                "{alone} row(s) are tracks of one point: they add to the shape, but have no velocity"
-            ));
+            self.notes.push(message!["{alone} row(s) are tracks of one point: they add to the shape, but have no velocity"]);
         }
         (self.vectors, self.tracks) = (Some(velocities), Some(tracks));
         if self.rows.identifiers.iter().all(|own| own.cells != column.cells) {

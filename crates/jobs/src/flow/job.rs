@@ -1,28 +1,68 @@
 //! `levelset flow`, on points.
 
-use std::path::Path;
-
-use levelset_core::{Context, Event, Matrix, Result, View};
+use derive_setters::Setters;
+use levelset_core::{Context, Matrix, Result, View, Within};
 use levelset_flow::{FlowAnalysis, FlowFit, FlowKind, Loop};
-use levelset_io::Output;
+use levelset_io::{Input, OutputFile};
 use ndarray::{Axis, s};
 
-use super::input::{Input, Source, Time};
+use super::input::Cloud;
 use super::page;
 use super::result::{CloudFindings, FlowResult, FoundLoop};
-use crate::Destination;
-use crate::job::{Rows, drop_incomplete_setter, start_reading};
+use crate::job::{DataOptions, Rows};
+use crate::runner::{Destination, Job, Outcome, Run};
 
 /// The loops whose harmonic flows are written.
 const MOST_FLOWS: usize = 20;
 
 /// Finds the loops of a file of points, and splits a field on them into its parts.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default, Setters)]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct FlowJob {
-    source: Source,
-    settings: FlowAnalysis,
-    eigenflows: bool,
-    destination: Option<Destination>,
+    /// The points, as a table or an array, or the edges of a graph.
+    #[setters(skip)]
+    pub(crate) data: Input,
+    /// The columns of the positions. By default they are all that have no other role.
+    #[cfg_attr(
+        feature = "cli",
+        arg(long, value_delimiter = ',', value_name = "X,Y", help_heading = "Points")
+    )]
+    pub(crate) position: Vec<String>,
+    /// The columns of a vector at each point, in the order of the positions. Missing vectors are filled in.
+    #[cfg_attr(
+        feature = "cli",
+        arg(long, value_delimiter = ',', value_name = "U,V", help_heading = "Points")
+    )]
+    pub(crate) vector: Vec<String>,
+    /// The column that names each row's trajectory. The velocities are the field.
+    #[setters(into, strip_option)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "COLUMN", help_heading = "Points"))]
+    pub(crate) track: Option<String>,
+    /// The column of numbers or dates that orders a track. By default, one called time, step, date or the like.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "COLUMN", help_heading = "Points"))]
+    pub(crate) time: Option<String>,
+    /// Takes each track's rows in file order, one unit of time apart.
+    #[cfg_attr(feature = "cli", arg(long, help_heading = "Points"))]
+    pub(crate) no_time: bool,
+    /// Positions are degrees of longitude and latitude, vectors are east and north, and lengths are km. By default
+    /// the names of the positions decide.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, help_heading = "Points"))]
+    pub(crate) lon_lat: Option<bool>,
+    /// Also writes the eigenflows, as vectors at every row.
+    #[cfg_attr(feature = "cli", arg(long, help_heading = "Points"))]
+    pub(crate) eigenflows: bool,
+    /// How the loops are found and the field is split.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) settings: FlowAnalysis,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) reading: DataOptions,
+    /// Where the results are written.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) destination: Destination,
 }
 
 /// A table that is put together from groups of columns.
@@ -44,99 +84,33 @@ impl Columns {
         self.groups.push(vectors);
     }
 
-    pub(super) fn write(self, output: &mut Output, path: &Path, rows: &Rows) -> Result<()> {
+    pub(super) fn table(self, rows: &Rows) -> OutputFile {
         let count = self.groups.first().map_or(0, Matrix::nrows);
         let (mut table, mut first) = (Matrix::zeros((count, self.names.len())), 0);
         for group in self.groups {
             table.slice_mut(s![.., first..first + group.ncols()]).assign(&group);
             first += group.ncols();
         }
-        rows.write(output, path, &self.names, table.view())
+        rows.table(self.names, table)
     }
 }
 
-impl FlowJob {
-    /// Takes every column of numbers in `data` as a position, with no field and the default settings.
-    pub fn new(data: impl Into<levelset_io::Input>) -> Self {
-        let source = Source { input: data.into(), ..Source::default() };
-        Self { source, settings: FlowAnalysis::default(), eigenflows: false, destination: None }
+impl Job for FlowJob {
+    type Result = FlowResult;
+
+    const FILES: &[&str] = &["field", "harmonic", "eigenflows", "loops"];
+
+    fn inputs(&self) -> Vec<&Input> {
+        vec![&self.data]
     }
 
-    /// Looks for the positions among these columns only.
-    #[must_use]
-    pub fn with_columns(mut self, columns: Vec<String>) -> Self {
-        self.source.columns = columns;
-        self
+    fn check(&self) -> Result<()> {
+        self.settings.check().and_then(|()| self.check_roles())
     }
 
-    /// Takes these columns as the positions. By default they are all that have no other role.
-    #[must_use]
-    pub fn with_position(mut self, columns: Vec<String>) -> Self {
-        self.source.position = columns;
-        self
-    }
-
-    /// Takes these columns as the field, in the order of the positions. Missing vectors are filled in.
-    #[must_use]
-    pub fn with_vector(mut self, columns: Vec<String>) -> Self {
-        self.source.vector = columns;
-        self
-    }
-
-    /// Takes the velocities of trajectories as the field. This column names each row's trajectory.
-    #[must_use]
-    pub fn with_track(mut self, column: impl Into<String>) -> Self {
-        self.source.track = Some(column.into());
-        self
-    }
-
-    /// Orders each track by this column of numbers or dates, or with `None` by its rows. By default
-    /// it looks for a column with a name such as `time`.
-    #[must_use]
-    pub fn with_time(mut self, column: Option<String>) -> Self {
-        self.source.time = column.map_or(Time::RowOrder, Time::Column);
-        self
-    }
-
-    /// Reads positions as degrees of longitude and latitude, and vectors as east and north. By default the names of
-    /// the positions decide.
-    #[must_use]
-    pub fn with_lon_lat(mut self, lon_lat: bool) -> Self {
-        self.source.lon_lat = Some(lon_lat);
-        self
-    }
-
-    drop_incomplete_setter!(source.drop_incomplete);
-
-    /// Also writes the eigenflows, as vectors at every row.
-    #[must_use]
-    pub fn with_eigenflows(mut self, eigenflows: bool) -> Self {
-        self.eigenflows = eigenflows;
-        self
-    }
-
-    /// Uses these settings.
-    #[must_use]
-    pub fn with_settings(mut self, settings: FlowAnalysis) -> Self {
-        self.settings = settings;
-        self
-    }
-
-    /// Writes the results there.
-    #[must_use]
-    pub fn with_destination(mut self, destination: Destination) -> Self {
-        self.destination = Some(destination);
-        self
-    }
-
-    /// Reads, analyses and writes. On any error nothing is written.
-    pub fn run(&self, cx: &Context) -> Result<FlowResult> {
-        self.settings.check()?;
-        let files = ["field", "harmonic", "eigenflows", "loops"];
-        let mut output =
-            Destination::prepare(self.destination.as_ref(), [&self.source.input], &files)?;
-        start_reading(cx)?;
-        let input = self.source.read(cx)?;
+    fn compute(&self, run: &mut Run, cx: &Context) -> Result<Outcome<FlowResult>> {
+        let input = self.read(cx)?;
+        run.compute_on(&input.rows);
         let vectors = input.vectors.as_ref().map(|vectors| vectors.view());
         let fit = match vectors.zip(input.tracks.as_ref()) {
             Some((vectors, tracks)) => {
@@ -144,30 +118,34 @@ impl FlowJob {
             }
             None => self.settings.fit(input.points(), vectors, cx),
         };
-        let fit = fit.map_err(|error| input.blame(error))?;
-        let mut result = self.result(&input, &fit, cx);
-        let Some(to) = &self.destination else { return Ok(result) };
+        let fit = fit.within(self.data.display())?;
+        let result = self.result(&input, &fit, cx);
+        let mut outcome = Outcome::new(result);
+        if !run.wants_files {
+            return Ok(outcome);
+        }
+        outcome.report = run.report(|| page::of_points(&outcome.result, &input, &fit, cx))?;
+        for (stem, columns) in self.tables(&input, &fit, cx)? {
+            outcome.add(stem, columns.table(&input.rows));
+        }
+        if !outcome.result.loops.is_empty() {
+            outcome.add("loops", loop_table(&outcome.result, &input).table(&Rows::default()));
+        }
+        Ok(outcome)
+    }
+}
 
-        cx.step(Event::new("writing", 0, 1))?;
-        for (stem, table) in self.tables(&input, &fit, cx)? {
-            table.write(&mut output, &to.table(stem), &input.rows)?;
-        }
-        if !result.loops.is_empty() {
-            loop_table(&result, &input).write(&mut output, &to.table("loops"), &Rows::default())?;
-        }
-        result.files = to.files(&output);
-        let notes = to
-            .save(output, &result, || page::of_points(&result, &input, &fit, cx), cx)?
-            .record(&mut result.stamp);
-        result.notes.extend(notes);
-        Ok(result)
+impl FlowJob {
+    /// Takes every column of numbers in `data` as a position, with no field and the default settings.
+    pub fn new(data: impl Into<Input>) -> Self {
+        Self { data: data.into(), ..Self::default() }
     }
 
-    fn result(&self, input: &Input, fit: &FlowFit, cx: &Context) -> FlowResult {
-        let (source, field, operator) = (&self.source, fit.field.as_ref(), &fit.helmholtzian);
+    fn result(&self, input: &Cloud, fit: &FlowFit, cx: &Context) -> FlowResult {
+        let (field, operator) = (fit.field.as_ref(), &fit.helmholtzian);
         let found_field = field.filter(|field| field.stands_out);
         let (rows, notes) = (input.positions.nrows(), input.notes.clone());
-        let mut result = FlowResult::new(source.input.name(), rows, Some(operator), notes, cx);
+        let mut result = FlowResult::new(self.data.name(), rows, Some(operator), notes, cx);
         result.dropped_rows = input.rows.dropped().to_vec();
         let found = |(k, path): (usize, &Loop)| {
             let rows: Vec<usize> = path.nodes.iter().map(|&node| fit.landmarks[node]).collect();
@@ -186,11 +164,11 @@ impl FlowJob {
         result.smoothing = field.map(|field| field.smoothing.clone());
         result.points = Some(CloudFindings {
             position: input.names.clone(),
-            vector: source.vector.clone(),
-            track: source.track.clone(),
+            vector: self.vector.clone(),
+            track: self.track.clone(),
             time: input.time.clone(),
             lon_lat: input.globe.is_some(),
-            dominant_column: (input.globe.is_none() && source.position.is_empty())
+            dominant_column: (input.globe.is_none() && self.position.is_empty())
                 .then(|| crate::DominantColumn::of(input.positions.view().into(), &input.names))
                 .flatten(),
             spectrum_landmarks: fit.spectrum_landmarks,
@@ -210,7 +188,7 @@ impl FlowJob {
     }
 
     /// The tables that have a row for each of the input's.
-    fn tables(&self, input: &Input, fit: &FlowFit, cx: &Context) -> Result<Vec<(&str, Columns)>> {
+    fn tables(&self, input: &Cloud, fit: &FlowFit, cx: &Context) -> Result<Vec<(&str, Columns)>> {
         let compass = ["east", "north"].map(String::from);
         let axes = if input.globe.is_some() { &compass[..] } else { &input.names };
         let mut field = Columns::default();
@@ -256,7 +234,7 @@ impl FlowJob {
 }
 
 /// A row for each point of each loop.
-fn loop_table(result: &FlowResult, input: &Input) -> Columns {
+fn loop_table(result: &FlowResult, input: &Cloud) -> Columns {
     let (numbers, rows): (Vec<f64>, Vec<usize>) = (result.loops.iter().zip(1..))
         .flat_map(|(path, number)| path.rows.iter().map(move |&row| (f64::from(number), row)))
         .unzip();

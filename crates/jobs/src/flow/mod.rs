@@ -1,13 +1,11 @@
 //! The jobs of `flow`.
 
-pub(crate) mod example;
 mod graph;
 mod input;
 mod job;
 mod page;
 mod result;
 mod summary;
-mod times;
 mod view;
 
 pub use graph::GraphFlowJob;

@@ -7,13 +7,13 @@ use levelset_report::{
 };
 use ndarray::{ArrayView1, Axis};
 
-use super::input::Input;
+use super::input::Cloud;
 use super::summary::percent;
 use super::view::{Plane, arrow_rows, dotted_rows};
 use super::{CloudFindings, FlowResult, FoundLoop};
-use crate::destination::file_name;
 use crate::job::Rows;
 use crate::job::summary::{Summarized, listed, page, short};
+use crate::runner::file_name;
 
 /// The loops that get a picture of their own, the eigenflows that do, and the loops in the table.
 const LOOP_PICTURES: usize = 6;
@@ -114,7 +114,7 @@ fn report(
 
 /// What the pictures of a point cloud share.
 struct Scene<'a> {
-    input: &'a Input,
+    input: &'a Cloud,
     fit: &'a FlowFit,
     plane: Plane<'a>,
     dots: Vec<usize>,
@@ -202,7 +202,7 @@ impl Scene<'_> {
 
 pub(super) fn of_points(
     result: &FlowResult,
-    input: &Input,
+    input: &Cloud,
     fit: &FlowFit,
     cx: &Context,
 ) -> Result<Document> {

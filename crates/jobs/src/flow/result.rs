@@ -22,7 +22,7 @@ const FLOW: Format = Format {
 #[non_exhaustive]
 pub struct FlowResult {
     #[serde(flatten)]
-    pub(super) stamp: Stamp,
+    pub(crate) stamp: Stamp,
     /// The file that was read.
     pub data: String,
     /// The rows of it that were used.
@@ -56,7 +56,7 @@ pub struct FlowResult {
     pub backend: String,
     /// The files written. Only their names are stored, so that a folder can be moved.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(serialize_with = "crate::destination::by_name")]
+    #[serde(serialize_with = "crate::runner::by_name")]
     pub files: Vec<PathBuf>,
 }
 
@@ -160,7 +160,7 @@ impl FlowResult {
         data: &Path,
         rows: usize,
         operator: Option<&Helmholtzian>,
-        notes: Vec<String>,
+        notes: Vec<Message>,
         cx: &Context,
     ) -> Self {
         Self {
@@ -178,7 +178,7 @@ impl FlowResult {
             pieces: operator.map_or(0, |operator| operator.pieces().n_clusters()),
             points: None,
             graph: None,
-            notes: notes.iter().map(Message::from).collect(),
+            notes,
             backend: cx.backend().name().to_owned(),
             files: Vec::new(),
         }

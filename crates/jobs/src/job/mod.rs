@@ -1,22 +1,27 @@
 //! What every job on files shares.
 
-mod edges;
-mod features;
-mod rows;
+mod options;
 pub(crate) mod summary;
 mod tables;
 
-use levelset_core::{Context, Event, Result};
+use levelset_core::{Error, Message};
 
-pub(crate) use edges::Edges;
-pub use features::DominantColumn;
-pub(crate) use features::features_sentence;
-pub(crate) use rows::{
-    NOISE, Rows, data_options, drop_incomplete_setter, incomplete, missing, notes_on, side_options,
+pub(crate) use levelset_io::rows::{
+    Edges, NOISE, Rows, data_options, incomplete, missing, notes_on, side_options, with_gap_named,
 };
-pub(crate) use tables::{column_names, has_extension, write_table};
+pub(crate) use options::{DataOptions, refuse, require};
+pub(crate) use summary::features_sentence;
+pub(crate) use tables::{column_names, has_extension, narrowed};
 
-/// Reports that a job is reading.
-pub(crate) fn start_reading(cx: &Context) -> Result<()> {
-    cx.step(Event::new("reading", 0, 1))
+/// A reader's notes, which name no option, beside those that may.
+pub(crate) fn messages(notes: impl IntoIterator<Item = String>) -> Vec<Message> {
+    notes.into_iter().map(Into::into).collect()
+}
+
+/// Names the `files` in a method's error, unless that is about a setting.
+pub fn blamed(error: Error, files: impl std::fmt::Display) -> Error {
+    match error {
+        Error::Parameter { .. } => error,
+        _ => error.within(files),
+    }
 }

@@ -8,16 +8,17 @@ use levelset_report::{Block, Document, Look, Paragraph, Words};
 use serde::Serialize;
 
 use crate::certify::{CertifyResult, NetworkResult, PopulationResult, VerifyResult};
-use crate::destination::file_name;
 use crate::disentangle::{AuditResult, DisentangleResult};
 use crate::embed::{DistortionResult, EmbedResult};
 use crate::explain::ExplainResult;
 use crate::flow::FlowResult;
 use crate::mixture::MixtureResult;
+use crate::runner::file_name;
 use crate::{BenchResult, TransformResult};
 
 /// The items of a list that a sentence names.
 const LISTED: usize = 8;
+const LISTED_FEATURES: usize = 12;
 
 /// A result that can be put in words.
 ///
@@ -166,4 +167,16 @@ pub(crate) fn origin<T>(given: Option<T>, otherwise: &str) -> String {
 /// The name of an enum's `variant` in `result.json`, with spaces for underscores.
 pub(crate) fn stored_name(variant: impl Serialize) -> String {
     serde_json::json!(variant).as_str().unwrap_or_default().replace('_', " ")
+}
+
+/// A sentence that names the first of the `features`.
+pub(crate) fn features_sentence(features: &[String]) -> String {
+    let listed = features[..features.len().min(LISTED_FEATURES)].join(", ");
+    match features.len() {
+        1 => format!("The only feature is the column {listed}."),
+        count if count > LISTED_FEATURES => {
+            format!("The features are the columns {listed} and {} more.", count - LISTED_FEATURES)
+        }
+        _ => format!("The features are the columns {listed}."),
+    }
 }

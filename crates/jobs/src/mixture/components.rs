@@ -1,10 +1,8 @@
 //! A mixture as a table: a row for each component, with its weight, its sigma and its mean.
 
-use std::path::Path;
-
 use levelset_cluster::SphericalMixture;
 use levelset_core::{Context, Error, Matrix, Result, Within};
-use levelset_io::{Dataset, Input, Output, ReadOptions, read_dataset};
+use levelset_io::{Dataset, Input, OutputFile, ReadOptions, read_dataset};
 use ndarray::Axis;
 
 use crate::job::{column_names, notes_on};
@@ -59,13 +57,8 @@ pub(super) fn read(
     mixture().within(input.display())
 }
 
-/// Stages a table that [`read`] accepts.
-pub(super) fn write(
-    output: &mut Output,
-    path: &Path,
-    mixture: &SphericalMixture,
-    data: &Dataset,
-) -> Result<()> {
+/// A table that [`read`] accepts.
+pub(super) fn table(mixture: &SphericalMixture, data: &Dataset) -> OutputFile {
     let features = column_names(data.names.as_deref(), data.values.ncols());
     let means = features.iter().map(|name| format!("{PREFIX}{name}"));
     let names: Vec<String> =
@@ -75,5 +68,5 @@ pub(super) fn write(
         1 => mixture.deviations()[k],
         _ => mixture.means()[[k, c - 2]],
     });
-    output.csv(path, &[], &names, values.view())
+    OutputFile::table(names, values)
 }

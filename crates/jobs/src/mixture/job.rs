@@ -1,139 +1,176 @@
 //! `mixture`, from files to files.
 
+use derive_setters::Setters;
 use levelset_cluster::GaussianMixture;
 use levelset_core::stats::Standardization;
-use levelset_core::{Context, Error, Message, Result, Seed, Within};
+use levelset_core::{Context, Error, Message, Result, Seed, Setting, Within, message};
 use levelset_io::Input;
 use levelset_validate::mixture::{MixtureAnalysis, MixtureCandidate};
 
 use super::components;
 use super::result::{FORMAT, MixtureResult, Settings};
+use crate::DominantColumn;
 use crate::certify::{Selection, Table, read_draws};
 use crate::guarantee::{COMPLETE_CASES, Verdict, numbers};
-use crate::job::{drop_incomplete_setter, features_sentence, start_reading};
-use crate::{Destination, DominantColumn};
+use crate::job::{DataOptions, features_sentence, refuse};
+use crate::runner::{Destination, Job, Outcome, Run};
 
 /// Fits a mixture to a file or takes its parameters, and bounds how far others that fit as well can
 /// be. `docs/mixture.md` describes the files.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default, Setters)]
+#[setters(prefix = "with_")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct MixtureJob {
-    settings: Settings,
-    destination: Option<Destination>,
+    /// The points: a table or an array.
+    #[setters(skip)]
+    data: Input,
+    /// Fits this many spherical Gaussians.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(short = 'k', long, value_name = "K"))]
+    n_components: Option<usize>,
+    /// Takes the mixture from a table with the columns weight, sigma and the mean's coordinates.
+    #[setters(into, strip_option)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    parameters: Option<Input>,
+    /// Assumes that the data's distribution is within this total variation of the mixture, such as 0.02.
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "T", value_parser = crate::request::values::share))]
+    tv: f64,
+    /// Gives each column mean 0 and variance 1 first. The parameters are then in those units.
+    #[cfg_attr(feature = "cli", arg(long))]
+    standardize: bool,
+    /// Covers other mixtures with weights down to this. By default it is the mixture's own least.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "W", value_parser = crate::request::values::share))]
+    min_weight: Option<f64>,
+    /// Covers other mixtures whose means are down to this many sums of sigmas apart. By default it is the mixture's own.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "C"))]
+    separation: Option<f64>,
+    /// Also gives the distance in parameters, and the total variation, to the mixture in this table.
+    #[setters(into, strip_option)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    compare: Option<Input>,
+    /// The share of the rows that are fitted; the rest test the assumption. By default 0.8.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE", value_parser = crate::request::values::share))]
+    fit_share: Option<f64>,
+    /// The confidence with which the assumption is tested. By default 0.95.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "P", value_parser = crate::request::values::share))]
+    confidence: Option<f64>,
+    /// Starts of the fit. By default 5.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", help_heading = "Tuning"))]
+    n_init: Option<usize>,
+    /// Iterations of each start. By default 500.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", help_heading = "Tuning"))]
+    max_iterations: Option<usize>,
+    /// Decides the starts, the rows held out, and the draws from the mixture.
+    #[cfg_attr(feature = "cli", arg(from_global))]
+    seed: Seed,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) reading: DataOptions,
+    /// Where the results are written.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) destination: Destination,
 }
 
 impl MixtureJob {
     /// A job on the points in `data`, whose law is assumed to be within the total variation `tv` of
     /// the mixture. It also needs a number of components, or parameters.
     pub fn new(data: impl Into<Input>, tv: f64) -> Self {
-        let MixtureAnalysis { holdout, confidence, .. } = MixtureAnalysis::new(tv);
-        let settings =
-            Settings { data: data.into(), tv, holdout, confidence, ..Settings::default() };
-        Self { settings, destination: None }
-    }
-
-    /// Fits the mixture with these settings.
-    #[must_use]
-    pub fn with_fit(mut self, fit: GaussianMixture) -> Self {
-        self.settings.fit = Some(fit);
-        self
-    }
-
-    /// Takes the mixture from a table of `weight`, `sigma` and the means.
-    #[must_use]
-    pub fn with_parameters(mut self, input: impl Into<Input>) -> Self {
-        self.settings.parameters = Some(input.into());
-        self
-    }
-
-    /// Also measures the distances to the mixture in another such table.
-    #[must_use]
-    pub fn with_compare(mut self, input: impl Into<Input>) -> Self {
-        self.settings.compare = Some(input.into());
-        self
-    }
-
-    /// Covers other mixtures with weights down to this. By default it is the mixture's own least.
-    #[must_use]
-    pub fn with_min_weight(mut self, min_weight: f64) -> Self {
-        self.settings.min_weight = Some(min_weight);
-        self
-    }
-
-    /// Covers other mixtures with a separation down to this. By default it is the mixture's own.
-    #[must_use]
-    pub fn with_separation(mut self, separation: f64) -> Self {
-        self.settings.separation = Some(separation);
-        self
-    }
-
-    /// Fits this share of the rows, and tests the assumption on the rest; 0.8 by default.
-    #[must_use]
-    pub fn with_fit_share(mut self, share: f64) -> Self {
-        // Rounded, so that 0.8 holds out 0.2 and not 0.199…
-        self.settings.holdout = ((1.0 - share) * 1e12).round() / 1e12;
-        self
-    }
-
-    /// The confidence of that test; 0.95 by default.
-    #[must_use]
-    pub fn with_confidence(mut self, confidence: f64) -> Self {
-        self.settings.confidence = confidence;
-        self
-    }
-
-    /// Decides the rows held out, and the draws from the mixture.
-    #[must_use]
-    pub fn with_seed(mut self, seed: Seed) -> Self {
-        self.settings.seed = seed;
-        self
-    }
-
-    /// Reads only these columns.
-    #[must_use]
-    pub fn with_columns(mut self, columns: Vec<String>) -> Self {
-        self.settings.columns = columns;
-        self
-    }
-
-    /// Whether each column is given mean 0 and variance 1 first. The parameters are then in those units.
-    #[must_use]
-    pub fn with_standardize(mut self, standardize: bool) -> Self {
-        self.settings.standardize = standardize;
-        self
-    }
-
-    drop_incomplete_setter!(settings.drop_incomplete);
-
-    /// Writes the labels, the components, the result and the report.
-    #[must_use]
-    pub fn with_destination(mut self, destination: Destination) -> Self {
-        self.destination = Some(destination);
-        self
+        Self { data: data.into(), tv, ..Self::default() }
     }
 
     fn analysis(&self) -> MixtureAnalysis {
-        let Settings { tv, min_weight, separation, holdout, confidence, seed, .. } = self.settings;
-        MixtureAnalysis::new(tv)
-            .with_min_weight(min_weight)
-            .with_separation(separation)
+        let default = MixtureAnalysis::new(self.tv);
+        // Rounded, so that 0.8 holds out 0.2 and not 0.199…
+        let holdout =
+            self.fit_share.map_or(default.holdout, |share| ((1.0 - share) * 1e12).round() / 1e12);
+        let confidence = self.confidence.unwrap_or(default.confidence);
+        default
+            .with_min_weight(self.min_weight)
+            .with_separation(self.separation)
             .with_holdout(holdout)
             .with_confidence(confidence)
-            .with_seed(seed)
+            .with_seed(self.seed)
     }
 
-    /// Reads, fits, tests, bounds and writes. On any error nothing is written.
-    pub fn run(&self, cx: &Context) -> Result<MixtureResult> {
-        let (settings, analysis) = (&self.settings, self.analysis());
-        let inputs =
-            [&settings.parameters, &settings.compare].into_iter().flatten().chain([&settings.data]);
-        analysis.check()?;
-        if settings.fit.is_some() == settings.parameters.is_some() {
-            return Err(Error::input("give either parameters or a number of components"));
+    /// As the result records them.
+    fn settings(&self) -> Settings {
+        let MixtureAnalysis { tv, min_weight, separation, holdout, confidence, seed, .. } =
+            self.analysis();
+        let fit = self.n_components.map(|count| {
+            let mut fit = GaussianMixture::new(count).with_seed(seed);
+            fit.n_init = self.n_init.unwrap_or(fit.n_init);
+            fit.max_iterations = self.max_iterations.unwrap_or(fit.max_iterations);
+            fit
+        });
+        let Self {
+            data,
+            standardize,
+            parameters,
+            compare,
+            reading: DataOptions { columns, drop_incomplete },
+            ..
+        } = self.clone();
+        Settings {
+            data,
+            columns,
+            drop_incomplete,
+            standardize,
+            tv,
+            fit,
+            parameters,
+            compare,
+            min_weight,
+            separation,
+            holdout,
+            confidence,
+            seed,
         }
-        let files: &[&str] =
-            if settings.fit.is_some() { &["labels", "components.csv"] } else { &["labels"] };
-        let mut output = Destination::prepare(self.destination.as_ref(), inputs, files)?;
-        start_reading(cx)?;
+    }
+}
+
+impl Job for MixtureJob {
+    type Result = MixtureResult;
+
+    const FILES: &[&str] = &["labels", "components.csv"];
+
+    fn inputs(&self) -> Vec<&Input> {
+        self.parameters.iter().chain(&self.compare).chain([&self.data]).collect()
+    }
+
+    /// Given parameters may be the components.csv of the same folder.
+    fn files(&self) -> &[&str] {
+        if self.parameters.is_some() { &["labels"] } else { Self::FILES }
+    }
+
+    fn check(&self) -> Result<()> {
+        self.analysis().check()?;
+        if self.n_components.is_some() == self.parameters.is_some() {
+            return Err(Error::input(message![
+                "give either ",
+                Setting::new("parameters"),
+                " or a number of components, ",
+                Setting::new("n_components")
+            ]));
+        }
+        let for_a_fit = [
+            ("fit_share", self.fit_share.is_some()),
+            ("n_init", self.n_init.is_some()),
+            ("max_iterations", self.max_iterations.is_some()),
+        ];
+        self.parameters.as_ref().map_or(Ok(()), |_| {
+            refuse(message!["the given ", Setting::new("parameters")], &for_a_fit)
+        })
+    }
+
+    fn compute(&self, run: &mut Run, cx: &Context) -> Result<Outcome<MixtureResult>> {
+        let (settings, analysis) = (&self.settings(), self.analysis());
         let selection = Selection::new(settings.drop_incomplete, None);
         let Table { mut data, features, scope } =
             read_draws(&settings.data, &settings.columns, selection, cx)?;
@@ -145,11 +182,11 @@ impl MixtureJob {
             input.as_ref().map(|input| components::read(input, &data, &mut notes, cx)).transpose()
         };
         let (given, other) = (read(&settings.parameters)?, read(&settings.compare)?);
+        run.compute_on(&scope.rows);
         let candidate = match (given, &settings.fit) {
             (Some(mixture), _) => MixtureCandidate::given(mixture, x.nrows()),
             (None, fit) => analysis
                 .fit(fit.as_ref().expect("a fit or parameters were given"), x, cx)
-                .map_err(|error| scope.rows.renumbered(error))
                 .within(settings.data.display())?,
         };
         let found = analysis.run(&candidate, x, cx)?;
@@ -192,22 +229,19 @@ impl MixtureJob {
             .verdict
             .assumptions
             .extend(result.dropped_rows.first().map(|_| COMPLETE_CASES.into()));
-        let Some(to) = &self.destination else { return Ok(result) };
-
-        scope.rows.write_labels(
-            &mut output,
-            &to.table("labels"),
-            &labels,
-            &numbers(result.components.len()),
-        )?;
-        if settings.fit.is_some() {
-            components::write(&mut output, &to.file("components.csv"), &mixture, &data)?;
+        let mut outcome = Outcome::new(result);
+        if !run.wants_files {
+            return Ok(outcome);
         }
-        result.files = to.files(&output);
-        let notes = to
-            .save(output, &result, || result.page(&data, &scope.rows, &mixture, &labels, cx), cx)?
-            .record(&mut result.stamp);
-        result.verdict.notes.extend(notes);
-        Ok(result)
+        outcome.report =
+            run.report(|| outcome.result.page(&data, &scope.rows, &mixture, &labels, cx))?;
+        outcome.add(
+            "labels",
+            scope.rows.labels(&labels, &numbers(outcome.result.components.len()), run.wants_arrays),
+        );
+        if settings.fit.is_some() {
+            outcome.add("components.csv", components::table(&mixture, &data));
+        }
+        Ok(outcome)
     }
 }

@@ -8,9 +8,9 @@ use levelset_validate::mixture::{Component, CurvePoint};
 
 use super::MixtureResult;
 use super::summary::cells;
-use crate::destination::file_name;
 use crate::guarantee::{evidence, point_scatter, table, upper_bound};
 use crate::job::summary::page;
+use crate::runner::file_name;
 
 /// The coordinates of a mean that a table shows.
 const SHOWN: usize = 6;

@@ -25,7 +25,7 @@ pub(super) const FORMAT: Format = Format {
 #[non_exhaustive]
 pub struct MixtureResult {
     #[serde(flatten)]
-    pub(super) stamp: Stamp,
+    pub(crate) stamp: Stamp,
     /// If the assumed total variation is true, every mixture of the `class` that fits as well is
     /// within this d_param. `None` is no guarantee.
     pub bound: Option<f64>,
@@ -73,7 +73,7 @@ pub struct MixtureResult {
     pub backend: String,
     /// The files written. Only their names are stored, so that a folder can be moved.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(serialize_with = "crate::destination::by_name")]
+    #[serde(serialize_with = "crate::runner::by_name")]
     pub files: Vec<PathBuf>,
 }
 

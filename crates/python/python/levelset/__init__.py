@@ -1,8 +1,8 @@
 """Unsupervised learning that you can check."""
 
 from ._certify import certify, verify
-from ._disentangle import Disentangler, audit
-from ._embed import UMAP, DiffusionMap, Isomap, LocallyLinearEmbedding, distortion
+from ._disentangle import Disentangler, audit, disentangle
+from ._embed import UMAP, DiffusionMap, Isomap, LocallyLinearEmbedding, distortion, embed
 from ._explain import ManifoldLasso, TSLasso, explain
 from ._flow import flow
 from ._inputs import Trajectory
@@ -29,7 +29,9 @@ __all__ = [
     "Trajectory",
     "audit",
     "certify",
+    "disentangle",
     "distortion",
+    "embed",
     "explain",
     "flow",
     "load",

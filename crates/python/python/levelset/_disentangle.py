@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from ._alignment import aligned
-from ._estimator import RandomState, Transformer
+from ._estimator import Transformer
 from ._frames import gathered, index_of, is_frame
 from ._inputs import (
     Data,
     Floats,
     Inputs,
     Names,
+    Periodic,
     Points,
     csv_bytes,
     doubles,
@@ -22,21 +23,25 @@ from ._inputs import (
     names,
 )
 from ._models import Code, PythonModel, Sample, check_orders_agree, widened
+from ._options import estimator_of, function_of, keywords_of, python_name
 from ._result import Result, run
+from ._run import Call
 
 if TYPE_CHECKING:
-    from typing_extensions import Self
+    from typing_extensions import Self, Unpack
+
+    from ._keywords import DisentangleKeywords
 
 # {name: factors}, [(model, factors)], a frame of 0s and 1s, or the path of the command's table.
 Depends: TypeAlias = Any
-Periodic: TypeAlias = Mapping[str, float] | Names
-
-
-def periods(periodic: Periodic) -> dict[str, float]:
-    """Names alone are angles in radians."""
-    if isinstance(periodic, Mapping):
-        return dict(periodic)
-    return dict.fromkeys(names(periodic) or [], math.tau)
+MEANINGS = {
+    "depends": 'Which factors each model depends on: `[(model, ["length", "width"]), ...]`, or '
+    "`{name: factors}`, or a frame of 0s and 1s, or the path of a table. A model is a callable, a fitted "
+    "estimator, a PyTorch module, a formula over X's columns or the path of an ONNX file.",
+    "models": "The models that `depends` names, as `{name: model}`.",
+    "predictions": "X holds the models' outputs, and `depends` names its columns.",
+    "periodic": "The names of the factors that are angles in radians, or `{name: period}`.",
+}
 
 
 def _named(
@@ -92,66 +97,103 @@ def _table(depends: Depends, models: Mapping[str, Any], inputs: Inputs) -> str |
 
 def audit(depends: Depends) -> Result:
     """Which factors a table identifies and can test, and which models to add. No model is run."""
-    inputs = Inputs()
+    call = Call("audit", {}, {})
+    return run(call, depends=_table(_named(depends, None)[0], {}, call.inputs))
+
+
+def _python_models(depends: Depends, models: Mapping[str, Any] | None) -> dict[str, Any]:
+    named = _named(depends, models)[1]
+    return {name: model for name, model in named.items() if not is_path(model)}
+
+
+def _disentangle(
+    call: Call, rows: Data, data: str | None, depends: Depends, models: Mapping[str, Any] | None
+) -> Result:
+    """`data` is the name of the `rows` among the call's inputs."""
+    inputs, python_models = call.inputs, _python_models(depends, models)
+    if python_models and is_path(rows):
+        raise ValueError("Python models need X as an array or a frame, not as a path")
+    code = {
+        name: Code(name, model, Sample.of(rows)) for name, model in python_models.items()
+    }
+    check_orders_agree(code.values())
+    inputs.files.update(code)
+    predicted = call.arguments.get("predictions")
     return run(
-        "audit", inputs, {}, depends=_table(_named(depends, None)[0], {}, inputs)
+        call,
+        depends=_table(*_named(depends, models), inputs),
+        data=None if predicted else data,
+        predictions=data if predicted else None,
+        truth=inputs.known_factors("truth", call.arguments.get("truth")),
+        calibrate=inputs.known_factors("calibrate", call.arguments.get("calibrate")),
     )
 
 
+@function_of("disentangle", **MEANINGS)
+def disentangle(
+    X: Data,
+    depends: Depends,
+    models: Mapping[str, PythonModel] | None = None,
+    *,
+    predictions: bool = False,
+    **keywords: Unpack[DisentangleKeywords],
+) -> Result:
+    """Recovers named factors from trained models, with every option of the command.
+
+    `to_frame` gives the factors. `Disentangler` also maps new rows.
+    """
+    call, X = Call("disentangle", {"predictions": predictions, **keywords}), gathered(X)
+    for name in ("truth", "calibrate"):
+        call.arguments[name] = aligned(name, call.arguments.get(name), X)
+    columns = names(call.arguments.get("columns"))
+    rows = X[columns] if columns is not None and is_frame(X) else X
+    return _disentangle(call, rows, call.inputs.table("X", X), depends, models)
+
+
+@estimator_of(
+    "disentangle",
+    **MEANINGS,
+    paper='The settings of Aux2samp, the published method, such as `{"steps": 500}`.',
+)
+@dataclass(eq=False, repr=False)
 class Disentangler(Transformer):
     """Recovers named factors from trained models, with no labels.
 
-    `depends` says which factors each model depends on: `[(model, ["length", "width"]), ...]`, or
-    `{name: factors}` with `models={name: model}`, or a frame of 0s and 1s, or the path of a table.
-    A model is a callable, a fitted estimator, a PyTorch module, a formula over X's columns or the
-    path of an ONNX file. With `predictions`, X holds the models' outputs, and names are its columns.
-
-    `periodic` names the factors that are angles. `paper` holds the settings of the paper's method,
-    such as `{"steps": 500}`. After a fit, `result_` has a verdict for each factor.
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from levelset import Disentangler
+    >>> X = np.random.default_rng(0).normal(size=(400, 3))
+    >>> depends = {
+    ...     "x0 + x1": ["a", "b"], "x0 - x1": ["a", "b"],
+    ...     "x0 + x2": ["a", "c"], "x0 - x2": ["a", "c"],
+    ...     "x1 + x2": ["b", "c"], "x1 - x2": ["b", "c"],
+    ... }
+    >>> model = Disentangler(depends).fit(X)
+    >>> model.identifiable_
+    {'a': True, 'b': True, 'c': True}
+    >>> model.transform(X).shape
+    (400, 3)
     """
 
+    depends: Depends
+    models: Mapping[str, PythonModel] | None = None
+    _: KW_ONLY
+    predictions: bool = False
+    method: Literal["auto", "joint", "paper"] = "auto"
+    factors: Names = None
+    assume_independent: Names = None
+    periodic: Periodic = None
+    detect_periodic: bool = True
+    second_opinion: bool = False
+    fit_rows: int | None = None
+    landmarks: int | None = None
+    max_iterations: int | None = None
+    paper: Mapping[str, Any] | None = None
     _trained = ("depends", "models")
 
-    def __init__(
-        self,
-        depends: Depends,
-        models: Mapping[str, PythonModel] | None = None,
-        *,
-        predictions: bool = False,
-        method: Literal["auto", "joint", "paper"] = "auto",
-        factors: Names = None,
-        assume_independent: Names = None,
-        periodic: Periodic = None,
-        detect_periodic: bool = True,
-        second_opinion: bool = False,
-        fit_rows: int | None = None,
-        landmarks: int | None = None,
-        max_iterations: int | None = None,
-        paper: Mapping[str, Any] | None = None,
-        random_state: RandomState = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.depends = depends
-        self.models = models
-        self.predictions = predictions
-        self.method = method
-        self.factors = factors
-        self.assume_independent = assume_independent
-        self.periodic = periodic
-        self.detect_periodic = detect_periodic
-        self.second_opinion = second_opinion
-        self.fit_rows = fit_rows
-        self.landmarks = landmarks
-        self.max_iterations = max_iterations
-        self.paper = paper
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-
     def _code(self) -> dict[str, Any]:
-        models = _named(self.depends, self.models)[1]
-        return {name: model for name, model in models.items() if not is_path(model)}
+        return _python_models(self.depends, self.models)
 
     def fit(
         self, X: Data, y: None = None, *, truth: Data = None, calibrate: Data = None
@@ -162,51 +204,19 @@ class Disentangler(Transformer):
         where the value is unknown. pandas frames are aligned with X by their index, and may then
         leave rows out.
         """
-        inputs, code = Inputs(), self._code()
-        if code and is_path(X):
-            raise ValueError(
-                "Python models need X as an array or a frame, not as a path"
-            )
         X = gathered(X)
-        truth, calibrate = (
-            aligned("truth", truth, X),
-            aligned("calibrate", calibrate, X),
+        paper = {python_name(name): value for name, value in (self.paper or {}).items()}
+        if unknown := sorted(set(paper) - set(keywords_of("disentangle"))):
+            raise ValueError(f"paper has '{unknown[0]}', which is not a setting")
+        call = self._call(
+            truth=aligned("truth", truth, X),
+            calibrate=aligned("calibrate", calibrate, X),
+            **paper,
         )
-        X, data = self._read(X, inputs, allow_nd=True)
-        models = {
-            name: Code(name, model, Sample.of(Points(X, self._names())))
-            for name, model in code.items()
-        }
-        check_orders_agree(models.values())
-        inputs.files.update(models)
-        tuning = (
-            "method",
-            "detect_periodic",
-            "second_opinion",
-            "fit_rows",
-            "landmarks",
-        )
-        settings = {
-            **{
-                name: getattr(self, name)
-                for name in (*tuning, "max_iterations", "paper")
-            },
-            "factors": names(self.factors),
-            "assume_independent": names(self.assume_independent),
-            "periodic": periods(self.periodic),
-            "seed": self._seed(),
-        }
-        self.result_ = run(
-            "disentangle",
-            inputs,
-            self._options(),
-            depends=_table(*_named(self.depends, self.models), inputs),
-            data=None if self.predictions else data,
-            predictions=data if self.predictions else None,
-            truth=inputs.known_factors("truth", truth),
-            calibrate=inputs.known_factors("calibrate", calibrate),
-            settings=settings,
-        )
+        call.keywords |= {name: name for name in ("truth", "calibrate")}
+        X, data = self._read(X, call.inputs, allow_nd=True)
+        rows = X if is_path(X) else Points(X, self._names())
+        self.result_ = _disentangle(call, rows, data, self.depends, self.models)
         return self
 
     def jacobian(self, X: Data) -> Floats:

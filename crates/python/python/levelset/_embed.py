@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from ._alignment import aligned
-from ._estimator import RandomState, Transformer
+from ._estimator import Transformer
 from ._frames import gathered
-from ._inputs import Data, Floats, Inputs, Names, names
+from ._inputs import Data, Floats
+from ._options import estimator_of, function_of
 from ._result import Result, run
-from ._run import Options
+from ._run import Call
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
+    from ._keywords import DistortionKeywords, EmbedKeywords
+
 Metric = Literal["euclidean", "cosine", "precomputed"]
 Components = Literal["auto", "each", "largest"]
 Search = Literal["auto", "brute", "kd_tree", "ball_tree", "approximate"]
-DISTANCES = {"euclidean": "euclidean", "cosine": "cosine", "precomputed": "euclidean"}
 SEARCHES = {
     "auto": "auto",
     "brute": "scan",
@@ -39,16 +42,17 @@ def _choice(name: str, value: str, choices: Mapping[str, str]) -> str:
     return choices[value]
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Embedder(Transformer):
-    n_components: int
-    n_neighbors: int | None
-    metric: Metric
-    neighbors_algorithm: Search
-    components: Components
-    geometry: bool
-    relax: int
+    n_neighbors: int | None = None
+    n_components: int = 2
+    metric: Metric = "euclidean"
+    neighbors_algorithm: Search = "auto"
+    components: Components = "auto"
+    relax: int = 0
+    geometry: bool = True
 
-    def _settings(self) -> dict[str, Any]:
+    def _method(self) -> str:
         raise NotImplementedError
 
     def __sklearn_tags__(self) -> Any:
@@ -58,31 +62,14 @@ class Embedder(Transformer):
 
     def fit(self, X: Data, y: None = None) -> Self:
         """Embeds an array, a frame, a `Trajectory` or a file. `y` is ignored."""
-        inputs, precomputed = Inputs(), self.metric == "precomputed"
-        settings = {
-            "n_components": self.n_components,
-            "n_neighbors": self.n_neighbors,
-            "distance": _choice("metric", self.metric, DISTANCES),
-            "search": _choice(
-                "neighbors_algorithm", self.neighbors_algorithm, SEARCHES
-            ),
-            "components": self.components,
-            "geometry": self.geometry,
-            "relaxation": self.relax,
-            "seed": self._seed(),
-            **self._settings(),
-        }
-        X, data = self._read(X, inputs, accept_sparse=precomputed)
-        options = self._options()
-        self.result_ = run(
-            "embed",
-            inputs,
-            options,
-            data=data,
-            columns=None if precomputed else self._every_column(X),
-            precomputed=precomputed,
-            settings=settings,
-        )
+        search = _choice("neighbors_algorithm", self.neighbors_algorithm, SEARCHES)
+        call = self._call(method=self._method(), search=search)
+        # A message's `method` is the command's, whose values are not an estimator's.
+        call.keywords.pop("method", None)
+        precomputed = self.metric == "precomputed"
+        X, data = self._read(X, call.inputs, accept_sparse=precomputed)
+        columns = None if precomputed else self._every_column(X)
+        self.result_ = run(call, data=data, columns=columns)
         return self
 
     @property
@@ -97,56 +84,39 @@ class Embedder(Transformer):
 
     @property
     def intrinsic_dim_(self) -> int | None:
+        """The data's dimension, as given or estimated. None without `geometry`."""
         return self.result_["intrinsic_dim"]  # type: ignore[no-any-return]
 
 
+@estimator_of("embed")
+@dataclass(eq=False, repr=False)
 class DiffusionMap(Embedder):
     """Diffusion Maps: robust, and independent of the sample's density.
 
-    A parameter left at None is chosen from the data, and reported in `result_`. `bandwidth` is the
-    h of exp(−d²/h²), and `selection` picks independent coordinates. `components` says what to do
-    with a graph that falls apart, `relax` is a number of steps towards an isometry, and
-    `geometry=False` skips every diagnostic.
+    A parameter left at None is chosen from the data, and reported in `result_`.
+
+    Examples
+    --------
+    >>> from levelset import DiffusionMap
+    >>> from sklearn.datasets import make_s_curve
+    >>> X, _ = make_s_curve(500, random_state=0)
+    >>> model = DiffusionMap(2).fit(X)
+    >>> model.embedding_.shape, model.intrinsic_dim_
+    ((500, 2), 2)
+    >>> model.transform(X[:3]).shape
+    (3, 2)
     """
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        n_neighbors: int | None = None,
-        radius: float | None = None,
-        bandwidth: float | None = None,
-        intrinsic_dim: int | None = None,
-        selection: bool | None = None,
-        n_eigenvectors: int | None = None,
-        metric: Metric = "euclidean",
-        neighbors_algorithm: Search = "auto",
-        components: Components = "auto",
-        relax: int = 0,
-        geometry: bool = True,
-        random_state: RandomState = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.n_neighbors = n_neighbors
-        self.radius = radius
-        self.bandwidth = bandwidth
-        self.intrinsic_dim = intrinsic_dim
-        self.selection = selection
-        self.n_eigenvectors = n_eigenvectors
-        self.metric = metric
-        self.neighbors_algorithm = neighbors_algorithm
-        self.components = components
-        self.relax = relax
-        self.geometry = geometry
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_components: int = 2
+    _: KW_ONLY
+    radius: float | None = None
+    bandwidth: float | None = None
+    intrinsic_dim: int | None = None
+    selection: bool | None = None
+    n_eigenvectors: int | None = None
 
-    def _settings(self) -> dict[str, Any]:
-        own = ("radius", "bandwidth", "intrinsic_dim", "selection", "n_eigenvectors")
-        return {"method": "diffusion", **{name: getattr(self, name) for name in own}}
+    def _method(self) -> str:
+        return "diffusion"
 
     @property
     def eigenvalues_(self) -> Floats:
@@ -154,177 +124,114 @@ class DiffusionMap(Embedder):
         return np.array(self.result_["eigenvalues"], np.float64)
 
 
+@estimator_of("embed")
+@dataclass(eq=False, repr=False, kw_only=True)
 class Isomap(Embedder):
     """Isomap: keeps distances along a flat, convex manifold.
 
-    It is exact on small data, and otherwise uses `landmarks`. See `DiffusionMap` for the rest.
+    Examples
+    --------
+    >>> from levelset import Isomap
+    >>> from sklearn.datasets import make_s_curve
+    >>> X, _ = make_s_curve(500, random_state=0)
+    >>> model = Isomap(n_neighbors=10).fit(X)
+    >>> model.embedding_.shape, model.intrinsic_dim_
+    ((500, 2), 2)
+    >>> model.transform(X[:3]).shape
+    (3, 2)
     """
 
-    def __init__(
-        self,
-        *,
-        n_neighbors: int | None = None,
-        radius: float | None = None,
-        n_components: int = 2,
-        landmarks: int | None = None,
-        metric: Metric = "euclidean",
-        neighbors_algorithm: Search = "auto",
-        components: Components = "auto",
-        relax: int = 0,
-        geometry: bool = True,
-        random_state: RandomState = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.radius = radius
-        self.n_components = n_components
-        self.landmarks = landmarks
-        self.metric = metric
-        self.neighbors_algorithm = neighbors_algorithm
-        self.components = components
-        self.relax = relax
-        self.geometry = geometry
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    radius: float | None = None
+    landmarks: int | None = None
 
-    def _settings(self) -> dict[str, Any]:
-        return {"method": "isomap", "radius": self.radius, "landmarks": self.landmarks}
+    def _method(self) -> str:
+        return "isomap"
 
 
+@estimator_of(
+    "embed", method="LLE itself, local tangent space alignment, or Hessian eigenmaps."
+)
+@dataclass(eq=False, repr=False, kw_only=True)
 class LocallyLinearEmbedding(Embedder):
-    """Locally linear embedding, local tangent space alignment or Hessian eigenmaps.
+    """Embeddings that keep each neighbourhood's linear structure.
 
-    `reg` is the ridge, as a share of a neighbourhood's trace. See `DiffusionMap` for the rest.
+    Examples
+    --------
+    >>> from levelset import LocallyLinearEmbedding
+    >>> from sklearn.datasets import make_s_curve
+    >>> X, _ = make_s_curve(500, random_state=0)
+    >>> model = LocallyLinearEmbedding(n_neighbors=12, method="ltsa").fit(X)
+    >>> model.embedding_.shape, model.intrinsic_dim_
+    ((500, 2), 2)
+    >>> model.transform(X[:3]).shape
+    (3, 2)
     """
 
-    def __init__(
-        self,
-        *,
-        n_neighbors: int | None = None,
-        n_components: int = 2,
-        reg: float = 1e-3,
-        method: Literal["standard", "ltsa", "hessian"] = "standard",
-        metric: Literal["euclidean", "cosine"] = "euclidean",
-        neighbors_algorithm: Search = "auto",
-        components: Components = "auto",
-        relax: int = 0,
-        geometry: bool = True,
-        random_state: RandomState = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.n_components = n_components
-        self.reg = reg
-        self.method = method
-        self.metric = metric
-        self.neighbors_algorithm = neighbors_algorithm
-        self.components = components
-        self.relax = relax
-        self.geometry = geometry
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    reg: float = 1e-3
+    method: Literal["standard", "ltsa", "hessian"] = "standard"
 
-    def _settings(self) -> dict[str, Any]:
-        method = _choice("method", self.method, LOCAL_METHODS)
-        return {"method": method, "regularization": self.reg}
+    def _method(self) -> str:
+        return _choice("method", self.method, LOCAL_METHODS)
 
 
+@estimator_of("embed")
+@dataclass(eq=False, repr=False)
 class UMAP(Embedder):
     """UMAP: keeps neighbours together, but not lengths. A seed gives one picture on any threads.
 
-    The parameters are umap-learn's, and `n_neighbors` counts the row itself. Separate clusters
-    are laid side by side. See `DiffusionMap` for the rest.
+    The parameters are named as umap-learn's. Separate clusters are laid side by side.
+
+    Examples
+    --------
+    >>> from levelset import UMAP
+    >>> from sklearn.datasets import make_s_curve
+    >>> X, _ = make_s_curve(500, random_state=0)
+    >>> model = UMAP(15, n_epochs=50).fit(X)
+    >>> model.embedding_.shape, model.intrinsic_dim_
+    ((500, 2), 2)
+    >>> model.transform(X[:3]).shape
+    (3, 2)
     """
 
-    def __init__(
-        self,
-        n_neighbors: int | None = None,
-        n_components: int = 2,
-        metric: Metric = "euclidean",
-        *,
-        n_epochs: int | None = None,
-        learning_rate: float = 1.0,
-        min_dist: float = 0.1,
-        spread: float = 1.0,
-        repulsion_strength: float = 1.0,
-        negative_sample_rate: int = 5,
-        neighbors_algorithm: Search = "auto",
-        components: Components = "each",
-        relax: int = 0,
-        geometry: bool = True,
-        random_state: RandomState = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.n_components = n_components
-        self.metric = metric
-        self.n_epochs = n_epochs
-        self.learning_rate = learning_rate
-        self.min_dist = min_dist
-        self.spread = spread
-        self.repulsion_strength = repulsion_strength
-        self.negative_sample_rate = negative_sample_rate
-        self.neighbors_algorithm = neighbors_algorithm
-        self.components = components
-        self.relax = relax
-        self.geometry = geometry
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_neighbors: int | None = None
+    n_components: int = 2
+    metric: Metric = "euclidean"
+    _: KW_ONLY
+    n_epochs: int | None = None
+    learning_rate: float = 1.0
+    min_dist: float = 0.1
+    spread: float = 1.0
+    repulsion_strength: float = 1.0
+    negative_sample_rate: int = 5
+    components: Components = "each"
 
-    def _settings(self) -> dict[str, Any]:
-        own = (
-            "n_epochs",
-            "learning_rate",
-            "min_dist",
-            "spread",
-            "repulsion_strength",
-            "negative_sample_rate",
-        )
-        return {"method": "umap", "umap": {name: getattr(self, name) for name in own}}
+    def _method(self) -> str:
+        return "umap"
 
 
+def _data(call: Call, X: Data) -> str | None:
+    if call.arguments.get("metric") == "precomputed":
+        return call.inputs.matrix("X", X)
+    return call.inputs.features("X", X, call.arguments.get("columns"))
+
+
+@function_of("embed")
+def embed(X: Data, **keywords: Unpack[EmbedKeywords]) -> Result:
+    """Embeds X by any method, with every option of the command. `to_frame` gives the coordinates.
+
+    The estimators, such as `DiffusionMap`, also map new rows.
+    """
+    call = Call("embed", keywords)
+    return run(call, data=_data(call, gathered(X)))
+
+
+@function_of("distortion")
 def distortion(
-    X: Data,
-    embedding: Data,
-    *,
-    metric: Metric = "euclidean",
-    n_neighbors: int | None = None,
-    intrinsic_dim: int | None = None,
-    columns: Names = None,
-    color: Names = None,
-    hover: Names = None,
-    seed: int = 0,
-    drop_incomplete: bool = False,
-    **options: Unpack[Options],
+    X: Data, embedding: Data, **keywords: Unpack[DistortionKeywords]
 ) -> Result:
     """Judges anyone's `embedding` of X: whether it is `better_than_chance`, and its `distortion`.
 
     `color` and `hover` name columns of X for the report, which holds no others but the features.
     """
-    inputs, distance = Inputs(), _choice("metric", metric, DISTANCES)
-    X = gathered(X)
-    data = (
-        inputs.matrix("X", X)
-        if metric == "precomputed"
-        else inputs.features("X", X, columns)
-    )
-    return run(
-        "distortion",
-        inputs,
-        options,
-        data=data,
-        color=names(color),
-        hover=names(hover),
-        embedding=inputs.table("embedding", aligned("embedding", embedding, X)),
-        drop_incomplete=drop_incomplete,
-        columns=names(columns),
-        precomputed=metric == "precomputed",
-        settings={"distance": distance, "intrinsic_dim": intrinsic_dim, "seed": seed},
-        preservation={"n_neighbors": n_neighbors, "seed": seed},
-    )
+    call, X = Call("distortion", keywords), gathered(X)
+    return run(call, data=_data(call, X), embedding=aligned("embedding", embedding, X))

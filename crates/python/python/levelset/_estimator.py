@@ -5,7 +5,8 @@ from __future__ import annotations
 import inspect
 import numbers
 from collections import Counter
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -26,20 +27,25 @@ from ._inputs import (
     is_path,
     reals,
 )
+from ._options import RENAMED, keywords_of
 from ._result import Result
-from ._run import Options
+from ._run import Call, Options
 from ._stored import PICKLE_VERSION, Model, check_version
 
 RandomState = int | np.random.RandomState | None
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Estimator(BaseEstimator):
-    random_state: RandomState
-    n_jobs: int | None
-    verbose: bool | None
-    result_: Result
+    """Its fields are its parameters. Those that are named as options of its command are passed on."""
+
+    random_state: RandomState = None
+    n_jobs: int | None = None
+    verbose: bool | None = None
+    result_: Result = field(init=False)
+    _command: ClassVar[str]
     # Parameters that hold trained models, which `clone` must not reset.
-    _trained: tuple[str, ...] = ()
+    _trained: ClassVar[tuple[str, ...]] = ()
 
     def __sklearn_clone__(self) -> Any:
         kept = {name: getattr(self, name) for name in self._trained}
@@ -68,6 +74,15 @@ class Estimator(BaseEstimator):
     def _options(self) -> Options:
         threads = None if self.n_jobs is None else effective_n_jobs(self.n_jobs)
         return {"threads": threads, "verbose": self.verbose}
+
+    def _call(self, **changed: Any) -> Call:
+        """A call of its command with its parameters. Options that it has in another form are `changed`."""
+        options = keywords_of(self._command)
+        names = {RENAMED.get(name, name): name for name in self.get_params(deep=False)}
+        keywords = {option: name for option, name in names.items() if option in options}
+        given = {option: getattr(self, name) for option, name in keywords.items()}
+        given |= {"seed": self._seed(), **self._options(), **changed}
+        return Call(self._command, given, keywords)
 
     def _validated(self, X: Data, *, reset: bool, **checks: Any) -> Any:
         """As scikit-learn checks it. Missing values are left to the library, which names their row."""
@@ -101,7 +116,7 @@ class Estimator(BaseEstimator):
         return self._names() or [str(place) for place in range(flat(X).shape[1])]
 
     def _read(self, X: Data, inputs: Inputs, **checks: Any) -> tuple[Data, str | None]:
-        """The checked data, and its path among the inputs."""
+        """The checked data, and its name among the inputs."""
         if is_path(X) or isinstance(X, Trajectory):
             for name in ("n_features_in_", "feature_names_in_"):
                 self.__dict__.pop(name, None)

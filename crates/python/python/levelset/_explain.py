@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,40 +13,39 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _native
 from ._alignment import aligned
-from ._disentangle import Periodic, periods
-from ._estimator import RandomState, Transformer
+from ._estimator import Transformer
 from ._frames import gathered, index_of, is_frame
 from ._inputs import (
     Data,
     Floats,
     Inputs,
-    Names,
-    Path,
+    Periodic,
     Points,
     Trajectory,
     flat,
     is_path,
     names,
     reals,
-    trajectory_options,
 )
 from ._models import Code, Sample, is_model
+from ._options import estimator_of, function_of
 from ._result import Result, run
-from ._run import Options, request, runner
+from ._run import Call, runner
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
+    from ._keywords import ExplainKeywords
+
 # Words as the command takes them, a frame of values, or {name: formula, values or model}.
 Dictionary: TypeAlias = Any
-SETTINGS = (
-    "intrinsic_dim",
-    "n_functions",
-    "n_neighbors",
-    "n_points",
-    "draws",
-    "standardize",
-)
+MEANINGS = {
+    "dictionary": "The candidates, as `{name: function}`, where a function is a formula over X's columns, "
+    'an array of values or a model. It may also be a frame of values, or words such as "torsions". '
+    "By default it holds a molecule's bonds, or a table's columns.",
+    "embedding": "The coordinates to explain: an array with X's rows, or a trained model.",
+    "periodic": "The names of the functions that are angles in radians, or `{name: period}`.",
+}
 
 
 def _code(name: str, model: Any, X: Data, inputs: Inputs) -> str:
@@ -98,37 +98,8 @@ def _words(dictionary: Dictionary, X: Data, inputs: Inputs) -> list[str] | None:
     ]
 
 
-def explain(
-    X: Data,
-    dictionary: Dictionary = None,
-    *,
-    embedding: Data = None,
-    method: Literal["tslasso", "manifold-lasso"] | None = None,
-    intrinsic_dim: int | None = None,
-    periodic: Periodic = None,
-    standardize: bool = False,
-    columns: Names = None,
-    embedding_columns: Names = None,
-    atoms: str | None = None,
-    features: str | None = None,
-    topology: Path | None = None,
-    n_functions: int | None = None,
-    n_neighbors: int | None = None,
-    n_points: int | None = None,
-    draws: int | None = None,
-    screen: bool | None = None,
-    refine: bool | None = None,
-    seed: int = 0,
-    drop_incomplete: bool = False,
-    **options: Unpack[Options],
-) -> Result:
-    """Says which few functions of the `dictionary` parametrise the data, or its `embedding`.
-
-    The dictionary is `{name: function}`, where a function is a formula over X's columns, an array of
-    values or a model. It may also be a frame of values, or words such as "torsions". By default it
-    holds a molecule's bonds, or a table's columns. The embedding is an array, or a model.
-    """
-    inputs, X = Inputs(), gathered(X)
+def _explain(call: Call, X: Data, dictionary: Dictionary, embedding: Data) -> Result:
+    inputs, columns = call.inputs, call.arguments.get("columns")
     dictionary = _aligned_dictionary(dictionary, X)
     embedding = aligned("embedding", embedding, X)
     data = inputs.table("X", X)
@@ -138,41 +109,36 @@ def explain(
     elif isinstance(embedding, np.ndarray):
         width = flat(embedding).shape[1]
         embedding = Points(embedding, [f"embedding_{k}" for k in range(width)])
-    return run(
-        "explain",
-        inputs,
-        options,
-        data=data,
-        columns=names(columns),
-        trajectory=trajectory_options(atoms, features, topology),
-        method=method,
-        dictionary=_words(dictionary, read, inputs),
-        periodic=periods(periodic),
-        embedding=inputs.table("embedding", embedding),
-        embedding_columns=names(embedding_columns),
-        drop_incomplete=drop_incomplete,
-        settings={
-            "intrinsic_dim": intrinsic_dim,
-            "n_functions": n_functions,
-            "n_neighbors": n_neighbors,
-            "n_points": n_points,
-            "draws": draws,
-            "standardize": standardize,
-            "screen": screen,
-            "refine": refine,
-            "seed": seed,
-        },
-    )
+    words = _words(dictionary, read, inputs)
+    return run(call, data=data, dictionary=words, embedding=embedding)
 
 
+@function_of("explain", **MEANINGS)
+def explain(
+    X: Data,
+    dictionary: Dictionary = None,
+    *,
+    embedding: Data = None,
+    **keywords: Unpack[ExplainKeywords],
+) -> Result:
+    """Says which few functions of the `dictionary` parametrise the data, or its `embedding`."""
+    return _explain(Call("explain", keywords), gathered(X), dictionary, embedding)
+
+
+@dataclass(eq=False, repr=False)
 class Lasso(Transformer):
-    _trained: tuple[str, ...] = ("dictionary",)
-    dictionary: Dictionary
-    periodic: Periodic
-    atoms: str | None
-
-    def _method(self) -> dict[str, Any]:
-        raise NotImplementedError
+    dictionary: Dictionary = None
+    _: KW_ONLY
+    intrinsic_dim: int | None = None
+    n_functions: int | None = None
+    n_neighbors: int | None = None
+    n_points: int | None = None
+    draws: int | None = None
+    periodic: Periodic = None
+    standardize: bool = False
+    atoms: str | None = None
+    _trained: ClassVar[tuple[str, ...]] = ("dictionary",)
+    _method: ClassVar[str]
 
     def _named(self, X: Data) -> Data:
         """Checked rows, with the names that formulas use."""
@@ -182,19 +148,12 @@ class Lasso(Transformer):
 
     def fit(self, X: Data, y: None = None) -> Self:
         """Explains an array, a frame, a `Trajectory` or a file. `y` is ignored."""
-        X, method = gathered(X), self._method()
+        X, call = gathered(X), self._call(method=self._method)
         # The checked rows have no index, so their companions are aligned first.
-        method["embedding"] = aligned("embedding", method.get("embedding"), X)
-        self.result_ = explain(
-            self._named(self._read(X, Inputs(), allow_nd=True)[0]),
-            _aligned_dictionary(self.dictionary, X),
-            periodic=self.periodic,
-            atoms=self.atoms,
-            seed=self._seed(),
-            **{name: getattr(self, name) for name in SETTINGS},
-            **method,
-            **self._options(),
-        )
+        embedding = aligned("embedding", call.arguments.get("embedding"), X)
+        rows = self._named(self._read(X, Inputs(), allow_nd=True)[0])
+        dictionary = _aligned_dictionary(self.dictionary, X)
+        self.result_ = _explain(call, rows, dictionary, embedding)
         self.result_._index = index_of(X)
         return self
 
@@ -215,102 +174,56 @@ class Lasso(Transformer):
 
     def transform(self, X: Data) -> Floats:
         """The selected functions at new rows. They must be columns, formulas, models or of atoms."""
-        X, inputs = self._named(self._new_rows(X)), Inputs()
+        call = Call("explain", {"atoms": self.atoms, **self._options()}, {})
+        X, inputs = self._named(self._new_rows(X)), call.inputs
         words = _words(gathered(self.dictionary), X, inputs) or []
         # Tables of values belong to the fitted rows.
         formulas = [
             word for word in words if not isinstance(inputs.files.get(word), Points)
         ]
-        arguments = {
-            "data": inputs.table("X", X),
-            "dictionary": formulas,
-            "trajectory": trajectory_options(self.atoms, None, None),
-        }
-        with runner(self._options()) as own:
+        request = call.request({"data": inputs.table("X", X), "dictionary": formulas})
+        with runner(call.options) as threads:
             return _native.function_values(
-                request(arguments), self.selected_, inputs.files, own
+                request, self.selected_, inputs.files, threads
             )
 
 
+@estimator_of("explain", **MEANINGS)
 class TSLasso(Lasso):
-    """Selects the functions of a dictionary that span the data's tangent spaces.
+    """Selects the functions of a dictionary that span the data's tangent spaces. It needs no embedding.
 
-    It needs no embedding. See `explain` for the parameters. After a fit, `selected_` has the names,
-    `result_` the evidence, and `transform` gives their values.
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from levelset import TSLasso
+    >>> angle = np.random.default_rng(0).uniform(-np.pi, np.pi, 500)
+    >>> circle = np.column_stack([np.cos(angle), np.sin(angle)])
+    >>> model = TSLasso({"product": "x0 * x1", "angle": "atan2(x1, x0)"}).fit(circle)
+    >>> model.selected_
+    ['angle']
+    >>> model.transform([[0.0, 1.0]]).round(2)
+    array([[1.57]])
     """
 
-    def __init__(
-        self,
-        dictionary: Dictionary = None,
-        *,
-        intrinsic_dim: int | None = None,
-        n_functions: int | None = None,
-        n_neighbors: int | None = None,
-        n_points: int | None = None,
-        draws: int | None = None,
-        periodic: Periodic = None,
-        standardize: bool = False,
-        atoms: str | None = None,
-        random_state: RandomState = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.dictionary = dictionary
-        self.intrinsic_dim = intrinsic_dim
-        self.n_functions = n_functions
-        self.n_neighbors = n_neighbors
-        self.n_points = n_points
-        self.draws = draws
-        self.periodic = periodic
-        self.standardize = standardize
-        self.atoms = atoms
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-
-    def _method(self) -> dict[str, Any]:
-        return {"method": "tslasso"}
+    _method = "tslasso"
 
 
+@estimator_of("explain", **MEANINGS)
+@dataclass(eq=False, repr=False)
 class ManifoldLasso(Lasso):
-    """Selects the functions of a dictionary that explain an embedding.
+    """Selects the functions of a dictionary that explain an embedding, by default Diffusion Maps.
 
-    `embedding` is an array with X's rows or a trained model, and by default Diffusion Maps. See
-    `TSLasso` for the rest.
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from levelset import ManifoldLasso
+    >>> X = np.random.default_rng(0).uniform(size=(500, 2))
+    >>> dictionary = {"sum": "x0 + x1", "difference": "x0 - x1"}
+    >>> model = ManifoldLasso(dictionary, np.exp(X[:, 0] + X[:, 1])).fit(X)
+    >>> model.selected_
+    ['sum']
     """
 
+    embedding: Data = None
     _trained = ("dictionary", "embedding")
-
-    def __init__(
-        self,
-        dictionary: Dictionary = None,
-        embedding: Data = None,
-        *,
-        intrinsic_dim: int | None = None,
-        n_functions: int | None = None,
-        n_neighbors: int | None = None,
-        n_points: int | None = None,
-        draws: int | None = None,
-        periodic: Periodic = None,
-        standardize: bool = False,
-        atoms: str | None = None,
-        random_state: RandomState = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.dictionary = dictionary
-        self.embedding = embedding
-        self.intrinsic_dim = intrinsic_dim
-        self.n_functions = n_functions
-        self.n_neighbors = n_neighbors
-        self.n_points = n_points
-        self.draws = draws
-        self.periodic = periodic
-        self.standardize = standardize
-        self.atoms = atoms
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-
-    def _method(self) -> dict[str, Any]:
-        return {"method": "manifold-lasso", "embedding": self.embedding}
+    _method = "manifold-lasso"

@@ -12,8 +12,6 @@ from ._frames import column_names, gathered, index_of
 from ._inputs import (
     Data,
     Floats,
-    Inputs,
-    Names,
     Points,
     doubles,
     flat,
@@ -21,11 +19,14 @@ from ._inputs import (
     is_path,
     names,
 )
+from ._options import function_of
 from ._result import Result, run
-from ._run import Options, refuse
+from ._run import Call
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from ._keywords import FlowKeywords
 
 
 def _is_names(given: Any) -> bool:
@@ -76,85 +77,38 @@ def _joined(X: Data, roles: dict[str, Any]) -> tuple[Points, dict[str, Any]]:
     return Points(np.hstack(parts), columns), named
 
 
+@function_of(
+    "flow",
+    vector="The field at each row, NaN where it is unknown: an array, or the names of columns of X.",
+    track="Each row's trajectory, whose velocities are the field: an array, or the name of a column.",
+    time="What orders a track: an array, or the name of a column.",
+    graph="X is a matrix of weights, or a frame of edges. A sparse matrix is taken for a graph.",
+)
 def flow(
     X: Data,
     vector: Data = None,
     *,
-    position: Names = None,
     track: Data = None,
     time: Data = None,
-    lon_lat: bool | None = None,
-    scale: float | None = None,
-    landmarks: int | None = None,
-    intrinsic_dim: int | None = None,
-    n_eigenvalues: int | None = None,
-    eigenflows: bool = False,
-    smoothing: float | None = None,
-    max_triangles: int | None = None,
     graph: bool | None = None,
-    columns: Names = None,
-    n_components: int | None = None,
-    bandwidth: float | None = None,
-    regularize: bool | None = None,
-    embed_only: bool = False,
-    seed: int = 0,
-    drop_incomplete: bool = False,
-    **options: Unpack[Options],
+    **keywords: Unpack[FlowKeywords],
 ) -> Result:
     """Finds the loops of the data, and splits a field on it into gradient, curl and harmonic parts.
 
-    The field is a `vector` at each point, NaN where unknown, or the velocities along each `track`
-    in the order of `time`. Each is an array with X's rows, or names columns of X. With `graph`, X is a
-    directed graph, as a matrix of weights or a frame of edges. A sparse matrix is taken for a graph.
-    `columns` names the edges' source, target and weight. Positions that are named as longitude and
-    latitude are on the Earth, unless `lon_lat` is False.
+    The field is a `vector` at each point, or the velocities along each `track`. With `graph`, X is a
+    directed graph, and `columns` names its edges' source, target and weight.
     """
-    inputs, roles = Inputs(), {"vector": vector, "track": track, "time": time}
-    shared = {"smoothing": smoothing, "max_triangles": max_triangles, "seed": seed}
-    on_points = {
-        "scale": scale,
-        "landmarks": landmarks,
-        "intrinsic_dim": intrinsic_dim,
-        "n_eigenvalues": n_eigenvalues,
-    }
-    on_edges = {
-        "n_components": n_components,
-        "bandwidth": bandwidth,
-        "regularize": regularize,
-    }
-    X = gathered(X)
-    graph = scipy.sparse.issparse(X) if graph is None else graph
-    if graph:
-        switches = {"lon_lat": lon_lat, "eigenflows": eigenflows, "position": position}
-        refuse("a graph", **on_points, **roles, **switches)
-        return run(
-            "graph flow",
-            inputs,
-            options,
-            data=inputs.graph("X", X, directed=True),
-            drop_incomplete=drop_incomplete,
-            columns=names(columns),
-            embedding={**on_edges, "seed": seed},
-            decomposition=None if embed_only else shared,
-        )
-    refuse("points", **on_edges, embed_only=embed_only, columns=columns)
-    inputs.index = index_of(X)
+    call, X = Call("flow", keywords), gathered(X)
+    roles = {"vector": vector, "track": track, "time": time}
+    if scipy.sparse.issparse(X) if graph is None else graph:
+        # The library refuses these for a graph, whatever they hold.
+        given = {role: role for role, values in roles.items() if values is not None}
+        data = call.inputs.graph("X", X, directed=True)
+        return run(call, data=data, graph=True, **given)
+    call.inputs.index = index_of(X)
     if not (
         _is_names(vector)
-        and all(own is None or isinstance(own, str) for own in (track, time))
+        and all(role is None or isinstance(role, str) for role in (track, time))
     ):
         X, roles = _joined(X, roles)
-    return run(
-        "flow",
-        inputs,
-        options,
-        data=inputs.table("X", X),
-        position=names(position),
-        vector=names(roles["vector"]),
-        track=roles["track"],
-        time=roles["time"],
-        lon_lat=lon_lat,
-        drop_incomplete=drop_incomplete,
-        eigenflows=eigenflows,
-        settings={**on_points, **shared},
-    )
+    return run(call, data=call.inputs.table("X", X), **roles)

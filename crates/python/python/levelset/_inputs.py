@@ -1,4 +1,4 @@
-"""Arrays, frames, graphs and trajectories as the files that a job reads."""
+"""Arrays, frames, graphs and trajectories as the inputs of a job."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import io
 import math
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -32,6 +32,8 @@ Path: TypeAlias = str | os.PathLike[str]
 # An array, a frame, a sparse matrix, a Trajectory or a path: whichever the argument takes.
 Data: TypeAlias = Any
 Names: TypeAlias = str | Iterable[str] | None
+# The names of angles in radians, or each name's period.
+Periodic: TypeAlias = Mapping[str, float] | Names
 
 
 class Points(NamedTuple):
@@ -97,19 +99,6 @@ class Trajectory:
         )
 
 
-def trajectory_options(
-    atoms: str | None, features: str | None, topology: Path | None
-) -> Any:
-    featurization = {
-        "atoms": atoms,
-        "features": features and features.replace("-", "_"),
-    }
-    return {
-        "topology": topology and os.fspath(topology),
-        "featurization": featurization,
-    }
-
-
 def is_path(data: object) -> bool:
     return isinstance(data, (str, os.PathLike))
 
@@ -170,7 +159,7 @@ def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
 
 
 class Inputs:
-    """What a job is given in memory. Each method returns the path by which the job reads it."""
+    """What a job is given in memory. Each method returns the name that stands for it in a request."""
 
     def __init__(self) -> None:
         self.files: dict[str, object] = {}

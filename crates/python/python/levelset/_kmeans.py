@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -11,64 +12,56 @@ from scipy.spatial.distance import cdist
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import assert_all_finite, check_is_fitted
 
-from ._certify import Tier, span
-from ._estimator import Estimator, RandomState
-from ._inputs import (
-    Data,
-    Floats,
-    Inputs,
-    Trajectory,
-    is_path,
-)
+from ._estimator import Estimator
+from ._inputs import Data, Floats, Trajectory, is_path
+from ._options import estimator_of
 from ._result import run
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
+@estimator_of(
+    "certify",
+    n_clusters="The number of clusters, or a range of which the most stable is taken.",
+    n_init='The least number of starts of K-means. "auto" is 10.',
+    slack="Also covers clusterings whose loss is higher by this much.",
+    labels_="Each fitted row's cluster.",
+    cluster_centers_="The mean of each cluster.",
+    inertia_="The sum of squared distances to those means.",
+    epsilon_="Every clustering as good differs in at most this share of the rows. None is no guarantee.",
+    optimal_="Whether the clustering is proved to be the unique optimum.",
+    result_="The evidence, with the certificate. A fit of one cluster has none.",
+)
+@dataclass(eq=False, repr=False)
 class CertifiedKMeans(
     ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator
 ):
     """K-means, with a proof that every clustering as good lies within `epsilon_` of it.
 
-    `n_clusters` may be a range, of which the most stable is taken. `n_init` is the least number of
-    restarts, 10 by default. `fallbacks` bounds single clusters where the whole has no guarantee. See
-    `certify` for the rest.
-
-    After a fit, `epsilon_` is None if there is no guarantee, `optimal_` says that the clustering is
-    the unique optimum, and `result_` holds the certificate, unless there is only one cluster.
+    Examples
+    --------
+    >>> from levelset import CertifiedKMeans
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(150, centers=[[0, 0], [20, 0], [0, 20]], random_state=0)
+    >>> model = CertifiedKMeans(3).fit(X)
+    >>> model.epsilon_, model.optimal_
+    (0.0, True)
     """
 
-    labels_: NDArray[np.int64]
-    cluster_centers_: Floats
-    inertia_: float
-    epsilon_: float | None
-    optimal_: bool
-
-    def __init__(
-        self,
-        n_clusters: int | range = 8,
-        *,
-        n_init: int | Literal["auto"] = "auto",
-        slack: float = 0.0,
-        slack_share: float = 0.0,
-        time_limit: float | None = None,
-        max_tier: Tier = "sdp",
-        fallbacks: bool = False,
-        random_state: RandomState = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_init = n_init
-        self.slack = slack
-        self.slack_share = slack_share
-        self.time_limit = time_limit
-        self.max_tier = max_tier
-        self.fallbacks = fallbacks
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_clusters: int | range = 8
+    _: KW_ONLY
+    n_init: int | Literal["auto"] = "auto"
+    slack: float = 0.0
+    slack_share: float = 0.0
+    time_limit: float | None = None
+    max_tier: Literal["spectral", "affine", "sdp"] = "sdp"
+    fallbacks: bool = False
+    labels_: NDArray[np.int64] = field(init=False)
+    cluster_centers_: Floats = field(init=False)
+    inertia_: float = field(init=False)
+    epsilon_: float | None = field(init=False)
+    optimal_: bool = field(init=False)
 
     def fit(self, X: Data, y: None = None) -> Self:
         """Clusters and certifies an array or a frame. `y` is ignored."""
@@ -76,8 +69,8 @@ class CertifiedKMeans(
             raise ValueError(
                 "X must be an array or a frame; levelset.certify takes the rest"
             )
-        inputs = Inputs()
-        X, data = self._read(X, inputs)
+        call = self._call(n_init=None if self.n_init == "auto" else self.n_init)
+        X, data = self._read(X, call.inputs)
         if isinstance(self.n_clusters, numbers.Integral) and self.n_clusters == 1:
             # There is only one way to make one cluster.
             assert_all_finite(X)
@@ -89,21 +82,7 @@ class CertifiedKMeans(
             )
             self.inertia_ = float(X.var(axis=0, dtype=np.float64).sum() * len(X))
         else:
-            own = ("slack", "slack_share", "time_limit", "max_tier", "fallbacks")
-            settings = {
-                "seed": self._seed(),
-                **{name: getattr(self, name) for name in own},
-            }
-            self.result_ = result = run(
-                "certify",
-                inputs,
-                self._options(),
-                data=data,
-                n_clusters=span(self.n_clusters),
-                n_init=None if self.n_init == "auto" else self.n_init,
-                columns=self._every_column(X),
-                settings=settings,
-            )
+            self.result_ = result = run(call, data=data, columns=self._every_column(X))
             self.labels_, self.inertia_ = result.labels, result.loss
             self.epsilon_, self.optimal_ = result.epsilon, result.optimal
         clusters = range(self.labels_.max() + 1)

@@ -4,32 +4,20 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ._inputs import Data, Inputs, Names, names
+from ._inputs import Data
+from ._options import function_of
 from ._result import Result, run
-from ._run import Options
+from ._run import Call
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+    from ._keywords import MixtureKeywords
 
+
+@function_of("mixture")
 def mixture(
-    X: Data,
-    n_components: int | None = None,
-    *,
-    tv: float,
-    parameters: Data = None,
-    compare: Data = None,
-    min_weight: float | None = None,
-    separation: float | None = None,
-    fit_share: float | None = None,
-    confidence: float | None = None,
-    n_init: int | None = None,
-    max_iterations: int | None = None,
-    standardize: bool = False,
-    columns: Names = None,
-    seed: int = 0,
-    drop_incomplete: bool = False,
-    **options: Unpack[Options],
+    X: Data, n_components: int | None = None, **keywords: Unpack[MixtureKeywords]
 ) -> Result:
     """Bounds how far the parameters of any mixture of spherical Gaussians that fits as well can be.
 
@@ -37,24 +25,6 @@ def mixture(
     with `n_components`, or given as `parameters`: a frame with the columns weight, sigma and the
     mean's coordinates. The result's `bound` is None if there is no guarantee.
     """
-    inputs = Inputs()
-    return run(
-        "mixture",
-        inputs,
-        options,
-        data=inputs.features("X", X, columns),
-        standardize=standardize,
-        tv=tv,
-        drop_incomplete=drop_incomplete,
-        n_components=n_components,
-        parameters=inputs.table("parameters", parameters),
-        compare=inputs.table("compare", compare),
-        min_weight=min_weight,
-        separation=separation,
-        fit_share=fit_share,
-        confidence=confidence,
-        n_init=n_init,
-        max_iterations=max_iterations,
-        columns=names(columns),
-        seed=seed,
-    )
+    call = Call("mixture", keywords)
+    data = call.inputs.features("X", X, keywords.get("columns"))
+    return run(call, data=data, n_components=n_components)

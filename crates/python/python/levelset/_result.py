@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._inputs import Floats, Inputs, Path, Table
-from ._run import Options, request, runner, with_keywords
+from ._inputs import Floats, Path, Table
+from ._run import Call, runner
 from ._stored import NAME, PICKLE_VERSION, Model, check_version
 
 # The table that `to_frame` gives: the first of these that there is.
@@ -139,8 +139,10 @@ class Result:
 
     def save(self, folder: Path) -> None:
         """Writes what `--out` writes, all or nothing."""
+        others = dict(sorted(self._files.items()))
+        others.pop("result.json")
         with runner({}):
-            _native.save(self._files, folder)
+            _native.save(others, self._bytes("result.json") or b"", folder)
 
     def _model(self, models: Mapping[str, Any]) -> Model:
         """It is kept, so that only the first call reads the stored form."""
@@ -176,8 +178,6 @@ class Result:
         )
 
 
-def run(job: str, inputs: Inputs, options: Options, **arguments: Any) -> Result:
-    with runner(options) as own:
-        report = bool(options.get("report", True))
-        summary, files = _native.run(job, request(arguments), inputs.files, report, own)
-    return Result(with_keywords(summary).rstrip(), files, inputs.index)
+def run(call: Call, **arguments: Any) -> Result:
+    summary, files = call.run(**arguments)
+    return Result(summary.rstrip(), files, call.inputs.index)

@@ -5,16 +5,15 @@ from __future__ import annotations
 import json
 import math
 import operator
-import re
 import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Literal, TypedDict
-
-import numpy as np
+from typing import Any, Literal, TypedDict, cast
 
 from . import _native
+from ._inputs import Inputs
+from ._options import COMMANDS, OF_EVERY_CALL, keywords_of
 
 QUIET_SECONDS = 2.0
 REDRAW_SECONDS = 0.25
@@ -49,17 +48,11 @@ class Progress:
         self.width = max(len(line), 1) if line else 0
 
 
-def with_keywords(text: str) -> str:
-    """The library's words, with the command line's flags spelled as keywords."""
-
-    def keyword(flag: re.Match[str]) -> str:
-        return flag[2].replace("-", "_") + ("=False" if flag[1] else "")
-
-    return re.sub(r"(?<![\w'-])--(no-)?([a-z][a-z-]*[a-z])", keyword, text)
-
-
 @contextmanager
-def runner(options: Options) -> Iterator[_native.Runner]:
+def runner(
+    options: Options, keywords: Mapping[str, str] | None = None
+) -> Iterator[_native.Runner]:
+    """`keywords` has the caller's name for each option that it takes. Messages name no others."""
     if unknown := sorted(set(options) - set(Options.__annotations__)):
         raise TypeError(f"unexpected keyword argument '{unknown[0]}'")
     progress, threads = Progress(options.get("verbose")), options.get("threads")
@@ -68,34 +61,49 @@ def runner(options: Options) -> Iterator[_native.Runner]:
             None if threads is None else operator.index(threads),
             options.get("backend", "faer"),
             progress,
+            dict(keywords or {}),
         )
     except _native.LibraryError as error:
-        raise ValueError(with_keywords(str(error))) from None
+        raise ValueError(str(error)) from None
     finally:
         progress.draw("")
 
 
-def refuse(subject: str, **arguments: object) -> None:
-    """Fails if any of these arguments, which do not apply to `subject`, was given."""
-    for name, value in arguments.items():
-        if not (value is None or (np.isscalar(value) and not value)):
-            raise ValueError(f"{name} is not for {subject}; leave it out")
+class Call:
+    """One call of a command: its arguments by keyword, and the data that they name."""
 
+    def __init__(
+        self,
+        command: str,
+        given: Mapping[str, Any],
+        keywords: Mapping[str, str] | None = None,
+    ) -> None:
+        """An estimator gives its `keywords`, as `runner` takes them. A function has every option."""
+        self.command, self.inputs, self.arguments = command, Inputs(), dict(given)
+        options = keywords_of(command)
+        if unknown := sorted(set(given) - {*options, *Options.__annotations__}):
+            raise TypeError(f"unexpected keyword argument '{unknown[0]}'")
+        self.keywords = dict(
+            {name: name for name in options} if keywords is None else keywords
+        )
+        self.options = cast(
+            Options,
+            {name: self.arguments.pop(name) for name in OF_EVERY_CALL if name in given},
+        )
 
-def _plain(value: Any, name: str) -> Any:
-    if isinstance(value, (np.generic, np.ndarray)):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {key: _plain(own, key) for key, own in value.items() if own is not None}
-    if isinstance(value, (list, tuple)):
-        return [_plain(own, name) for own in value]
-    if not isinstance(value, (str, int, float)):
-        raise ValueError(f"{name} is {value!r}, but must be a number or text")  # noqa: TRY004
-    if isinstance(value, float) and not math.isfinite(value):
-        raise ValueError(f"{name} is {value}, but must be a finite number")
-    return value
+    def request(self, arguments: Mapping[str, Any]) -> str:
+        """Its arguments and these, as JSON. One that is None is left to the library's default."""
+        words = {}
+        for name, value in {**self.arguments, **arguments}.items():
+            keyword, called = COMMANDS[self.command][name], self.keywords.get(name, name)
+            if keyword.kind == "input" and not keyword.repeats:
+                value = self.inputs.table(called, value)
+            if value is not None:
+                words[keyword.name] = keyword.argument(value, called)
+        return json.dumps(words)
 
-
-def request(arguments: Mapping[str, Any]) -> str:
-    """As JSON. An argument that is None is left to the library's default."""
-    return json.dumps(_plain(arguments, "an argument"))
+    def run(self, **arguments: Any) -> tuple[str, dict[str, Any]]:
+        """The summary, and the files that the command would write."""
+        request = self.request(arguments)
+        with runner(self.options, self.keywords) as threads:
+            return _native.run(self.command, request, self.inputs.files, threads)

@@ -15,7 +15,6 @@ from ._frames import column_names, gathered, take_columns
 from ._inputs import (
     Data,
     Floats,
-    Inputs,
     Path,
     Points,
     Trajectory,
@@ -24,7 +23,7 @@ from ._inputs import (
     is_path,
 )
 from ._models import Code, PythonModel, Sample
-from ._run import Options, request, runner
+from ._run import Call, Options, runner
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -113,12 +112,11 @@ class Model:
         return values
 
     def _transform_file(self, data: Data, options: Options) -> Floats:
-        inputs = Inputs()
-        arguments = request({"model": self._path, "data": inputs.table("X", data)})
-        with runner(options) as own:
-            files = {**self._files, **inputs.files}
-            far, written = _native.run("transform", arguments, files, False, own)
-        _warn_of(json.loads(far))
+        call = Call("transform", options, {})
+        call.inputs.files.update(self._files)
+        data = call.inputs.table("X", data)
+        _, written = call.run(model=self._path, data=data, out="outputs.csv")
+        _warn_of(json.loads(written["result.json"])["far_rows"])
         return np.asarray(written["outputs.csv"][2], np.float64)
 
     def transform(self, X: Data, **options: Unpack[Options]) -> Floats:

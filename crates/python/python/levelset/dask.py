@@ -7,6 +7,7 @@ one thread and depends only on its arguments, so a lost task is simply run again
 from __future__ import annotations
 
 import json
+import operator
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeVar
 
@@ -34,7 +35,7 @@ from ._inputs import Data, Floats, doubles, flat, is_path
 from ._kmeans import CertifiedKMeans
 from ._models import PROBE_ROWS, Code, PythonModel, Sample
 from ._result import Result
-from ._run import Options, request, runner
+from ._run import Options, runner
 from ._stored import Model, load
 
 __all__ = [
@@ -265,14 +266,15 @@ def certify(
     column = labels.rechunk(X.chunks[:1])[:, None]
     clusters = int(labels.max().compute()) + 1 if n_clusters is None else n_clusters
     settings = {
-        "slack": slack,
-        "slack_share": slack_share,
+        "slack": float(slack),
+        "slack_share": float(slack_share),
         "max_tier": max_tier,
-        "seed": seed,
+        "seed": operator.index(seed),
     }
+    request = json.dumps(settings, allow_nan=False)
     parts, outcome = X.numblocks[0], None
     with runner({}) as own:
-        certifier = _native.PartitionedCertifier(request(settings), max(clusters, 0))
+        certifier = _native.PartitionedCertifier(request, max(clusters, 0))
         while outcome is None:
             answers = da.map_blocks(
                 _answer,
@@ -291,6 +293,6 @@ def certify(
         **json.loads(claims),
         **centres,
         "statement": statement,
-        "settings": json.loads(request(settings)),
+        "settings": settings,
     }
     return Result(statement, {"result.json": json.dumps(values, indent=2).encode()})

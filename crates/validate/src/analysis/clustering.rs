@@ -35,19 +35,26 @@ use super::{ChoiceOfK, ClusterRequest, Criterion};
 #[serde(default)]
 #[setters(prefix = "with_")]
 #[non_exhaustive]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct Clustering {
-    /// Whether a graph is clustered with the mean degree added to every degree.
+    /// Clusters a graph with the mean degree added to every degree.
+    #[cfg_attr(feature = "cli", arg(long, alias = "regularise"))]
     pub regularize: bool,
-    /// The share of the rows that are trimmed for being farthest from their ⌈n·`p_min`/2⌉ neighbours.
+    /// The share of the rows that are trimmed for being farthest from their neighbours, of which half the
+    /// smallest cluster counts.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE", value_parser = super::parse_share, default_value_t))]
     pub remove_outliers: f64,
     /// The share of the rows that are trimmed for being nearest to their centres.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE", value_parser = super::parse_share, default_value_t))]
     pub remove_inliers: f64,
     /// The share of the rows in the smallest real cluster, when outliers are trimmed; 1/(2K) by default.
     #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE", value_parser = super::parse_share))]
     pub p_min: Option<f64>,
     /// The least number of restarts when points are clustered; 10 by default.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", help_heading = "Tuning"))]
     pub n_init: Option<usize>,
 }
 

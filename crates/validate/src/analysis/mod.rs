@@ -20,3 +20,13 @@ pub use criterion::{ClusterRequest, Criterion, Items, RivalRequest};
 pub use findings::{ClusterAnalysis, ClusterFindings};
 pub use network::{NetworkAnalysis, NetworkFindings};
 pub use separation::{Separation, SeparationRatios};
+
+/// A share as it is typed for an option: a number, or a percentage.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub fn parse_share(text: &str) -> Result<f64, &'static str> {
+    let (number, unit) = text.strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    let number: f64 =
+        number.trim().parse().map_err(|_| "write a number, or a percentage such as 1%")?;
+    Ok(number / unit)
+}

@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 use super::{Judge, NetworkJob};
 use crate::certify::OtherClustering;
 use crate::certify::summary::{comparison, shown, sizes};
-use crate::destination::file_name;
 use crate::format::{Format, Stamp};
 use crate::guarantee::{Verdict, evidence, scatter, table, upper_bound};
 use crate::job::summary::{Summarized, page};
+use crate::runner::file_name;
 
 const FORMAT: Format = Format {
     name: "levelset-network-result",
@@ -28,7 +28,7 @@ const FORMAT: Format = Format {
 #[non_exhaustive]
 pub struct NetworkResult {
     #[serde(flatten)]
-    pub(super) stamp: Stamp,
+    pub(crate) stamp: Stamp,
     /// What is proved. The loss is the model's misfit.
     #[serde(flatten)]
     pub claims: Claims,
@@ -76,7 +76,7 @@ pub struct NetworkResult {
     inputs: Inputs,
     /// The files written. Only their names are stored, so that a folder can be moved.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(serialize_with = "crate::destination::by_name")]
+    #[serde(serialize_with = "crate::runner::by_name")]
     pub files: Vec<PathBuf>,
 }
 
@@ -98,7 +98,7 @@ impl NetworkResult {
     ) -> Self {
         let found = &findings.certified;
         let (certificate, reason) = (&found.certificate, found.reason.as_ref().map(Message::from));
-        let statement = job.judge.statement(&certificate.claims().bound, certificate);
+        let statement = job.judge().statement(&certificate.claims().bound, certificate);
         let assumption = "Nothing about how the graph arose. The model is only a measure of fit, and \
                           stable does not mean that it fits well.";
         Self {
@@ -131,7 +131,7 @@ impl NetworkResult {
             inputs: Inputs {
                 data: job.edges.display().to_string(),
                 labels: job.labels.as_ref().map(|path| path.display().to_string()),
-                judge: job.judge,
+                judge: job.judge(),
                 regularize: job.regularize,
             },
             files: Vec::new(),

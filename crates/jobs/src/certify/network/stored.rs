@@ -1,9 +1,7 @@
 //! A network's `certificate.json`, and how its graph is read.
 
-use std::path::Path;
-
 use levelset_core::{Context, Result, Within};
-use levelset_io::{Input, Output};
+use levelset_io::{Input, OutputFile};
 use levelset_report::{rounded_down, rounded_up};
 use levelset_validate::certificate::Bound;
 use levelset_validate::network::{Network, NetworkCertificate, NetworkModel};
@@ -13,6 +11,7 @@ use crate::certify::graph::{Asymmetry, Graph};
 use crate::certify::scope::{LeftOut, Recorded, Scope, Selection};
 use crate::certify::verify::{Proved, VerifyJob, unreadable};
 use crate::format::{Format, Stamp};
+use crate::job::messages;
 
 pub(in crate::certify) const FORMAT: Format = Format {
     name: "levelset-network-certificate",
@@ -28,7 +27,7 @@ pub(super) struct Judge {
 }
 
 #[derive(Serialize, Deserialize)]
-struct File<C> {
+struct File {
     #[serde(flatten)]
     stamp: Stamp,
     #[serde(flatten)]
@@ -39,7 +38,7 @@ struct File<C> {
     #[serde(default, skip_serializing_if = "LeftOut::is_empty")]
     complete_rows_only: LeftOut,
     #[serde(flatten)]
-    certificate: C,
+    certificate: NetworkCertificate,
 }
 
 /// A graph as it is judged.
@@ -70,26 +69,21 @@ impl Judge {
         })
     }
 
-    /// Stages a `certificate.json`.
-    pub(super) fn write(
+    /// A `certificate.json`.
+    pub(super) fn file(
         self,
-        output: &mut Output,
-        path: &Path,
         columns: &[String],
-        certificate: &NetworkCertificate,
+        certificate: NetworkCertificate,
         scope: &Scope,
-    ) -> Result<()> {
-        let (stamp, complete_rows_only) = (FORMAT.stamp(), scope.left_out.clone());
-        output.compact_json(
-            path,
-            &File {
-                stamp,
-                judge: self,
-                columns: columns.to_vec(),
-                complete_rows_only,
-                certificate,
-            },
-        )
+    ) -> OutputFile {
+        let (columns, complete_rows_only) = (columns.to_vec(), scope.left_out.clone());
+        OutputFile::json(File {
+            stamp: FORMAT.stamp(),
+            judge: self,
+            columns,
+            complete_rows_only,
+            certificate,
+        })
     }
 
     /// Such as "degree-corrected block model".
@@ -135,14 +129,13 @@ impl Judge {
 
 /// Checks the certificate of `job`, which has this [`FORMAT`].
 pub(in crate::certify) fn proved(job: &VerifyJob, cx: &Context) -> Result<Proved> {
-    let File::<NetworkCertificate> { stamp, judge, columns, certificate, complete_rows_only } =
-        job.open()?;
+    let File { stamp, judge, columns, certificate, complete_rows_only } = job.open()?;
     let selection = job.selection(Recorded {
         version: stamp.version(),
         features: &[],
         left_out: &complete_rows_only,
     })?;
-    let columns = if job.columns.is_empty() { &columns } else { &job.columns };
+    let columns = if job.reading.columns.is_empty() { &columns } else { &job.reading.columns };
     let Judged { network, scope, weights, notes } =
         judge.read(&job.data, columns, selection, cx).map_err(unreadable)?;
     let claims = certificate.verify(&network, cx)?;
@@ -151,7 +144,13 @@ pub(in crate::certify) fn proved(job: &VerifyJob, cx: &Context) -> Result<Proved
     }) + " "
         + &weights;
     let (epsilon, claims) = (claims.bound.epsilon, Some(claims));
-    let mut proved = Proved { epsilon, statement, claims, notes, ..Proved::default() };
+    let mut proved = Proved {
+        epsilon,
+        statement: statement.into(),
+        claims,
+        notes: messages(notes),
+        ..Proved::default()
+    };
     job.conclude(&mut proved, certificate.labels(), &scope, cx)?;
     Ok(proved)
 }

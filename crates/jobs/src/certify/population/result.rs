@@ -15,11 +15,11 @@ use super::{PopulationJob, stored};
 use crate::DominantColumn;
 use crate::certify::Table;
 use crate::certify::scope::Scope;
-use crate::destination::file_name;
 use crate::format::{Format, Stamp};
 use crate::guarantee::{Verdict, evidence, point_scatter, table, upper_bound};
 use crate::job::features_sentence;
 use crate::job::summary::{Summarized, page};
+use crate::runner::file_name;
 
 const FORMAT: Format = Format {
     name: "levelset-population-result",
@@ -32,7 +32,7 @@ const FORMAT: Format = Format {
 #[non_exhaustive]
 pub struct PopulationResult {
     #[serde(flatten)]
-    pub(super) stamp: Stamp,
+    pub(crate) stamp: Stamp,
     /// What is shown, at the stated confidence.
     #[serde(flatten)]
     pub claims: PopulationClaims,
@@ -71,7 +71,7 @@ pub struct PopulationResult {
     pub dominant_column: Option<DominantColumn>,
     /// The files written. Only their names are stored, so that a folder can be moved.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(serialize_with = "crate::destination::by_name")]
+    #[serde(serialize_with = "crate::runner::by_name")]
     pub files: Vec<PathBuf>,
 }
 
@@ -120,7 +120,8 @@ impl PopulationResult {
             found.claims.sample.is_none() && refuted_independence(data.values.view()).is_some();
         let refuted =
             is_refuted.then(|| "The rows are correlated, and not independent draws.".to_owned());
-        let reason = found.reason.as_ref().map(Message::from);
+        let mut reason = found.reason.clone();
+        reason.iter_mut().for_each(|words| words.renumber(&|place| scope.rows.in_file(place)));
         let proved = claims.epsilon.map(|epsilon| stored::statement(epsilon, certificate).into());
         let finding = proved.or(reason.clone()).unwrap_or_default();
         Self {
@@ -152,7 +153,7 @@ impl PopulationResult {
             tiers: found.tiers.clone(),
             stopped_early: found.stopped_early,
             test: test.clone(),
-            settings: job.search.clone(),
+            settings: job.settings.clone(),
             backend: cx.backend().name().to_owned(),
             data: job.data.display().to_string(),
             features: Some(features.clone()),

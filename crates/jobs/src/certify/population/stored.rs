@@ -1,9 +1,7 @@
 //! A population's `certificate.json`, and its claim in words.
 
-use std::path::Path;
-
 use levelset_core::{Context, Error, Result};
-use levelset_io::Output;
+use levelset_io::OutputFile;
 use levelset_report::{rounded_down, rounded_up};
 use levelset_validate::population::{PopulationCertificate, Protocol, refuted_independence};
 use serde::{Deserialize, Serialize};
@@ -13,7 +11,7 @@ use crate::certify::verify::{Proved, VerifyJob, unreadable};
 use crate::certify::{Table, read_draws};
 use crate::format::{Format, Stamp};
 use crate::guarantee::COMPLETE_CASES;
-use crate::job::features_sentence;
+use crate::job::{features_sentence, messages};
 
 pub(in crate::certify) const FORMAT: Format = Format {
     name: "levelset-population-certificate",
@@ -22,7 +20,7 @@ pub(in crate::certify) const FORMAT: Format = Format {
 };
 
 #[derive(Serialize, Deserialize)]
-struct File<C> {
+struct File {
     #[serde(flatten)]
     stamp: Stamp,
     /// The columns asked for. If empty, the reader chose them.
@@ -33,23 +31,24 @@ struct File<C> {
     #[serde(default, skip_serializing_if = "LeftOut::is_empty")]
     complete_rows_only: LeftOut,
     #[serde(flatten)]
-    certificate: C,
+    certificate: PopulationCertificate,
 }
 
-/// Stages a `certificate.json`.
-pub(super) fn write(
-    output: &mut Output,
-    path: &Path,
+/// A `certificate.json`.
+pub(super) fn file(
     columns: &[String],
-    certificate: &PopulationCertificate,
+    certificate: PopulationCertificate,
     table: &Table,
-) -> Result<()> {
+) -> OutputFile {
     let (columns, features, complete_rows_only) =
         (columns.to_vec(), table.features.clone(), table.scope.left_out.clone());
-    output.compact_json(
-        path,
-        &File { stamp: FORMAT.stamp(), columns, features, complete_rows_only, certificate },
-    )
+    OutputFile::json(File {
+        stamp: FORMAT.stamp(),
+        columns,
+        features,
+        complete_rows_only,
+        certificate,
+    })
 }
 
 pub(super) fn statement(epsilon: f64, certificate: &PopulationCertificate) -> String {
@@ -80,12 +79,11 @@ pub(super) fn assumptions(test: &Protocol, scope: &Scope) -> Vec<String> {
 
 /// Checks the certificate of `job`, which has this [`FORMAT`].
 pub(in crate::certify) fn proved(job: &VerifyJob, cx: &Context) -> Result<Proved> {
-    let File::<PopulationCertificate> { stamp, columns, features, certificate, complete_rows_only } =
-        job.open()?;
+    let File { stamp, columns, features, certificate, complete_rows_only } = job.open()?;
     if complete_rows_only.has_unlabelled() || complete_rows_only.has_noise() {
         return Err(Error::Rejected("a population's rows cannot be chosen by their labels".into()));
     }
-    let columns = if job.columns.is_empty() { &columns } else { &job.columns };
+    let columns = if job.reading.columns.is_empty() { &columns } else { &job.reading.columns };
     let recorded =
         Recorded { version: stamp.version(), features: &features, left_out: &complete_rows_only };
     let Table { data, features, scope } =
@@ -107,8 +105,12 @@ pub(in crate::certify) fn proved(job: &VerifyJob, cx: &Context) -> Result<Proved
         },
     } + " "
         + &features_sentence(&features);
-    let mut proved =
-        Proved { epsilon, statement: sentence, notes: data.notes, ..Proved::default() };
+    let mut proved = Proved {
+        epsilon,
+        statement: sentence.into(),
+        notes: messages(data.notes),
+        ..Proved::default()
+    };
     job.conclude(&mut proved, certificate.labels(), &scope, cx)?;
     Ok(proved)
 }

@@ -1,113 +1,51 @@
-//! Each command as a call of the library, giving its answer.
+//! Each command as a call of the library.
 
-use std::fmt::Display;
-use std::path::Path;
+use levelset::{Context, Error, Result};
+use levelset_jobs::request::{Request, shared_words};
 
-use levelset::certify::VerifyJob;
-use levelset::disentangle::AuditJob;
-use levelset::internal::Given;
-use levelset::{BenchJob, Context, Destination, Error, Example, Result, Seed, TransformJob};
-use serde::Serialize;
+use crate::args::{Cli, Command, ExampleArgs};
 
-use crate::args::{Cli, Command, Common, Format};
-
-pub struct Answer {
+#[derive(Default)]
+pub struct Printed {
     /// For standard output.
     pub text: String,
     /// A certificate failed its check.
     pub rejected: bool,
 }
 
-pub fn shown(result: &(impl Display + Serialize), common: &Common) -> Result<Answer> {
-    let json =
-        || serde_json::to_string_pretty(result).map_err(|error| Error::External(Box::new(error)));
-    Ok(Answer { text: if common.json { json()? } else { result.to_string() }, rejected: false })
+fn answer(request: Request, json: bool, cx: &Context) -> Result<Printed> {
+    let answer = request.job()?.answer(cx)?;
+    Ok(Printed { text: if json { answer.json } else { answer.text }, rejected: answer.rejected })
 }
 
-pub fn destination(folder: &Path, common: &Common) -> Destination {
-    Destination::new(folder).with_format(common.format.into()).with_report(!common.no_report)
+fn external(error: impl std::error::Error + Send + Sync + 'static) -> Error {
+    Error::External(Box::new(error))
 }
 
-fn example(
-    example: Example,
-    folder: &Path,
-    and_run: bool,
-    common: &Common,
-    cx: &Context,
-) -> Result<Answer> {
-    let arguments = example.write(folder, Seed::new(common.seed), cx)?;
-    let command = shlex::try_join(arguments.iter().map(String::as_str))
-        .map_err(|error| Error::External(Box::new(error)))?;
-    if !and_run {
-        let text = if common.json {
-            serde_json::json!({ "command": command }).to_string()
-        } else {
-            command
-        };
-        return Ok(Answer { text, rejected: false });
+fn example(example: ExampleArgs, json: bool, cx: &Context) -> Result<Printed> {
+    let words = example.name.write(&example.out, example.seed, cx)?;
+    let line = shlex::try_join(words.iter().map(String::as_str)).map_err(external)?;
+    if !example.run {
+        let text = if json { serde_json::json!({ "command": line }).to_string() } else { line };
+        return Ok(Printed { text, ..Printed::default() });
     }
-    let next = <Cli as clap::Parser>::try_parse_from(arguments)
-        .map_err(|error| Error::External(Box::new(error)))?;
-    let answer = run(&next.command, common, cx)?;
-    Ok(if common.json {
-        answer
+    // The example's command runs with the shared options that this one was given.
+    let given = Cli::grammar().try_get_matches().map_err(external)?;
+    let next = Cli::read(words.into_iter().map(Into::into).chain(shared_words(&given)));
+    let printed = run(next.map_err(external)?.command, json, cx)?;
+    Ok(if json {
+        printed
     } else {
-        Answer { text: format!("{command}\n\n{}", answer.text), ..answer }
+        Printed { text: format!("{line}\n\n{}", printed.text), ..printed }
     })
 }
 
-pub fn run(command: &Command, common: &Common, cx: &Context) -> Result<Answer> {
+pub fn run(command: Command, json: bool, cx: &Context) -> Result<Printed> {
     match command {
-        Command::Disentangle(args) => shown(&args.job(common).run(cx)?, common),
-        Command::Certify(args) => args.run(common, cx),
-        Command::Mixture(args) => shown(&args.job(common).run(cx)?, common),
-        Command::Embed(args) => shown(&args.job(common).run(cx)?, common),
-        Command::Distortion(args) => shown(&args.job(common).run(cx)?, common),
-        Command::Explain(args) => shown(&args.job(common).run(cx)?, common),
-        Command::Verify { certificate, data, labels, topology, out, .. } => {
-            let job =
-                VerifyJob::new(certificate, data).given(labels.as_ref(), VerifyJob::with_labels);
-            let job =
-                job.given(out.as_ref(), |job, out| job.with_destination(destination(out, common)));
-            let job = job.given(topology.as_ref(), VerifyJob::with_topology);
-            let result = job
-                .with_columns(common.columns.clone())
-                .with_drop_incomplete(common.drop_incomplete)
-                .run(cx)?;
-            Ok(Answer { rejected: !result.valid, ..shown(&result, common)? })
-        }
-        Command::Flow(args) => shown(&args.run(common, cx)?, common),
-        Command::Audit { table, out } => {
-            let job = AuditJob::new(table)
-                .given(out.as_ref(), |job, out| job.with_destination(destination(out, common)));
-            shown(&job.run(cx)?, common)
-        }
-        Command::Transform { model, data, topology, out, jacobian } => {
-            let is_array = out.extension().is_some_and(|own| own.eq_ignore_ascii_case("npy"));
-            if matches!(common.format, Format::Npy) && !is_array {
-                return Err(Error::input("with --format npy, give --out a name that ends in .npy"));
-            }
-            let job = TransformJob::new(model, data, out)
-                .given(topology.as_ref(), TransformJob::with_topology)
-                .given(jacobian.as_ref(), TransformJob::with_jacobian);
-            shown(
-                &job.with_columns(common.columns.clone())
-                    .with_drop_incomplete(common.drop_incomplete)
-                    .run(cx)?,
-                common,
-            )
-        }
-        Command::Bench { rows, n_features, order, out } => {
-            let job = BenchJob::default()
-                .given(*rows, BenchJob::with_rows)
-                .given(*n_features, BenchJob::with_n_features)
-                .given(*order, BenchJob::with_order)
-                .given(out.as_ref(), |job, out| job.with_destination(destination(out, common)));
-            shown(&job.with_seed(Seed::new(common.seed)).run(cx)?, common)
-        }
-        Command::Example { name, out, run } => example((*name).into(), out, *run, common, cx),
+        Command::Job(request) => answer(*request, json, cx),
+        Command::Example(arguments) => example(arguments, json, cx),
         Command::Completions { shell } => {
-            Ok(Answer { text: crate::completions::script(*shell), rejected: false })
+            Ok(Printed { text: crate::completions::script(shell), ..Printed::default() })
         }
     }
 }

@@ -1,29 +1,20 @@
 //! The `levelset` command. It only translates arguments into calls of the library.
 
 mod args;
-mod certify;
 mod commands;
 mod completions;
-mod disentangle;
-mod embed;
-mod explain;
-mod flow;
-mod mixture;
 mod progress;
 mod signals;
-mod trajectory;
-mod values;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::Parser;
-use levelset::{BackendKind, Context, Error, Result};
+use levelset::{Context, Error, Result};
 use levelset_report::{printable, printable_lines};
 
 use args::Cli;
-use commands::Answer;
+use commands::Printed;
 use progress::Progress;
 use signals::Signals;
 
@@ -32,34 +23,34 @@ const MAX_THREADS: usize = 1024;
 
 /// A usage error repeats an argument, which may be a file's name from a wildcard.
 fn arguments() -> Cli {
-    Cli::try_parse().unwrap_or_else(|error| {
+    Cli::read(std::env::args_os()).unwrap_or_else(|error| {
         let shown = std::env::args_os().map(|own| printable(&own.to_string_lossy()).into_owned());
-        Cli::try_parse_from(shown).err().unwrap_or(error).exit()
+        Cli::read(shown).err().unwrap_or(error).exit()
     })
 }
 
-fn run(cli: &Cli, signals: &Signals) -> Result<Answer> {
+fn run(cli: Cli, signals: &Signals) -> Result<Printed> {
     signals.listen().map_err(|error| Error::External(Box::new(error)))?;
-    let threads = cli.common.threads.map_or(0, usize::from);
+    let threads = cli.process.threads.map_or(0, usize::from);
     if threads > MAX_THREADS {
         return Err(Error::parameter("--threads", threads, format!("at most {MAX_THREADS}")));
     }
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
     let pool = pool.map_err(|error| Error::External(Box::new(error)))?;
-    let mut cx = Context::new(BackendKind::from(cli.common.backend).backend())
-        .with_cancel_flag(signals.cancelled.clone());
-    let progress = (!cli.common.quiet).then(|| Arc::new(Progress::new()));
+    let mut cx =
+        Context::new(cli.process.backend.backend()).with_cancel_flag(signals.cancelled.clone());
+    let progress = (!cli.process.quiet).then(|| Arc::new(Progress::new()));
     if let Some(progress) = &progress {
         cx = cx.with_observer(progress.clone());
     }
-    let text = pool.install(|| commands::run(&cli.command, &cli.common, &cx));
+    let text = pool.install(|| commands::run(cli.command, cli.process.json, &cx));
     progress.inspect(|progress| progress.clear());
     text
 }
 
 fn main() -> ExitCode {
     let signals = Signals::default();
-    let printed = run(&arguments(), &signals).and_then(|answer| {
+    let printed = run(arguments(), &signals).and_then(|answer| {
         match writeln!(std::io::stdout(), "{}", printable_lines(&answer.text)) {
             // A reader such as `head` may have seen enough.
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {
