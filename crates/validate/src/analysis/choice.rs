@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use levelset_core::{Error, Partition, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::certificate::Claims;
+use crate::certificate::{Bound, Claims};
 
 const MAX_CLUSTERS: usize = 65_535;
 /// Each K of a range is clustered and certified.
@@ -79,14 +79,14 @@ pub struct OneK {
 }
 
 impl OneK {
-    /// For a clustering whose clusters have these `shares`.
+    /// For a clustering whose clusters have these `shares`. If rows were trimmed, it is about the kept ones.
     pub(super) fn new(
         claims: &Claims,
         shares: &[f64],
         distinct: bool,
         stopped_early: bool,
     ) -> Self {
-        let (epsilon, gap) = (claims.bound.epsilon, claims.bound.gap);
+        let Bound { epsilon, gap, .. } = *claims.kept.as_ref().unwrap_or(&claims.bound);
         let p_min = shares.iter().copied().fold(1.0, f64::min);
         Self {
             k: shares.len(),

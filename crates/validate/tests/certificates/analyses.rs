@@ -8,7 +8,7 @@ use levelset_validate::analysis::{
     ClusterAnalysis, ClusterRequest, Clustering, Clusters, Criterion, Items, RivalRequest,
     SeparationRatios,
 };
-use levelset_validate::certificate::{Relaxation, SumOfSquares};
+use levelset_validate::certificate::{Certifier, Relaxation, SumOfSquares};
 use levelset_validate::mixture::MixtureAnalysis;
 use levelset_validate::{Rival, Rivals};
 
@@ -127,4 +127,17 @@ fn a_fitted_mixture_is_not_tested_on_another_number_of_rows() {
         analysis.fit(&GaussianMixture::new(2), blobs(600, 2, 0.3, 0).view(), &cx).unwrap();
     let refusal = analysis.run(&candidate, blobs(50, 2, 0.3, 0).view(), &cx).unwrap_err();
     assert!(refusal.to_string().contains("the number of rows is 50"), "{refusal}");
+}
+
+#[test]
+fn trimmed_numbers_of_clusters_are_compared_on_the_kept_rows() {
+    let mut x = blobs(100, 3, 0.3, 0);
+    x[[7, 4]] = 500.0;
+    let trimming = Clustering::default().with_remove_outliers(0.01);
+    // A share of the loss would be mostly the outlier's, so the slack is given in units.
+    let search = Certifier::default().with_slack(1.0);
+    let analysis = ClusterAnalysis::default().with_clustering(trimming).with_certifier(search);
+    let found = analysis.run(&SumOfSquares::new(x).unwrap(), Clusters::Sought(2..=4), &context());
+    let choice = found.unwrap().labelled.choice_of_k.unwrap();
+    assert_eq!((choice.suggested, choice.kept_rows_only), (Some(3), true));
 }
