@@ -5,6 +5,7 @@
 mod backend;
 pub mod batch;
 mod context;
+pub mod digits;
 mod error;
 mod message;
 mod model;

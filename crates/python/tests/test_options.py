@@ -13,7 +13,16 @@ import pytest
 from conftest import PROGRAM, ROOT
 from sklearn.base import BaseEstimator
 
-FUNCTIONS = "disentangle certify verify mixture embed distortion explain flow".split()
+FUNCTIONS = [
+    "disentangle",
+    "certify",
+    "verify",
+    "mixture",
+    "embed",
+    "distortion",
+    "explain",
+    "flow",
+]
 ESTIMATORS = [
     member
     for member in map(vars(levelset).get, levelset.__all__)
@@ -50,7 +59,14 @@ def test_a_function_takes_every_flag_of_its_command_as_a_keyword(command):
     wanted = {keyword(flag) for flag in flags_in_help(command) - only_flags}
     taken = set(inspect.signature(getattr(levelset, command)).parameters)
     assert wanted <= taken
-    assert taken - wanted <= {"X", "verbose", "certificate", "embedding", "graph", "models"}
+    assert taken - wanted <= {
+        "X",
+        "verbose",
+        "certificate",
+        "embedding",
+        "graph",
+        "models",
+    }
 
 
 def test_the_generated_files_are_current():
@@ -105,6 +121,8 @@ def test_an_estimator_documents_each_parameter_and_fitted_attribute(estimator):
     example = doctest.DocTestParser().get_doctest(estimator.__doc__, {}, "", None, 0)
     outcome = doctest.DocTestRunner().run(example, clear_globs=False)
     assert outcome.attempted > 0 and outcome.failed == 0
-    fitted = {name for name in dir(example.globs["model"]) if re.fullmatch(r"[a-z]\w*_", name)}
+    fitted = {
+        name for name in dir(example.globs["model"]) if re.fullmatch(r"[a-z]\w*_", name)
+    }
     described = re.findall(r"^(\w+)(?: : .*)?\n    \S", estimator.__doc__, re.MULTILINE)
     assert {*inspect.signature(estimator).parameters, *fitted} <= set(described)

@@ -2,7 +2,14 @@
 
 from ._certify import certify, verify
 from ._disentangle import Disentangler, audit, disentangle
-from ._embed import UMAP, DiffusionMap, Isomap, LocallyLinearEmbedding, distortion, embed
+from ._embed import (
+    UMAP,
+    DiffusionMap,
+    Isomap,
+    LocallyLinearEmbedding,
+    distortion,
+    embed,
+)
 from ._explain import ManifoldLasso, TSLasso, explain
 from ._flow import flow
 from ._inputs import Trajectory

@@ -101,20 +101,27 @@ def audit(depends: Depends) -> Result:
     return run(call, depends=_table(_named(depends, None)[0], {}, call.inputs))
 
 
-def _python_models(depends: Depends, models: Mapping[str, Any] | None) -> dict[str, Any]:
+def _python_models(
+    depends: Depends, models: Mapping[str, Any] | None
+) -> dict[str, Any]:
     named = _named(depends, models)[1]
     return {name: model for name, model in named.items() if not is_path(model)}
 
 
 def _disentangle(
-    call: Call, rows: Data, data: str | None, depends: Depends, models: Mapping[str, Any] | None
+    call: Call,
+    rows: Data,
+    data: str | None,
+    depends: Depends,
+    models: Mapping[str, Any] | None,
 ) -> Result:
     """`data` is the name of the `rows` among the call's inputs."""
     inputs, python_models = call.inputs, _python_models(depends, models)
     if python_models and is_path(rows):
         raise ValueError("Python models need X as an array or a frame, not as a path")
     code = {
-        name: Code(name, model, Sample.of(rows)) for name, model in python_models.items()
+        name: Code(name, model, Sample.of(rows))
+        for name, model in python_models.items()
     }
     check_orders_agree(code.values())
     inputs.files.update(code)

@@ -95,7 +95,10 @@ class Call:
         """Its arguments and these, as JSON. One that is None is left to the library's default."""
         words = {}
         for name, value in {**self.arguments, **arguments}.items():
-            keyword, called = COMMANDS[self.command][name], self.keywords.get(name, name)
+            keyword, called = (
+                COMMANDS[self.command][name],
+                self.keywords.get(name, name),
+            )
             if keyword.kind == "input" and not keyword.repeats:
                 value = self.inputs.table(called, value)
             if value is not None:

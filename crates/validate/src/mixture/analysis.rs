@@ -2,6 +2,7 @@
 
 use derive_setters::Setters;
 use levelset_cluster::{GaussianMixture, SphericalMixture};
+use levelset_core::digits::rounded_down;
 use levelset_core::{Context, Error, Result, Seed, Stop, View};
 use ndarray::{Axis, s};
 use rayon::prelude::*;
@@ -295,21 +296,5 @@ impl MixtureAnalysis {
         };
         findings.curve = assumed.into_par_iter().map(point).collect::<Result<_>>()?;
         Ok(())
-    }
-}
-
-/// The largest number of four significant digits that is at most `value`, as reports print it.
-fn rounded_down(value: f64) -> String {
-    let nearest = |value: f64| format!("{value:.3e}").parse().unwrap_or(value);
-    let mut shown: f64 = nearest(value);
-    if shown > value {
-        let exponent =
-            format!("{value:e}").split_once('e').and_then(|(_, power)| power.parse().ok());
-        shown = nearest(shown - 10_f64.powi(exponent.unwrap_or(0) - 3));
-    }
-    if shown == 0.0 || (1e-4..1e7).contains(&shown) {
-        shown.to_string()
-    } else {
-        format!("{shown:e}")
     }
 }

@@ -1,0 +1,202 @@
+# Written by crates/python/generate.py from the library's requests.
+# fmt: off
+from typing import Literal
+
+from numpy.typing import ArrayLike
+from typing_extensions import Required, TypedDict
+
+from ._inputs import Data, Names, Periodic
+
+class DisentangleKeywords(TypedDict, total=False):
+    periodic: Periodic
+    truth: Data
+    calibrate: Data
+    method: Literal['auto', 'joint', 'paper'] | None
+    factor: Names
+    assume_independent: Names
+    detect_periodic: bool | None
+    second_opinion: bool | None
+    fit_rows: int | None
+    landmarks: int | None
+    max_iterations: int | None
+    mu: float | None
+    lambda_: float | None
+    pairs: int | None
+    hidden: int | None
+    steps: int | None
+    input_scale: Literal['auto', 'per-column', 'pooled'] | None
+    columns: Names
+    drop_incomplete: bool | None
+    report: bool | None
+    seed: int | None
+    threads: int | None
+    backend: Literal['faer', 'nalgebra', 'ndarray']
+    verbose: bool | None
+
+class CertifyKeywords(TypedDict, total=False):
+    n_clusters: int | range | None
+    standardize: bool | None
+    regularize: bool | None
+    remove_outliers: float | None
+    remove_inliers: float | None
+    p_min: float | None
+    n_init: int | None
+    slack_share: float | None
+    max_tier: Literal['spectral', 'affine', 'sdp'] | None
+    refine: bool | None
+    fallbacks: bool | None
+    time_limit: float | None
+    tolerance: float | None
+    max_iterations: int | None
+    topology: Data
+    atoms: str | None
+    features: Literal['aligned', 'aligned-together', 'distances', 'angles'] | None
+    columns: Names
+    drop_incomplete: bool | None
+    report: bool | None
+    slack: float | None
+    criterion: Literal['ncut', 'block-model', 'preference-frame', 'correlation'] | None
+    degree_correction: bool | None
+    threshold: float | None
+    memory_limit: float | None
+    population: bool | None
+    radius: float | None
+    centre: ArrayLike | None
+    confidence: float | None
+    fit_share: float | None
+    seed: int | None
+    threads: int | None
+    backend: Literal['faer', 'nalgebra', 'ndarray']
+    verbose: bool | None
+
+class VerifyKeywords(TypedDict, total=False):
+    topology: Data
+    columns: Names
+    drop_incomplete: bool | None
+    report: bool | None
+    seed: int | None
+    threads: int | None
+    backend: Literal['faer', 'nalgebra', 'ndarray']
+    verbose: bool | None
+
+class MixtureKeywords(TypedDict, total=False):
+    parameters: Data
+    tv: Required[float]
+    standardize: bool | None
+    min_weight: float | None
+    separation: float | None
+    compare: Data
+    fit_share: float | None
+    confidence: float | None
+    n_init: int | None
+    max_iterations: int | None
+    columns: Names
+    drop_incomplete: bool | None
+    report: bool | None
+    seed: int | None
+    threads: int | None
+    backend: Literal['faer', 'nalgebra', 'ndarray']
+    verbose: bool | None
+
+class EmbedKeywords(TypedDict, total=False):
+    metric: Literal['euclidean', 'cosine', 'precomputed'] | None
+    color: Names
+    hover: Names
+    topology: Data
+    atoms: str | None
+    features: Literal['aligned', 'aligned-together', 'distances', 'angles'] | None
+    columns: Names
+    drop_incomplete: bool | None
+    method: Literal['diffusion', 'laplacian', 'isomap', 'lle', 'ltsa', 'hessian', 'umap'] | None
+    n_components: int | None
+    n_neighbors: int | None
+    radius: float | None
+    bandwidth: float | None
+    components: Literal['auto', 'each', 'largest'] | None
+    intrinsic_dim: int | None
+    geometry: bool | None
+    selection: bool | None
+    n_eigenvectors: int | None
+    relax: int | None
+    laplacian: Literal['unnormalized', 'symmetric', 'random-walk', 'renormalized'] | None
+    kernel: Literal['gaussian', 'connectivity'] | None
+    landmarks: int | None
+    regularization: float | None
+    min_dist: float | None
+    spread: float | None
+    n_epochs: int | None
+    learning_rate: float | None
+    negative_sample_rate: int | None
+    repulsion_strength: float | None
+    search: Literal['auto', 'tree', 'scan', 'approximate'] | None
+    preconditioner: Literal['auto', 'cholesky', 'amg', 'jacobi'] | None
+    report: bool | None
+    seed: int | None
+    threads: int | None
+    backend: Literal['faer', 'nalgebra', 'ndarray']
+    verbose: bool | None
+
+class DistortionKeywords(TypedDict, total=False):
+    metric: Literal['euclidean', 'cosine', 'precomputed'] | None
+    color: Names
+    hover: Names
+    topology: Data
+    atoms: str | None
+    features: Literal['aligned', 'aligned-together', 'distances', 'angles'] | None
+    columns: Names
+    drop_incomplete: bool | None
+    embedding_columns: Names
+    intrinsic_dim: int | None
+    search: Literal['auto', 'tree', 'scan', 'approximate'] | None
+    n_neighbors: int | None
+    report: bool | None
+    seed: int | None
+    threads: int | None
+    backend: Literal['faer', 'nalgebra', 'ndarray']
+    verbose: bool | None
+
+class ExplainKeywords(TypedDict, total=False):
+    periodic: Periodic
+    method: Literal['tslasso', 'manifold-lasso'] | None
+    embedding_columns: Names
+    intrinsic_dim: int | None
+    n_functions: int | None
+    n_neighbors: int | None
+    n_points: int | None
+    draws: int | None
+    standardize: bool | None
+    screen: bool | None
+    refine: bool | None
+    topology: Data
+    atoms: str | None
+    features: Literal['aligned', 'aligned-together', 'distances', 'angles'] | None
+    columns: Names
+    drop_incomplete: bool | None
+    report: bool | None
+    seed: int | None
+    threads: int | None
+    backend: Literal['faer', 'nalgebra', 'ndarray']
+    verbose: bool | None
+
+class FlowKeywords(TypedDict, total=False):
+    position: Names
+    no_time: bool | None
+    lon_lat: bool | None
+    eigenflows: bool | None
+    landmarks: int | None
+    scale: float | None
+    intrinsic_dim: int | None
+    smoothing: float | None
+    n_eigenvalues: int | None
+    max_triangles: int | None
+    columns: Names
+    drop_incomplete: bool | None
+    report: bool | None
+    n_components: int | None
+    bandwidth: float | None
+    regularize: bool | None
+    embed_only: bool | None
+    seed: int | None
+    threads: int | None
+    backend: Literal['faer', 'nalgebra', 'ndarray']
+    verbose: bool | None
