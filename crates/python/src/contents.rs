@@ -1,6 +1,6 @@
 //! Python's arrays and bytes as a job's inputs, and the files that it wrote as Python's objects.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use levelset::io::{Contents, Input, OutputFile, TextColumn};
@@ -119,11 +119,16 @@ impl Inputs {
 
     /// The contents called `name`, or else that file. It may mention any of the others.
     pub fn get(&self, name: impl Into<PathBuf>) -> Input {
-        let add = |input: Input, (name, contents): &(String, Arc<Contents>)| {
-            input.with_companion(name, contents.clone())
-        };
-        let all = |input| self.0.iter().fold(input, add);
-        all(all(Input::default()).beside(name.into()))
+        let name = name.into();
+        self.seen_from(name.parent(), self.seen_from(None, Input::default()).beside(&name))
+    }
+
+    /// `input` with all the contents as its companions. Those in its `folder` go by their names there.
+    fn seen_from(&self, folder: Option<&Path>, input: Input) -> Input {
+        self.0.iter().fold(input, |input, (name, contents)| {
+            let within = folder.and_then(|folder| Path::new(name).strip_prefix(folder).ok());
+            input.with_companion(within.unwrap_or(Path::new(name)), contents.clone())
+        })
     }
 }
 

@@ -302,18 +302,14 @@ impl Job for VerifyJob {
             .collect()
     }
 
-    fn check(&self) -> Result<()> {
-        // A check must not displace what it checks.
-        match self.destination.path("result.json") {
-            Some(path) if path.exists() && RESULT.check(&Input::from(&path)).is_err() => {
-                Err(Error::input("it is the result of another command; choose another folder")
-                    .within(path.display()))
-            }
-            _ => Ok(()),
-        }
-    }
-
     fn compute(&self, _: &mut Run, cx: &Context) -> Result<Outcome<VerifyResult>> {
+        // A check must not displace what it checks.
+        let is_foreign =
+            |path: &PathBuf| path.exists() && RESULT.check(&Input::from(path)).is_err();
+        if let Some(path) = self.destination.path("result.json").filter(is_foreign) {
+            let fault = "it is the result of another command; choose another folder";
+            return Err(Error::input(fault).within(path.display()));
+        }
         let (valid, Proved { epsilon, statement, claims, dropped_rows, notes }) = match self
             .proved(cx)
         {

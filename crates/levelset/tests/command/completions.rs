@@ -32,7 +32,7 @@ fn bash_offers_commands_choices_and_files_where_each_belongs() {
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     };
     assert_eq!(offers("levelset dis"), "disentangle distortion");
-    assert_eq!(offers("levelset certify --sl"), "--slack");
+    assert_eq!(offers("levelset certify --lab"), "--labels");
     assert_eq!(offers("levelset embed --method is"), "isomap");
     assert_eq!(offers("levelset disentangle --depends de"), "depends.csv");
     assert_eq!(offers("levelset embed --color da"), "data.csv");

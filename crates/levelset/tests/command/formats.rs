@@ -38,7 +38,7 @@ fn samples() -> Vec<(PathBuf, Value)> {
 /// Each format's name and its latest version, as the source declares them.
 fn declared() -> Vec<(String, u64)> {
     let mut formats = Vec::new();
-    for path in files_beneath(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), "rs") {
+    for path in files_beneath(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../jobs/src"), "rs") {
         for rest in std::fs::read_to_string(path).unwrap().split("= Format {").skip(1) {
             let field = |name: &str| {
                 let value = rest.split_once(name).unwrap().1.split_once(',').unwrap().0;

@@ -122,8 +122,10 @@ fn a_graph_without_an_eigengap_or_symmetry_gets_no_number() {
             &["arcs.csv", "asymmetric", "'a' to 'b'"],
         );
         folder.refuses(&format!("certify triangles.csv {options} 10"), &["number of clusters"]);
-        folder
-            .refuses(&format!("certify triangles.csv {options} 2 --standardize"), &["no columns"]);
+        folder.refuses(
+            &format!("certify triangles.csv {options} 2 --standardize"),
+            &["not for a graph"],
+        );
         folder
             .refuses(&format!("certify triangles.csv {options} 2 --threshold 1"), &["correlation"]);
     }

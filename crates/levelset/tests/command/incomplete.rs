@@ -327,3 +327,15 @@ fn an_empty_column_of_the_truth_is_not_scored_and_drops_nothing() {
         [&json!(["p", "r"]), &json!([])]
     );
 }
+
+#[test]
+fn an_error_quotes_a_name_unchanged_beside_the_row_of_the_file() {
+    let folder = Folder::new();
+    let rows = (0..60).map(|row| format!("{},{row}\n", if row == 1 { 1 } else { 2 + row }));
+    folder.write("data.csv", format!("seat row 3 price,b\n,1\n,1\n{}", String::from_iter(rows)));
+    folder.write("depends.csv", "model,p,q\nb,0,1\nlog(`seat row 3 price` - 1.5),1,1\n");
+    folder.refuses(
+        "disentangle data.csv --depends depends.csv --drop-incomplete",
+        &["log(`seat row 3 price` - 1.5) gives NaN for row 3 "],
+    );
+}

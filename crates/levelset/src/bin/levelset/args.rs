@@ -88,16 +88,19 @@ mod tests {
 
     #[test]
     fn an_option_has_help_and_takes_the_same_kind_of_value_in_every_command() {
-        let cli = Cli::grammar();
-        cli.clone().debug_assert();
+        let mut cli = Cli::grammar();
+        cli.build();
         let mut kinds = BTreeMap::new();
         for command in cli.get_subcommands() {
             for arg in command.get_arguments() {
                 let name = format!("{} {}", command.get_name(), arg.get_id());
                 assert!(arg.get_help().is_some(), "{name} has no help");
                 let is_choice = !arg.get_possible_values().is_empty();
-                let takes_values = arg.get_action().takes_values();
-                let kind = (takes_values, (!is_choice).then(|| arg.get_value_parser().type_id()));
+                let takes_values = arg.get_num_args().is_some_and(|count| count.takes_values());
+                let kind = (
+                    takes_values,
+                    (takes_values && !is_choice).then(|| arg.get_value_parser().type_id()),
+                );
                 if let Some(long) = arg.get_long() {
                     assert_eq!(*kinds.entry(long).or_insert(kind), kind, "{name}");
                 }
