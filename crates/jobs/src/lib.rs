@@ -1,5 +1,7 @@
 //! One request type per command, and one runner.
 
+#![allow(clippy::duplicated_attributes, reason = "each delegate of a setter names its field")]
+
 mod backend;
 mod bench;
 pub mod certify;

@@ -304,8 +304,7 @@ impl Job for VerifyJob {
 
     fn compute(&self, _: &mut Run, cx: &Context) -> Result<Outcome<VerifyResult>> {
         // A check must not displace what it checks.
-        let is_foreign =
-            |path: &PathBuf| path.exists() && RESULT.check(&Input::from(path)).is_err();
+        let is_foreign = |path: &PathBuf| path.exists() && RESULT.check(Input::from(path)).is_err();
         if let Some(path) = self.destination.path("result.json").filter(is_foreign) {
             let fault = "it is the result of another command; choose another folder";
             return Err(Error::input(fault).within(path.display()));

@@ -23,7 +23,6 @@ pub use keywords::{Argument, Keyword};
 
 /// A command with its options.
 #[derive(Debug, Subcommand)]
-#[expect(clippy::large_enum_variant, reason = "a process holds one")]
 pub enum Request {
     /// Recover named factors from trained models, with no labels
     Disentangle(DisentangleJob),
