@@ -11,7 +11,7 @@ use levelset::certify::{
     Bound, Certifier, CertifyJob, Claims, Clustering, NetworkCertifier, NetworkJob, NetworkModel,
     Tier, VerifyJob,
 };
-use levelset::io::{Contents, Input, OutputFile};
+use levelset::io::{Input, OutputFile};
 use levelset::ndarray::{Array2, Axis};
 use levelset::validate::misclassification;
 use levelset::{Destination, Matrix, Partition, Random, Seed};
