@@ -19,8 +19,8 @@ const AXES: usize = 16;
 const LEAP: f64 = 1.08;
 /// Near-copies are closer than this share of the rows' spread.
 const NEAR: f64 = 0.45;
-/// Fewer groups than this are sites rather than subjects, unless they are half as wide.
-const FEW_GROUPS: usize = 10;
+/// Fewer groups than this are sites or classes rather than subjects, unless they are a quarter as wide.
+const FEW_GROUPS: usize = 16;
 
 /// A distance that parts a row's near-copies from other rows, if there is one.
 fn radius_of_copies(rows: &[&[f64]], spread: f64) -> Option<f64> {
@@ -41,7 +41,7 @@ fn radius_of_copies(rows: &[&[f64]], spread: f64) -> Option<f64> {
     let leaps = steps.filter_map(|(k, next)| {
         let (near, far) = (median(k), median(next));
         let curve = (next as f64 - 1.0 / 3.0) / (k as f64 - 1.0 / 3.0) * (1.0 + 0.8 / k as f64);
-        let widest = NEAR * spread / if k * FEW_GROUPS > rows.len() { 2.0 } else { 1.0 };
+        let widest = NEAR * spread / if k * FEW_GROUPS > rows.len() { 4.0 } else { 1.0 };
         (near < widest && far > LEAP * curve * near).then_some((near + far) / 2.0)
     });
     leaps.last()

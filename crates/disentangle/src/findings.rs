@@ -3,7 +3,7 @@
 use levelset_core::{Message, Stop};
 use serde::{Deserialize, Serialize};
 
-use crate::{InputScale, Plan, Testing};
+use crate::{InputScale, Plan, TableFindings, Testing};
 
 /// The evidence behind recovered factors.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -17,8 +17,14 @@ pub struct Findings {
     pub outputs: Vec<Output>,
     /// The worst conflict between the recovered factors and a 0 of the table, if any could be tested.
     pub cross: Option<Cross>,
-    /// A change to one row of the table under which the audit passes, if it failed and one was found.
+    /// The first row that the outputs correct, if there is one. It was not applied if the table was held.
     pub repair: Option<Repair>,
+    /// The table that was used, and how it was arrived at. Results of earlier releases have an empty one.
+    #[serde(default)]
+    pub table: TableFindings,
+    /// How many more variables the outputs show than the table has. They are counted only where a check fails.
+    #[serde(default)]
+    pub missing_factors: usize,
     /// The further models that would identify every factor.
     pub plan: Plan,
     /// The limits that the checks were held to.
@@ -43,6 +49,15 @@ pub struct Findings {
 pub struct FactorFindings {
     /// The factor.
     pub name: String,
+    /// What its values are.
+    #[serde(default)]
+    pub kind: Kind,
+    /// Its columns among the values: its name, or for a block that with `_0`, `_1` and so on.
+    #[serde(default)]
+    pub columns: Vec<String>,
+    /// Its classes, if it has any.
+    #[serde(default)]
+    pub classes: Vec<Class>,
     /// The table determines it, up to a monotone change of scale.
     pub identifiable: bool,
     /// Whether the outputs could have shown the table to be wrong about it. Outputs that are noise,
@@ -58,6 +73,9 @@ pub struct FactorFindings {
     pub doubts: Vec<Doubt>,
     /// Factors that could be mixed into it without contradicting the table.
     pub confounded_with: Vec<String>,
+    /// It is not identifiable alone, but the block that it forms with these factors is.
+    #[serde(default)]
+    pub identifiable_with: Vec<String>,
     /// One further model identifies it if it depends on it, and otherwise only on these.
     pub fix_may_depend_on: Option<Vec<String>>,
     /// How it was recovered.
@@ -70,7 +88,7 @@ pub struct FactorFindings {
     pub conflict: Option<Cross>,
     /// How the iteration ended, where there was one.
     pub training: Option<Training>,
-    /// The output that is most like it, unless it is an angle.
+    /// The output that is most like it, if it is a line.
     pub closest_output: Option<ClosestOutput>,
     /// Its absolute rank correlation with the paper's method, if that was asked for an opinion.
     pub second_opinion: Option<f64>,
@@ -89,8 +107,38 @@ impl FactorFindings {
         let suggests = |doubt: &Doubt| {
             matches!(doubt, Doubt::Leftover | Doubt::Unexplained | Doubt::MayBeAngle)
         };
-        self.period.is_none() && self.doubts.iter().any(suggests)
+        self.kind == Kind::Line
+            && !self.doubts.contains(&Doubt::MissingFactor)
+            && self.doubts.iter().any(suggests)
     }
+}
+
+/// What a factor's values are.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// One number.
+    #[default]
+    Line,
+    /// A place on a circle.
+    Angle,
+    /// The number of a class.
+    Classes,
+    /// Several numbers, such as a position.
+    Block,
+}
+
+/// One class of a factor.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Class {
+    /// What the factor's column holds for it: its number from 0, or its label if the labels were numbers.
+    pub value: f64,
+    /// The commonest name among its labelled rows, if there were any.
+    pub name: Option<String>,
+    /// Its share of the rows.
+    pub share: f64,
 }
 
 /// How a factor was recovered.
@@ -137,6 +185,16 @@ pub enum Doubt {
     FewRows,
     /// It predicts the labelled rows poorly.
     Calibration,
+    /// The rows do not gather in its classes.
+    Overlap,
+    /// It has several dimensions that were not declared, and one of them may be a nuisance.
+    UndeclaredBlock,
+    /// Another table fits the outputs as well, and makes something else of it.
+    Rivals,
+    /// The outputs show a variable that the table lacks.
+    MissingFactor,
+    /// The table was learned, and another of its factors fails a check.
+    LearnedTable,
 }
 
 /// The audit of one factor. Errors are cross-validated shares of variance.
@@ -147,7 +205,8 @@ pub struct Checks {
     pub views: usize,
     /// The share of the factor's variance that a view reproduces, on average.
     pub fit: f64,
-    /// The views' error, over the error of the outputs that ignore the factor.
+    /// The views' error, over the error of the outputs that ignore the factor. For classes and blocks it is
+    /// that of the worst direction.
     pub ratio: f64,
     /// The largest share of an output's variance that the views have in common beyond the factor.
     pub leftover: f64,
@@ -160,6 +219,9 @@ pub struct Checks {
     pub cross: Option<f64>,
     /// The sharpest turn that the outputs take along it, in degrees.
     pub bend: Option<f64>,
+    /// For classes, the share of their contrasts' variance that lies within them.
+    #[serde(default)]
+    pub overlap: Option<f64>,
     /// Groups of rows that are no levels of a factor show in its views.
     #[serde(default)]
     pub separate_groups: bool,
@@ -180,6 +242,14 @@ pub struct Limits {
     /// For [`Checks::bend`].
     #[serde(default = "any_bend")]
     pub bend: f64,
+    /// For [`Checks::overlap`].
+    #[serde(default = "any_overlap")]
+    pub overlap: f64,
+}
+
+/// Results of earlier releases have no classes.
+fn any_overlap() -> f64 {
+    1.0
 }
 
 /// Results of format version 1 were held to no limit.
@@ -217,7 +287,7 @@ pub struct Repair {
 pub struct Output {
     /// Its model or table row.
     pub name: String,
-    /// Its factors, according to the table.
+    /// Its factors, according to the table that was used. An undecided cell counts as a 1.
     pub depends_on: Vec<String>,
     /// How it was read.
     pub kind: OutputKind,
@@ -226,7 +296,7 @@ pub struct Output {
     pub is_noise: bool,
 }
 
-/// How an output was read. Each kind counts as one output towards identifiability.
+/// How an output was read. Each kind but an embedding counts as one output towards identifiability.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -239,6 +309,8 @@ pub enum OutputKind {
     OrderedClasses,
     /// As centred log-probabilities.
     UnorderedClasses,
+    /// As the few directions of many columns that matter most.
+    Embedding,
 }
 
 /// The existing output that is most like a factor.
@@ -281,8 +353,9 @@ impl Training {
 pub struct Calibration {
     /// Labelled rows used.
     pub labels: usize,
-    /// The cross-validated root mean squared error, in the labels' units.
+    /// The cross-validated root mean squared error, in the labels' units. For named classes, the share of
+    /// rows that are misnamed.
     pub error: f64,
-    /// The cross-validated R².
+    /// The cross-validated R². For named classes, the share of a blind guess's errors that they avoid.
     pub r2: f64,
 }

@@ -36,6 +36,7 @@ mod fit;
 mod head;
 mod joint;
 mod kind;
+mod latent;
 mod model;
 mod observed;
 mod paper;
@@ -43,20 +44,24 @@ mod quantiles;
 mod recover;
 mod regression;
 mod run;
+mod search;
 pub mod selector;
 mod settings;
+mod settle;
 mod signals;
 mod table;
 mod task;
 
 pub use factors::Factors;
 pub use findings::{
-    Calibration, Checks, ClosestOutput, Cross, Doubt, FactorFindings, Findings, Limits, Output,
-    OutputKind, Repair, Route, Training,
+    Calibration, Checks, Class, ClosestOutput, Cross, Doubt, FactorFindings, Findings, Kind,
+    Limits, Output, OutputKind, Repair, Route, Training,
 };
 pub use fit::DisentanglerFit;
 pub use model::Model;
 pub use paper::{Aux2samp, InputScale, LevelSetSampler};
+pub use regression::smooth_r2;
 pub use settings::{Disentangler, Method};
+pub use settle::{Decision, Rival, TableFindings};
 pub use table::{Cell, DependencyTable, Identification, Plan, TableAudit, TableRow, Testing};
 pub use task::{Reading, Task, Tasks};

@@ -3,6 +3,7 @@
 use levelset_core::{Context, Matrix, Result, View};
 use ndarray::Axis;
 
+use crate::audit::splits;
 use crate::design::Design;
 use crate::distinct::distinct_rows;
 use crate::regression::Smoothers;
@@ -17,6 +18,8 @@ pub(crate) struct Observed {
     pub(crate) signals: Signals,
     /// The signals' values on the sample, ready to be regressed on.
     pub(crate) smoothers: Smoothers,
+    /// Splits of the rows into groups that the outputs together separate, as columns of 0s and 1s.
+    pub(crate) splits: Matrix,
     pub(crate) notes: Vec<String>,
 }
 
@@ -60,6 +63,7 @@ impl Disentangler {
             ));
         }
         let smoothers = Smoothers::new(y, self.landmarks, distinct, seed);
-        Ok((Observed { sample, signals, smoothers, notes }, design))
+        let splits = splits(&smoothers, cx)?;
+        Ok((Observed { sample, signals, smoothers, splits, notes }, design))
     }
 }

@@ -31,11 +31,18 @@ pub fn split(cell: &str) -> (&str, Option<&str>) {
     }
 }
 
+/// Whether a table's `cell` says by itself that it stands for an embedding: `net.onnx[embedding]` or `net_*`.
+pub fn names_embedding(cell: &str) -> bool {
+    let word = split(cell).1.and_then(|selector| selector.rsplit([' ', ',', ':']).next());
+    cell.ends_with('*') || word.and_then(reading) == Some(Reading::Embedding)
+}
+
 fn reading(word: &str) -> Option<Reading> {
     match word.to_lowercase().as_str() {
         "ordered" => Some(Reading::OrderedClasses),
         "classes" => Some(Reading::Classes),
         "values" => Some(Reading::Values),
+        "embedding" => Some(Reading::Embedding),
         _ => None,
     }
 }
@@ -84,7 +91,11 @@ pub fn parse(selector: &str, outputs: &[Group]) -> Result<(Option<Vec<usize>>, R
     let mut how = if ordered { Reading::OrderedClasses } else { Reading::Auto };
     if let Some(said) = words.last().and_then(|word| reading(word)).filter(|_| !ordered) {
         how = said;
-        words.pop();
+        // An output that is itself called "embedding" is also chosen by that word.
+        let is_output = |word: &&str| outputs.iter().any(|output| output.name == *word);
+        if said != Reading::Embedding || words.len() > 1 || !words.iter().all(is_output) {
+            words.pop();
+        }
     }
     let mut columns = Vec::new();
     for word in &words {

@@ -50,6 +50,23 @@ pub struct Disentangler {
     /// The test that returns an undeclared factor as an angle when the outputs show it to be one.
     #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().detect_periodic, help_heading = "Tuning"))]
     pub detect_periodic: bool,
+    /// Factors that are classes, each with their number if that is known.
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub classes: BTreeMap<String, Option<usize>>,
+    /// The test that returns an undeclared factor as classes when the outputs show it to be that.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().detect_classes, help_heading = "Tuning"))]
+    pub detect_classes: bool,
+    /// Factors of several dimensions, each with their number.
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub blocks: BTreeMap<String, usize>,
+    /// The test that returns an undeclared factor as a block when the outputs show it to have several dimensions.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().detect_blocks, help_heading = "Tuning"))]
+    pub detect_blocks: bool,
+    /// Keeps every 0 and 1 of the table, even one that the outputs contradict. A correction is then only suggested.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().hold_table))]
+    pub hold_table: bool,
     /// Also runs Aux2samp for a factor that did not pass the audit at once. It changes no verdict, and can take many
     /// times as long as the fit.
     #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().second_opinion, help_heading = "Tuning"))]
@@ -79,6 +96,11 @@ impl Default for Disentangler {
             assume_independent: Vec::new(),
             periodic: BTreeMap::new(),
             detect_periodic: true,
+            classes: BTreeMap::new(),
+            detect_classes: true,
+            blocks: BTreeMap::new(),
+            detect_blocks: true,
+            hold_table: false,
             second_opinion: false,
             fit_rows: 20_000,
             landmarks: 300,
@@ -111,6 +133,24 @@ impl Disentangler {
     #[must_use]
     pub fn with_periodic(mut self, factor: impl Into<String>, period: f64) -> Self {
         self.periodic.insert(factor.into(), period);
+        self
+    }
+
+    /// Declares `factor` to be classes: so many, or with `None` as many as the outputs show.
+    #[must_use]
+    pub fn with_classes(
+        mut self,
+        factor: impl Into<String>,
+        count: impl Into<Option<usize>>,
+    ) -> Self {
+        self.classes.insert(factor.into(), count.into());
+        self
+    }
+
+    /// Declares `factor` to be a block of this `dimension`, such as 2 for a position in a plane.
+    #[must_use]
+    pub fn with_block(mut self, factor: impl Into<String>, dimension: usize) -> Self {
+        self.blocks.insert(factor.into(), dimension);
         self
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use levelset_core::{Error, Result, TrainedModel};
 
 use crate::table::strings;
-use crate::{DependencyTable, Model};
+use crate::{DependencyTable, Model, TableRow};
 
 /// The factors to recover, and the trained models to recover them from.
 #[derive(Debug, Clone)]
@@ -21,14 +21,16 @@ pub struct Task {
     pub(crate) model: Model,
     pub(crate) columns: Option<Vec<usize>>,
     pub(crate) reading: Reading,
-    pub(crate) depends_on: Vec<String>,
+    depends_on: Vec<String>,
+    unknown: Vec<String>,
 }
 
 /// What a task's output columns mean.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Reading {
-    /// Probabilities and log-probabilities are recognised as classes; the rest are values.
+    /// Probabilities and log-probabilities are recognised as classes, and many other columns as an
+    /// embedding. The rest are values.
     #[default]
     Auto,
     /// Each column is a measurement of its own.
@@ -37,12 +39,20 @@ pub enum Reading {
     OrderedClasses,
     /// Probabilities, log-probabilities or logits of classes in no known order.
     Classes,
+    /// The coordinates of one embedding or hidden layer, which are condensed to a few.
+    Embedding,
 }
 
 impl Tasks {
     /// These factors, with no tasks yet.
     pub fn new(factors: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { factors: strings(factors), tasks: Vec::new() }
+    }
+
+    /// These `models` with no table, so that the factors and the table are to be found.
+    pub fn without_table(models: impl IntoIterator<Item = Model>) -> Self {
+        let tasks = models.into_iter().map(|model| Task::new(model, [""; 0])).collect();
+        Self { factors: Vec::new(), tasks }
     }
 
     /// Adds a row to the table.
@@ -54,9 +64,16 @@ impl Tasks {
 
     /// The table as given, with one row per task.
     pub fn table(&self) -> DependencyTable {
-        self.tasks.iter().fold(DependencyTable::new(&self.factors), |table, task| {
-            table.with_row(&task.name, &task.depends_on)
-        })
+        let row = |task: &Task| TableRow {
+            name: task.name.clone(),
+            depends_on: task.depends_on.clone(),
+            unknown: task.unknown.clone(),
+            is_embedding: task.reading == Reading::Embedding,
+        };
+        DependencyTable {
+            factors: self.factors.clone(),
+            rows: self.tasks.iter().map(row).collect(),
+        }
     }
 }
 
@@ -64,7 +81,14 @@ impl Task {
     /// Every output of `model` depends on these factors, and on no other.
     pub fn new(model: Model, depends_on: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let (name, depends_on) = (model.name().to_owned(), strings(depends_on));
-        Self { name, model, columns: None, reading: Reading::Auto, depends_on }
+        Self { name, model, columns: None, reading: Reading::Auto, depends_on, unknown: Vec::new() }
+    }
+
+    /// Leaves it to the outputs to say whether it depends on these `factors`.
+    #[must_use]
+    pub fn with_unknown(mut self, factors: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.unknown = strings(factors);
+        self
     }
 
     /// Calls the row something other than its model.

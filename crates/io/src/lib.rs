@@ -63,6 +63,7 @@ pub use input::{Contents, Input};
 pub use json::read_json;
 pub use limits::JSON_BYTES;
 pub use lines::read_list;
+pub use names::SET_ASIDE;
 pub use output::{Output, OutputFile};
 pub use seekable::SeekableFile;
 pub use sparse::{read_sparse, read_sparse_table};

@@ -65,6 +65,10 @@ pub(crate) fn refuse_twins(names: &[String], features: HashSet<&str>) -> Result<
     }
 }
 
+/// How the note starts that lists a table's identifiers.
+#[doc(hidden)]
+pub const SET_ASIDE: &str = "kept as identifiers, not features";
+
 /// The note that lists the `identifiers`, or an error if they leave no `features`.
 pub(crate) fn set_aside(
     identifiers: &[TextColumn],
@@ -83,7 +87,7 @@ pub(crate) fn set_aside(
     }
     // Whoever chose the columns knows that the others are left out, and may not want them named in a report.
     let is_news = !names.is_empty() && options.columns.is_empty();
-    Ok(is_news.then(|| format!("kept as identifiers, not features: {}", list(&names))))
+    Ok(is_news.then(|| format!("{SET_ASIDE}: {}", list(&names))))
 }
 
 /// A note on the first two of `names` that differ only in letter case or in their spaces.

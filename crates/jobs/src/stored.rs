@@ -208,8 +208,23 @@ impl StoredModel {
         }
     }
 
-    pub(crate) fn is_factors(&self) -> bool {
-        matches!(self.model, Loaded::Fitted(_))
+    /// The factors, if that is what was stored.
+    pub fn factors(&self) -> Option<&Factors> {
+        match &self.model {
+            Loaded::Fitted(Fitted::Factors(factors)) => Some(factors),
+            _ => None,
+        }
+    }
+
+    /// The factors that are classes, and for each of the rows `x` the probability of its class in each.
+    ///
+    /// # Errors
+    /// If it has no classes, and as [`eval`](TrainedModel::eval).
+    pub fn confidence(&self, x: View, cx: &Context) -> Result<(Vec<String>, Matrix)> {
+        match self.factors().filter(|factors| !factors.class_factors().is_empty()) {
+            Some(factors) => Ok((factors.class_factors(), factors.confidence(x, cx)?)),
+            None => Err(Error::input("only classes have a confidence, and this model gives none")),
+        }
     }
 
     pub(crate) fn files_beside(&self) -> &[PathBuf] {

@@ -47,6 +47,10 @@ pub struct TransformJob {
     #[setters(into, strip_option)]
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE.npy"))]
     jacobian: Option<PathBuf>,
+    /// Also writes the probability of each row's class, for each factor that is classes.
+    #[setters(into, strip_option)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    confidence_out: Option<PathBuf>,
     #[setters(skip)]
     #[cfg_attr(feature = "cli", arg(from_global))]
     format: TableFormat,
@@ -169,15 +173,23 @@ impl TransformJob {
         let wrong = |name: &str, path: &Path, expected: &str| {
             Err(Error::parameter(name, path.display(), expected))
         };
-        if !has_extension(&self.out, "csv") && !has_extension(&self.out, "npy") {
-            return wrong("the output", &self.out, "a .csv or .npy file");
-        }
-        match &self.jacobian {
-            Some(path) if !has_extension(path, "npy") || *path == self.out => {
+        let is_table = |path: &Path| has_extension(path, "csv") || has_extension(path, "npy");
+        let is_shared = |path: &Path| self.paths().filter(|other| *other == path).count() > 1;
+        match (&self.jacobian, &self.confidence_out) {
+            _ if !is_table(&self.out) => wrong("the output", &self.out, "a .csv or .npy file"),
+            (Some(path), _) if !has_extension(path, "npy") || is_shared(path) => {
                 wrong("the Jacobian's file", path, "a .npy file of its own")
+            }
+            (_, Some(path)) if !is_table(path) || is_shared(path) => {
+                wrong("the confidence's file", path, "a .csv or .npy file of its own")
             }
             _ => Ok(()),
         }
+    }
+
+    /// The files to write, in the order of the outcome's.
+    fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.out].into_iter().chain(&self.jacobian).chain(&self.confidence_out)
     }
 
     /// The rows that the model is given, and the reader's notes.
@@ -206,10 +218,10 @@ impl TransformJob {
         self.check()?;
         let mut output =
             Output::sparing([&self.model, &self.data].into_iter().chain(&self.topology));
-        self.jacobian.iter().chain([&self.out]).try_for_each(|path| output.plan(path))?;
+        self.paths().try_for_each(|path| output.plan(path))?;
         let run = Run::new(output, true, &Destination::default());
         let (outcome, mut output) = run.compute(cx, |run| self.compute(run, cx))?;
-        for (path, (_, file)) in [&self.out].into_iter().chain(&self.jacobian).zip(&outcome.files) {
+        for (path, (_, file)) in self.paths().zip(&outcome.files) {
             output.add(path, file)?;
         }
         cx.check_cancelled()?;
@@ -234,7 +246,7 @@ impl TransformJob {
         run.compute_on(&rows);
         let blame = |error| with_gap_named(error, x).within(&subject);
         let (values, far_rows) = model.place(x, cx).map_err(blame)?;
-        if far_rows.is_none() && model.is_factors() {
+        if far_rows.is_none() && model.factors().is_some() {
             let note = "This model does not record where the rows of its fit lie, so rows from \
                         elsewhere go unnoticed. Fit it again to have them listed.";
             notes.push(note.into());
@@ -269,6 +281,10 @@ impl TransformJob {
                 path.display().to_string(),
                 OutputFile::npy(rows.spread(jacobian).into_dyn()),
             ));
+        }
+        if let Some(path) = &self.confidence_out {
+            let (names, confidence) = model.confidence(x, cx).map_err(blame)?;
+            files.push((path.display().to_string(), rows.table(&names, confidence)));
         }
         let result = TransformResult {
             rows: x.nrows(),

@@ -4,9 +4,9 @@
 //! on files, as the command does.
 
 pub use levelset_disentangle::{
-    Aux2samp, Calibration, Cell, Checks, ClosestOutput, Cross, DependencyTable, Disentangler,
-    DisentanglerFit, Doubt, FactorFindings, Factors, Findings, Identification, InputScale,
-    LevelSetSampler, Limits, Method, Model, Output, OutputKind, Plan, Reading, Repair, Route,
-    TableAudit, TableRow, Task, Tasks, Testing, Training,
+    Aux2samp, Calibration, Cell, Checks, Class, ClosestOutput, Cross, Decision, DependencyTable,
+    Disentangler, DisentanglerFit, Doubt, FactorFindings, Factors, Findings, Identification,
+    InputScale, Kind, LevelSetSampler, Limits, Method, Model, Output, OutputKind, Plan, Reading,
+    Repair, Rival, Route, TableAudit, TableFindings, TableRow, Task, Tasks, Testing, Training,
 };
 pub use levelset_jobs::disentangle::*;

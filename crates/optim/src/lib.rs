@@ -11,7 +11,7 @@
 //! [`SparseEigensolver`] also chooses and builds the preconditioner. [`ConjugateGradient`] solves
 //! a [`LinearSystem`]. [`Amg`] preconditions either kind of problem. [`GroupLasso`] finds the few
 //! groups that many small [`Regressions`] share. [`PrincipalAxes`] are the directions in which rows
-//! spread.
+//! spread. [`assign`] pairs two sets at the least cost.
 //!
 //! A search begins at the warm start if there is one, and otherwise at zero or at the anchor. A
 //! trial point with a NaN or infinite value is a rejected step. Each iteration reports progress, as
@@ -46,6 +46,7 @@
 
 mod adam;
 mod amg;
+mod assignment;
 mod conjugate_gradient;
 mod descent;
 mod gauss_newton;
@@ -65,6 +66,7 @@ mod tall;
 
 pub use adam::Adam;
 pub use amg::Amg;
+pub use assignment::assign;
 pub use conjugate_gradient::{ConjugateGradient, LinearSystem};
 pub use gauss_newton::GaussNewton;
 pub use gradient_descent::GradientDescent;

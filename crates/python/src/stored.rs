@@ -47,6 +47,15 @@ impl StoredModel {
         Ok((values.into_pyarray(py), far_rows.unwrap_or_default()))
     }
 
+    fn confidence<'py>(
+        &self,
+        x: PyReadonlyArray2<'py, f64>,
+        runner: &Runner,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let (py, x) = (x.py(), x.as_array());
+        Ok(runner.run(py, |cx| self.0.confidence(x, cx))?.1.into_pyarray(py))
+    }
+
     fn jacobian<'py>(
         &self,
         x: PyReadonlyArray2<'py, f64>,

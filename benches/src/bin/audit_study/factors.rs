@@ -3,13 +3,16 @@
 use std::f64::consts::TAU;
 
 use levelset::{Matrix, Random};
-use ndarray::Axis;
+use ndarray::{Axis, concatenate};
 
 use crate::kind::Kind;
 use crate::problem::{pick, standardised};
 
 pub struct TrueFactors {
     pub values: Matrix,
+    /// What the tasks and the sensors see of the first factor: itself, an angle's cosine and sine, the marks
+    /// of classes, or a block's coordinates.
+    pub first_code: Matrix,
     /// Each row's site.
     pub sites: Vec<usize>,
     /// The rows are too few, or lie in groups that no row joins, so no table can be tested on them.
@@ -41,7 +44,7 @@ fn quantile(z: &Matrix, column: usize, share: f64) -> f64 {
 }
 
 impl TrueFactors {
-    /// The first factor is the one that `kind` makes an angle, zero-inflated or of few levels.
+    /// The first factor is the one that `kind` makes an angle, zero-inflated, of few levels, classes or a block.
     pub fn draw(
         kind: Kind,
         (rows, count): (usize, usize),
@@ -92,6 +95,32 @@ impl TrueFactors {
                 even + crowding * even.sin()
             });
         }
-        Self { values, sites, untestable, label }
+        let mut first_code = values.select(Axis(1), &[0]);
+        match kind {
+            Kind::Angle => first_code = concatenate![Axis(1), first_code.cos(), first_code.sin()],
+            Kind::Classes => {
+                let (classes, rarest) =
+                    (2 + random.index(5), pick(random, &[0.0, 0.0, 0.05, 0.02]));
+                let mut class = |_| {
+                    if random.uniform(0.0, 1.0) < rarest {
+                        0
+                    } else {
+                        let first = usize::from(rarest > 0.0);
+                        first + random.index(classes - first)
+                    }
+                };
+                values.column_mut(0).mapv_inplace(|value| class(value) as f64);
+                first_code = random.normal_matrix(classes, classes - 1).select(
+                    Axis(0),
+                    &Vec::from_iter(values.column(0).mapv(|class| class as usize)),
+                );
+                label = format!("classes={classes} rarest={rarest}");
+            }
+            Kind::Block => {
+                first_code = concatenate![Axis(1), first_code, plain(rows, 1, 0.0, random)]
+            }
+            _ => {}
+        }
+        Self { values, first_code: standardised(first_code), sites, untestable, label }
     }
 }

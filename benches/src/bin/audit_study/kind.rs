@@ -15,9 +15,15 @@ pub enum Kind {
     NoiseOutputs,
     Gauge,
     Angle,
+    UnknownCells,
+    NoTable,
+    Classes,
+    Block,
+    Embeddings,
+    Nuisance,
 }
 
-pub const KINDS: [(Kind, &str); 12] = [
+pub const KINDS: [(Kind, &str); 18] = [
     (Kind::Noisy, "noisy models"),
     (Kind::Correlated, "correlated factors"),
     (Kind::WrongTable, "a wrong row"),
@@ -30,4 +36,17 @@ pub const KINDS: [(Kind, &str); 12] = [
     (Kind::NoiseOutputs, "noise outputs"),
     (Kind::Gauge, "a model of one factor"),
     (Kind::Angle, "an angle"),
+    (Kind::UnknownCells, "unknown cells"),
+    (Kind::NoTable, "no table"),
+    (Kind::Classes, "classes"),
+    (Kind::Block, "a block"),
+    (Kind::Embeddings, "embeddings"),
+    (Kind::Nuisance, "a shared nuisance"),
 ];
+
+impl Kind {
+    /// Whether the tasks see several variables of the first factor.
+    pub fn has_wide_factor(self) -> bool {
+        matches!(self, Self::Angle | Self::Classes | Self::Block)
+    }
+}

@@ -7,13 +7,11 @@ mod factors;
 mod kind;
 mod monotone;
 mod problem;
+mod quality;
 mod table;
 mod training;
 
-use std::f64::consts::TAU;
-
-use levelset::disentangle::{Disentangler, FactorFindings, Method};
-use levelset::validate::Scoring;
+use levelset::disentangle::{Disentangler, FactorFindings, Method, TableRow};
 use levelset::{Result, Seed};
 use rayon::prelude::*;
 
@@ -30,7 +28,7 @@ struct Outcome {
     kind: Kind,
     good: bool,
     trusted: bool,
-    /// Its table is right, and can be tested.
+    /// The outputs can test it.
     fair: bool,
     is_angle: bool,
     given_as_angle: bool,
@@ -40,10 +38,16 @@ struct Outcome {
 
 struct Run {
     outcomes: Vec<Outcome>,
-    /// Rows that the table has wrong.
-    wrong_rows: usize,
-    /// Whether the repair, if one was suggested, restores a true row.
-    repair: Option<bool>,
+    kind: Kind,
+    /// The given cells are right.
+    is_given_right: bool,
+    /// Every factor can be tested.
+    is_fair: bool,
+    /// A given cell was changed.
+    is_changed: bool,
+    /// The table that was used is the true one, and has no rival.
+    is_right: bool,
+    lacks_a_factor: bool,
 }
 
 fn figures(factor: &FactorFindings) -> String {
@@ -59,41 +63,31 @@ fn run(seed: u64) -> Result<Run> {
     let cx = levelset::context();
     let (kind, name) = KINDS[seed as usize % KINDS.len()];
     let problem = Problem::draw(kind, Seed::new(seed), &cx)?;
-    let fit = Disentangler::default().with_method(Method::Joint);
-    let fit = fit.fit(problem.x.view(), &problem.tasks, &cx)?;
-    let is_angle = |j: usize| kind == Kind::Angle && j == 0;
-    let periods = (0..problem.fair.len()).map(|j| is_angle(j).then_some(TAU)).collect();
-    let scoring = Scoring::default().with_code_periods(fit.model.periods());
-    let r2 = scoring.with_factor_periods(periods);
-    let r2 = r2.r2_matrix(fit.values.view(), problem.factors.view(), &cx)?;
-    let mut targets = problem.factors.clone();
-    if kind == Kind::Angle {
-        targets.column_mut(0).mapv_inplace(f64::cos);
+    let mut settings = Disentangler::default().with_method(Method::Joint);
+    if kind == Kind::Block {
+        settings = settings.with_block(table::factor_name(0), 2);
     }
+    let fit = settings.fit(problem.x.view(), &problem.tasks, &cx)?;
+    let is_angle = |j: usize| kind == Kind::Angle && j == 0;
+    let mut targets = problem.factors.clone();
+    targets.column_mut(0).assign(&problem.first_code.column(0));
     let ceiling = ceiling::supervised_r2(problem.outputs.view(), targets.view(), &cx)?;
-    let repair = fit.findings.repair.as_ref().map(|repair| {
-        let row = &problem.rows[repair.output.parse::<usize>().expect("tasks are numbered")];
-        row.iter().map(|&j| table::factor_name(j)).eq(repair.depends_on.iter().cloned())
-    });
-    let outcomes = fit.findings.factors.iter().enumerate().map(|(j, factor)| {
+    let matches = quality::matches(&problem, kind, &fit, &cx)?;
+    let outcomes = fit.findings.factors.iter().zip(&matches).map(|(factor, &(j, r2))| {
         let (truth, given_as_angle) = (problem.factors.column(j), factor.period.is_some());
-        let r2 = if is_angle(j) || given_as_angle {
-            r2[[j, j]]
-        } else {
-            monotone_r2(fit.values.column(j), truth)
-        };
         let gauge = problem.given.iter().position(|row| *row == [j]);
         let gauge = gauge.filter(|_| kind == Kind::Gauge);
         let below_gauge = gauge.map(|i| monotone_r2(problem.outputs.column(i), truth) - r2);
         let doubts: Vec<String> = factor.doubts.iter().map(|doubt| format!("{doubt:?}")).collect();
         eprintln!(
-            "{seed},{name},{},{j},{r2:.3},{:.3},{},{},{},{:?},{given_as_angle},{},{:.3}",
+            "{seed},{name},{},{j},{r2:.3},{:.3},{},{},{},{:?},{:?},{},{:.3}",
             problem.label,
             ceiling[j],
             problem.fair[j],
             factor.trusted,
             doubts.join(" "),
             factor.method,
+            factor.kind,
             figures(factor),
             below_gauge.unwrap_or(f64::NAN)
         );
@@ -107,8 +101,23 @@ fn run(seed: u64) -> Result<Run> {
             below_gauge,
         }
     });
-    let wrong_rows = problem.rows.iter().zip(&problem.given).filter(|(a, b)| a != b).count();
-    Ok(Run { outcomes: outcomes.collect(), wrong_rows, repair })
+    let (findings, names) = (&fit.findings, &fit.findings.table_factors);
+    let is_true = |row: &TableRow| {
+        let true_name =
+            |name| matches[names.iter().position(|own| own == name).expect("a factor")].0;
+        let mut used = Vec::from_iter(row.depends_on.iter().chain(&row.unknown).map(true_name));
+        used.sort_unstable();
+        row.name.parse::<usize>().is_ok_and(|index| used == problem.rows[index])
+    };
+    Ok(Run {
+        outcomes: outcomes.collect(),
+        kind,
+        is_given_right: problem.rows == problem.given,
+        is_fair: problem.fair.iter().all(|&fair| fair),
+        is_changed: !findings.table.corrected.is_empty(),
+        is_right: findings.table.rivals.is_empty() && findings.table.rows.iter().all(is_true),
+        lacks_a_factor: findings.missing_factors > 0,
+    })
 }
 
 fn print_group(name: &str, outcomes: &[&Outcome]) {
@@ -128,9 +137,9 @@ fn print_group(name: &str, outcomes: &[&Outcome]) {
 fn main() -> Result<()> {
     let mut numbers =
         std::env::args().skip(1).map(|text| text.parse::<u64>().expect("a whole number"));
-    let (first, count) = (numbers.next().unwrap_or(200_000), numbers.next().unwrap_or(1200));
+    let (first, count) = (numbers.next().unwrap_or(200_000), numbers.next().unwrap_or(1260));
     eprintln!(
-        "seed,kind,setting,factor,r2,ceiling,fair,trusted,doubts,method,angle,fit,ratio,leftover,\
+        "seed,kind,setting,factor,r2,ceiling,fair,trusted,doubts,method,given_as,fit,ratio,leftover,\
          unexplained,cross,bend,below_gauge"
     );
     let runs: Vec<Run> = (first..first + count).into_par_iter().map(run).collect::<Result<_>>()?;
@@ -155,15 +164,28 @@ fn main() -> Result<()> {
         gaps.iter().filter(|&&gap| gap > BELOW_GAUGE).count(),
         gaps.iter().copied().fold(0.0, f64::max)
     );
-    for (wrong_rows, tables) in [(1, "Tables with one wrong row"), (0, "Right tables")] {
-        let own = runs.iter().filter(|run| run.wrong_rows == wrong_rows);
-        let count = |repair: bool| own.clone().filter(|run| run.repair == Some(repair)).count();
-        println!(
-            "\n{tables}: {}, of which {} get the true row as a repair, and {} another.",
-            own.clone().count(),
-            count(true),
-            count(false)
+    let tally = |words: &str, among: &dyn Fn(&Run) -> bool, test: fn(&Run) -> bool| {
+        let own = Vec::from_iter(runs.iter().filter(|run| among(run)));
+        println!("{words}: {} of {}.", own.iter().filter(|run| test(run)).count(), own.len());
+    };
+    println!();
+    for (kind, name) in KINDS
+        .into_iter()
+        .filter(|own| [Kind::WrongTable, Kind::UnknownCells, Kind::NoTable].contains(&own.0))
+    {
+        tally(
+            &format!("True tables, of the testable ones with {name}"),
+            &|run| run.kind == kind && run.is_fair,
+            |run| run.is_right,
         );
     }
+    tally("Right tables that were changed", &|run| run.is_given_right, |run| run.is_changed);
+    tally("Wrong tables changed into other wrong ones", &|run| !run.is_given_right, |run| {
+        run.is_changed && !run.is_right
+    });
+    tally("Nuisances reported", &|run| run.kind == Kind::Nuisance, |run| run.lacks_a_factor);
+    tally("Missing factors reported elsewhere", &|run| run.kind != Kind::Nuisance, |run| {
+        run.lacks_a_factor
+    });
     Ok(())
 }

@@ -15,14 +15,16 @@ const TRAINING_ROWS: usize = 1200;
 pub struct Problem {
     /// The models' predictions, side by side.
     pub x: Matrix,
-    /// The same, with probabilities as logarithms.
+    /// The same, with probabilities as logarithms, and an embedding as a few random directions.
     pub outputs: Matrix,
     pub factors: Matrix,
+    /// What the tasks see of the first factor.
+    pub first_code: Matrix,
     pub tasks: Tasks,
     /// The factors that each model depends on, and those that the table gives it.
     pub rows: Rows,
     pub given: Rows,
-    /// For each factor: the table is right and whole, and the models and rows can test it.
+    /// For each factor: the table is whole, it is right or can be corrected, and the models and rows can test it.
     pub fair: Vec<bool>,
     pub label: String,
 }
@@ -64,13 +66,15 @@ fn joined(parts: &[Matrix]) -> Matrix {
         .expect("equal rows")
 }
 
-/// What the tasks and the sensors see of each factor: itself, or an angle's cosine and sine.
-fn codes(z: &Matrix, kind: Kind) -> Vec<Matrix> {
-    let mut codes: Vec<Matrix> = (0..z.ncols()).map(|j| z.select(Axis(1), &[j])).collect();
-    if kind == Kind::Angle {
-        codes[0] = standardised(joined(&[codes[0].cos(), codes[0].sin()]));
-    }
-    codes
+/// A hidden layer of ReLU units over the `own` variables and one of its own, with a tenth of them dead.
+fn hidden_layer(own: View, noise: f64, random: &mut Random) -> Matrix {
+    let width = pick(random, &[32, 128, 384]);
+    let private = pick(random, &[0.0, 1.0]) * random.normal_matrix(own.nrows(), 1);
+    let inputs =
+        joined(&[own.to_owned() + noise * random.normal_matrix(own.nrows(), own.ncols()), private]);
+    let mut shifts = random.normal_matrix(1, width);
+    shifts.slice_mut(s![.., ..width / 10]).fill(-1e3);
+    (inputs.dot(&random.normal_matrix(inputs.ncols(), width)) + shifts).mapv(|sum| sum.max(0.0))
 }
 
 /// The models that give pure noise. Sometimes they are added, as the only models of one more factor.
@@ -111,7 +115,10 @@ impl Problem {
             _ => {}
         }
         let truth = TrueFactors::draw(kind, (TRAINING_ROWS + n, count), correlation, random);
-        let codes = codes(&truth.values, kind);
+        let mut codes = Vec::from_iter((0..count).map(|j| truth.values.select(Axis(1), &[j])));
+        codes[0] = truth.first_code.clone();
+        let nuisance = (kind == Kind::Nuisance).then_some(count);
+        codes.extend(nuisance.map(|_| random.normal_matrix(TRAINING_ROWS + n, 1)));
         // Trained models see noisy sensors, which also pick up two things that matter to no task.
         let causes = joined(&[joined(&codes), random.normal_matrix(TRAINING_ROWS + n, 2)]);
         let sensors = (causes.dot(&random.normal_matrix(causes.ncols(), 14)) * 0.25).tanh();
@@ -128,11 +135,18 @@ impl Problem {
         for (index, row) in rows.iter().enumerate() {
             let classes =
                 if kind == Kind::Classifiers { pick(random, &[1, 2, 2, 5, 5, 4]) } else { 1 };
-            let own = joined(&row.iter().map(|&j| codes[j].clone()).collect::<Vec<_>>());
+            let own =
+                joined(&Vec::from_iter(row.iter().chain(&nuisance).map(|&j| codes[j].clone())));
             let is_gauge = kind == Kind::Gauge && row.len() == 1;
-            let exact = if is_gauge { own } else { scores(own.view(), classes, random) };
+            let exact = if is_gauge || kind == Kind::Embeddings {
+                own
+            } else {
+                scores(own.view(), classes, random)
+            };
             let mut prediction = if useless.contains(&index) {
                 random.normal_matrix(n, 1)
+            } else if kind == Kind::Embeddings {
+                hidden_layer(exact.slice(s![TRAINING_ROWS.., ..]), noise, random)
             } else if trained {
                 let mut target = exact.slice(s![..TRAINING_ROWS, ..]).to_owned();
                 if classes > 1 {
@@ -164,26 +178,52 @@ impl Problem {
 
         let x = joined(&predictions);
         let model = Model::predictions(x.ncols());
-        let (mut tasks, mut first) = (Tasks::new((0..count).map(factor_name)), 0);
+        let named = if kind == Kind::NoTable { 0 } else { count };
+        let (mut tasks, mut first) = (Tasks::new((0..named).map(factor_name)), 0);
+        let cells = given.len() * count;
+        let unknown =
+            if kind == Kind::UnknownCells { random.distinct(cells, cells / 3) } else { Vec::new() };
         for (index, (row, prediction)) in given.iter().zip(&mut predictions).enumerate() {
             let columns = first..first + prediction.ncols();
             first = columns.end;
-            let task = Task::new(model.clone(), row.iter().copied().map(factor_name));
+            let is_unknown = |j: &usize| unknown.contains(&(index * count + j));
+            let known = (0..named).filter(|j| row.contains(j) && !is_unknown(j));
+            let task = Task::new(model.clone(), known.map(factor_name));
+            let task = task.with_unknown((0..named).filter(is_unknown).map(factor_name));
             tasks = tasks.with(task.with_name(index.to_string()).with_columns(columns));
-            if prediction.ncols() > 1 {
+            if kind == Kind::Embeddings {
+                *prediction = prediction.dot(&random.normal_matrix(prediction.ncols(), 6));
+            } else if prediction.ncols() > 1 {
                 prediction.mapv_inplace(|p| (p + 1e-7).ln());
             }
         }
         let working: Rows =
             (0..rows.len()).filter(|i| !useless.contains(i)).map(|i| rows[i].clone()).collect();
-        let right = rows == given && site_effect == 0.0 && !truth.untestable;
-        let fair = testable(&working, count)?.into_iter().map(|own| own && right).collect();
+        let working = if kind == Kind::Embeddings { [&working[..]; 4].concat() } else { working };
+        // A wrong row is there to be corrected.
+        let is_right = rows == given || kind == Kind::WrongTable;
+        let right = is_right && site_effect == 0.0 && !truth.untestable && nuisance.is_none();
+        let fair = testable(&working, count, 1 + usize::from(kind == Kind::Block))?
+            .into_iter()
+            .map(|own| own && right)
+            .collect();
         let label = format!(
             "m={count} n={n} r={correlation} noise={noise} {} {} shift={site_effect}",
             if trained { "trained" } else { "simulated" },
             truth.label
         );
         let factors = truth.values.slice(s![TRAINING_ROWS.., ..]).to_owned();
-        Ok(Self { x, outputs: joined(&predictions), factors, tasks, rows, given, fair, label })
+        let first_code = truth.first_code.slice(s![TRAINING_ROWS.., ..]).to_owned();
+        Ok(Self {
+            x,
+            outputs: joined(&predictions),
+            factors,
+            first_code,
+            tasks,
+            rows,
+            given,
+            fair,
+            label,
+        })
     }
 }

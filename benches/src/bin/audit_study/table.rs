@@ -22,33 +22,39 @@ pub fn true_rows(kind: Kind, count: usize, random: &mut Random) -> Rows {
         let mut row: Vec<usize> = (first..first + width).map(|j| j % count).collect();
         row.sort_unstable();
         let spare = thin.unwrap_or_else(|| pick(random, &[0, 1, 1, 1, 2, 2]));
-        // An angle reaches a task as its cosine and sine, so it takes one model more.
-        let for_angle = usize::from(kind == Kind::Angle && row.contains(&0));
-        rows.extend(vec![row; width + spare + for_angle]);
+        // An angle reaches a task as its cosine and sine, so it takes one model more, as classes and a block do.
+        let further = usize::from(kind.has_wide_factor() && row.contains(&0));
+        let count = if kind == Kind::Embeddings { 1 } else { width + spare + further };
+        rows.extend(vec![row; count]);
     }
-    if thin.is_none() {
+    if thin.is_none() && kind != Kind::Embeddings {
         rows.extend((random.index(2) == 0).then(|| (0..count).collect()));
-        let gauge = kind == Kind::Gauge || (kind != Kind::Angle && random.index(5) == 0);
+        let gauge = kind == Kind::Gauge || (!kind.has_wide_factor() && random.index(5) == 0);
         rows.extend(gauge.then(|| vec![random.index(count)]));
     }
     rows
 }
 
-fn identifiable(rows: &[Vec<usize>], count: usize) -> Result<Vec<bool>> {
+/// The first factor has this `dimension`.
+fn identifiable(rows: &[Vec<usize>], count: usize, dimension: usize) -> Result<Vec<bool>> {
     let empty = DependencyTable::new((0..count).map(factor_name));
     let add = |table: DependencyTable, row: &Vec<usize>| {
         table.with_row("", row.iter().copied().map(factor_name))
     };
-    let audit = rows.iter().fold(empty, add).audit()?;
+    let audit =
+        rows.iter().fold(empty, add).audit_with_blocks(&[(factor_name(0), dimension)].into())?;
     Ok(audit.factors.iter().map(|factor| factor.identifiable).collect())
 }
 
 /// For each factor, whether it stays identifiable whichever one model is taken away.
-pub fn testable(rows: &[Vec<usize>], count: usize) -> Result<Vec<bool>> {
-    let mut testable = identifiable(rows, count)?;
+pub fn testable(rows: &[Vec<usize>], count: usize, dimension: usize) -> Result<Vec<bool>> {
+    let mut testable = identifiable(rows, count, dimension)?;
     for gone in 0..rows.len() {
         let rest = [&rows[..gone], &rows[gone + 1..]].concat();
-        testable.iter_mut().zip(identifiable(&rest, count)?).for_each(|(all, own)| *all &= own);
+        testable
+            .iter_mut()
+            .zip(identifiable(&rest, count, dimension)?)
+            .for_each(|(all, own)| *all &= own);
     }
     Ok(testable)
 }
@@ -59,7 +65,7 @@ pub fn with_wrong_row(rows: &Rows, count: usize, random: &mut Random) -> Result<
         let (mut wrong, index) = (rows.clone(), random.index(rows.len()));
         wrong[index] =
             (0..count).filter(|j| rows[index].contains(j) != (random.index(3) == 0)).collect();
-        let identifies = identifiable(&wrong, count)?.into_iter().all(|own| own);
+        let identifies = identifiable(&wrong, count, 1)?.into_iter().all(|own| own);
         if !wrong[index].is_empty() && wrong != *rows && identifies {
             return Ok(wrong);
         }

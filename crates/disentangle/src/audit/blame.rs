@@ -61,8 +61,12 @@ impl Judge<'_> {
         let Some(t) = factors[j].filter(|_| structure.determined_twice().contains(j)) else {
             return Ok(None);
         };
-        let stand_ins =
-            self.stand_ins(&design.signals_of(view), judged(t), structure.rank() - 1, cx)?;
+        let stand_ins = self.stand_ins(
+            &design.signals_of(view),
+            judged(t),
+            structure.rank() - design.dimensions[j],
+            cx,
+        )?;
         let excluded = (structure.all() - design.factors_of(view)).iter().map(|k| {
             let signals = design.signals_where(|set| set.contains(k));
             Ok(match factors[k] {

@@ -12,6 +12,8 @@ use crate::regression::{Smoothers, thinned};
 use crate::table::FactorSet;
 
 const LANDMARKS: usize = 60;
+/// Further landmarks for each further coordinate of classes and blocks, and the most in all.
+const MORE_LANDMARKS: (usize, usize) = (25, 180);
 /// The checks compare errors to about a thousandth, which needs no more rows than this.
 const MAX_ROWS: usize = 6000;
 /// Of more excluded factors, those that follow the outputs' errors most closely are tried.
@@ -49,6 +51,11 @@ pub(super) fn judged(t: View<'_>) -> View<'_> {
     thinned(t, MAX_ROWS)
 }
 
+fn landmarks(on: &[View]) -> usize {
+    let further: usize = on.iter().filter(|t| t.ncols() > 2).map(|t| t.ncols() - 1).sum();
+    (LANDMARKS + MORE_LANDMARKS.0 * further).min(MORE_LANDMARKS.1)
+}
+
 /// How closely `t` follows the `errors` or their size, as a sum of squared correlations.
 fn suspicion(errors: &[Matrix; 2], t: View) -> f64 {
     let squares = t.pow2();
@@ -68,8 +75,18 @@ impl<'a> Judge<'a> {
         on: &[View],
         cx: &Context,
     ) -> Result<(Matrix, levelset_core::Vector)> {
+        self.regress_with(landmarks(on), targets, on, cx)
+    }
+
+    fn regress_with(
+        &self,
+        landmarks: usize,
+        targets: View,
+        on: &[View],
+        cx: &Context,
+    ) -> Result<(Matrix, levelset_core::Vector)> {
         let on = concatenate(Axis(1), on).unwrap_or_else(|_| Matrix::zeros((self.y.nrows(), 0)));
-        let smoother = self.smoothers.on_all(on.view(), LANDMARKS, cx)?;
+        let smoother = self.smoothers.on_all(on.view(), landmarks, cx)?;
         Ok((&targets - smoother.apply(targets, cx)?, smoother.errors(targets, cx)?))
     }
 
@@ -116,8 +133,9 @@ impl<'a> Judge<'a> {
         for (factor, t) in excluded {
             let with: Vec<View> =
                 allowed.iter().map(|factor| factor.view()).chain([t.view()]).collect();
-            let with: BTreeMap<usize, f64> =
-                per_measurement(self.regress(targets.view(), &with, cx)?.1);
+            let with: BTreeMap<usize, f64> = per_measurement(
+                self.regress_with(landmarks(allowed), targets.view(), &with, cx)?.1,
+            );
             let conflict = |(measurement, error): (usize, f64)| Conflict {
                 share: (errors[&measurement] - error).max(0.0),
                 measurement,
@@ -129,7 +147,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Explains `measurements` by the recovered `factors` in `set`, and with `cross` tests the others.
-    pub(super) fn on_factors(
+    fn on_factors(
         &self,
         factors: &[Option<View>],
         measurements: &[usize],
@@ -173,6 +191,30 @@ impl<'a> Judge<'a> {
             whole.conflicts.extend(part.conflicts);
         }
         Ok(whole)
+    }
+}
+
+impl Judge<'_> {
+    /// The least that a factor adds to the others of a row in explaining one of its outputs. `whole` is
+    /// what they explain together.
+    pub(crate) fn weakest_one(
+        &self,
+        factors: &[Option<View>],
+        whole: &Explanation,
+        cx: &Context,
+    ) -> Result<f64> {
+        let rows = self.rows(factors);
+        let cells = Vec::from_iter(
+            rows.iter()
+                .flat_map(|(&set, outputs)| set.iter().map(move |j| (set.without(j), outputs))),
+        );
+        let gains = cells.into_par_iter().map(|(rest, outputs)| {
+            let errors = self.on_factors(factors, outputs, rest, false, cx)?.errors;
+            let informed =
+                errors.into_iter().filter(|(i, _)| !self.design.measurements[*i].is_noise);
+            Ok(informed.map(|(i, error)| error - whole.errors[&i]).fold(f64::INFINITY, f64::min))
+        });
+        Ok(gains.collect::<Result<Vec<f64>>>()?.into_iter().fold(f64::INFINITY, f64::min))
     }
 }
 

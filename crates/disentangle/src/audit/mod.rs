@@ -5,9 +5,7 @@ mod blame;
 mod cross;
 mod gaps;
 mod groups;
-mod infer;
 mod order;
-mod repair;
 mod twins;
 mod verdict;
 mod views;
@@ -15,22 +13,28 @@ mod views;
 pub(crate) use blame::Trial;
 pub(crate) use cross::{Conflict, Explanation, Judge, worst};
 pub(crate) use gaps::splits;
-pub(crate) use repair::find_repair;
+pub(crate) use twins::SAME_TASK;
 pub(crate) use verdict::{listed, verdict};
 pub(crate) use views::Evidence;
 
 use crate::{Checks, Doubt, Limits};
 
 /// `docs/trust.md` says how these were set, and how they did on other problems.
-pub(crate) const LIMITS: Limits =
-    Limits { ratio: 0.15, cross: 0.015, leftover: 0.5, unexplained: 0.08, bend: 80.0 };
+pub(crate) const LIMITS: Limits = Limits {
+    ratio: 0.15,
+    cross: 0.015,
+    leftover: 0.5,
+    unexplained: 0.08,
+    bend: 80.0,
+    overlap: 0.15,
+};
 /// Above this leftover the views share a second variable.
 pub(crate) const SECOND_VARIABLE: f64 = 0.05;
-/// Above this cross a better answer is sought, and a repaired table must come below it.
+/// Above this cross a better answer is sought, and a corrected table must come below it.
 pub(crate) const CLEAN_CROSS: f64 = 0.01;
 /// With cross and unexplained below these, the factors account for the outputs closely. That is asked
 /// where the views share a second variable, and beside a factor that contradicts the table.
-const ACCOUNTED_FOR: (f64, f64) = (0.005, 0.03);
+pub(crate) const ACCOUNTED_FOR: (f64, f64) = (0.005, 0.03);
 /// A wrong row touches several factors. Where another shows a fault, a leftover and a cross above
 /// these are taken for signs of the same one.
 const SAME_FAULT: (f64, f64) = (0.005, 0.004);
@@ -46,6 +50,13 @@ impl Checks {
         self.leftover > SAME_FAULT.0
             && self.cross > Some(SAME_FAULT.1)
             && error_of_others > STRONGLY_CORRELATED
+    }
+
+    /// Whether its outputs show no trace of any variable but the factors.
+    pub(crate) fn is_spotless(&self) -> bool {
+        self.leftover <= SAME_FAULT.0
+            && self.cross <= Some(SAME_FAULT.1)
+            && self.unexplained.is_some_and(|share| share <= ACCOUNTED_FOR.1 / 2.0)
     }
 
     /// The checks that fail, given those of the other factors of its views. A fault of theirs does
@@ -77,6 +88,7 @@ impl Checks {
             (Doubt::Leftover, self.leftover <= most_leftover),
             (Doubt::Groups, !self.separate_groups),
             (Doubt::Order, self.bend.is_none_or(|degrees| degrees <= LIMITS.bend)),
+            (Doubt::Overlap, self.overlap.is_none_or(|share| share <= LIMITS.overlap)),
             (Doubt::Cross, self.cross.is_none_or(|share| share <= LIMITS.cross)),
             (Doubt::Unexplained, self.unexplained.is_none_or(|share| share <= LIMITS.unexplained)),
         ];

@@ -12,7 +12,7 @@ use crate::design::Measurements;
 use crate::table::FactorSet;
 
 /// Outputs are twins when, as functions of their factors, their ranks share this much of their variance.
-const SAME_TASK: f64 = 0.998;
+pub(crate) const SAME_TASK: f64 = 0.998;
 /// A regression keeps about this many rows' worth of an output's noise, which is allowed for.
 const FREEDOM: f64 = 30.0;
 

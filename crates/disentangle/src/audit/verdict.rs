@@ -1,7 +1,7 @@
 //! The audit's verdict in words.
 
 use super::{LIMITS, MIN_TRUSTED_ROWS, SECOND_VARIABLE};
-use crate::{Doubt, FactorFindings, Findings, Route, Testing};
+use crate::{Calibration, Doubt, FactorFindings, Findings, Kind, Route, Testing};
 
 /// Names or cells that a sentence lists in full, at most.
 const MAX_LISTED: usize = 8;
@@ -74,10 +74,15 @@ fn not_identifiable(factor: &FactorFindings) -> String {
         }
         _ => "The column is one of many answers that fit equally well.",
     };
-    let confounders = listed(&factor.confounded_with, "or");
-    format!(
-        "The table does not identify it: any amount of {confounders} could be mixed in. {column} {fix}"
-    )
+    let fault = match listed(&factor.confounded_with, "or") {
+        none if none.is_empty() => "it has fewer outputs than dimensions".to_owned(),
+        confounders => format!("any amount of {confounders} could be mixed in"),
+    };
+    let together = match listed(&factor.identifiable_with, "and") {
+        none if none.is_empty() => none,
+        others => format!(" Together with {others} it is identified, as one block."),
+    };
+    format!("The table does not identify it: {fault}.{together} {column} {fix}")
 }
 
 fn reason(doubt: Doubt, factor: &FactorFindings, findings: &Findings) -> Option<String> {
@@ -128,6 +133,22 @@ fn reason(doubt: Doubt, factor: &FactorFindings, findings: &Findings) -> Option<
             findings.distinct_rows?,
             if findings.distinct_rows? < findings.fit_rows { " once near-copies count as one" } else { "" }
         ),
+        Doubt::Overlap => format!(
+            "The rows do not gather in {} classes (overlap {:.2}, limit {}): the classes overlap, their number is \
+             wrong, or it is continuous.",
+            factor.classes.len(), factor.checks?.overlap?, LIMITS.overlap
+        ),
+        Doubt::UndeclaredBlock => format!(
+            "Its views share {} dimensions, so it is given as a block. The outputs cannot tell whether all belong \
+             to it, or one is a nuisance that goes with it.",
+            factor.columns.len()
+        ),
+        Doubt::Rivals => "Another table fits the outputs as well, and gives other factors.".to_owned(),
+        Doubt::LearnedTable => "Another factor fails its checks, so the table that was learned may be wrong.".to_owned(),
+        Doubt::MissingFactor => "The outputs vary in more ways than the table has factors, and what is missing \
+            may be mixed into it."
+            .to_owned(),
+        Doubt::Calibration if factor.kind == Kind::Classes => "Its classes do not match the labelled rows.".to_owned(),
         Doubt::Calibration => format!(
             "It predicts the labelled rows poorly (cross-validated R² {:.2}).",
             factor.calibration?.r2
@@ -136,9 +157,10 @@ fn reason(doubt: Doubt, factor: &FactorFindings, findings: &Findings) -> Option<
 }
 
 pub(crate) fn verdict(factor: &FactorFindings, findings: &Findings) -> String {
-    // Too few rows, or separate groups, upset the other checks, whose failures then add nothing.
-    let cause =
-        [Doubt::FewRows, Doubt::Groups].into_iter().find(|doubt| factor.doubts.contains(doubt));
+    // Each of these upsets the other checks, whose failures then add nothing.
+    let cause = [Doubt::FewRows, Doubt::Groups, Doubt::MissingFactor]
+        .into_iter()
+        .find(|doubt| factor.doubts.contains(doubt));
     let worth_saying = |doubt: &Doubt| {
         cause.is_none_or(|cause| [cause, Doubt::Untested, Doubt::Calibration].contains(doubt))
     };
@@ -164,7 +186,17 @@ pub(crate) fn verdict(factor: &FactorFindings, findings: &Findings) -> String {
             ));
         }
     }
-    if let Some(calibration) = factor.calibration {
+    let has_names = factor
+        .classes
+        .iter()
+        .filter_map(|class| class.name.as_ref())
+        .any(|name| name.parse::<f64>().is_err());
+    if let Some(Calibration { labels, error, .. }) = factor.calibration.filter(|_| has_names) {
+        sentences.push(format!(
+            "Of {labels} labelled rows, {:.0}% differ from the others of their class.",
+            100.0 * error
+        ));
+    } else if let Some(calibration) = factor.calibration {
         sentences.push(format!(
             "On {} labelled rows its cross-validated error is {} (R² {:.2}).",
             calibration.labels,

@@ -11,12 +11,14 @@ use super::gaps::{clean_cuts, is_unbroken, thresholds};
 use super::order::sharpest_bend;
 use crate::Checks;
 use crate::design::{Design, Measurements};
-use crate::joint::{following, shared_part};
+use crate::joint::{following, landmarks_for, shared_part};
 use crate::kind::FactorKind;
 use crate::quantiles::ranked;
 use crate::regression::{Smoother, Smoothers, leading_components};
 
 const LEFTOVER_PASSES: usize = 5;
+/// A signal with less variance left than this is followed no further.
+const GONE: f64 = 5e-4;
 /// Coarse smoothers have this many times fewer landmarks, and keep about as much less of a true leftover.
 const COARSENESS: usize = 4;
 const FACTOR_LANDMARKS: usize = 30;
@@ -128,15 +130,36 @@ impl<'a> Evidence<'a> {
         Ok(splits.select(Axis(1), &seen))
     }
 
-    /// Whether `t` is a loop that neither separate groups of rows nor a second variable can have
-    /// faked: it has no gap, none of the `splits` is an arc of it, and it is no filled disc.
+    /// Whether `t` is a loop that separate groups of rows cannot have
+    /// faked: it has no gap, and none of the `splits` is an arc of it.
     pub(crate) fn is_unbroken_loop(&self, t: View, splits: View, cx: &Context) -> Result<bool> {
         let on_loop = self.smoothers.on_all(t, FACTOR_LANDMARKS, cx)?;
         let margins = on_loop.errors(splits, cx)? - TELLS_APART * variances(splits);
-        let off_loop = on_loop.errors(self.shared.view(), cx)?.sum();
-        Ok(margins.iter().all(|&margin| margin >= 0.0)
-            && off_loop < OFF_LOOP * variances(self.shared.view()).sum()
-            && is_unbroken(&self.views, t, cx)?)
+        Ok(margins.iter().all(|&margin| margin >= 0.0) && is_unbroken(&self.views, t, cx)?)
+    }
+
+    /// The share of what the views have in common that the coordinates `t` leave.
+    pub(crate) fn shared_beyond(&self, t: View, cx: &Context) -> Result<f64> {
+        let left =
+            self.smoothers.on_all(t, FACTOR_LANDMARKS, cx)?.errors(self.shared.view(), cx)?;
+        Ok(left.sum() / variances(self.shared.view()).sum().max(f64::MIN_POSITIVE))
+    }
+
+    /// Whether the loop `t` is no filled disc.
+    pub(crate) fn is_hollow(&self, t: View, cx: &Context) -> Result<bool> {
+        Ok(self.shared_beyond(t, cx)? < OFF_LOOP)
+    }
+
+    /// The views' error over that of the `others`, in the direction of `t` where that is greatest.
+    fn worst_ratio(&self, t: View, others: &Smoother, cx: &Context) -> Result<f64> {
+        let mut errors = Matrix::zeros((t.ncols(), t.ncols()));
+        for view in &self.views {
+            errors.scaled_add(1.0 / self.views.len() as f64, &view.error_covariance(t, cx)?);
+        }
+        let theirs = cx.backend().eigh(others.error_covariance(t, cx)?.view())?;
+        let whitening = &theirs.vectors / &theirs.values.mapv(|value| value.max(1e-12).sqrt());
+        let ratios = cx.backend().eigh(whitening.t().dot(&errors).dot(&whitening).view())?.values;
+        Ok(ratios[t.ncols() - 1])
     }
 
     /// What survives each of `views`, again and again, while the factor is taken out.
@@ -154,6 +177,12 @@ impl<'a> Evidence<'a> {
         for view in views.iter().cycle().take(LEFTOVER_PASSES * views.len()) {
             leftover = view.apply(leftover.view(), cx)?;
             leftover -= &on_factor.apply(leftover.view(), cx)?;
+            let variances = variances(leftover.view());
+            let live = Vec::from_iter((0..variances.len()).filter(|&at| variances[at] > GONE));
+            leftover = leftover.t().select(Axis(0), &live).reversed_axes();
+            if live.is_empty() {
+                break;
+            }
         }
         Ok(leftover)
     }
@@ -171,7 +200,7 @@ impl<'a> Evidence<'a> {
         let error_of_others =
             others.errors(t, cx)?.sum() / variances(t).sum().max(f64::MIN_POSITIVE);
 
-        let on_factor = self.smoothers.on_all(t, FACTOR_LANDMARKS, cx)?;
+        let on_factor = self.smoothers.on_all(t, landmarks_for(kind.columns()), cx)?;
         let leftover = self.leftover(&self.views, &on_factor, cx)?;
         let largest = |columns: &Matrix| variances(columns.view()).fold(0.0, |a: f64, &b| a.max(b));
         let mut share_left = largest(&leftover);
@@ -190,7 +219,12 @@ impl<'a> Evidence<'a> {
 
         // Groups that every view tells apart are levels of the factor only if it tells them apart
         // too, and the outputs that ignore it do not.
-        let along = concatenate![Axis(1), t, leading_components(leftover.view(), 2, cx)?];
+        let further = if leftover.is_empty() {
+            leftover
+        } else {
+            leading_components(leftover.view(), 2, cx)?
+        };
+        let along = concatenate![Axis(1), t, further];
         let cuts = clean_cuts(&self.views, thresholds(along.view()), cx)?;
         let cuts = concatenate![Axis(1), cuts, self.seen_by_all(splits, cx)?];
         let limits = TELLS_APART * variances(cuts.view());
@@ -199,13 +233,18 @@ impl<'a> Evidence<'a> {
         Ok(Checks {
             views: self.measurements.len(),
             fit: 1.0 - error,
-            ratio: error / error_of_others.max(1e-12),
+            ratio: match kind.is_path() {
+                true => error / error_of_others.max(1e-12),
+                false => self.worst_ratio(t, &others, cx)?,
+            },
             leftover: share_left,
             unexplained: None,
             cross: None,
+            overlap: None,
             // Where rows join all values of the factor, they fix its order.
-            bend: (!cuts.is_empty() || (self.ties_cost(error) && kind.has_ranks()))
-                .then(|| sharpest_bend(kind, t, self.shared.view())),
+            bend: ((!cuts.is_empty() && kind.is_path())
+                || (self.ties_cost(error) && kind.has_ranks()))
+            .then(|| sharpest_bend(kind, t, self.shared.view())),
             separate_groups: (0..cuts.ncols())
                 .any(|cut| by_factor[cut] > limits[cut] || by_others[cut] < limits[cut]),
         })

@@ -19,18 +19,27 @@ pub(crate) type Measurements = Vec<usize>;
 #[derive(Debug, Clone)]
 pub(crate) struct Design {
     pub(crate) factors: Vec<String>,
+    /// For each factor: 1, unless it is a block.
+    pub(crate) dimensions: Vec<usize>,
+    /// The factors were found, so their names mean nothing.
+    pub(crate) is_learned: bool,
     pub(crate) measurements: Vec<Measurement>,
 }
 
-/// One output as the fit reads it: a value, or a classifier with a signal for each contrast.
+/// One output as the fit reads it: a value, a classifier with a signal for each contrast, or an embedding
+/// with one for each direction that is kept.
 #[derive(Debug, Clone)]
 pub(crate) struct Measurement {
     pub(crate) name: String,
+    /// The rows of the user's table that it comes from.
+    pub(crate) tasks: Vec<usize>,
     pub(crate) cells: Cells,
     pub(crate) kind: OutputKind,
     pub(crate) signals: Range<usize>,
-    /// It is no copy or mean of other measurements, so it can add one to a rank.
+    /// It is no copy or mean of other measurements, so it can add to a rank.
     pub(crate) counts: bool,
+    /// The earlier measurement that it repeats in other units, if it does.
+    pub(crate) copy_of: Option<usize>,
     /// The other outputs predict next to nothing of it, so it tests nothing.
     pub(crate) is_noise: bool,
 }
@@ -40,14 +49,35 @@ impl Measurement {
     pub(crate) fn factors(&self) -> FactorSet {
         self.cells.possible()
     }
+
+    /// The most that it can add to a rank.
+    pub(crate) fn rank(&self) -> usize {
+        let rank = if self.kind == OutputKind::Embedding { self.signals.len() } else { 1 };
+        if self.counts { rank } else { 0 }
+    }
 }
 
 impl Design {
-    /// The same design, with other `cells` in the row of `measurement`.
-    pub(crate) fn with_cells(&self, measurement: usize, cells: Cells) -> Self {
-        let mut design = self.clone();
-        design.measurements[measurement].cells = cells;
-        design
+    pub(crate) fn has_unknown_cells(&self) -> bool {
+        self.measurements.iter().any(|measurement| !measurement.cells.unknown().is_empty())
+    }
+
+    /// Each of `measurements`, as often as it can add to a rank.
+    fn by_rank(&self, measurements: &[usize]) -> impl Iterator<Item = &Measurement> {
+        let measurements = measurements.iter().map(|&i| &self.measurements[i]);
+        measurements.flat_map(|measurement| {
+            // An embedding with no direction beyond its factors has passed a test, as a spare output does.
+            let spanned: usize = measurement.factors().iter().map(|j| self.dimensions[j]).sum();
+            let is_spare =
+                measurement.kind == OutputKind::Embedding && measurement.rank() == spanned;
+            std::iter::repeat_n(measurement, measurement.rank() + usize::from(is_spare))
+        })
+    }
+
+    /// Whether there are more outputs than it takes to fix every factor.
+    pub(crate) fn has_spare_outputs(&self) -> bool {
+        let ranks = self.measurements.iter().map(|measurement| measurement.rank().max(1));
+        ranks.sum::<usize>() > self.dimensions.iter().sum()
     }
 
     pub(crate) fn structure(&self) -> Structure {
@@ -55,11 +85,10 @@ impl Design {
     }
 
     pub(crate) fn structure_of(&self, measurements: &[usize]) -> Structure {
-        let counted = measurements
-            .iter()
-            .map(|&i| &self.measurements[i])
-            .filter(|measurement| measurement.counts);
-        Structure::new(self.factors.len(), counted.map(Measurement::factors).collect())
+        Structure::new(
+            &self.dimensions,
+            self.by_rank(measurements).map(Measurement::factors).collect(),
+        )
     }
 
     /// `unpredicted` is the share of each measurement's variance that its peers leave. A measurement that shares
@@ -83,11 +112,8 @@ impl Design {
 
     /// For each factor, whether `witnesses` can test the table.
     pub(crate) fn testing(&self, witnesses: &[usize]) -> Vec<Testing> {
-        let counted = witnesses
-            .iter()
-            .map(|&i| &self.measurements[i])
-            .filter(|measurement| measurement.counts);
-        let outputs: Vec<&str> = counted.map(|measurement| measurement.name.as_str()).collect();
+        let outputs: Vec<&str> =
+            self.by_rank(witnesses).map(|measurement| measurement.name.as_str()).collect();
         self.structure_of(witnesses).testing(&outputs, &self.factors)
     }
 

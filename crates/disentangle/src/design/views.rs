@@ -151,12 +151,11 @@ impl Design {
         if views.is_empty() { vec![self.measurements_where(|_| true)] } else { views }
     }
 
-    /// Whether one of `views` on s > 1 factors has fewer than s + 2 outputs, and so may fold.
+    /// Whether one of `views` of s > 1 dimensions has fewer than s + 2 outputs, and so may fold.
     pub(crate) fn has_thin_view(&self, views: &[Measurements]) -> bool {
         views.iter().any(|view| {
-            let outputs = view.iter().filter(|&&i| self.measurements[i].counts).count();
-            let factors = self.factors_of(view).len();
-            factors > 1 && outputs < factors + 2
+            let dimension: usize = self.factors_of(view).iter().map(|j| self.dimensions[j]).sum();
+            dimension > 1 && self.by_rank(view).count() < dimension + 2
         })
     }
 }

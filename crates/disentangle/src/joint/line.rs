@@ -85,32 +85,33 @@ fn most_explanatory(
 }
 
 impl Line {
-    /// The mean of the `views`' regressions of `t`, which is on the rows of the signals `y`.
+    /// The mean of the `views`' regressions of `t`, which is on the rows of the signals `y`, and its values there.
     pub(crate) fn through(
         views: &[Arc<Smoother>],
         t: View,
         y: View,
         spread: Spread,
         cx: &Context,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Matrix)> {
         let terms = views.iter().map(|view| Ok((view.regression(t, cx)?, 1.0)));
         Self::of(terms.collect::<Result<_>>()?, y, spread, cx)
     }
 
-    /// The weighted mean of regressions, scaled on the signals `y`.
+    /// The weighted mean of regressions, scaled on the signals `y`, and its values there.
     pub(crate) fn of(
         terms: Vec<(Regression, f64)>,
         y: View,
         spread: Spread,
         cx: &Context,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Matrix)> {
         let (views, weights): (Vec<Regression>, Vec<f64>) = terms.into_iter().unzip();
         let mean = mean_prediction(&views, &weights, KIND.width(), y, cx)?;
         let scores = match spread {
             Spread::Normal => QuantileMap::to_normal(mean.column(0)),
             Spread::Natural => QuantileMap::standardising(mean.column(0)),
         };
-        Ok(Self { views, weights, scores })
+        let values = mean.mapv(|t| scores.at(t).0);
+        Ok((Self { views, weights, scores }, values))
     }
 
     pub(crate) fn regressions(&self) -> &[Regression] {

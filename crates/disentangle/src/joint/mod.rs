@@ -5,11 +5,14 @@
 //! often folded.
 
 mod alternate;
+mod block;
 mod circle;
+mod classes;
 mod denoise;
 mod gradient;
 mod independence;
 mod line;
+mod overlapping;
 
 use std::sync::Arc;
 
@@ -17,7 +20,9 @@ use levelset_core::{Context, Matrix, Result, View};
 use ndarray::Zip;
 
 use crate::regression::{Regression, Smoother, leading_components};
+pub(crate) use block::{Block, block_coordinates, landmarks_for};
 pub(crate) use circle::Circle;
+pub(crate) use classes::{Classifier, Contrasts, Gathering, MOST_CLASSES};
 pub(crate) use denoise::Denoiser;
 pub(crate) use gradient::Gradients;
 pub(crate) use independence::Independent;
@@ -25,6 +30,8 @@ pub(crate) use line::{Line, Spread, agreed_scores, following};
 
 /// Passes of H that strip outputs of what the views do not share.
 const SHARING_PASSES: usize = 20;
+/// The Chebyshev terms that give that power of H to within 0.002.
+const SHARING_TERMS: usize = 10;
 /// Of more outputs than this, the leading principal components are kept.
 const MAX_SHARED: usize = 16;
 
@@ -34,11 +41,22 @@ pub(crate) fn shared_part(views: &[Arc<Smoother>], outputs: View, cx: &Context) 
     if shared.ncols() > MAX_SHARED {
         shared = leading_components(shared.view(), MAX_SHARED, cx)?;
     }
-    for _ in 1..SHARING_PASSES {
+    // xᵖ = Σ cₖTₖ(2x − 1), with c₀ = C(2p, p)/4ᵖ and cₖ = 2·C(2p, p − k)/4ᵖ.
+    let power = (SHARING_PASSES - 1) as f64;
+    let mut weight: f64 = (1..SHARING_PASSES).map(|i| 1.0 - 0.5 / i as f64).product();
+    let (mut sum, mut before) = (weight * &shared, None);
+    for term in 1..=SHARING_TERMS {
         cx.check_cancelled()?;
-        shared = Smoother::mean_of(views, shared.view(), cx)?;
+        let shifted = 2.0 * Smoother::mean_of(views, shared.view(), cx)? - &shared;
+        let next = match before {
+            Some(before) => 2.0 * shifted - before,
+            None => shifted,
+        };
+        weight *= (power + 1.0 - term as f64) / (power + term as f64);
+        sum.scaled_add(2.0 * weight, &next);
+        before = Some(std::mem::replace(&mut shared, next));
     }
-    Ok(shared)
+    Ok(sum)
 }
 
 /// The weighted mean of the views' predictions, over those that have all their signals in each row.

@@ -2,8 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use levelset_core::{Context, Matrix, Result, Vector};
-use ndarray::Axis;
+use levelset_core::{Context, Matrix, Result, Vector, View};
+use ndarray::{ArrayView1, Axis};
 use serde::{Deserialize, Serialize};
 
 use super::FactorKind;
@@ -12,7 +12,7 @@ use crate::quantiles::normal_cdf;
 /// The factor's scores beyond which the bent shapes go on straight.
 const REACH: f64 = 3.0;
 
-/// A monotone map from a recovered factor to the user's units.
+/// A map from a recovered factor to the user's units.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Units {
@@ -20,6 +20,10 @@ pub(crate) enum Units {
     Line { intercept: f64, weights: [f64; 4] },
     /// The angle sign·θ + offset + a·cos θ + b·sin θ + c·cos 2θ + d·sin 2θ, scaled to the period.
     Circle { period: f64, sign: f64, offset: f64, bends: [f64; 4] },
+    /// The number that stands for each class.
+    Classes { values: Vec<f64> },
+    /// A block's coordinates times the `weights`, plus the `intercepts`.
+    Affine { weights: Matrix, intercepts: Vec<f64> },
 }
 
 /// What turns a normal score into a normal, a uniform, or a right- or left-skewed variable: values
@@ -54,17 +58,28 @@ impl Units {
         Self::Circle { period, sign: 1.0, offset: 0.0, bends: [0.0; 4] }
     }
 
-    /// The kind of the values that it gives.
-    pub(crate) fn kind(&self) -> FactorKind {
-        match *self {
-            Self::Line { .. } => FactorKind::Line,
-            Self::Circle { period, .. } => FactorKind::Angle { period },
+    /// Whether stored units can be those of a factor of this `kind`.
+    pub(crate) fn suits(&self, kind: FactorKind) -> bool {
+        match (self, kind) {
+            (Self::Classes { values }, FactorKind::Classes { count }) => {
+                Some(values.len()) == count
+            }
+            (Self::Affine { weights, intercepts }, FactorKind::Block { dimension }) => {
+                weights.dim() == (dimension, dimension) && intercepts.len() == dimension
+            }
+            (Self::Line { .. } | Self::Circle { .. }, _) => kind.is_path(),
+            _ => false,
         }
     }
 
     /// The value in the user's units, and its slope.
     pub(crate) fn at(&self, g: f64) -> (f64, f64) {
         match self {
+            Self::Classes { values } => (
+                values.get(g as usize).filter(|_| !g.is_nan()).map_or(f64::NAN, |&value| value),
+                0.0,
+            ),
+            Self::Affine { .. } => unreachable!("a block has no single value"),
             Self::Line { intercept, weights } => combine((*intercept, 0.0), weights, shapes(g)),
             Self::Circle { period, sign, offset, bends } => {
                 let (angle, slope) = combine((sign * g + offset, *sign), bends, harmonics(g));
@@ -73,9 +88,22 @@ impl Units {
         }
     }
 
+    /// A factor's `columns` in the user's units.
+    pub(crate) fn apply(&self, columns: View) -> Matrix {
+        match self {
+            Self::Affine { weights, intercepts } => {
+                columns.dot(weights) + ArrayView1::from(intercepts)
+            }
+            _ => columns.mapv(|value| self.at(value).0),
+        }
+    }
+
     /// How far it puts the fitted value `g` from its `label`.
     pub(crate) fn miss(&self, (g, label): (f64, f64)) -> f64 {
-        self.kind().shortest(self.at(g).0 - label)
+        match *self {
+            Self::Circle { period, .. } => wrapped(self.at(g).0 - label, period),
+            _ => self.at(g).0 - label,
+        }
     }
 }
 

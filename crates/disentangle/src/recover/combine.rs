@@ -1,15 +1,16 @@
-//! The last step for a line: its views and gauges, each weighted by how well it measures the factor.
+//! The last step for a line or for classes: its views and gauges, each weighted by how well it measures the factor.
 //! This comes after the audit, which asks whether they all agree.
 
 use levelset_core::{Context, Matrix, Result, View};
 use ndarray::Axis;
 
 use super::gauges::{GAUGE_LANDMARKS, LEAST_NOISE};
+use super::shape::of_head;
 use super::{Estimate, JointMethod, Preference};
 use crate::Route;
 use crate::design::Measurements;
 use crate::head::Head;
-use crate::joint::{Line, Spread, following};
+use crate::joint::{Classifier, Line, Spread, following};
 use crate::quantiles::replace_by_rank;
 use crate::regression::{RIDGE, Regression, thinned};
 
@@ -47,7 +48,7 @@ impl JointMethod<'_> {
     /// are denoised. The variants' views are not independent, and get equal shares.
     fn view_shares(&self, views: &[&Regression], route: Route, cx: &Context) -> Result<Vec<f64>> {
         let mut weights = vec![1.0; views.len()];
-        if route == Route::Joint && views.len() > 1 && self.can_smooth() {
+        if route == Route::Joint && views.len() > 1 && self.design.has_spare_outputs() {
             let noisy = thinned(self.smoothers.y(), WEIGHING_ROWS);
             let denoised = thinned(self.denoised, WEIGHING_ROWS);
             for (view, weight) in views.iter().zip(&mut weights) {
@@ -111,6 +112,27 @@ impl JointMethod<'_> {
         (signal, t)
     }
 
+    /// The classes of factor `j`, with a vote for each of its gauges too.
+    fn with_gauges_voting(
+        &self,
+        j: usize,
+        classifier: &Classifier,
+        estimate: &Estimate,
+        cx: &Context,
+    ) -> Result<Estimate> {
+        let mut gauges = self.design.gauges(j);
+        gauges.retain(|gauge| !estimate.views.contains(gauge));
+        if gauges.is_empty() || !classifier.is_sharp() {
+            return Ok(estimate.clone());
+        }
+        let (y, views) = (self.smoothers.y(), [&estimate.views[..], &gauges].concat());
+        let views = self.smoothers.on_each(&self.design.signals_of_each(&views), cx)?;
+        let head =
+            Head::Classes(Classifier::refined(&views, classifier.probabilities(y, cx)?, cx)?);
+        let Estimate { head, t, .. } = of_head(head, estimate.route, estimate.spread, y, cx)?;
+        Ok(Estimate { head, t, ..estimate.clone() })
+    }
+
     /// `estimate` of factor `j`, with the best use made of the outputs. `sound` are the factors that
     /// pass their checks.
     pub(crate) fn combined(
@@ -120,7 +142,13 @@ impl JointMethod<'_> {
         sound: &[Option<View>],
         cx: &Context,
     ) -> Result<Estimate> {
-        let Head::Line(line) = &estimate.head else { return Ok(estimate) };
+        let line = match &estimate.head {
+            Head::Line(line) => line,
+            Head::Classes(classifier) => {
+                return self.with_gauges_voting(j, classifier, &estimate, cx);
+            }
+            _ => return Ok(estimate),
+        };
         let (raw, gauges) = (self.smoothers.y(), self.design.gauges(j));
         let smoothed = (estimate.route == Route::JointSmoothed).then_some(self.denoised);
         let both = smoothed.map(|smoothed| ndarray::concatenate![Axis(1), smoothed, raw]);
@@ -167,8 +195,7 @@ impl JointMethod<'_> {
             };
             terms.push((regression?, *weight));
         }
-        let line = Line::of(terms, y, spread, cx)?;
-        let values = line.values(y, cx)?;
+        let (line, values) = Line::of(terms, y, spread, cx)?;
         let Estimate { head, t, .. } =
             Estimate::new(Head::Line(line), estimate.route, spread, values);
         Ok(Estimate { head, t, spread, taken_from: direct.leading.zip(direct.alone), ..estimate })

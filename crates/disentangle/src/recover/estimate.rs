@@ -1,6 +1,6 @@
 //! One answer for one factor, with what is known about it.
 
-use levelset_core::{Context, Matrix, Result, Vector, View};
+use levelset_core::{Context, Matrix, Result, View};
 
 use crate::audit::{Conflict, Evidence};
 use crate::design::Measurements;
@@ -28,6 +28,8 @@ pub(crate) struct Estimate {
     pub(crate) moved_by_groups: bool,
     /// It is a line, though a circle with gaps in it fits too.
     pub(crate) may_be_angle: bool,
+    /// For classes, [`Checks::overlap`].
+    pub(crate) overlap: Option<f64>,
     /// The measurement that it was taken from, in place of the views, and why.
     pub(crate) taken_from: Option<(usize, Preference)>,
 }
@@ -41,7 +43,7 @@ pub(crate) enum Preference {
 
 impl Estimate {
     /// From the `values` of `head` on the rows of the fit.
-    pub(crate) fn new(head: Head, route: Route, spread: Spread, values: Vector) -> Self {
+    pub(crate) fn new(head: Head, route: Route, spread: Spread, values: Matrix) -> Self {
         let t = head.kind().coordinates(values, spread);
         Self {
             head,
@@ -54,6 +56,7 @@ impl Estimate {
             conflict: None,
             moved_by_groups: false,
             may_be_angle: false,
+            overlap: None,
             taken_from: None,
         }
     }
@@ -63,7 +66,8 @@ impl Estimate {
     }
 
     pub(super) fn checked(self, evidence: &Evidence, splits: View, cx: &Context) -> Result<Self> {
-        let checks = Some(evidence.check(self.kind(), self.t.view(), splits, cx)?);
+        let checks = evidence.check(self.kind(), self.t.view(), splits, cx)?;
+        let checks = Some(Checks { overlap: self.overlap, ..checks });
         Ok(Self { checks, views: evidence.measurements.clone(), ..self })
     }
 

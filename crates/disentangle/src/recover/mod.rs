@@ -9,11 +9,12 @@ mod shape;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use levelset_core::{Context, Event, Matrix, Result, View};
+use levelset_core::{Context, Event, Result, View};
 use rayon::prelude::*;
 
 use crate::audit::{CLEAN_CROSS, Evidence, Explanation, Judge, LIMITS, SECOND_VARIABLE, Trial};
 use crate::design::{Design, Measurements};
+use crate::head::Head;
 use crate::joint::{Denoiser, Gradients};
 use crate::kind::FactorKind;
 use crate::regression::Smoothers;
@@ -49,11 +50,6 @@ pub(crate) struct Recovery {
 }
 
 impl JointMethod<'_> {
-    /// An output can be predicted from the rest only if they are enough to fix every factor.
-    fn can_smooth(&self) -> bool {
-        self.design.measurements.len() > self.design.factors.len()
-    }
-
     fn evidence(&self, j: usize, cx: &Context) -> Result<Evidence<'_>> {
         Evidence::of_views(self.design, j, self.design.views(j), self.smoothers, cx)
     }
@@ -66,14 +62,6 @@ impl JointMethod<'_> {
     /// The plain joint method, unchecked.
     pub(crate) fn plain(&self, j: usize, cx: &Context) -> Result<Estimate> {
         self.alternated(&self.evidence(j, cx)?, self.kinds[j], Route::Joint, cx)
-    }
-
-    pub(crate) fn rough_factors(
-        &self,
-        factors: FactorSet,
-        cx: &Context,
-    ) -> Result<Vec<Option<Matrix>>> {
-        self.each(factors, "", cx, |j| Ok(self.plain(j, cx)?.t))
     }
 
     /// `work` for each of `factors`, in parallel, by position in the table.
@@ -212,7 +200,8 @@ impl JointMethod<'_> {
     ) -> Result<()> {
         let rows = self.design.measurements.iter().map(|measurement| measurement.factors());
         let near = rows.filter(|&row| !(row & doubted).is_empty()).fold(doubted, |a, b| a | b);
-        let near = near & those(estimates, |_| true);
+        // Smoothing would make the views of classes agree by copying each other.
+        let near = near & those(estimates, |estimate| !matches!(estimate.head, Head::Classes(_)));
         let smoothed = self.smoothers.beside(self.denoised.to_owned(), self.settings.landmarks);
         self.prepare(&smoothed, near, cx)?;
         let rivals = self.each(near, "retrying on smoothed outputs", cx, |j| {
@@ -223,7 +212,7 @@ impl JointMethod<'_> {
     }
 
     /// Withdraws what was only adopted for its fit, where the outputs contradict the table: a wrong
-    /// row can pass for an angle, and smoothing spreads it over every view. `plain` are the estimates
+    /// row can pass for an angle or a block, and smoothing spreads it over every view. `plain` are the estimates
     /// before smoothing. Returns whether anything changed.
     fn retreat(
         &self,
@@ -237,11 +226,12 @@ impl JointMethod<'_> {
         let mut changed = false;
         for (j, (estimate, plain)) in estimates.iter_mut().zip(plain).enumerate() {
             let Some((estimate, plain)) = estimate.as_mut().zip(plain) else { continue };
-            let is_detected =
-                self.kinds[j] == FactorKind::Line && estimate.kind() != FactorKind::Line;
-            if is_detected && contradicted.contains(j) {
+            let may_be_angle = estimate.kind().is_closed();
+            let is_adopted = self.kinds[j] == FactorKind::Line
+                && (may_be_angle || estimate.kind().columns() > 1);
+            if is_adopted && contradicted.contains(j) {
                 let line = self.line(&self.evidence(j, cx)?, Route::Joint, cx)?;
-                (*estimate, changed) = (Estimate { may_be_angle: true, ..line }, true);
+                (*estimate, changed) = (Estimate { may_be_angle, ..line }, true);
             } else if estimate.route == Route::JointSmoothed
                 && !(self.design.factors_of(&estimate.views.concat()) & contradicted).is_empty()
             {
@@ -262,7 +252,9 @@ impl JointMethod<'_> {
         let may_be_angles = those(&estimates, |estimate| estimate.may_be_angle);
 
         if let Some(gradients) = self.gradients {
-            let thin = those(&estimates, |estimate| self.design.has_thin_view(&estimate.views));
+            let thin = those(&estimates, |estimate| {
+                estimate.kind().is_path() && self.design.has_thin_view(&estimate.views)
+            });
             let rivals = self.each(thin, "trying the gradient variant", cx, |j| {
                 shaped.by_gradients(gradients, j, cx)
             })?;
@@ -279,7 +271,7 @@ impl JointMethod<'_> {
             },
         );
         let plain = estimates.clone();
-        if self.can_smooth() && !doubted.is_empty() {
+        if self.design.has_spare_outputs() && !doubted.is_empty() {
             shaped.smooth(&mut estimates, doubted, cx)?;
             explanation = self.judge(&mut estimates, cx)?;
         }

@@ -54,6 +54,54 @@ fn cell_means(u: View, rows: &mut [usize], count: usize, means: &mut Vec<f64>) {
     cell_means(u, upper, count - count / 2, means);
 }
 
+/// Fills the radial features of `rows`, each of which starts with its whitened `axes`.
+struct Radial<'a> {
+    rows: &'a mut [f64],
+    axes: usize,
+    /// Axes × landmarks.
+    landmarks: &'a [f64],
+}
+
+impl pulp::WithSimd for Radial<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: pulp::Simd>(self, simd: S) {
+        let count = self.landmarks.len() / self.axes;
+        // The sums of four vectors stay in registers while the axes pass.
+        let group = 4 * S::F64_LANES;
+        for row in self.rows.chunks_exact_mut(self.axes + count) {
+            let (u, radial) = row.split_at_mut(self.axes);
+            let (whole, rest) = radial.split_at_mut(count - count % group);
+            for (at, features) in whole.chunks_exact_mut(group).enumerate() {
+                let mut sums = [simd.splat_f64s(WIDTH_SQUARED); 4];
+                for (axis, &u) in u.iter().enumerate() {
+                    let centres =
+                        S::as_simd_f64s(&self.landmarks[axis * count + at * group..][..group]).0;
+                    for (sum, &centre) in sums.iter_mut().zip(centres) {
+                        let gap = simd.sub_f64s(simd.splat_f64s(u), centre);
+                        *sum = simd.add_f64s(*sum, simd.mul_f64s(gap, gap));
+                    }
+                }
+                for (feature, sum) in S::as_mut_simd_f64s(features).0.iter_mut().zip(sums) {
+                    *feature = simd.sqrt_f64s(sum);
+                }
+            }
+            rest.fill(WIDTH_SQUARED);
+            for (axis, u) in u.iter().enumerate() {
+                for (sum, centre) in
+                    rest.iter_mut().zip(&self.landmarks[axis * count + whole.len()..])
+                {
+                    *sum += (u - centre) * (u - centre);
+                }
+            }
+            for sum in rest {
+                *sum = sum.sqrt();
+            }
+        }
+    }
+}
+
 impl Basis {
     /// The `landmarks` are spread over the rows `sample` of `y`.
     pub(crate) fn new(
@@ -116,20 +164,7 @@ impl Basis {
         let landmarks = self.landmarks.as_standard_layout();
         let landmarks = landmarks.as_slice().expect("the layout is standard");
         let rows = features.as_slice_mut().expect("a new matrix is contiguous");
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for row in rows.chunks_exact_mut(self.len()) {
-                    let (u, radial) = row.split_at_mut(axes);
-                    for (&u, centres) in u.iter().zip(landmarks.chunks_exact(radial.len().max(1))) {
-                        for (sum, centre) in radial.iter_mut().zip(centres) {
-                            *sum += (u - centre) * (u - centre);
-                        }
-                    }
-                    radial.iter_mut().for_each(|sum| *sum = (*sum + WIDTH_SQUARED).sqrt());
-                }
-            },
-        );
+        pulp::Arch::new().dispatch(Radial { rows, axes, landmarks });
         Ok(features)
     }
 

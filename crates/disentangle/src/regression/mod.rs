@@ -5,7 +5,8 @@ mod cache;
 mod smoother;
 
 use levelset_core::batch::map_chunks;
-use levelset_core::{Context, Matrix, Result, View};
+use levelset_core::stats::Standardization;
+use levelset_core::{Context, Matrix, Result, Seed, View};
 use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
@@ -58,4 +59,21 @@ impl Regression {
             && self.weights.dim() == (self.basis.len(), targets)
             && self.intercept.len() == targets
     }
+}
+
+/// The mean over the columns of `targets` of the cross-validated R² of their smooth regression on `coordinates`.
+///
+/// # Errors
+/// If a value is not finite.
+#[doc(hidden)]
+pub fn smooth_r2(coordinates: View, targets: View, cx: &Context) -> Result<f64> {
+    let standardised = |values: View| {
+        let values = thinned(values, 20_000);
+        Standardization::of(values).apply(values)
+    };
+    let (coordinates, targets) = (standardised(coordinates), standardised(targets));
+    let (rows, all) = (coordinates.nrows(), Vec::from_iter(0..coordinates.ncols()));
+    let smoother =
+        Smoothers::new(coordinates, 100, rows, Seed::default()).build(&all, RIDGE, cx)?;
+    Ok(1.0 - smoother.errors(targets.view(), cx)?.sum() / targets.ncols() as f64)
 }

@@ -19,10 +19,8 @@ pub(crate) struct Smoother {
     feature_means: Vector,
     /// Features × directions: Q = Φ·transform.
     transform: Matrix,
-    /// Q is well conditioned, so single precision suffices, and halves the time of a round. It is
-    /// kept in both layouts, so that neither product has to repack it.
-    q_by_rows: Array2<f32>,
-    q_by_columns: Array2<f32>,
+    /// Q is well conditioned, so single precision suffices, and halves the time of a round.
+    q: Array2<f32>,
     /// The trace of H, with one more for the mean.
     freedom: f64,
 }
@@ -75,15 +73,8 @@ impl Smoother {
             transform = &eigen.vectors.slice(s![.., dropped..]) / &scales;
         }
         let q = cx.product(features.view(), transform.view())?;
-        let freedom = 1.0 + q.fold(0.0, |sum, value| sum + value * value);
-        let q_by_rows = q.mapv(|value| value as f32);
-        let mut q_by_columns = Array2::zeros(q.dim().f());
-        // In blocks, since a whole column of the source would not stay in cache.
-        let blocks = q_by_columns.axis_chunks_iter_mut(Axis(0), 64);
-        blocks
-            .zip(q_by_rows.axis_chunks_iter(Axis(0), 64))
-            .for_each(|(mut to, from)| to.assign(&from));
-        Ok(Self { basis, feature_means, transform, q_by_rows, q_by_columns, freedom })
+        let freedom = 1.0 + q.rows().into_iter().map(|row| row.dot(&row)).sum::<f64>();
+        Ok(Self { basis, feature_means, transform, q: q.mapv(|value| value as f32), freedom })
     }
 
     /// The columns that it regresses on.
@@ -93,8 +84,8 @@ impl Smoother {
 
     /// Qᵀt.
     fn coordinates(&self, t: ArrayView2<f32>, cx: &Context) -> Result<Array2<f32>> {
-        let mut coordinates = Array2::zeros((self.q_by_rows.ncols(), t.ncols()).f());
-        cx.backend().gemm_f32(1.0, self.q_by_rows.t(), t, 0.0, coordinates.view_mut())?;
+        let mut coordinates = Array2::zeros((self.q.ncols(), t.ncols()).f());
+        cx.backend().gemm_f32(1.0, self.q.t(), t, 0.0, coordinates.view_mut())?;
         Ok(coordinates)
     }
 
@@ -103,8 +94,7 @@ impl Smoother {
         let (means, centred) = centred(t);
         let mut sum = Array2::zeros(t.dim().f());
         for view in views.iter().map(AsRef::as_ref) {
-            let (q, coordinates) =
-                (view.q_by_columns.view(), view.coordinates(centred.view(), cx)?);
+            let (q, coordinates) = (view.q.view(), view.coordinates(centred.view(), cx)?);
             cx.backend().gemm_f32(1.0, q, coordinates.view(), 1.0, sum.view_mut())?;
         }
         let mut out = sum.mapv(f64::from);
@@ -124,6 +114,12 @@ impl Smoother {
         let n = t.nrows() as f64;
         let squares = (self.apply(t, cx)? - t).pow2().sum_axis(Axis(0));
         Ok(squares / (n * (1.0 - self.freedom / n).powi(2)))
+    }
+
+    /// The covariance of those errors.
+    pub(crate) fn error_covariance(&self, t: View, cx: &Context) -> Result<Matrix> {
+        let n = t.nrows() as f64;
+        Ok(gram((self.apply(t, cx)? - t).view(), cx)? / (n * (1.0 - self.freedom / n).powi(2)))
     }
 
     /// The regression of `t`, for new rows.

@@ -1,41 +1,32 @@
-//! What is said about the recovered factors: doubts, a repair, second opinions and notes.
+//! What is said about the recovered factors: doubts, second opinions and notes.
 
 use levelset_core::stats::spearman;
-use levelset_core::{Context, Error, Result};
+use levelset_core::{Context, Error, Representation, Result};
 
 use super::Run;
-use crate::audit::{Conflict, Judge, LIMITS, MIN_TRUSTED_ROWS, find_repair, listed, worst};
+use crate::audit::{Conflict, Judge, LIMITS, MIN_TRUSTED_ROWS, listed, worst};
 use crate::design::Measurement;
 use crate::extent::Extent;
 use crate::factors::{Coordinate, Parts};
-use crate::kind::FactorKind;
+use crate::head::Head;
 use crate::paper::Prepared;
-use crate::recover::{Estimate, JointMethod, Preference, Recovery, factor_views, kinds_found};
+use crate::recover::{Estimate, Preference, Recovery, factor_views};
+use crate::settle::Settled;
 use crate::{
-    Checks, ClosestOutput, Cross, Doubt, FactorFindings, Factors, Findings, Method, Model, Output,
-    Repair, Route, Testing,
+    Checks, Class, ClosestOutput, Cross, Doubt, FactorFindings, Factors, Findings, Kind, Method,
+    Model, Output, Route, Testing,
 };
 
-impl Run<'_> {
-    /// The repair of a table that fails the cross check.
-    fn repair(&self, recovery: &Recovery, cx: &Context) -> Result<Option<Repair>> {
-        let mut checks = recovery.estimates.iter().flatten().filter_map(|estimate| estimate.checks);
-        if checks.all(|checks| checks.cross <= Some(LIMITS.cross) || checks.separate_groups)
-            || self.joint.settings.method == Method::Paper
-        {
-            return Ok(None);
-        }
-        let kinds = kinds_found(&recovery.estimates);
-        let joint = JointMethod { kinds: &kinds, ..self.joint };
-        Ok(find_repair(&joint, &recovery.explanation, cx)?.map(|(measurement, set, cross)| {
-            Repair {
-                output: joint.design.measurements[measurement].name.clone(),
-                depends_on: set.names(&joint.design.factors),
-                cross,
-            }
-        }))
-    }
+/// Classes with less overlap than this have gaps between them.
+const SEPARATE: f64 = 0.08;
 
+fn classes_of(head: &Head) -> Vec<Class> {
+    let Head::Classes(classifier) = head else { return Vec::new() };
+    let class = |(number, &share): (usize, &f64)| Class { value: number as f64, name: None, share };
+    classifier.shares.iter().enumerate().map(class).collect()
+}
+
+impl Run<'_> {
     fn named(&self, Conflict { share, measurement, factor }: Conflict) -> Cross {
         let output = self.joint.design.measurements[measurement].name.clone();
         Cross { value: share, output, factor: self.name(factor).to_owned() }
@@ -49,7 +40,11 @@ impl Run<'_> {
         tested: bool,
         checks: &[Option<Checks>],
     ) -> Vec<Doubt> {
-        let Some(its_checks) = estimate.checks else { return vec![Doubt::NotIdentifiable] };
+        let Settled { contested, missing_factors, is_shaky, .. } = self.settled;
+        let contested = contested.contains(j).then_some(Doubt::Rivals);
+        let Some(its_checks) = estimate.checks else {
+            return [Doubt::NotIdentifiable].into_iter().chain(contested).collect();
+        };
         let few_rows = self.joint.smoothers.distinct_rows() < MIN_TRUSTED_ROWS;
         let companions = self.joint.design.factors_of(&estimate.views.concat()).without(j);
         let mut doubts = Vec::from_iter(few_rows.then_some(Doubt::FewRows));
@@ -57,6 +52,18 @@ impl Run<'_> {
             its_checks.doubts_beside(&Vec::from_iter(companions.iter().filter_map(|k| checks[k]))),
         );
         doubts.extend(estimate.may_be_angle.then_some(Doubt::MayBeAngle));
+        // Cells that were read off the outputs rest on the number of factors.
+        let is_searched = self.settled.table.learned || !self.settled.table.filled.is_empty();
+        let is_touched = is_searched || !its_checks.is_spotless();
+        doubts.extend(
+            (missing_factors > 0 && is_touched)
+                .then_some(Doubt::MissingFactor)
+                .into_iter()
+                .chain(contested),
+        );
+        doubts.extend((is_shaky && doubts.is_empty()).then_some(Doubt::LearnedTable));
+        let is_undeclared = estimate.kind().columns() > self.choices.kinds[j].columns();
+        doubts.extend(is_undeclared.then_some(Doubt::UndeclaredBlock));
         doubts.extend((!tested).then_some(Doubt::Untested));
         doubts
     }
@@ -68,7 +75,18 @@ impl Run<'_> {
         let twins = judge.twins(&factor_views(&recovery.estimates), cx)?;
         let mut witnesses = design.informed();
         witnesses.retain(|measurement| twins.iter().all(|(twin, _)| twin != measurement));
-        let testing = design.testing(&witnesses);
+        let mut testing = design.testing(&witnesses);
+        let as_ranked = testing.clone();
+        // No mixture of continuous factors has gaps, so classes that every view separates have passed a
+        // test without an output to spare.
+        for j in design.structure_of(&witnesses).identifiable().iter() {
+            let checks = recovery.estimates[j].as_ref().and_then(|estimate| estimate.checks);
+            if checks.is_some_and(|checks| {
+                checks.views > 1 && checks.overlap.is_some_and(|share| share < SEPARATE)
+            }) {
+                testing[j] = Testing { tested: Some(true), ..Testing::default() };
+            }
+        }
 
         let noise = design.measurements.iter().filter(|measurement| measurement.is_noise);
         let noise: Vec<String> = noise.map(|measurement| measurement.name.clone()).collect();
@@ -80,7 +98,7 @@ impl Run<'_> {
             ));
         }
         let tested = |all: &[Testing]| Vec::from_iter(all.iter().map(|factor| factor.tested));
-        if !twins.is_empty() && tested(&testing) != tested(&design.testing(&design.informed())) {
+        if !twins.is_empty() && tested(&as_ranked) != tested(&design.testing(&design.informed())) {
             let name = |measurement: usize| &design.measurements[measurement].name;
             let pair =
                 |&(twin, first): &(usize, usize)| format!("{} and {}", name(first), name(twin));
@@ -140,17 +158,27 @@ impl Run<'_> {
 
     fn note_choices(&mut self, j: usize, estimate: &Estimate) {
         let name = self.name(j).to_owned();
-        let is_angle = |kind: FactorKind| kind.period().is_some();
-        let (declared, found) = (is_angle(self.choices.kinds[j]), is_angle(estimate.kind()));
-        if found && !declared {
-            self.notes.push(format!(
+        let (declared, found) = (self.choices.kinds[j].public(), estimate.kind().public());
+        let words = |kind: Kind| match kind {
+            Kind::Angle => "an angle",
+            Kind::Classes => "classes",
+            _ => "a block",
+        };
+        self.notes.extend(match (declared, found) {
+            (Kind::Line, Kind::Angle) => Some(format!(
                 "The outputs show {name} to be periodic, so it is given as an angle in radians."
-            ));
-        } else if declared && !found {
-            self.notes.push(format!(
-                "{name} is not given as an angle: only the joint method recovers those."
-            ));
-        }
+            )),
+            (Kind::Line, Kind::Classes) => Some(format!(
+                "The outputs show {name} to be classes, so it is given as their numbers."
+            )),
+            (Kind::Line, _) => None,
+            _ => (declared != found).then(|| {
+                format!(
+                    "{name} is not given as {}: only the joint method recovers those.",
+                    words(declared)
+                )
+            }),
+        });
         if let Some((measurement, why)) = estimate.taken_from {
             let output = &self.joint.design.measurements[measurement].name;
             self.notes.push(match why {
@@ -172,10 +200,13 @@ impl Run<'_> {
     }
 
     /// Recovers the factors, and gathers the evidence.
-    pub(super) fn finish(mut self, cx: &Context) -> Result<(Factors, Findings)> {
+    pub(super) fn finish(
+        mut self,
+        recovery: Recovery,
+        cx: &Context,
+    ) -> Result<(Factors, Findings)> {
         let design = self.joint.design;
-        let mut recovery = self.identified_factors(cx)?;
-        let repair = self.repair(&recovery, cx)?;
+        let mut recovery = self.identified_factors(recovery, cx)?;
         let testing = self.testing(&recovery, cx)?;
         let opinions = self.second_opinions(&recovery, cx)?;
         self.other_factors(&mut recovery.estimates, cx)?;
@@ -192,12 +223,17 @@ impl Run<'_> {
                 head: estimate.head.clone(),
                 smoothed: estimate.route == Route::JointSmoothed,
                 units: estimate.kind().units_as(self.choices.kinds[j]),
+                class_names: Vec::new(),
             };
             let identification = table.factors[j].clone();
             let doubts =
                 self.doubts(j, &estimate, identification.testing.tested == Some(true), &checks);
             factors.push(FactorFindings {
                 name: identification.name,
+                kind: estimate.kind().public(),
+                columns: Vec::new(),
+                classes: classes_of(&estimate.head),
+                identifiable_with: identification.identifiable_with,
                 identifiable: identification.identifiable,
                 testing: identification.testing,
                 trusted: doubts.is_empty(),
@@ -222,7 +258,11 @@ impl Run<'_> {
         let (signals, y) = (self.signals.clone(), self.joint.smoothers.y());
         let predictions = signals.models().iter().any(Model::is_predictions);
         let extent = Extent::of(self.x, y, predictions, self.joint.settings.seed.split(3), cx)?;
-        let model = Factors(Parts { names, signals, denoiser, coordinates, extent: Some(extent) });
+        let model =
+            Factors::new(Parts { names, signals, denoiser, coordinates, extent: Some(extent) });
+        for (j, factor) in factors.iter_mut().enumerate() {
+            factor.columns = model.names()[model.columns_of(j)].to_vec();
+        }
         let output = |measurement: &Measurement| Output {
             name: measurement.name.clone(),
             depends_on: measurement.factors().names(&design.factors),
@@ -234,7 +274,9 @@ impl Run<'_> {
             table_factors: design.factors.clone(),
             outputs: design.measurements.iter().map(output).collect(),
             cross: worst(&recovery.explanation.conflicts).map(|conflict| self.named(conflict)),
-            repair,
+            repair: self.settled.repair,
+            table: self.settled.table,
+            missing_factors: self.settled.missing_factors,
             plan: table.plan,
             limits: LIMITS,
             rows: self.x.nrows(),

@@ -11,9 +11,11 @@ use crate::head::Head;
 use crate::joint::{Independent, Spread};
 use crate::paper::Prepared;
 use crate::recover::{Estimate, JointMethod, Recovery};
+use crate::settle::Settled;
 use crate::signals::Signals;
 use crate::table::FactorSet;
 use crate::{Method, Route};
+pub(crate) use start::Attempt;
 
 /// The state of one fit.
 struct Run<'a> {
@@ -22,6 +24,7 @@ struct Run<'a> {
     signals: &'a Signals,
     choices: &'a Choices,
     identified: FactorSet,
+    settled: Settled,
     paper: Option<Prepared<'a>>,
     notes: Vec<String>,
 }
@@ -71,15 +74,13 @@ impl<'a> Run<'a> {
         estimates
     }
 
-    /// The identifiable factors, by the method asked for. All are recovered, since the cross check
-    /// of one needs the others.
-    fn identified_factors(&mut self, cx: &Context) -> Result<Recovery> {
+    /// The identifiable factors: those of the joint method's `recovery`, and any that the paper's was asked for.
+    fn identified_factors(&mut self, mut recovery: Recovery, cx: &Context) -> Result<Recovery> {
         let by_paper = if self.joint.settings.method == Method::Paper {
             self.identified & self.choices.wanted
         } else {
             FactorSet::default()
         };
-        let mut recovery = self.joint.recover(self.identified - by_paper, cx)?;
         for (j, estimate) in self.by_paper(by_paper, cx)? {
             recovery.estimates[j] = Some(self.joint.audit(j, estimate, cx)?);
         }
@@ -111,7 +112,12 @@ impl<'a> Run<'a> {
     fn other_factors(&mut self, estimates: &mut [Option<Estimate>], cx: &Context) -> Result<()> {
         let mut by_paper = FactorSet::default();
         for j in (self.choices.wanted - self.identified).iter() {
-            let method = self.joint.settings.method;
+            // The paper's method gives a line, and is too slow to be worth it for a factor without a name.
+            let is_plain = self.joint.kinds[j].is_path() && !self.settled.table.learned;
+            let method = match self.joint.settings.method {
+                Method::Auto if !is_plain => Method::Joint,
+                method => method,
+            };
             if self.choices.independent.contains(j) {
                 let head = Independent::fit(self.joint.smoothers, self.joint.design, j, cx)?;
                 estimates[j] = Some(self.estimate(

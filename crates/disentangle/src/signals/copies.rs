@@ -13,15 +13,10 @@ const SAME_RANKS: f64 = 0.99999;
 /// An ensemble differs from the mean of its members by less than this share of its deviation.
 const ROUNDING: f64 = 1e-4;
 
-/// Marks the copies in other units, and the ensembles, among the measurements. These `rows` and `columns`
+/// Marks the copies in other units, and the ensembles, among the measurements. These `columns`
 /// of `raw` hold the signals before they are scaled. Returns a note for each.
-pub(super) fn discount_copies(
-    design: &mut Design,
-    raw: View,
-    rows: &[usize],
-    columns: &[usize],
-) -> Vec<String> {
-    let raw = raw.select(Axis(0), &rows[..rows.len().min(ROWS)]).select(Axis(1), columns);
+pub(super) fn discount_copies(design: &mut Design, raw: View, columns: &[usize]) -> Vec<String> {
+    let raw = raw.slice(ndarray::s![..raw.nrows().min(ROWS), ..]).select(Axis(1), columns);
     let firsts: Vec<_> = design
         .measurements
         .iter()
@@ -32,7 +27,7 @@ pub(super) fn discount_copies(
     for at in 0..firsts.len() {
         let (measurements, candidate) = (&design.measurements, &design.measurements[at]);
         let alike = |&i: &usize| {
-            i != at && measurements[i].counts && measurements[i].cells == candidate.cells
+            i != at && measurements[i].counts && measurements[i].cells.allows(candidate.cells)
         };
         let alike: Vec<usize> = (0..measurements.len()).filter(alike).collect();
         let repeats = |&&i: &&usize| {
@@ -45,7 +40,8 @@ pub(super) fn discount_copies(
             };
             (0..raw.nrows()).all(|row| (firsts[at][row] - mean(row)).abs() <= tolerance)
         };
-        if let Some(&first) = alike.iter().find(repeats) {
+        let original = alike.iter().find(repeats).copied();
+        if let Some(first) = original {
             notes.push(format!(
                 "{} puts the rows in the same order as {}, so the two count as one output.",
                 candidate.name, measurements[first].name
@@ -61,7 +57,7 @@ pub(super) fn discount_copies(
         } else {
             continue;
         }
-        design.measurements[at].counts = false;
+        (design.measurements[at].counts, design.measurements[at].copy_of) = (false, original);
     }
     notes
 }

@@ -3,6 +3,8 @@
 mod classes;
 mod copies;
 mod discover;
+mod embedding;
+mod reading;
 mod readout;
 mod scaling;
 
@@ -16,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::Model;
 pub(crate) use discover::{Discovery, discover};
 use readout::Readout;
+use scaling::LEAST_CODE;
 pub(crate) use scaling::Scaling;
 
 /// Models, and how to read the signals from them.
@@ -63,14 +66,17 @@ fn check_output(
     columns: &[usize],
     row: impl Fn(usize) -> usize,
 ) -> Result<()> {
+    if model.is_predictions() {
+        return Ok(());
+    }
     match first_non_finite(y.select(Axis(1), columns).view()) {
-        Some((at, column)) if !model.is_predictions() => Err(Error::input(message![
+        Some((at, column)) => Err(Error::input(message![
             format!("{} gives {} for row ", model.name(), y[[at, columns[column]]]),
             Row(row(at)),
             " (counting from 0); fill in that row's missing values, or remove the row if it is \
              outside the model's domain"
         ])),
-        _ => Ok(()),
+        None => Ok(()),
     }
 }
 
@@ -117,6 +123,8 @@ impl Signals {
         let mut out = Matrix::zeros((x.nrows(), self.len()));
         for (model, its_signals) in self.by_model() {
             let y = model.eval(x, cx)?;
+            let first_row = first_row
+                .filter(|_| !model.is_predictions() && first_non_finite(y.view()).is_some());
             for i in its_signals {
                 if let Some(first) = first_row {
                     check_output(model, y.view(), self.signals[i].readout.columns(), |r| {
@@ -138,8 +146,10 @@ impl Signals {
 
 impl Signal {
     fn value(&self, row: ndarray::ArrayView1<f64>) -> f64 {
-        let coded = |&column: &usize| self.missing_value_codes.contains(&row[column]);
-        if self.readout.columns().iter().any(coded) {
+        let coded = |&column: &usize| {
+            row[column].abs() >= LEAST_CODE && self.missing_value_codes.contains(&row[column])
+        };
+        if !self.missing_value_codes.is_empty() && self.readout.columns().iter().any(coded) {
             return f64::NAN;
         }
         self.scaling.at(self.readout.value(row)).0

@@ -14,6 +14,16 @@ pub(crate) enum Readout {
     Ordered(Classes),
     /// The log-probability of one class, less the mean over all classes.
     Contrast(Classes, usize),
+    /// One direction of an embedding.
+    Projection(Projection),
+}
+
+/// A weighted sum of columns, plus an offset.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Projection {
+    pub(super) columns: Vec<usize>,
+    pub(super) weights: Vec<f64>,
+    pub(super) offset: f64,
 }
 
 /// The columns of one classifier.
@@ -86,6 +96,13 @@ impl Readout {
                 gradient.into_iter().for_each(|mut g| g[column] += 1.0 / yes + 1.0 / no);
                 return (yes / no).ln();
             }
+            Self::Projection(Projection { columns, weights, offset }) => {
+                let terms = columns.iter().zip(weights);
+                if let Some(mut gradient) = gradient {
+                    terms.clone().for_each(|(&column, weight)| gradient[column] += weight);
+                }
+                return terms.fold(*offset, |sum, (&column, weight)| sum + weight * row[column]);
+            }
             Self::Ordered(classes) => (classes, None),
             Self::Contrast(classes, class) => (classes, Some(*class)),
         };
@@ -103,6 +120,7 @@ impl Readout {
         match self {
             Self::Value(column) | Self::Logit { column, .. } => std::slice::from_ref(column),
             Self::Ordered(classes) | Self::Contrast(classes, _) => &classes.columns,
+            Self::Projection(projection) => &projection.columns,
         }
     }
 
@@ -111,6 +129,7 @@ impl Readout {
             && match self {
                 Self::Ordered(classes) => classes.count() >= 2,
                 Self::Contrast(classes, class) => *class < classes.count(),
+                Self::Projection(sum) => sum.weights.len() == sum.columns.len(),
                 _ => true,
             }
     }
@@ -155,6 +174,8 @@ mod tests {
     fn gradients_match_differences() {
         let row = array![0.2, 0.15, 0.4];
         let mut readouts = vec![Readout::Value(1), Readout::Logit { column: 2, floor: 1e-3 }];
+        let (columns, weights) = (vec![2, 0], vec![0.5, -3.0]);
+        readouts.push(Readout::Projection(Projection { columns, weights, offset: 1.0 }));
         for scale in [Scale::Probabilities, Scale::AllButLast, Scale::Logarithms] {
             let classes = Classes { columns: vec![2, 0, 1], scale, floor: 1e-3 };
             readouts.extend([Readout::Ordered(classes.clone()), Readout::Contrast(classes, 1)]);

@@ -12,6 +12,9 @@ use crate::quantiles::QuantileMap;
 /// A uniform column has 0.98, an exponential one 0.90, and a lognormal one 0.76.
 const LEAST_NORMALITY: f64 = 0.88;
 
+/// No code for a missing value is smaller in size.
+pub(super) const LEAST_CODE: f64 = 99.0;
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Scaling {
@@ -20,6 +23,9 @@ pub(crate) enum Scaling {
 }
 
 impl Scaling {
+    /// Leaves values as they are.
+    pub(super) const NONE: Self = Self::Linear { mean: 0.0, deviation: 1.0 };
+
     /// `None` if the values are constant, to the precision of a model's arithmetic.
     pub(crate) fn of(values: ArrayView1<f64>) -> Option<Self> {
         let (mean, deviation) = mean_and_deviation(values);
@@ -49,7 +55,9 @@ impl Scaling {
 pub(super) fn missing_value_codes(values: ArrayView1<f64>) -> Vec<f64> {
     let all_nines = (2..10).map(|digits| 10_f64.powi(digits) - 1.0);
     let mut codes: Vec<f64> = all_nines.flat_map(|code| [-code, code]).collect();
-    let (least, most) = range(values.iter().copied().filter(|value| !codes.contains(value)));
+    let (least, most) = range(
+        values.iter().copied().filter(|value| value.abs() < LEAST_CODE || !codes.contains(value)),
+    );
     codes.retain(|&code| most > least && (least - code).max(code - most) > most - least);
     codes
 }

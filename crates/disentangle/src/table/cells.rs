@@ -37,9 +37,18 @@ impl Cells {
         Self { yes: self.yes - factors, unknown: self.unknown | factors }
     }
 
-    /// The same row, with each unknown cell made yes if `guess` has its factor, and else no.
-    pub(crate) fn settled(self, guess: FactorSet) -> Self {
-        Self::known(self.yes | (self.unknown & guess))
+    pub(crate) fn unknown(self) -> FactorSet {
+        self.unknown
+    }
+
+    /// The known cells that the row `factors` contradicts.
+    pub(crate) fn changed_by(self, factors: FactorSet) -> FactorSet {
+        (self.yes ^ factors) - self.unknown
+    }
+
+    /// Whether one row could satisfy both.
+    pub(crate) fn allows(self, other: Self) -> bool {
+        self.changed_by(other.yes).is_within(other.unknown)
     }
 
     /// The factors that are not ruled out. A structural rank of these sets is an upper bound while any
@@ -49,7 +58,8 @@ impl Cells {
     }
 }
 
-/// A table as the fit takes it, with factors by position and one row per task.
+/// A table as the fit takes it, with factors by position and one row per task. One that is to be learned has
+/// no factors yet.
 #[derive(Debug, Clone)]
 pub(crate) struct Pattern {
     pub(crate) factors: Vec<String>,
@@ -65,12 +75,13 @@ mod tests {
     }
 
     #[test]
-    fn a_guess_changes_only_the_unknown_cells() {
+    fn only_known_cells_can_be_contradicted() {
         use Depends::{No, Unknown, Yes};
         let set = |factors: &[usize]| FactorSet::from_iter(factors.iter().copied());
         let row = Cells::known(set(&[0, 1])).forgetting(set(&[1, 2]));
         assert_eq!(spelled(row), [Yes, Unknown, Unknown, No]);
         assert_eq!(row.possible(), set(&[0, 1, 2]));
-        assert_eq!(spelled(row.settled(set(&[2, 3]))), [Yes, No, Yes, No]);
+        assert_eq!(row.changed_by(set(&[2, 3])), set(&[0, 3]));
+        assert!(row.allows(Cells::known(set(&[0, 2]))) && !row.allows(Cells::known(set(&[1]))));
     }
 }

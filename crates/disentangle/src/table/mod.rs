@@ -1,25 +1,31 @@
 //! The dependency table, and what it alone says about the factors.
 
+mod audit;
 mod cells;
 mod plan;
 mod set;
 mod structure;
 mod testing;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use levelset_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+pub use audit::{Identification, TableAudit};
 pub(crate) use cells::{Cells, Depends, Pattern};
 pub use plan::Plan;
 pub(crate) use set::FactorSet;
 pub(crate) use structure::Structure;
 pub use testing::{Cell, Testing};
 
-/// The most factors that a table may have.
-const MAX_FACTORS: usize = FactorSet::CAPACITY;
-/// The most rows that a table may have, and the most outputs that they may stand for.
+/// The most factors that a table may have, and the most dimensions that they may have together.
+pub(crate) const MAX_FACTORS: usize = FactorSet::CAPACITY;
+/// The most dimensions of one block. Regressions on more need more rows than a fit takes.
+pub(crate) const MAX_BLOCK: usize = 8;
+/// The most rows that a table may have. Each column of an embedding may have one.
+const MAX_ROWS: usize = 32_768;
+/// The most outputs that the rows may stand for, once embeddings are condensed.
 pub(crate) const MAX_OUTPUTS: usize = 1024;
 
 /// Which model output depends on which factor.
@@ -38,7 +44,7 @@ pub(crate) const MAX_OUTPUTS: usize = 1024;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct DependencyTable {
-    /// The factors' names.
+    /// The factors' names. With none, they are to be found.
     pub factors: Vec<String>,
     /// One row per output.
     pub rows: Vec<TableRow>,
@@ -52,34 +58,24 @@ pub struct TableRow {
     pub name: String,
     /// The factors marked 1.
     pub depends_on: Vec<String>,
+    /// The factors marked ?.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unknown: Vec<String>,
+    /// It stands for an embedding, which has as many outputs as its factors need.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_embedding: bool,
 }
 
-/// What a table identifies, locally and for generic models.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct TableAudit {
-    /// One entry per factor, in the table's order.
-    pub factors: Vec<Identification>,
-    /// The further models that would identify every factor.
-    pub plan: Plan,
-}
-
-/// Whether the table identifies one factor.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Identification {
-    /// The factor.
-    pub name: String,
-    /// The table determines the factor, up to a monotone change of scale.
-    pub identifiable: bool,
-    /// Factors that could be mixed into this one without contradicting the table.
-    pub confounded_with: Vec<String>,
-    /// One further model identifies the factor if it depends on it, and otherwise only on these.
-    /// Absent for an identifiable factor.
-    pub fix_may_depend_on: Option<Vec<String>>,
-    /// Whether the outputs could show the table to be wrong about it.
-    #[serde(flatten)]
-    pub testing: Testing,
+impl TableRow {
+    /// Its cell under `factor`, as a file has it: `1`, `0` or `?`.
+    pub fn mark(&self, factor: &str) -> &'static str {
+        let has = |names: &[String]| names.iter().any(|name| name == factor);
+        match (has(&self.depends_on), has(&self.unknown)) {
+            (_, true) => "?",
+            (true, false) => "1",
+            (false, false) => "0",
+        }
+    }
 }
 
 pub(crate) fn strings(names: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
@@ -99,35 +95,37 @@ impl DependencyTable {
         name: impl Into<String>,
         depends_on: impl IntoIterator<Item = impl Into<String>>,
     ) -> Self {
-        self.rows.push(TableRow { name: name.into(), depends_on: strings(depends_on) });
+        self.rows.push(TableRow {
+            name: name.into(),
+            depends_on: strings(depends_on),
+            unknown: Vec::new(),
+            is_embedding: false,
+        });
         self
     }
 
-    /// Which factors the table identifies and can test, and the fewest further models that identify the rest.
-    ///
-    /// # Errors
-    /// If a factor is unnamed, repeated or unknown, or the table is past its size limits.
-    pub fn audit(&self) -> Result<TableAudit> {
-        let rows = self.pattern()?.rows.into_iter().map(Cells::possible);
-        let structure = Structure::new(self.factors.len(), rows.collect());
-        let outputs: Vec<&str> = self.rows.iter().map(|row| row.name.as_str()).collect();
-        Ok(structure.audit(&self.factors, structure.testing(&outputs, &self.factors)))
+    /// Marks the last row's cells under these `factors` as unknown.
+    #[must_use]
+    pub fn with_unknown(mut self, factors: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        if let Some(row) = self.rows.last_mut() {
+            row.unknown = strings(factors);
+        }
+        self
     }
 
-    /// Fails as [`audit`](Self::audit) would, without its search.
+    /// Fails if a factor is unnamed, repeated or unknown, or the table is past its size limits.
     #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         self.pattern().map(|_| ())
     }
 
-    /// Its cells, all of which are known.
     pub(crate) fn pattern(&self) -> Result<Pattern> {
-        if !(1..=MAX_FACTORS).contains(&self.factors.len()) {
-            let expected = format!("from 1 to {MAX_FACTORS}");
+        if self.factors.len() > MAX_FACTORS {
+            let expected = format!("at most {MAX_FACTORS}");
             return Err(Error::parameter("the number of factors", self.factors.len(), expected));
         }
-        if self.rows.len() > MAX_OUTPUTS {
-            let expected = format!("at most {MAX_OUTPUTS}");
+        if self.rows.len() > MAX_ROWS {
+            let expected = format!("at most {MAX_ROWS}");
             return Err(Error::parameter("the number of table rows", self.rows.len(), expected));
         }
         let mut seen = HashSet::new();
@@ -137,7 +135,10 @@ impl DependencyTable {
                 "the factor name '{name}' is empty or repeated; give each factor a name of its own"
             )));
         }
-        let cells = |row: &TableRow| factor_set(&self.factors, &row.depends_on).map(Cells::known);
+        let cells = |row: &TableRow| {
+            let known = Cells::known(factor_set(&self.factors, &row.depends_on)?);
+            Ok(known.forgetting(factor_set(&self.factors, &row.unknown)?))
+        };
         let rows = self.rows.iter().map(cells).collect::<Result<_>>()?;
         Ok(Pattern { factors: self.factors.clone(), rows })
     }
@@ -155,21 +156,24 @@ pub(crate) fn factor_set(factors: &[String], names: &[String]) -> Result<FactorS
     names.iter().map(|name| factor_index(factors, name)).collect()
 }
 
-impl Structure {
-    pub(crate) fn audit(&self, names: &[String], testing: Vec<Testing>) -> TableAudit {
-        let determined = self.determined_by_each_view();
-        let factors = testing.into_iter().enumerate().map(|(j, testing)| {
-            let confounders = self.confounders(j, &determined);
-            let identifiable = self.identified(&determined).contains(j);
-            let companions = confounders.iter().fold(self.all(), |set, k| set & determined[k]);
-            Identification {
-                name: names[j].clone(),
-                identifiable,
-                confounded_with: confounders.names(names),
-                fix_may_depend_on: (!identifiable).then(|| companions.without(j).names(names)),
-                testing,
-            }
-        });
-        TableAudit { factors: factors.collect(), plan: Plan::search(self, names) }
+/// The dimension of each of `factors`, given those of the `blocks` among them.
+pub(crate) fn dimensions(
+    factors: &[String],
+    blocks: &BTreeMap<String, usize>,
+) -> Result<Vec<usize>> {
+    let mut dimensions = vec![1; factors.len()];
+    for (name, &dimension) in blocks {
+        if !(1..=MAX_BLOCK).contains(&dimension) {
+            let expected = format!("from 1 to {MAX_BLOCK}");
+            return Err(Error::parameter(format!("the dimension of {name}"), dimension, expected));
+        }
+        dimensions[factor_index(factors, name)?] = dimension;
+    }
+    match dimensions.iter().sum::<usize>() {
+        ..=MAX_FACTORS => Ok(dimensions),
+        total => {
+            let expected = format!("at most {MAX_FACTORS}");
+            Err(Error::parameter("the sum of the factors' dimensions", total, expected))
+        }
     }
 }

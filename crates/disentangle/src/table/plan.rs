@@ -1,6 +1,6 @@
 //! The fewest further models that identify every factor.
 //!
-//! All factors are identifiable exactly when each view V_k has rank m − 1. A new row raises the rank
+//! All factors are identifiable exactly when each view V_k has the rank of all factors but k. A new row raises the rank
 //! of V_k when it leaves k out and meets a factor that V_k does not determine.
 
 use std::cmp::Reverse;
@@ -32,9 +32,9 @@ impl Plan {
     pub(super) fn search(structure: &Structure, names: &[String]) -> Self {
         let named = |rows: Vec<FactorSet>| rows.iter().map(|row| row.names(names)).collect();
         if structure.factors() == 1 {
-            let missing = structure.determined().is_empty().then(|| structure.all());
+            let missing = structure.dimension_of(structure.all()) - structure.rank();
             return Self {
-                models: named(missing.into_iter().collect()),
+                models: named(vec![structure.all(); missing]),
                 minimal: true,
                 mixed_models: None,
             };
@@ -56,21 +56,22 @@ impl Plan {
 
 /// The views' matchings as rows are added.
 #[derive(Clone)]
-struct Views(Vec<Matching>);
+struct Views<'a>(Vec<Matching>, &'a Structure);
 
-impl Views {
+impl Views<'_> {
     fn with(&self, row: FactorSet) -> Self {
         let mut views = self.clone();
         for (_, view) in views.0.iter_mut().enumerate().filter(|(k, _)| !row.contains(*k)) {
-            view.add(row);
+            self.1.add(view, row);
         }
         views
     }
 
-    /// The view of least rank, and the rank that it lacks.
+    /// The view that lacks the most rank, and how much.
     fn neediest(&self) -> (usize, usize) {
-        let k = (0..self.0.len()).min_by_key(|&k| self.0[k].rank()).expect("there are factors");
-        (k, self.0.len() - 1 - self.0[k].rank())
+        let lacks = |k: usize| (k, self.1.dimension_of(self.others(k)) - self.0[k].rank());
+        let views = (0..self.0.len()).map(lacks);
+        views.min_by_key(|&(_, lack)| Reverse(lack)).expect("there are factors")
     }
 
     fn others(&self, k: usize) -> FactorSet {
@@ -78,15 +79,16 @@ impl Views {
     }
 
     fn undetermined(&self, k: usize) -> FactorSet {
-        self.others(k) - self.0[k].determined()
+        self.others(k) - self.1.determined_by(&self.0[k])
     }
 }
 
 /// The shortest list of rows with at least `width` factors each, and whether that is proved.
 fn shortest(structure: &Structure, width: usize) -> (Vec<FactorSet>, bool) {
-    let views = Views((0..structure.factors()).map(|k| structure.view(k)).collect());
+    let views = Views((0..structure.factors()).map(|k| structure.view(k)).collect(), structure);
     let greedy = greedy(views.clone(), width);
-    let at_least = views.neediest().1.max(structure.factors() - structure.rank());
+    let at_least =
+        views.neediest().1.max(structure.dimension_of(structure.all()) - structure.rank());
     let mut budget = if structure.factors() <= MAX_EXACT_FACTORS { SEARCH_BUDGET } else { 0 };
     for length in at_least..greedy.len() {
         if let Some(rows) = exact(&views, width, length, &mut budget) {

@@ -1,4 +1,4 @@
-use std::ops::{BitAnd, BitOr, Sub};
+use std::ops::{BitAnd, BitOr, BitXor, Sub};
 
 /// A set of factors, by their positions in the table.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -21,6 +21,10 @@ impl FactorSet {
 
     pub(crate) fn without(self, factor: usize) -> Self {
         Self(self.0 & !(1 << factor))
+    }
+
+    pub(crate) fn flipped(self, factor: usize) -> Self {
+        Self(self.0 ^ 1 << factor)
     }
 
     pub(crate) fn len(self) -> usize {
@@ -70,6 +74,13 @@ impl BitOr for FactorSet {
     type Output = Self;
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0)
+    }
+}
+
+impl BitXor for FactorSet {
+    type Output = Self;
+    fn bitxor(self, other: Self) -> Self {
+        Self(self.0 ^ other.0)
     }
 }
 

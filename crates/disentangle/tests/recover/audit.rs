@@ -1,14 +1,15 @@
 use levelset_core::{Matrix, Seed, TrainedModel};
-use levelset_disentangle::{Doubt, Model, Task, Tasks};
+use levelset_disentangle::{Disentangler, Doubt, Model, Task, Tasks};
 use ndarray::Axis;
 
 use crate::world::*;
 
 #[test]
-fn a_wrong_zero_is_caught_and_repaired() {
+fn a_wrong_zero_in_a_held_table_is_caught_and_a_repair_suggested() {
     let (x, mut wrong) = (data(1500), rows(0.05));
     wrong[0].0 += " + c";
-    let fit = fit(x.view(), &tasks(&wrong));
+    let held = Disentangler::default().with_hold_table(true);
+    let fit = held.fit(x.view(), &tasks(&wrong), &context()).unwrap();
     let repair = fit.findings.repair.as_ref().unwrap();
     assert_eq!(
         (&repair.output, &repair.depends_on[..]),
@@ -53,8 +54,7 @@ fn a_model_in_other_units_is_no_second_model() {
             [format!("{p} + {q}"), format!("-exp({p} + {q})")].map(|text| (text, vec![p, q]))
         })
         .collect();
-    let settings = levelset_disentangle::Disentangler::default()
-        .with_method(levelset_disentangle::Method::Joint);
+    let settings = Disentangler::default().with_method(levelset_disentangle::Method::Joint);
     let fit = settings.fit(data(300).view(), &tasks(&twins), &context()).unwrap();
     assert!(fit.findings.factors.iter().all(|factor| !factor.identifiable));
 }
@@ -122,7 +122,7 @@ fn a_row_with_two_wrong_cells_is_repaired() {
     wrong[2].1 = vec!["b", "c"];
     let findings = fit(data(600).view(), &tasks(&wrong)).findings;
     assert_eq!(findings.repair.unwrap().depends_on, ["a", "b"]);
-    assert!(findings.factors.iter().all(|factor| !factor.trusted));
+    assert!(findings.factors.iter().all(|factor| factor.trusted));
 }
 
 #[test]

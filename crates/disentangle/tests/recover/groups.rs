@@ -91,7 +91,7 @@ fn outputs_that_turn_back_along_a_continuous_factor_do_not_fold_it() {
 }
 
 #[test]
-fn few_levels_keep_their_order_and_classes_without_one_are_doubted() {
+fn few_levels_keep_their_order_and_those_without_one_are_classes() {
     let with_levels = |count: usize, effect: &dyn Fn(usize, usize) -> f64| {
         let (mut factors, levels) = (normal(800, 3, 7), drawn(800, count, 7));
         factors.column_mut(0).assign(&levels.iter().map(|&level| level as f64).collect::<Vector>());
@@ -109,12 +109,14 @@ fn few_levels_keep_their_order_and_classes_without_one_are_doubted() {
         assert!(correlation(fit.values.column(0), problem.factors.column(0)).abs() > 0.99);
     }
     let effects = 2.0 * normal(9, 5, 8);
-    let (fit, _) = with_levels(5, &|output, level| effects[[output, level]]);
+    let (fit, problem) = with_levels(5, &|output, level| effects[[output, level]]);
+    assert_eq!((fit.findings.factors[0].classes.len(), trusted(&fit)), (5, vec![true; 3]));
+    let fit = problem.fit_with(Disentangler::default().with_detect_classes(false));
     assert!(fit.findings.factors[0].doubts.contains(&Doubt::Order));
 }
 
 #[test]
-fn an_angle_with_gaps_stays_a_line_until_it_is_declared() {
+fn an_angle_with_gaps_is_no_angle_until_it_is_declared() {
     let mut problem = Problem::ring(normal(1200, 3, 9), 3, 0.02, 9);
     let angle: Vector =
         drawn(1200, 8, 9).into_iter().map(|point| point as f64 * TAU / 8.0).collect();
@@ -126,7 +128,9 @@ fn an_angle_with_gaps_stays_a_line_until_it_is_declared() {
             &[0, other],
         );
     }
-    let line = problem.fit().findings.factors.swap_remove(0);
+    assert_eq!(problem.fit().findings.factors[0].classes.len(), 8);
+    let without_classes = Disentangler::default().with_detect_classes(false);
+    let line = problem.fit_with(without_classes).findings.factors.swap_remove(0);
     assert!(line.period.is_none() && !line.trusted && line.may_be_angle(), "{line:?}");
     let declared = problem.fit_with(Disentangler::default().with_periodic("z0", TAU));
     let gaps = [1.0, -1.0].map(|sense| sense * &angle + declared.values.column(0));

@@ -77,6 +77,11 @@ impl Problem {
         self.fit_with(Disentangler::default())
     }
 
+    /// With every cell as it is given.
+    pub fn fit_held(&self) -> DisentanglerFit {
+        self.fit_with(Disentangler::default().with_hold_table(true))
+    }
+
     /// The squared rank correlation of `values` with true factor `j`.
     pub fn score(&self, values: ndarray::ArrayView1<f64>, j: usize) -> f64 {
         spearman(values, self.factors.column(j)).powi(2)

@@ -26,7 +26,7 @@ fn a_wrong_zero_counts_against_the_factors_that_rest_on_it_and_no_other() {
     for seed in 0..3 {
         let mut problem = Problem::ring(normal(800, 3, seed), 3, 0.05, seed);
         problem.outputs[0].0 += &(0.7 * problem.factors.column(2).to_owned());
-        let fit = problem.fit();
+        let fit = problem.fit_held();
         assert_eq!(trusted(&fit), [false, false, true]);
         assert_eq!(fit.findings.factors[0].conflict.as_ref().unwrap().factor, "z2");
         assert!(problem.score(fit.values.column(2), 2) > 0.99);
@@ -39,7 +39,7 @@ fn swapped_rows_leave_no_wrong_factor_trusted() {
         let mut problem = Problem::ring(normal(600, 3, seed), 3, 0.05, seed);
         problem.outputs.swap(3, 7);
         (problem.outputs[3].1, problem.outputs[7].1) = (vec![1, 2], vec![2, 0]);
-        let fit = problem.fit();
+        let fit = problem.fit_held();
         assert!(!fit.findings.factors[2].trusted);
         assert!((0..2).all(|j| !trusted(&fit)[j] || problem.score(fit.values.column(j), j) > 0.95));
     }
@@ -117,7 +117,7 @@ fn a_wrong_zero_shows_where_the_other_factors_are_not_identified() {
         let mut problem = Problem::ring(normal(800, 3, 4), 4, 0.05, 4);
         problem.outputs.truncate(8);
         problem.outputs[0].0 += &(leak * problem.factors.column(2).to_owned());
-        let factor = problem.fit().findings.factors.swap_remove(1);
+        let factor = problem.fit_held().findings.factors.swap_remove(1);
         assert_eq!((factor.trusted, factor.doubts.contains(&Doubt::Cross)), (expected, !expected));
     }
 }
@@ -125,9 +125,9 @@ fn a_wrong_zero_shows_where_the_other_factors_are_not_identified() {
 #[test]
 fn a_variable_that_the_table_lacks_shows_among_many_outputs() {
     for (size, expected) in [(0.0, true), (0.8, false)] {
-        let mut problem = Problem::ring(normal(500, 3, 5), 50, 0.05, 5);
+        let mut problem = Problem::ring(normal(500, 3, 5), 48, 0.05, 5);
         let hidden = problem.noise(size);
-        for (output, _) in &mut problem.outputs[..50] {
+        for (output, _) in &mut problem.outputs[..48] {
             output.scaled_add(problem.random.normal(), &hidden);
         }
         let fit = problem.fit();

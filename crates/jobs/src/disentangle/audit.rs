@@ -18,15 +18,27 @@ const FORMAT: Format = Format {
     description: "the result.json of levelset audit",
 };
 
-/// Audits a dependency table's file. Each row counts as one output, and no model is opened.
+/// The factors that have several dimensions.
+#[derive(Debug, Clone, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+pub(super) struct Blocks {
+    /// Takes this factor to be a block of D dimensions, such as a position or a colour.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME=D", value_parser = crate::request::values::dimension, value_delimiter = ','))]
+    pub(super) block: Vec<(String, usize)>,
+}
+
+/// Audits a dependency table's file. No model is opened, so a row counts as one output unless it names an embedding.
 #[derive(Debug, Clone, Default, Setters)]
 #[setters(prefix = "with_")]
 #[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct AuditJob {
-    /// A table with the header `model,FACTOR,...` and a row of 0s and 1s for each model.
+    /// A table with the header `model,FACTOR,...` and a row of 0s, 1s and ?s for each model.
     #[setters(skip)]
     #[cfg_attr(feature = "cli", arg(value_name = "TABLE"))]
     depends: Input,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    blocks: Blocks,
     /// Where the results are written.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) destination: Destination,
@@ -55,6 +67,13 @@ impl AuditJob {
     pub fn new(depends: impl Into<Input>) -> Self {
         Self { depends: depends.into(), ..Self::default() }
     }
+
+    /// Takes `factor` to be a block of this `dimension`.
+    #[must_use]
+    pub fn with_block(mut self, factor: impl Into<String>, dimension: usize) -> Self {
+        self.blocks.block.push((factor.into(), dimension));
+        self
+    }
 }
 
 impl Job for AuditJob {
@@ -66,7 +85,9 @@ impl Job for AuditJob {
 
     fn compute(&self, run: &mut Run, cx: &Context) -> Result<Outcome<AuditResult>> {
         let table = DependsFile::read(&self.depends, cx)?.table;
-        let audit = table.audit().within(self.depends.display())?;
+        let audit = table
+            .audit_with_blocks(&self.blocks.block.iter().cloned().collect())
+            .within(self.depends.display())?;
         let result =
             AuditResult { stamp: FORMAT.stamp(), audit, notes: Vec::new(), files: Vec::new() };
         let report =

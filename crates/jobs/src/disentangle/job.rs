@@ -1,15 +1,16 @@
 //! The main job, from files to files.
 
 use derive_setters::Setters;
-use levelset_core::{Context, Error, Representation, Result};
+use levelset_core::{Context, Error, Representation, Result, Setting, message};
 use levelset_disentangle::Disentangler;
 use levelset_io::Input;
 
-use super::depends::DependsFile;
+use super::audit::Blocks;
+use super::depends::{DependsFile, table_file};
 use super::labels::Labels;
 use super::result::{DisentangleResult, FORMAT, Inputs};
-use super::sources::{Sources, from_models, from_predictions};
-use crate::job::{DataOptions, Rows, blamed, side_options, with_gap_named};
+use super::sources::{Sources, from_models, from_predictions, read_predictions};
+use crate::job::{DataOptions, Rows, blamed, column_names, side_options, with_gap_named};
 use crate::runner::{Destination, Job, Outcome, Run};
 use crate::stored::{check_room_for, factors_file};
 
@@ -22,10 +23,11 @@ pub struct DisentangleJob {
     #[setters(into, strip_option)]
     data: Option<Input>,
     /// A table with the header `model,FACTOR,...`. Each row has an .onnx file (relative to the table), a formula or
-    /// a column of predictions, then 0 or 1 for each factor.
+    /// a column of predictions, then 0, 1 or ? for each factor. With the column `model` alone, or with predictions and no
+    /// table, the factors are found.
     #[setters(skip)]
     #[cfg_attr(feature = "cli", arg(long, value_name = "TABLE"))]
-    depends: Input,
+    depends: Option<Input>,
     /// Takes the models' outputs from this table, in place of model files. Without a file, the data holds them.
     #[setters(skip)]
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
@@ -34,6 +36,13 @@ pub struct DisentangleJob {
     #[setters(skip)]
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME[=PERIOD]", value_parser = crate::request::values::period, value_delimiter = ','))]
     periodic: Vec<(String, f64)>,
+    /// Recovers this factor as classes: K of them, or as many as the outputs show.
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME[=K]", value_parser = crate::request::values::count, value_delimiter = ','))]
+    classes: Vec<(String, Option<usize>)>,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    blocks: Blocks,
     /// Scores the result against these true factors. The fit never sees them.
     #[setters(into, strip_option)]
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
@@ -59,9 +68,10 @@ pub struct DisentangleJob {
 }
 
 impl DisentangleJob {
-    /// A job on the table `depends`. It also needs data or predictions.
+    /// A job on the table `depends`. It also needs data or predictions. The default job has no
+    /// table, and finds the factors of its predictions.
     pub fn new(depends: impl Into<Input>) -> Self {
-        Self { depends: depends.into(), ..Self::default() }
+        Self { depends: Some(depends.into()), ..Self::default() }
     }
 
     /// Takes the models' outputs from this table, whose columns `depends` then names.
@@ -77,18 +87,39 @@ impl DisentangleJob {
     fn settings(&self) -> Disentangler {
         let mut settings = self.settings.clone();
         settings.periodic.extend(self.periodic.iter().cloned());
+        settings.classes.extend(self.classes.iter().cloned());
+        settings.blocks.extend(self.blocks.block.iter().cloned());
         settings
     }
 
     /// The tasks and their data, and the rows of the file that the data came from.
-    fn sources(&self, depends: &DependsFile, cx: &Context) -> Result<(Sources, Rows)> {
+    fn sources(&self, cx: &Context) -> Result<(Sources, Rows)> {
         let options = self.reading.for_reader();
-        let (input, mut sources) = match (self.predictions(), &self.data) {
-            (Some(input), _) => (input, from_predictions(depends, input, options, cx)?),
-            (None, Some(input)) => {
-                (input, from_models(depends, input, options, &self.reading.columns, cx)?)
+        let depends =
+            self.depends.as_ref().map(|depends| DependsFile::read(depends, cx)).transpose()?;
+        let (input, mut sources) = match (self.predictions(), &self.data, depends) {
+            (Some(input), _, depends) => {
+                let data = read_predictions(input, options, cx)?;
+                let all = || {
+                    DependsFile::listing(
+                        input,
+                        &column_names(data.names.as_deref(), data.values.ncols()),
+                    )
+                };
+                (input, from_predictions(&depends.unwrap_or_else(all), data)?)
             }
-            (None, None) => {
+            (None, Some(input), Some(depends)) => {
+                (input, from_models(&depends, input, options, &self.reading.columns, cx)?)
+            }
+            (None, Some(_), None) => {
+                return Err(Error::input(message![
+                    "list the models in a table for ",
+                    Setting::new("depends"),
+                    ", or if the data holds their outputs, pass ",
+                    Setting::new("predictions")
+                ]));
+            }
+            (None, None, _) => {
                 return Err(Error::input("give a data file, or a table of predictions"));
             }
         };
@@ -105,7 +136,7 @@ impl DisentangleJob {
 impl Job for DisentangleJob {
     type Result = DisentangleResult;
 
-    const FILES: &[&str] = &["factors", "model.json"];
+    const FILES: &[&str] = &["factors", "confidence", "table.csv", "model.json"];
 
     fn inputs(&self) -> Vec<&Input> {
         [
@@ -113,7 +144,7 @@ impl Job for DisentangleJob {
             self.predictions(),
             self.truth.as_ref(),
             self.calibrate.as_ref(),
-            Some(&self.depends),
+            self.depends.as_ref(),
         ]
         .into_iter()
         .flatten()
@@ -121,9 +152,8 @@ impl Job for DisentangleJob {
     }
 
     fn compute(&self, run: &mut Run, cx: &Context) -> Result<Outcome<DisentangleResult>> {
-        let settings = self.settings();
-        let depends = DependsFile::read(&self.depends, cx)?;
-        let (Sources { tasks, mut data, files }, mut rows) = self.sources(&depends, cx)?;
+        let mut settings = self.settings();
+        let (Sources { tasks, mut data, files }, mut rows) = self.sources(cx)?;
         run.protect(&files)?;
         if run.wants_files {
             check_room_for(&files)?;
@@ -131,10 +161,17 @@ impl Job for DisentangleJob {
         let labels = |input: &Option<Input>| {
             input
                 .as_ref()
-                .map(|input| Labels::read(input, &rows, &depends.table.factors, cx))
+                .map(|input| Labels::read(input, &rows, &tasks.table().factors, cx))
                 .transpose()
         };
         let (truth, calibration) = (labels(&self.truth)?, labels(&self.calibrate)?);
+        // Labels that are names say that a factor is classes.
+        for name in calibration.iter().flat_map(Labels::of_names) {
+            let is_declared = settings.classes.keys().any(|own| own.eq_ignore_ascii_case(name));
+            if !is_declared && tasks.table().factors.contains(name) {
+                settings.classes.insert(name.clone(), None);
+            }
+        }
         // Only a few rows are meant to have a label for calibration, so its gaps drop nothing.
         if let Some(truth) = truth.as_ref().filter(|_| self.reading.drop_incomplete) {
             rows.drop_rows(truth.gaps.iter().copied())?;
@@ -145,7 +182,8 @@ impl Job for DisentangleJob {
         data.notes.extend(truth.iter().flat_map(|truth| truth.notes.clone()).chain(rows.note()));
 
         run.compute_on(&rows);
-        let files = format!("{} with {}", rows.path().display(), self.depends.display());
+        let table = self.depends.iter().map(|depends| format!(" with {}", depends.display()));
+        let files = format!("{}{}", rows.path().display(), String::from_iter(table));
         let mut fit = settings
             .fit(data.values.view(), &tasks, cx)
             .map_err(|error| blamed(with_gap_named(error, data.values.view()), &files))?;
@@ -168,7 +206,7 @@ impl Job for DisentangleJob {
             inputs: Inputs {
                 data: shown(&self.data),
                 predictions: self.predictions().map(|input| input.display().to_string()),
-                depends: self.depends.display().to_string(),
+                depends: shown(&self.depends),
                 truth: shown(&self.truth),
                 calibrate: shown(&self.calibrate),
                 columns: data.names.clone(),
@@ -184,6 +222,10 @@ impl Job for DisentangleJob {
         outcome.report =
             run.report(|| super::page::of_factors(&outcome.result, &fit, x, truth, &rows, cx))?;
         outcome.add("factors", rows.table(fit.model.names(), fit.values));
+        if fit.confidence.ncols() > 0 {
+            outcome.add("confidence", rows.table(fit.model.class_factors(), fit.confidence));
+        }
+        outcome.add("table.csv", table_file(&fit.findings.table_factors, &fit.findings.table.rows));
         outcome.add("model.json", factors_file(&fit.model.without_code(), data.names.as_deref()));
         Ok(outcome)
     }

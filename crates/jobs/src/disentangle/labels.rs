@@ -1,25 +1,27 @@
 //! Known values of the factors: a whole table to score against, or a few rows to calibrate with.
 
+use std::collections::BTreeMap;
 use std::f64::consts::TAU;
 use std::path::PathBuf;
 
-use levelset_core::{Context, Error, Matrix, Result, Setting, Within, find_name, message};
-use levelset_disentangle::{Disentangler, DisentanglerFit, FactorFindings};
+use levelset_core::{Context, Error, Matrix, Result, Setting, Vector, Within, find_name, message};
+use levelset_disentangle::{Disentangler, DisentanglerFit, Doubt, FactorFindings, Kind};
 use levelset_io::{Dataset, Input, read_dataset};
-use levelset_validate::Scoring;
-use ndarray::{ArrayView1, Axis};
+use ndarray::{ArrayView1, Axis, concatenate};
 
-use super::TruthScores;
-use crate::job::{Rows, notes_on, side_options};
+use crate::job::{Rows, column_names, notes_on, side_options};
 
-/// Rows on which the existing outputs are scored, at most.
-const OUTPUT_ROWS: usize = 20_000;
+/// A column of text with more distinct cells than this is not taken for a factor that has no name.
+const MOST_CLASSES: usize = 40;
 
 /// True factors, by row of the data. An unknown value is NaN.
 pub(super) struct Labels {
-    path: PathBuf,
+    pub(super) path: PathBuf,
     pub(super) names: Vec<String>,
+    /// A column of text holds each cell's place among its `words`.
     pub(super) values: Matrix,
+    /// For each column of text, its distinct cells. A column of numbers has none.
+    words: Vec<Vec<String>>,
     /// The rows for which the file lists only some of its factors, or none.
     pub(super) gaps: Vec<usize>,
     /// What was skipped or left unused.
@@ -80,7 +82,7 @@ fn pairs(labels: &Dataset, data: &Rows) -> Result<Vec<(Option<usize>, usize)>> {
 }
 
 /// The period of an angle's labels: as declared, or 2π or 360 if they span one of those.
-fn period_of(
+pub(super) fn period_of(
     factor: &FactorFindings,
     labels: ArrayView1<f64>,
     settings: &Disentangler,
@@ -114,6 +116,60 @@ fn period_of(
     })
 }
 
+/// The name under which the column `name` is kept, if it is one of `factors` or a coordinate of one.
+/// Factors that are yet to be found may have any.
+fn known_as(name: &str, factors: &[String]) -> Option<String> {
+    let coordinate = || {
+        let (stem, axis) = name.rsplit_once('_')?;
+        Some(format!("{}_{}", factors[find_name(factors, stem)?], axis.parse::<usize>().ok()?))
+    };
+    let own = find_name(factors, name).map(|j| factors[j].clone());
+    own.or_else(coordinate).or_else(|| factors.is_empty().then(|| name.to_owned()))
+}
+
+/// Moves the text columns that hold classes from the identifiers to the values, and returns each column's words.
+fn number_classes(labels: &mut Dataset, data: &Rows, factors: &[String]) -> Vec<Vec<String>> {
+    let mut all = vec![Vec::new(); labels.values.ncols()];
+    for column in std::mem::take(&mut labels.identifiers) {
+        let cells = column.cells.iter().map(|cell| cell.trim());
+        let is_missing = |cell: &str| ["", "NA", "N/A", "NaN", "nan", "?"].contains(&cell);
+        // Names that differ only in case are one, under its first spelling.
+        let present = cells.clone().filter(|cell| !is_missing(cell)).rev();
+        let spellings = BTreeMap::from_iter(present.map(|cell| (cell.to_lowercase(), cell)));
+        let (keys, words): (Vec<String>, Vec<&str>) = spellings.into_iter().unzip();
+        let is_key = data
+            .identifiers
+            .iter()
+            .map(|own| own.name.as_str())
+            .chain(["row", ""])
+            .any(|name| name.eq_ignore_ascii_case(&column.name));
+        let is_factor = match factors {
+            [] => !is_key && (2..=MOST_CLASSES).contains(&words.len()),
+            _ => find_name(factors, &column.name).is_some(),
+        };
+        if !is_factor {
+            labels.identifiers.push(column);
+            continue;
+        }
+        // Whole numbers under a name such as `batch_id` are read as text too.
+        let numbers: Option<Vec<f64>> = words.iter().map(|word| word.parse().ok()).collect();
+        let value = |at: usize| numbers.as_ref().map_or(at as f64, |numbers| numbers[at]);
+        let values = Vector::from_iter(
+            cells.map(|cell| keys.binary_search(&cell.to_lowercase()).map_or(f64::NAN, value)),
+        );
+        labels.values = concatenate![Axis(1), labels.values, values.insert_axis(Axis(1))];
+        all.push(if numbers.is_some() {
+            Vec::new()
+        } else {
+            words.into_iter().map(str::to_owned).collect()
+        });
+        labels.names.get_or_insert_default().push(column.name);
+        // The reader has called it an identifier.
+        labels.notes.retain(|note| !note.starts_with(levelset_io::SET_ASIDE));
+    }
+    all
+}
+
 impl Labels {
     pub(super) fn read(
         input: &Input,
@@ -121,17 +177,22 @@ impl Labels {
         factors: &[String],
         cx: &Context,
     ) -> Result<Self> {
-        let labels = read_dataset(input, &side_options(&[]), cx)?;
+        let mut labels = read_dataset(input, &side_options(&[]).with_text_sufficient(), cx)?;
+        let words = number_classes(&mut labels, data, factors);
         let aligned = || {
             let own = match &labels.names {
                 Some(names) => names.clone(),
                 None if labels.values.ncols() == factors.len() => factors.to_vec(),
+                None if factors.is_empty() => column_names(None, labels.values.ncols()),
                 None => Vec::new(),
             };
-            let mut found: Vec<(String, usize)> = factors
-                .iter()
-                .filter_map(|name| Some((name.clone(), find_name(&own, name)?)))
-                .collect();
+            let found =
+                own.iter().zip(0..).filter_map(|(name, at)| Some((known_as(name, factors)?, at)));
+            let mut found: Vec<(String, usize)> = found.collect();
+            let place = |name: &str| {
+                find_name(factors, name).or_else(|| find_name(factors, name.rsplit_once('_')?.0))
+            };
+            found.sort_by_key(|(name, _)| place(name));
             if found.is_empty() {
                 return Err(Error::input(format!(
                     "no column is named after a factor; use the names {}",
@@ -173,6 +234,7 @@ impl Labels {
                 gaps: pairs.into_iter().map(|pair| pair.1).filter(has_gap).collect(),
                 notes: notes_on(input.name(), &labels.notes).into_iter().chain(note).collect(),
                 path: input.name().to_owned(),
+                words: found.iter().map(|own| words[own.1].clone()).collect(),
                 names: found.into_iter().map(|(name, _)| name).collect(),
                 values,
             })
@@ -185,6 +247,27 @@ impl Labels {
         Self { values: rows.keep(self.values), ..self }
     }
 
+    /// Its columns that hold names.
+    pub(super) fn of_names(&self) -> impl Iterator<Item = &String> {
+        self.names.iter().zip(&self.words).filter(|(_, words)| !words.is_empty()).map(|own| own.0)
+    }
+
+    /// Its columns that belong to `factor`: that of its name, or a block's coordinates.
+    pub(super) fn columns_of(&self, factor: &FactorFindings) -> Vec<usize> {
+        let is_own = |name: &String| match name.strip_prefix(&factor.name) {
+            Some("") => true,
+            Some(rest) => {
+                factor.kind == Kind::Block
+                    && rest.strip_prefix('_').is_some_and(|axis| axis.parse::<usize>().is_ok())
+            }
+            None => false,
+        };
+        let mut columns =
+            Vec::from_iter((0..self.names.len()).filter(|&at| is_own(&self.names[at])));
+        columns.sort_by_key(|&at| &self.names[at]);
+        columns
+    }
+
     /// Calibrates each factor that has labels.
     pub(super) fn calibrate(
         &self,
@@ -192,60 +275,43 @@ impl Labels {
         settings: &Disentangler,
         cx: &Context,
     ) -> Result<()> {
-        for (name, column) in self.names.iter().zip(self.values.columns()) {
-            let labels: Vec<(usize, f64)> =
-                column.iter().copied().enumerate().filter(|(_, label)| !label.is_nan()).collect();
-            if let Some(factor) = fit
-                .findings
-                .factors
-                .iter()
-                .find(|factor| factor.name == *name && !labels.is_empty())
+        let factors = fit.findings.factors.clone();
+        if fit.findings.table.learned
+            && factors.iter().all(|factor| self.columns_of(factor).is_empty())
+        {
+            let names = fit.findings.table_factors.join(", ");
+            let fault =
+                format!("no column is named after a factor; those that were found are {names}");
+            return Err(Error::input(fault).within(self.path.display()));
+        }
+        for factor in &factors {
+            let (name, columns) = (&factor.name, self.columns_of(factor));
+            let values = self.values.select(Axis(1), &columns);
+            let rows = Vec::from_iter(
+                (0..values.nrows())
+                    .filter(|&row| values.row(row).iter().any(|label| !label.is_nan())),
+            );
+            let Some(&first) = columns.first().filter(|_| !rows.is_empty()) else { continue };
+            let labels = rows.iter().map(|&row| (row, values[[row, 0]]));
+            let calibrated = if !self.words[first].is_empty() {
+                let names = labels.map(|(row, at)| (row, self.words[first][at as usize].as_str()));
+                fit.name_classes(name, &Vec::from_iter(names))
+            } else if factor.doubts.contains(&Doubt::UndeclaredBlock)
+                && columns.len() != factor.columns.len()
             {
-                let period = period_of(factor, column, settings).within(self.path.display())?;
-                fit.calibrate(name, &labels, period, cx).within(self.path.display())?;
-            }
+                let count = factor.columns.len();
+                fit.findings.notes.push(message![
+                    "{name} came out as a block of {count} dimensions, so its labels were not used."
+                ]);
+                Ok(())
+            } else if factor.kind == Kind::Block {
+                fit.calibrate_block(name, &rows, values.select(Axis(0), &rows).view(), cx)
+            } else {
+                let period = period_of(factor, values.column(0), settings);
+                period.and_then(|period| fit.calibrate(name, &Vec::from_iter(labels), period, cx))
+            };
+            calibrated.within(self.path.display())?;
         }
         Ok(())
-    }
-
-    /// Scores the factors, and the existing outputs, on the rows where everything is known.
-    pub(super) fn score(
-        &self,
-        fit: &DisentanglerFit,
-        data: &Dataset,
-        settings: &Disentangler,
-        cx: &Context,
-    ) -> Result<TruthScores> {
-        let scored = || {
-            let mut known: Vec<bool> =
-                self.values.rows().into_iter().map(|row| !row.sum().is_nan()).collect();
-            fit.findings.incomplete_rows.iter().for_each(|&row| known[row] = false);
-            let rows: Vec<usize> = (0..known.len()).filter(|&row| known[row]).collect();
-            let periods = self.names.iter().zip(self.values.columns()).map(|(name, column)| {
-                let factor = fit.findings.factors.iter().find(|factor| factor.name == *name);
-                factor.map_or(Ok(None), |factor| period_of(factor, column, settings))
-            });
-            let scoring = Scoring::default()
-                .with_seed(settings.seed)
-                .with_factor_periods(periods.collect::<Result<_>>()?);
-            let of = |values: &Matrix, rows: &[usize]| values.select(Axis(0), rows);
-            let scores = scoring.clone().with_code_periods(fit.model.periods());
-            let scores =
-                scores.score(of(&fit.values, &rows).view(), of(&self.values, &rows).view(), cx)?;
-
-            // Every k-th row of a sorted grid could miss most levels of a factor.
-            let sample = settings.seed.random().distinct(rows.len(), OUTPUT_ROWS);
-            let rows: Vec<usize> = sample.into_iter().map(|place| rows[place]).collect();
-            let outputs = fit.outputs(of(&data.values, &rows).view(), cx)?;
-            let r2 = scoring.r2_matrix(outputs.view(), of(&self.values, &rows).view(), cx)?;
-            let best = r2.columns().into_iter().filter_map(|column| {
-                let (output, r2) =
-                    fit.findings.outputs.iter().zip(column).max_by(|a, b| a.1.total_cmp(b.1))?;
-                Some((output.name.clone(), *r2))
-            });
-            let (best_output, best_output_r2) = best.unzip();
-            Ok(TruthScores { factors: self.names.clone(), scores, best_output, best_output_r2 })
-        };
-        scored().within(self.path.display())
     }
 }

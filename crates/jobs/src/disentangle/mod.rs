@@ -7,9 +7,11 @@ mod job;
 mod labels;
 mod page;
 mod result;
+mod scores;
 mod sources;
 mod summary;
+mod table_words;
 
 pub use audit::{AuditJob, AuditResult};
 pub use job::DisentangleJob;
-pub use result::{DisentangleResult, TruthScores};
+pub use result::{DisentangleResult, FactorScore, TruthScores};

@@ -1,8 +1,11 @@
 //! The reports of `disentangle` and `audit`.
 
+use std::collections::HashSet;
+
 use levelset_core::{Context, Message, Result, Seed, Setting, Stop, View, message};
 use levelset_disentangle::{
-    DependencyTable, DisentanglerFit, Doubt, FactorFindings, Findings, Identification, Plan, Route,
+    Decision, DependencyTable, DisentanglerFit, Doubt, FactorFindings, Findings, Identification,
+    Kind, Plan, Route,
 };
 use levelset_report::{
     Block, Cell, Document, Figure, Look, Paragraph, Rating, Scatter, Table, Words, fixed,
@@ -10,7 +13,8 @@ use levelset_report::{
 use levelset_validate::Scores;
 use ndarray::{ArrayView1, Axis};
 
-use super::summary::{AUDIT_CAVEAT, angle_advice, factor_list, models, more_models};
+use super::summary::{AUDIT_CAVEAT, kind_advice, models, more_models, prospects};
+use super::table_words::in_full;
 use super::{AuditResult, DisentangleResult, TruthScores};
 use crate::job::Rows;
 use crate::job::summary::{Summarized, aside, counted, only_if, page, stored_name};
@@ -25,7 +29,12 @@ const CHECKS: &str = "A view is a set of outputs that can compute the factor, an
     what else the views share; from 0.05 it passes only if unexplained and cross are far below their limits. \
     Unexplained is what the factors miss of an output that the other outputs predict. Cross is the most that a \
     factor explains of an output that is said to ignore it. Bend is the sharpest turn that the outputs take along \
-    a factor with separate levels. A dash marks a check that does not apply.";
+    a factor with separate levels. Overlap is the share of the contrasts between classes that lies within them. A dash marks a check that does not apply.";
+const CORRECTED: &str = "corrected";
+/// A row with less confidence than this is counted as unsure.
+const SURE: f64 = 0.9;
+const CONFIDENCE: &str =
+    "A row's confidence is the probability of its class, by the votes of the factor's views.";
 const SCORES: &str = "R² is that of a degree-5 polynomial of the recovered factor (three harmonics, for an angle), \
     on rows that it was not fitted to. Where the true factors are correlated, even a perfect answer scores off the \
     diagonal.";
@@ -38,13 +47,13 @@ fn plan(plan: &Plan) -> Option<Block> {
     (!plan.models.is_empty()).then(|| Paragraph::Advice.of(advice))
 }
 
-/// A row of the dependency table.
-fn dependencies(name: &str, depends_on: &[String], factors: &[String]) -> Vec<Cell> {
-    let cell = |factor| match depends_on.contains(factor) {
-        true => Cell::from("1").marked(true),
-        false => Look::Faint.of("0").into(),
-    };
-    [name.into()].into_iter().chain(factors.iter().map(cell)).collect()
+/// A cell of the dependency table, with a `remark` on where it came from.
+fn mark(mark: &str, remark: Option<&str>) -> Cell {
+    let look = if mark == "0" { Look::Faint } else { Look::Plain };
+    let remark = remark.map(|remark| {
+        if remark == CORRECTED { Look::Failing } else { Look::Faint }.of(format!(" {remark}"))
+    });
+    Cell::from(look.of(mark).and(remark.unwrap_or_default())).marked(mark == "1")
 }
 
 /// `name` is that of the table's file.
@@ -63,21 +72,25 @@ pub(super) fn of_audit(
             (true, _) => {
                 (Look::Badge.of("untested"), message!["{determined} ", factor.testing.advice()])
             }
-            (false, []) => (Look::Bad.of("not identifiable"), "No model depends on it.".into()),
+            (false, []) => {
+                (Look::Bad.of("not identifiable"), "Too few models depend on it.".into())
+            }
             (false, others) => (
                 Look::Bad.of("not identifiable"),
-                message!["It is confounded with ", others.join(", "), "."],
+                message!["It is confounded with ", others.join(", "), ". ", prospects(factor)],
             ),
         };
         Rating { name: factor.name.clone(), status, grounds: grounds.into() }
     };
     let mut verdict =
         vec![result.headline(), Block::Ratings(result.audit.factors.iter().map(rating).collect())];
-    verdict.extend(plan(&result.audit.plan));
+    verdict.extend(plan(&result.audit.plan).into_iter().chain(result.learnability()));
     let scope = format!("{AUDIT_CAVEAT} Whether real models agree with the table shows only in ");
     verdict.push(aside(Words::from(scope).and(Look::Code.of("levelset disentangle")).and(".")));
-    let rows =
-        table.rows.iter().map(|row| dependencies(&row.name, &row.depends_on, &table.factors));
+    let rows = table.rows.iter().map(|row| {
+        let marks = table.factors.iter().map(|factor| mark(row.mark(factor), None));
+        [row.name.as_str().into()].into_iter().chain(marks)
+    });
     let cells = Table::new([&["Model".to_owned()], &table.factors[..]].concat(), rows);
     let size = format!(
         "{} and {}",
@@ -101,7 +114,7 @@ fn verdict(result: &DisentangleResult) -> Vec<Block> {
             _ => Look::Bad.of("not identifiable"),
         };
         let grounds = Message::join(
-            [Message::from(&factor.verdict)].into_iter().chain(angle_advice(factor)),
+            [Message::from(&factor.verdict)].into_iter().chain(kind_advice(factor)),
             " ",
         );
         Rating { name: factor.name.clone(), status, grounds: grounds.into() }
@@ -109,11 +122,7 @@ fn verdict(result: &DisentangleResult) -> Vec<Block> {
     let findings = &result.findings;
     let mut verdict =
         vec![result.headline(""), Block::Ratings(findings.factors.iter().map(rating).collect())];
-    verdict.extend(findings.repair.as_ref().map(|repair| {
-        let (factors, cross) = (factor_list(&repair.depends_on), fixed(repair.cross, 4));
-        let start = Words::from("The table may have a wrong row. If ").and(Look::Strong.of(&repair.output));
-        Paragraph::Advice.of(start.and(format!(" depends on {factors}, the cross check passes ({cross}). Correct that row and run again.")))
-    }));
+    verdict.extend(in_full(findings));
     verdict.extend(plan(&findings.plan));
     verdict.push(aside(message![
         "Trusted means consistent. A factor is what the models believe, their errors included, and its sign and \
@@ -132,9 +141,14 @@ fn check_cells(factor: &FactorFindings) -> Vec<Cell> {
         Route::JointGradient => "joint, with gradients",
         _ => "joint",
     };
-    let angle = if factor.period.is_some() { ", as an angle" } else { "" };
+    let kind = match factor.kind {
+        Kind::Angle => ", as an angle",
+        Kind::Classes => ", as classes",
+        Kind::Block => ", as a block",
+        _ => "",
+    };
     let mut cells: Vec<Cell> =
-        vec![Look::Strong.of(&factor.name).into(), format!("{method}{angle}").into()];
+        vec![Look::Strong.of(&factor.name).into(), format!("{method}{kind}").into()];
     let check = |value: Option<f64>, decimals, doubt| {
         let look = if factor.doubts.contains(&doubt) { Look::Failing } else { Look::Plain };
         Cell::from(value.map_or(Look::Faint.of("–"), |value| look.of(fixed(value, decimals))))
@@ -148,15 +162,16 @@ fn check_cells(factor: &FactorFindings) -> Vec<Cell> {
             check(checks.unexplained, 3, Doubt::Unexplained),
             check(checks.cross, 3, Doubt::Cross),
             check(checks.bend, 0, Doubt::Order),
+            check(checks.overlap, 3, Doubt::Overlap),
         ]),
         None => cells.push(
-            Cell::from(Look::Faint.of("No check can tell the possible answers apart.")).across(7),
+            Cell::from(Look::Faint.of("No check can tell the possible answers apart.")).across(8),
         ),
     }
     let iteration = factor.training.map(|training| match training.stop {
         _ if factor.method == Route::Paper => format!("{} steps", training.iterations),
-        Stop::Converged => format!("converged in {}", counted(training.iterations, "round")),
-        _ => format!("still moving after {}", counted(training.iterations, "round")),
+        Stop::Converged => counted(training.iterations, "round"),
+        _ => format!("still moving after {}", training.iterations),
     });
     cells.push(iteration.unwrap_or_default().into());
     cells
@@ -169,35 +184,88 @@ fn checks(Findings { factors, limits, .. }: &Findings) -> Block {
         ("Unexplained", limits.unexplained.to_string()),
         ("Cross", limits.cross.to_string()),
         ("Bend", format!("{:.0}°", limits.bend)),
+        ("Overlap", limits.overlap.to_string()),
     ];
     let limited =
         limited.map(|(name, limit)| Words::from(name).and(Look::Below.of(format!("≤ {limit}"))));
     let headings = ["Factor", "Method", "Views", "Fit"].map(Words::from).into_iter().chain(limited);
     let table = Table::new(headings.chain(["Iteration".into()]), factors.iter().map(check_cells));
-    Block::section("Checks", [table.with_word_columns([0, 1, 9]).unbroken().into(), aside(CHECKS)])
+    Block::section("Checks", [table.with_word_columns([0, 1, 10]).unbroken().into(), aside(CHECKS)])
 }
 
-fn outputs(Findings { outputs, table_factors, .. }: &Findings) -> Block {
+fn outputs(Findings { outputs, table_factors, table, .. }: &Findings) -> Block {
+    let cells = |decisions: &[Decision]| -> HashSet<(String, String)> {
+        decisions.iter().map(|cell| (cell.output.clone(), cell.factor.clone())).collect()
+    };
+    let (filled, corrected) = (cells(&table.filled), cells(&table.corrected));
+    let undecided: HashSet<_> =
+        table.undecided.iter().map(|cell| (cell.output.clone(), cell.factor.clone())).collect();
     let rows = outputs.iter().map(|output| {
         let kind = stored_name(output.kind) + if output.is_noise { ", noise" } else { "" };
-        dependencies(&output.name, &output.depends_on, table_factors)
-            .into_iter()
-            .chain([Look::Faint.of(kind).into()])
+        let cell = |factor: &String| {
+            let place = (output.name.clone(), factor.clone());
+            let value = if output.depends_on.contains(factor) { "1" } else { "0" };
+            let remark = corrected
+                .contains(&place)
+                .then_some(CORRECTED)
+                .or(filled.contains(&place).then_some("filled in"));
+            mark(if undecided.contains(&place) { "?" } else { value }, remark)
+        };
+        let marks = Vec::from_iter(table_factors.iter().map(cell));
+        [output.name.as_str().into()].into_iter().chain(marks).chain([Look::Faint.of(kind).into()])
     });
-    let table =
+    let cells =
         Table::new([&["Output".into()], &table_factors[..], &["Read as".into()]].concat(), rows);
-    Block::section("Dependency table", [table.with_word_columns([0, table_factors.len() + 1])])
+    let heading = if table.learned { "Dependency table, as learned" } else { "Dependency table" };
+    let open =
+        (!undecided.is_empty()).then(|| aside("A ? marks a cell that the outputs cannot decide."));
+    Block::section(
+        heading,
+        [cells.with_word_columns([0, table_factors.len() + 1]).into()].into_iter().chain(open),
+    )
+}
+
+/// Each factor's classes, with the mean `confidence` of their rows.
+fn classes(fit: &DisentanglerFit) -> Block {
+    let factors =
+        fit.findings.factors.iter().enumerate().filter(|(_, factor)| factor.kind == Kind::Classes);
+    let rows = factors.zip(fit.confidence.columns()).flat_map(|((j, factor), confidence)| {
+        let values = fit.values.column(fit.model.columns_of(j).start);
+        factor.classes.iter().map(move |class| {
+            let own = values.iter().zip(confidence).filter(|(value, _)| **value == class.value);
+            let own = Vec::from_iter(own.map(|(_, &confidence)| confidence));
+            let mean = own.iter().sum::<f64>() / own.len().max(1) as f64;
+            let unsure = own.iter().filter(|&&confidence| confidence < SURE).count();
+            let (name, rows) = (class.name.clone().unwrap_or_default(), own.len().to_string());
+            [
+                factor.name.clone(),
+                class.value.to_string(),
+                name,
+                rows,
+                fixed(mean, 3),
+                unsure.to_string(),
+            ]
+        })
+    });
+    let rows = Vec::from_iter(rows);
+    let headings = ["Factor", "Class", "Name", "Rows", "Mean confidence", "Rows below 0.9"];
+    let table = (!rows.is_empty())
+        .then(|| [Table::new(headings, rows).with_word_columns([0, 2]).into(), aside(CONFIDENCE)]);
+    Block::section("Classes", table.into_iter().flatten())
 }
 
 fn scores(factors: &[FactorFindings], truth: &TruthScores) -> Block {
     let Scores { r2, spearman, mig, sap, dci, .. } = &truth.scores;
-    let rows = factors.iter().enumerate().map(|(row, factor)| {
+    let codes =
+        factors.iter().flat_map(|factor| factor.columns.iter().map(move |code| (factor, code)));
+    let rows = codes.enumerate().map(|(row, (factor, code))| {
+        let own = truth.by_factor.iter().find(|own| own.name == factor.name);
         let cells = truth.factors.iter().enumerate().map(move |(column, name)| {
             let rank = Look::Faint.of(format!(" ({})", fixed(spearman[row][column], 2)));
             Cell::from(Words::from(fixed(r2[row][column], 3)).and(rank))
-                .marked(*name == factor.name)
+                .marked(own.is_some_and(|own| own.truth.contains(name)))
         });
-        [Look::Strong.of(&factor.name).into()].into_iter().chain(cells)
+        [Look::Strong.of(code).into()].into_iter().chain(cells)
     });
     let names = truth.factors.iter().map(|name| format!("true {name}"));
     let table = Table::new(["R² (rank correlation)".to_owned()].into_iter().chain(names), rows);
@@ -207,7 +275,17 @@ fn scores(factors: &[FactorFindings], truth: &TruthScores) -> Block {
     let overall = format!(
         "MIG {mig}, SAP {sap}. DCI: disentanglement {disentanglement}, completeness {completeness}, informativeness {informativeness}."
     );
-    Block::section("Against the truth", [table.into(), Paragraph::Plain.of(overall), aside(SCORES)])
+    let whole = truth.by_factor.iter().filter_map(|own| match own.accuracy {
+        Some(share) => Some(format!("{} has an accuracy of {}. ", own.name, fixed(share, 3))),
+        None if own.truth.len() > 1 => {
+            Some(format!("{} as a whole has an R² of {}. ", own.name, fixed(own.r2?, 3)))
+        }
+        None => None,
+    });
+    Block::section(
+        "Against the truth",
+        [table.into(), Paragraph::Plain.of(String::from_iter(whole) + &overall), aside(SCORES)],
+    )
 }
 
 /// `x` is what the models read, and `truth` the true factors. Both have the kept `rows`.
@@ -224,9 +302,12 @@ pub(super) fn of_factors(
     let (factors, truth) =
         (fit.values.select(Axis(0), &sample), truth.map(|truth| truth.select(Axis(0), &sample)));
     let predicted = fit.outputs(x.select(Axis(0), &sample).view(), cx)?;
-    let plots = |(FactorFindings { name, .. }, up): (&FactorFindings, ArrayView1<f64>)| {
+    let plots = |((FactorFindings { name, .. }, column), up): (
+        (&FactorFindings, &String),
+        ArrayView1<f64>,
+    )| {
         let scatter = |label: String, across: ArrayView1<f64>, is_marked| Scatter {
-            axes: [label, name.clone()],
+            axes: [label, column.clone()],
             points: across.iter().zip(up).map(|(&x, &y)| [x, y]).collect(),
             rows: sample.iter().map(|&row| rows.in_file(row)).collect(),
             is_marked,
@@ -238,14 +319,14 @@ pub(super) fn of_factors(
             .flat_map(|(scored, values)| scored.factors.iter().zip(values.columns()));
         let known = known
             .take(MAX_PLOTS)
-            .map(|(other, values)| scatter(format!("true {other}"), values, other == name));
+            .map(|(other, values)| scatter(format!("true {other}"), values, other == column));
         let mut outputs = Vec::from_iter(findings.outputs.iter().zip(predicted.columns()));
         outputs.sort_by_key(|(output, _)| !output.depends_on.contains(name));
         let outputs = outputs.into_iter().take(MAX_PLOTS);
         let outputs = outputs.map(|(output, values)| {
             scatter(output.name.clone(), values, output.depends_on.contains(name))
         });
-        Block::section(name, [known.collect(), outputs.collect()].map(Figure::Scatters))
+        Block::section(column, [known.collect(), outputs.collect()].map(Figure::Scatters))
     };
     let (total, fitted, incomplete) =
         (findings.rows, findings.fit_rows, findings.incomplete_rows.len());
@@ -255,9 +336,12 @@ pub(super) fn of_factors(
     );
     let guide = sampled
         + "The factor runs upwards, and outputs are standardised. Blue marks what should depend on it.";
-    let plots =
-        [aside(guide)].into_iter().chain(findings.factors.iter().zip(factors.columns()).map(plots));
-    let mut body = vec![checks(findings), outputs(findings)];
+    let columns = findings
+        .factors
+        .iter()
+        .flat_map(|factor| factor.columns.iter().map(move |column| (factor, column)));
+    let plots = [aside(guide)].into_iter().chain(columns.zip(factors.columns()).map(plots));
+    let mut body = vec![checks(findings), outputs(findings), classes(fit)];
     body.extend(result.truth.as_ref().map(|truth| scores(&findings.factors, truth)));
     body.push(Block::section("Each factor against the outputs", plots));
     let fitted = only_if(fitted < total, format!(", {fitted} of them fitted,"));

@@ -1,11 +1,13 @@
 //! From the table's first column to models, and the data that they read.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use levelset_core::{Context, Error, Result, Setting, TrainedModel, Within, find_name, message};
 use levelset_disentangle::selector::{self, Group};
-use levelset_disentangle::{Model, Reading, Task, Tasks};
+use levelset_disentangle::{Model, Reading, TableRow, Task, Tasks};
 use levelset_io::{Dataset, Input, ReadOptions, read_dataset};
+use levelset_models::list_names;
 use ndarray::Axis;
 
 use super::columns::{Reader, ReaderKind, connect, read_data};
@@ -22,6 +24,10 @@ pub(super) struct Sources {
     pub(super) tasks: Tasks,
     pub(super) data: Dataset,
     pub(super) files: Vec<PathBuf>,
+}
+
+fn task_of(row: &TableRow, model: Model) -> Task {
+    Task::new(model, &row.depends_on).with_name(&row.name).with_unknown(&row.unknown)
 }
 
 /// The file that a cell names, if it names one. Otherwise it is a formula.
@@ -124,8 +130,7 @@ pub(super) fn from_models(
     for (index, (row, chosen)) in rows.iter().zip(chosen).enumerate() {
         tasks = tasks.with(match chosen {
             Some(Chosen { reader, columns, reading }) => {
-                let task = Task::new(models[reader].clone(), &row.depends_on);
-                let task = task.with_name(&row.name).with_reading(reading);
+                let task = task_of(row, models[reader].clone()).with_reading(reading);
                 columns.into_iter().fold(task, Task::with_columns)
             }
             None => {
@@ -134,49 +139,97 @@ pub(super) fn from_models(
                         format!("'{}' is not an .onnx file, and as a formula: {error}", row.name);
                     Error::input(fault).within(depends.place(index))
                 });
-                Task::new(formula?, &row.depends_on)
+                task_of(row, formula?)
             }
         });
     }
     Ok(Sources { tasks, data, files: opened.files })
 }
 
-/// The prediction columns that a cell names: one, `a<b<c` for ordered classes, or `a|b|c`.
-fn prediction_columns(cell: &str, names: &[String]) -> Result<(Vec<usize>, Reading)> {
-    // A table written for model files serves for their predictions too.
-    let find = |name: &str| {
-        let stem = Path::new(name).file_stem().filter(|_| has_extension(Path::new(name), "onnx"));
-        find_name(names, name).or_else(|| find_name(names, stem?.to_str()?))
-    };
-    if let Some(column) = find(cell) {
-        return Ok((vec![column], Reading::Auto));
-    }
-    let (mark, reading) =
-        if cell.contains('<') { ('<', Reading::OrderedClasses) } else { ('|', Reading::Classes) };
-    let columns = cell.split(mark).map(str::trim).map(|name| {
-        find(name).ok_or_else(|| {
-            Error::input(format!(
-                "the predictions have no numeric column '{name}'; they have {}",
-                names.join(", ")
-            ))
-        })
-    });
-    Ok((columns.collect::<Result<_>>()?, reading))
+/// The names of the predictions' columns.
+struct Header<'a> {
+    names: &'a [String],
+    /// A table may have a row for each of thousands of columns, so exact names are looked up at once.
+    places: HashMap<&'a str, usize>,
 }
 
-/// Rows that name columns of the table `predictions`. Its other columns are dropped.
-pub(super) fn from_predictions(
-    depends: &DependsFile,
-    predictions: &Input,
+impl Header<'_> {
+    fn find(&self, name: &str) -> Option<usize> {
+        self.places.get(name).copied().or_else(|| find_name(self.names, name))
+    }
+
+    /// The columns whose names go on from `start` in a way that passes `test`.
+    fn starting(&self, start: &str, test: impl Fn(&str) -> bool) -> Vec<usize> {
+        let start = start.to_lowercase();
+        let goes_on = |&column: &usize| {
+            self.names[column].to_lowercase().strip_prefix(&start).is_some_and(&test)
+        };
+        (0..self.names.len()).filter(goes_on).collect()
+    }
+
+    /// The columns of one model: that of its name, all that match `name*`, or `name_0`, `name_1` and so on.
+    /// A table written for model files serves for their predictions too.
+    fn of_model(&self, name: &str) -> Result<Vec<usize>> {
+        let stem = Path::new(name).file_stem().filter(|_| has_extension(Path::new(name), "onnx"));
+        let stem = stem.and_then(|stem| stem.to_str()).unwrap_or(name);
+        let columns = match (self.find(name).or_else(|| self.find(stem)), name.strip_suffix('*')) {
+            (Some(column), _) => vec![column],
+            (None, Some(start)) => self.starting(start, |_| true),
+            (None, None) => {
+                self.starting(&format!("{stem}_"), |rest| rest.parse::<usize>().is_ok())
+            }
+        };
+        if columns.is_empty() {
+            let fault = format!(
+                "the predictions have no numeric column '{name}'; they have {}",
+                list_names(self.names)
+            );
+            return Err(Error::input(fault));
+        }
+        Ok(columns)
+    }
+
+    /// The columns that a cell names: a model's, `a<b<c` for ordered classes, or `a|b|c`.
+    fn columns(&self, cell: &str) -> Result<(Vec<usize>, Reading)> {
+        let (mark, reading) = if cell.contains('<') {
+            ('<', Reading::OrderedClasses)
+        } else {
+            ('|', Reading::Classes)
+        };
+        let whole = self.of_model(cell).map(|columns| (columns, Reading::Auto));
+        match selector::split(cell) {
+            _ if whole.is_ok() => whole,
+            (name, Some(said)) => match selector::parse(said, &[]) {
+                Ok((None, reading)) => Ok((self.of_model(name)?, reading)),
+                _ => whole,
+            },
+            _ if cell.contains(mark) => {
+                let parts = cell.split(mark).map(|name| self.of_model(name.trim()));
+                Ok((parts.collect::<Result<Vec<_>>>()?.concat(), reading))
+            }
+            _ => whole,
+        }
+    }
+}
+
+/// The predictions in `input`, in which a gap is a missing prediction.
+pub(super) fn read_predictions(
+    input: &Input,
     options: ReadOptions,
     cx: &Context,
-) -> Result<Sources> {
-    let mut data = read_dataset(predictions, &options.with_missing_allowed(true), cx)?;
+) -> Result<Dataset> {
+    read_dataset(input, &options.with_missing_allowed(true), cx)
+}
+
+/// Rows that name columns of the predictions `data`. Its other columns are dropped.
+pub(super) fn from_predictions(depends: &DependsFile, mut data: Dataset) -> Result<Sources> {
     let names = column_names(data.names.as_deref(), data.values.ncols());
+    let header =
+        Header { names: &names, places: names.iter().map(String::as_str).zip(0..).collect() };
     let rows = &depends.table.rows;
     let chosen: Vec<(Vec<usize>, Reading)> = if data.names.is_none()
         && names.len() == rows.len()
-        && rows.iter().all(|row| prediction_columns(&row.name, &names).is_err())
+        && rows.iter().all(|row| header.columns(&row.name).is_err())
     {
         data.notes.push("The predictions have no names, so their columns were taken in the order of the table's rows.".into());
         (0..rows.len()).map(|column| (vec![column], Reading::Auto)).collect()
@@ -184,13 +237,15 @@ pub(super) fn from_predictions(
         let chosen = rows
             .iter()
             .enumerate()
-            .map(|(i, row)| prediction_columns(&row.name, &names).within(depends.place(i)));
+            .map(|(i, row)| header.columns(&row.name).within(depends.place(i)));
         chosen.collect::<Result<_>>()?
     };
     let mut used: Vec<usize> = (0..names.len()).collect();
     // New rows without names must match these columns by position, so then all are kept.
     if let Some(own) = &mut data.names {
-        used.retain(|column| chosen.iter().any(|(columns, _)| columns.contains(column)));
+        used = chosen.iter().flat_map(|(columns, _)| columns).copied().collect();
+        used.sort_unstable();
+        used.dedup();
         *own = used.iter().map(|&column| names[column].clone()).collect();
         data.values = data.values.select(Axis(1), &used).as_standard_layout().into_owned();
     }
@@ -199,12 +254,7 @@ pub(super) fn from_predictions(
         Tasks::new(&depends.table.factors),
         |tasks, (row, (columns, reading))| {
             let columns = columns.iter().map(|column| used.partition_point(|other| other < column));
-            tasks.with(
-                Task::new(model.clone(), &row.depends_on)
-                    .with_name(&row.name)
-                    .with_columns(columns)
-                    .with_reading(reading),
-            )
+            tasks.with(task_of(row, model.clone()).with_columns(columns).with_reading(reading))
         },
     );
     Ok(Sources { tasks, data, files: Vec::new() })

@@ -1,12 +1,15 @@
 //! The results of `disentangle` and `audit` in words.
 
 use levelset_core::{Message, Setting, Stop, message};
-use levelset_disentangle::{FactorFindings, Findings, Identification, Plan, Route};
+use levelset_disentangle::{
+    Class, Doubt, FactorFindings, Findings, Identification, Kind, Plan, Route,
+};
 use levelset_report::{Block, Document, Look, Paragraph, Rating, Words};
 use levelset_validate::Scores;
 
+use super::table_words::{in_brief, in_full};
 use super::{AuditResult, DisentangleResult};
-use crate::job::summary::{Summarized, counted};
+use crate::job::summary::{Summarized, counted, only_if};
 
 pub(super) const AUDIT_CAVEAT: &str = "Only a tested factor can be trusted. These counts are the least that can \
     work. Models of s factors may fold unless there are s + 2 of them.";
@@ -35,10 +38,54 @@ fn plan(plan: &Plan) -> Option<Block> {
     (!plan.models.is_empty()).then(|| Paragraph::Advice.of(advice.and(mixed.unwrap_or_default())))
 }
 
-pub(super) fn angle_advice(factor: &FactorFindings) -> Option<Message> {
-    let advice =
-        message!["If it is an angle, pass ", Setting::new("periodic").at(&factor.name), "."];
-    factor.may_be_angle().then(|| advice.offered())
+/// The kind that the user might declare `factor` to have.
+pub(super) fn kind_advice(factor: &FactorFindings) -> Option<Message> {
+    let (name, has) = (&factor.name, |doubt| factor.doubts.contains(&doubt));
+    let (kind, setting) = if has(Doubt::UndeclaredBlock) {
+        (
+            "they all belong to it",
+            Setting::new("block").at(format!("{name}={}", factor.columns.len())),
+        )
+    } else if factor.may_be_angle() {
+        ("it is an angle", Setting::new("periodic").at(name))
+    } else if has(Doubt::Order) {
+        ("it is classes", Setting::new("classes").at(name))
+    } else {
+        return None;
+    };
+    Some(message!["If {kind}, pass ", setting, "."].offered())
+}
+
+/// What its values are, unless it is a line.
+pub(super) fn kind_words(factor: &FactorFindings) -> Option<String> {
+    let class = |class: &Class| match &class.name {
+        Some(name) if *name != class.value.to_string() => format!("{} is {name}", class.value),
+        _ => String::new(),
+    };
+    let names = Vec::from_iter(factor.classes.iter().map(class).filter(|words| !words.is_empty()));
+    let names = only_if(!names.is_empty(), format!(": {}", names.join(", ")));
+    match factor.kind {
+        Kind::Angle => factor
+            .period
+            .map(|period| format!("an angle of period {}", (period * 1e3).round() / 1e3)),
+        Kind::Classes => Some(format!("{} classes{names}", factor.classes.len())),
+        Kind::Block => Some(format!("a block of {} dimensions", factor.columns.len())),
+        _ => None,
+    }
+}
+
+/// What more there is to say of a factor that a table does not identify.
+pub(super) fn prospects(factor: &Identification) -> String {
+    let others = factor.identifiable_with.join(" and ");
+    let block = only_if(
+        !others.is_empty(),
+        format!("Together with {others} it is identifiable, as one block. "),
+    );
+    let unknown = only_if(
+        factor.awaits_unknown_cells,
+        "That may change once the outputs decide the unknown cells.".to_owned(),
+    );
+    (block + &unknown).trim_end().to_owned()
 }
 
 pub(super) fn factor_list(factors: &[String]) -> String {
@@ -46,6 +93,22 @@ pub(super) fn factor_list(factors: &[String]) -> String {
 }
 
 impl AuditResult {
+    /// Whether the table could be left to the outputs.
+    pub(super) fn learnability(&self) -> Option<Block> {
+        let words = match (self.audit.learnable?, self.audit.unknown_cells.is_empty()) {
+            (true, _) => {
+                "The table could be learned from the outputs of generic models, since no other is as sparse."
+            }
+            (false, true) => {
+                "The table could not be learned from the outputs: that needs every factor to be tested."
+            }
+            (false, false) => {
+                "Whether the table could be learned from the outputs depends on its unknown cells."
+            }
+        };
+        Some(Paragraph::Plain.of(words))
+    }
+
     pub(super) fn headline(&self) -> Block {
         let factors = &self.audit.factors;
         let identified = factors.iter().filter(|factor| factor.identifiable).count();
@@ -53,8 +116,13 @@ impl AuditResult {
             factors.iter().map(|factor| factor.testing.tested.map(usize::from)).sum();
         let tested = tested.map(|count| format!(", and the outputs can test {count}"));
         let (all, tested) = (factors.len(), tested.unwrap_or_default());
+        let count = self.audit.unknown_cells.len();
+        let unknown = only_if(
+            count > 0,
+            format!(" That is with a 1 for {}.", counted(count, "unknown cell")),
+        );
         Paragraph::Headline
-            .of(format!("The table identifies {identified} of {all} factors{tested}."))
+            .of(format!("The table identifies {identified} of {all} factors{tested}.{unknown}"))
     }
 }
 
@@ -65,18 +133,22 @@ impl Summarized for AuditResult {
             let status = match (factor.identifiable, factor.confounded_with.as_slice()) {
                 (true, _) if untested => "identifiable, but UNTESTED".into(),
                 (true, _) => "identifiable".into(),
-                (false, []) => "NOT IDENTIFIABLE, since no model depends on it".into(),
+                (false, []) => "NOT IDENTIFIABLE, since too few models depend on it".into(),
                 (false, others) => {
                     format!("NOT IDENTIFIABLE, confounded with {}", others.join(", ")).into()
                 }
             };
-            let grounds = if untested { factor.testing.advice().into() } else { Words::default() };
+            let grounds = if untested { factor.testing.advice() } else { prospects(factor) }.into();
             Rating { name: factor.name.clone(), status, grounds }
         };
         let ratings = Block::Ratings(self.audit.factors.iter().map(rating).collect());
         let mut verdict = vec![self.headline(), Block::Gap, ratings, Block::Gap];
-        verdict
-            .extend(plan(&self.audit.plan).into_iter().chain([Paragraph::Plain.of(AUDIT_CAVEAT)]));
+        verdict.extend(
+            plan(&self.audit.plan)
+                .into_iter()
+                .chain(self.learnability())
+                .chain([Paragraph::Plain.of(AUDIT_CAVEAT)]),
+        );
         Document { verdict, notes: self.notes.clone(), ..Document::default() }
     }
 }
@@ -91,11 +163,14 @@ impl DisentangleResult {
                 0 => String::new(),
                 count => format!(" Right if your table is, but untested: {count}."),
             };
-        Paragraph::Headline
-            .of(format!("Trusted: {trusted} of {} factors{source}.{untested}", factors.len()))
+        let table = in_brief(&self.findings);
+        Paragraph::Headline.of(format!(
+            "Trusted: {trusted} of {} factors{source}.{untested}{table}",
+            factors.len()
+        ))
     }
 
-    fn factor_summary(&self, index: usize, factor: &FactorFindings) -> Vec<Block> {
+    fn factor_summary(&self, factor: &FactorFindings) -> Vec<Block> {
         let status = match (factor.trusted, factor.identifiable) {
             (true, _) => "trusted",
             _ if factor.is_right_if_the_table_is() => "UNTESTED",
@@ -109,11 +184,7 @@ impl DisentangleResult {
             Route::JointGradient => "joint method, with gradients",
             _ => "joint method",
         });
-        method.extend(
-            factor
-                .period
-                .map(|period| format!(", an angle of period {}", (period * 1e3).round() / 1e3)),
-        );
+        method.extend(kind_words(factor).map(|kind| format!(", {kind}")));
         // The paper's method always trains for a fixed number of steps.
         let unconverged =
             factor.training.filter(|t| t.stop != Stop::Converged && factor.method != Route::Paper);
@@ -124,29 +195,30 @@ impl DisentangleResult {
         let (name, status) = (factor.name.clone(), format!("{status} ({method})").into());
         let rating = Rating { name, status, grounds: Words::from(&factor.verdict) };
         let score = self.truth.as_ref().and_then(|truth| {
-            let at = truth.factors.iter().position(|name| *name == factor.name)?;
-            Some(format!(
-                "  Against the truth: R² {:.3}. The best existing output, {}, has {:.3}.",
-                truth.scores.r2[index][at], truth.best_output[at], truth.best_output_r2[at]
-            ))
+            let own = truth.by_factor.iter().find(|own| own.name == factor.name)?;
+            let at = truth.factors.iter().position(|name| *name == own.truth[0])?;
+            let whose =
+                only_if(self.findings.table.learned, format!(" of {}", own.truth.join(", ")));
+            let figure = own.accuracy.map(|share| format!("accuracy {share:.3}"));
+            let figure = figure.or(own.r2.map(|r2| format!("R² {r2:.3}")))?;
+            let existing = format!(
+                " The best existing output, {}, has {:.3}.",
+                truth.best_output[at], truth.best_output_r2[at]
+            );
+            let existing = only_if(matches!(factor.kind, Kind::Line | Kind::Angle), existing);
+            Some(format!("  Against the truth{whose}: {figure}.{existing}"))
         });
-        let more = Paragraph::Remark.each(angle_advice(factor)).chain(Paragraph::Line.each(score));
+        let more = Paragraph::Remark.each(kind_advice(factor)).chain(Paragraph::Line.each(score));
         [Block::Ratings(vec![rating])].into_iter().chain(more).chain([Block::Gap]).collect()
     }
 }
 
 impl Summarized for DisentangleResult {
     fn summary(&self) -> Document {
-        let Findings { factors, rows, outputs, incomplete_rows, repair, notes, .. } =
-            &self.findings;
+        let Findings { factors, rows, outputs, incomplete_rows, notes, .. } = &self.findings;
         let source = format!(", from {} model outputs on {rows} rows", outputs.len());
         let mut verdict = vec![self.headline(&source), Block::Gap];
-        verdict.extend(
-            factors
-                .iter()
-                .enumerate()
-                .flat_map(|(index, factor)| self.factor_summary(index, factor)),
-        );
+        verdict.extend(factors.iter().flat_map(|factor| self.factor_summary(factor)));
         verdict.extend(self.truth.as_ref().map(|truth| {
             let Scores { mig, sap, dci, .. } = &truth.scores;
             Paragraph::Line.of(format!(
@@ -154,13 +226,7 @@ impl Summarized for DisentangleResult {
                 dci.disentanglement, dci.completeness, dci.informativeness
             ))
         }));
-        verdict.extend(repair.as_ref().map(|repair| {
-            Paragraph::Advice.of(format!(
-                "The table may have a wrong row: the cross check passes if {} depends on {}. Correct that row and run again.",
-                repair.output,
-                factor_list(&repair.depends_on)
-            ))
-        }));
+        verdict.extend(in_full(&self.findings));
         verdict.extend(plan(&self.findings.plan));
         verdict.extend(incomplete_rows.first().map(|first| {
             let count = incomplete_rows.len();

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Request;
 use super::grammar::{WITHOUT, complete, has_three_states, holds};
-use super::values::{Period, Slack};
+use super::values::{Count, Dimension, Period, Slack};
 
 /// One option of a command.
 #[derive(Debug, Clone, Serialize)]
@@ -26,7 +26,7 @@ pub struct Keyword {
     pub flags: Vec<String>,
     /// What the command's help calls its value. A switch has none.
     pub placeholder: Option<String>,
-    /// `switch`, `integer`, `number`, `range`, `period`, `input` or `text`.
+    /// `switch`, `integer`, `number`, `range`, `period`, `count`, `input` or `text`.
     pub kind: &'static str,
     /// It takes a list.
     pub repeats: bool,
@@ -59,6 +59,7 @@ fn kind(arg: &Arg) -> &'static str {
         (holds::<f64>(arg) || holds::<Slack>(arg), "number"),
         (holds::<RangeInclusive<usize>>(arg), "range"),
         (holds::<Period>(arg), "period"),
+        (holds::<Count>(arg) || holds::<Dimension>(arg), "count"),
         (holds::<Input>(arg), "input"),
     ];
     kinds.into_iter().find(|kind| kind.0).map_or("text", |kind| kind.1)

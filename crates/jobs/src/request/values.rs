@@ -7,6 +7,12 @@ pub(crate) use levelset_validate::analysis::parse_share as share;
 /// A name, and the period of the angle that it stands for.
 pub(crate) type Period = (String, f64);
 
+/// A name, and a whole number that it may go without.
+pub(crate) type Count = (String, Option<usize>);
+
+/// A name and a whole number.
+pub(crate) type Dimension = (String, usize);
+
 /// How much worse a rival may be: in units of the loss, or as a share of it.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Slack {
@@ -30,6 +36,17 @@ pub(crate) fn slack(text: &str) -> Result<Slack, &'static str> {
         true => Slack { units: 0.0, share: value },
         false => Slack { units: value, share: 0.0 },
     })
+}
+
+pub(crate) fn count(text: &str) -> Result<Count, String> {
+    let Some((name, count)) = text.rsplit_once('=') else { return Ok((text.to_owned(), None)) };
+    let count = count.trim().parse().map_err(|_| format!("'{count}' is not a whole number"))?;
+    Ok((name.trim().to_owned(), Some(count)))
+}
+
+pub(crate) fn dimension(text: &str) -> Result<Dimension, String> {
+    let (name, count) = count(text)?;
+    Ok((name.clone(), count.ok_or_else(|| format!("give its dimension too, as in {name}=2"))?))
 }
 
 /// A name alone is an angle in radians.

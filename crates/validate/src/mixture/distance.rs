@@ -3,7 +3,7 @@
 use levelset_cluster::SphericalMixture;
 use levelset_core::{Error, Matrix, Result};
 
-use crate::distance::assign;
+use levelset_optim::assign;
 
 /// How two mixtures' parameters differ.
 #[derive(Debug, Clone, PartialEq)]

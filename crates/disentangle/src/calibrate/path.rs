@@ -1,13 +1,10 @@
-//! Sign, units and an error bar for a factor, from a few labelled rows.
+//! Sign, units and an error bar for a line or an angle, from a few labelled rows.
 
-use levelset_core::{Context, Error, Result, Vector};
+use levelset_core::{Context, Result, Vector};
 
+use super::{FOLDS, MIN_LABELS, too_few};
 use crate::Calibration;
 use crate::kind::{FactorKind, Units};
-
-/// A straight line through fewer leaves nothing to check it with.
-const MIN_LABELS: usize = 4;
-const FOLDS: usize = 20;
 
 /// The candidate with the least corrected Akaike criterion.
 fn best(pairs: &[(f64, f64)], kind: FactorKind, cx: &Context) -> Result<Units> {
@@ -24,18 +21,14 @@ fn best(pairs: &[(f64, f64)], kind: FactorKind, cx: &Context) -> Result<Units> {
 
 /// Calibrates the factor `name` on pairs (factor, label). The error is that of the whole procedure,
 /// choice of shape included, on labels that it did not see.
-pub(crate) fn calibrate(
+pub(super) fn calibrate(
     name: &str,
     pairs: &[(f64, f64)],
     kind: FactorKind,
     cx: &Context,
 ) -> Result<(Units, Calibration)> {
     if pairs.len() < MIN_LABELS || pairs.iter().all(|pair| pair.1 == pairs[0].1) {
-        return Err(Error::input(format!(
-            "{name} has {} usable labels; calibration needs at least {MIN_LABELS}, not all equal, and \
-             10 or more for a useful error",
-            pairs.len()
-        )));
+        return Err(too_few(name, pairs.len(), MIN_LABELS));
     }
     let folds = FOLDS.min(pairs.len());
     let mut squares = 0.0;
