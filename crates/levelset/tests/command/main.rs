@@ -34,6 +34,7 @@ mod real_data;
 mod real_flows;
 mod sources;
 mod stored;
+mod tables;
 #[cfg(unix)]
 mod text;
 mod threads;

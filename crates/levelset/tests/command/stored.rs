@@ -61,6 +61,20 @@ fn version_2_models_map_their_rows_and_know_the_last_to_be_far() {
     }
 }
 
+#[test]
+fn a_version_2_model_of_classes_a_block_and_embeddings_opens_whole() {
+    let (file, cx) = (|file: &str| sample(&format!("v2/kinds/{file}")), levelset::context());
+    let (model, rows) = (StoredModel::open(file("model.json")).unwrap(), matrix(&file("rows.csv")));
+    let (_, confidence) = model.confidence(rows.view(), &cx).unwrap();
+    for (values, expected) in
+        [(model.eval(rows.view(), &cx).unwrap(), "expected.csv"), (confidence, "confidence.csv")]
+    {
+        assert!((values - matrix(&file(expected))).iter().all(|miss| miss.abs() < 1e-3));
+    }
+    assert!(model.factors().unwrap().class_names("rock").contains(&Some("quartz".into())));
+    assert_whole(&file("result.json"), &DisentangleResult::open(file("result.json")).unwrap());
+}
+
 /// The one model of `v1/networks` that is code, which its file only names.
 fn own_code() -> Arc<Closure> {
     Arc::new(Closure::new(3, 1, |x, y| y[0] = x[1] - x[2]))

@@ -49,7 +49,8 @@ fn the_summary_suggests_declaring_an_angle_that_groups_could_fake() {
     let straight = "model,p,q,r\nb+c,0,1,1\nb-2*c,0,1,1\n3*b-c,0,1,1\n";
     folder
         .write("depends.csv", [straight, &turning("b", "1,1,0"), &turning("c", "1,0,1")].concat());
-    let summary = folder.run(MAIN);
+    assert!(folder.run(MAIN).contains("p: trusted (joint method, 6 classes)"));
+    let summary = folder.run(&format!("{MAIN} --no-detect-classes"));
     assert!(summary.contains("p: NOT TRUSTED") && summary.contains("--periodic p."), "{summary}");
 }
 
