@@ -25,7 +25,7 @@ from typing import Literal
 from numpy.typing import ArrayLike
 from typing_extensions import Required, TypedDict
 
-from ._inputs import Data, Names, Periodic
+from ._inputs import Counts, Data, Names, Periodic
 """
 
 

@@ -11,6 +11,7 @@ from ._alignment import aligned
 from ._estimator import Transformer
 from ._frames import gathered, index_of, is_frame
 from ._inputs import (
+    Counts,
     Data,
     Floats,
     Inputs,
@@ -32,29 +33,43 @@ if TYPE_CHECKING:
 
     from ._keywords import DisentangleKeywords
 
-# {name: factors}, [(model, factors)], a frame of 0s and 1s, or the path of the command's table.
+# {name: factors}, [(model, factors)], [model], a frame of 0s, 1s and ?s, or the path of the command's table.
 Depends: TypeAlias = Any
 MEANINGS = {
     "depends": 'Which factors each model depends on: `[(model, ["length", "width"]), ...]`, or '
     "`{name: factors}`, or a frame of 0s and 1s, or the path of a table. A model is a callable, a fitted "
-    "estimator, a PyTorch module, a formula over X's columns or the path of an ONNX file.",
+    "estimator, a PyTorch module, a formula over X's columns or the path of an ONNX file. In place of a "
+    'list of factors, `{"length": 1, "width": "?"}` marks a cell as unknown. With only a list of models, or '
+    "with predictions and None, the factors and their table are found.",
     "models": "The models that `depends` names, as `{name: model}`.",
     "predictions": "X holds the models' outputs, and `depends` names its columns.",
     "periodic": "The names of the factors that are angles in radians, or `{name: period}`.",
+    "classes": "The names of the factors that are classes, or `{name: number of classes}`.",
+    "block": "The factors of several dimensions, such as a position, as `{name: dimension}`.",
 }
+
+
+def _cells(factors: Any) -> dict[str, object]:
+    """One row of the table, from a list of factors or from `{factor: cell}`."""
+    if isinstance(factors, Mapping):
+        return {str(name): cell for name, cell in factors.items()}
+    return dict.fromkeys(names(factors) or [], 1)
 
 
 def _named(
     depends: Depends, models: Mapping[str, Any] | None
 ) -> tuple[Depends, dict[str, Any]]:
-    """Gives each Python model in a list of pairs a name, by its first place there."""
+    """Gives each Python model in a list a name, by its first place there."""
     depends, named = gathered(depends), dict(models or {})
-    if is_path(depends) or is_frame(depends):
+    if depends is None and named:
+        depends = list(named)
+    if depends is None or is_path(depends) or is_frame(depends):
         return depends, named
-    rows: list[tuple[str, list[str]]] = []
-    for place, pair in enumerate(
-        depends.items() if isinstance(depends, Mapping) else depends
-    ):
+    entries = list(depends.items() if isinstance(depends, Mapping) else depends)
+    if not any(isinstance(entry, (tuple, list)) for entry in entries):
+        entries = [(model, None) for model in entries]
+    rows: list[tuple[str, dict[str, object]]] = []
+    for place, pair in enumerate(entries):
         if not isinstance(pair, (tuple, list)) or len(pair) != 2:
             raise ValueError(
                 f"entry {place} of depends must be a pair, (model, factors)"
@@ -64,13 +79,13 @@ def _named(
             same = (name for name, own in named.items() if own is model)
             name = next(same, f"model_{place}")
             named[name], model = model, name
-        rows.append((os.fspath(model), names(factors) or []))
+        rows.append((os.fspath(model), _cells(factors)))
     return rows, named
 
 
 def _table(depends: Depends, models: Mapping[str, Any], inputs: Inputs) -> str | None:
     """The command's table. A name that stands for a file or a formula is replaced by that."""
-    if is_path(depends):
+    if depends is None or is_path(depends):
         return inputs.table("depends", depends)
     if is_frame(depends) and index_of(depends) is None:
         # A Polars frame has no index, so its models are in a column.
@@ -83,7 +98,7 @@ def _table(depends: Depends, models: Mapping[str, Any], inputs: Inputs) -> str |
     else:
         factors = list(dict.fromkeys(factor for _, own in depends for factor in own))
         rows = [
-            (name, *(int(factor in own) for factor in factors)) for name, own in depends
+            (name, *(own.get(factor, 0) for factor in factors)) for name, own in depends
         ]
 
     def resolved(cell: str) -> str:
@@ -95,9 +110,12 @@ def _table(depends: Depends, models: Mapping[str, Any], inputs: Inputs) -> str |
     return inputs.add("depends", csv_bytes([("model", *factors), *body]))
 
 
-def audit(depends: Depends) -> Result:
-    """Which factors a table identifies and can test, and which models to add. No model is run."""
-    call = Call("audit", {}, {})
+def audit(depends: Depends, *, block: Counts = None) -> Result:
+    """Which factors a table identifies and can test, and which models to add. No model is run.
+
+    `block` has the factors of several dimensions, as `{name: dimension}`.
+    """
+    call = Call("audit", {"block": block}, {"block": "block"})
     return run(call, depends=_table(_named(depends, None)[0], {}, call.inputs))
 
 
@@ -139,7 +157,7 @@ def _disentangle(
 @function_of("disentangle", **MEANINGS)
 def disentangle(
     X: Data,
-    depends: Depends,
+    depends: Depends = None,
     models: Mapping[str, PythonModel] | None = None,
     *,
     predictions: bool = False,
@@ -183,7 +201,7 @@ class Disentangler(Transformer):
     (400, 3)
     """
 
-    depends: Depends
+    depends: Depends = None
     models: Mapping[str, PythonModel] | None = None
     _: KW_ONLY
     predictions: bool = False
@@ -192,6 +210,11 @@ class Disentangler(Transformer):
     assume_independent: Names = None
     periodic: Periodic = None
     detect_periodic: bool = True
+    classes: Counts = None
+    detect_classes: bool = True
+    block: Counts = None
+    detect_blocks: bool = True
+    hold_table: bool = False
     second_opinion: bool = False
     fit_rows: int | None = None
     landmarks: int | None = None
@@ -226,6 +249,12 @@ class Disentangler(Transformer):
         self.result_ = _disentangle(call, rows, data, self.depends, self.models)
         return self
 
+    def confidence(self, X: Data) -> Floats:
+        """The probability of each row's class, with a column for each factor that is classes."""
+        return self._fitted_model()._confidence(
+            self._new_rows(X), self._names(), self._options()
+        )
+
     def jacobian(self, X: Data) -> Floats:
         """The factors' derivatives, as (rows, factors, inputs). The models must have gradients.
 
@@ -246,8 +275,21 @@ class Disentangler(Transformer):
             model.jacobian(x[:, places], **self._options()), places, len(fitted)
         )
 
-    def _verdicts(self, key: str) -> dict[str, bool]:
+    def _verdicts(self, key: str) -> dict[str, Any]:
         return {factor["name"]: factor[key] for factor in self.result_["factors"]}
+
+    @property
+    def kinds_(self) -> dict[str, str]:
+        """What each factor's values are: a `line`, an `angle`, `classes` or a `block`."""
+        return {
+            own["name"]: own.get("kind", "angle" if own["period"] else "line")
+            for own in self.result_["factors"]
+        }
+
+    @property
+    def depends_(self) -> dict[str, list[str]]:
+        """Each output's factors, in the table that was used. An undecided cell counts as a 1."""
+        return {own["name"]: own["depends_on"] for own in self.result_["outputs"]}
 
     @property
     def identifiable_(self) -> dict[str, bool]:

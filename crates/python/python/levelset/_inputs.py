@@ -34,6 +34,8 @@ Data: TypeAlias = Any
 Names: TypeAlias = str | Iterable[str] | None
 # The names of angles in radians, or each name's period.
 Periodic: TypeAlias = Mapping[str, float] | Names
+# Names, or each name's number.
+Counts: TypeAlias = Mapping[str, int | None] | Names
 
 
 class Points(NamedTuple):

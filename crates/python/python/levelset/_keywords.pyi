@@ -5,16 +5,21 @@ from typing import Literal
 from numpy.typing import ArrayLike
 from typing_extensions import Required, TypedDict
 
-from ._inputs import Data, Names, Periodic
+from ._inputs import Counts, Data, Names, Periodic
 
 class DisentangleKeywords(TypedDict, total=False):
     periodic: Periodic
+    classes: Counts
+    block: Counts
     truth: Data
     calibrate: Data
     method: Literal['auto', 'joint', 'paper'] | None
     factor: Names
     assume_independent: Names
     detect_periodic: bool | None
+    detect_classes: bool | None
+    detect_blocks: bool | None
+    hold_table: bool | None
     second_opinion: bool | None
     fit_rows: int | None
     landmarks: int | None

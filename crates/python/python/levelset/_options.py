@@ -83,8 +83,8 @@ class Keyword(NamedTuple):
 
     @property
     def annotation(self) -> str:
-        if self.kind == "period":
-            return "Periodic"
+        if self.kind in ("period", "count"):
+            return "Periodic" if self.kind == "period" else "Counts"
         if self.repeats:
             return "ArrayLike | None" if self.kind == "number" else "Names"
         one = f"Literal{self.choices}" if self.choices else ANNOTATIONS[self.kind]
@@ -111,6 +111,11 @@ class Keyword(NamedTuple):
             if not isinstance(value, Mapping):
                 value = dict.fromkeys(value, math.tau)
             return [f"{key}={_text(period, name)}" for key, period in value.items()]
+        if self.kind == "count" and isinstance(value, Mapping):
+            return [
+                str(key) if count is None else f"{key}={_text(count, name)}"
+                for key, count in value.items()
+            ]
         words = [_text(item, name) for item in value]
         return [word.replace("_", "-") for word in words] if self.choices else words
 

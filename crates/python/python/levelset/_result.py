@@ -122,7 +122,7 @@ class Result:
         identifiers, names, values = self._table(table)
         frame = pd.DataFrame(values, columns=names, copy=True)
         for place, (name, cells) in enumerate(identifiers):
-            is_label = not names and place == len(identifiers) - 1
+            is_label = not names and place == len(identifiers) - 1 and table != "table"
             column = self.to_array(table) if is_label else cells
             frame.insert(place, name, column, allow_duplicates=True)
         same_rows = self._index is not None and len(self._index) == len(frame)

@@ -123,6 +123,15 @@ class Model:
         """The outputs for each row. A frame's columns are found by name."""
         return self._transform(X, None, options)
 
+    def _confidence(self, X: Data, names: list[str] | None, options: Options) -> Floats:
+        x, model = self._rows(X, names)
+        with runner(options) as own:
+            return model.confidence(x, own)
+
+    def confidence(self, X: Data, **options: Unpack[Options]) -> Floats:
+        """The probability of each row's class, with a column for each factor that is classes."""
+        return self._confidence(X, None, options)
+
     def jacobian(self, X: Data, **options: Unpack[Options]) -> Floats:
         """The derivatives, as (rows, outputs, inputs), with the inputs in the model's order."""
         x, model = self._rows(X, None)
