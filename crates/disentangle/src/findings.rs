@@ -193,7 +193,7 @@ pub enum Doubt {
     Rivals,
     /// The outputs show a variable that the table lacks.
     MissingFactor,
-    /// The table was learned, and another of its factors fails a check.
+    /// The table was learned, and another of its factors is not identifiable or fails a check.
     LearnedTable,
 }
 

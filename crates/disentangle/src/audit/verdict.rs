@@ -144,7 +144,7 @@ fn reason(doubt: Doubt, factor: &FactorFindings, findings: &Findings) -> Option<
             factor.columns.len()
         ),
         Doubt::Rivals => "Another table fits the outputs as well, and gives other factors.".to_owned(),
-        Doubt::LearnedTable => "Another factor fails its checks, so the table that was learned may be wrong.".to_owned(),
+        Doubt::LearnedTable => "Another factor is not identifiable or fails its checks, so the table that was learned may be wrong.".to_owned(),
         Doubt::MissingFactor => "The outputs vary in more ways than the table has factors, and what is missing \
             may be mixed into it."
             .to_owned(),

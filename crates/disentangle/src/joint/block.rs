@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use levelset_core::stats::Standardization;
-use levelset_core::{Context, Matrix, Result, View};
+use levelset_core::{Context, Error, Matrix, Result, View};
 use levelset_optim::PrincipalAxes;
 use ndarray::{ArrayView1, Axis, concatenate};
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,7 @@ use super::mean_prediction;
 use crate::regression::{Regression, Smoother, Smoothers, leading_components};
 use crate::table::MAX_BLOCK;
 
+const LEAST_NOISE: f64 = 1e-4;
 const PASSES: usize = 6;
 /// There is a further dimension while the views share this much of some output's variance.
 const FURTHER: f64 = 0.02;
@@ -58,7 +59,7 @@ pub(crate) fn block_coordinates(
     }
     let plain = standardised(leading_components(shared, t.ncols(), cx)?);
     let missed = |t: &Matrix| {
-        Ok::<_, levelset_core::Error>(
+        Ok::<_, Error>(
             on(t)?.errors(shared, cx)?.sum() * shared.nrows() as f64 / shared.pow2().sum(),
         )
     };
@@ -67,10 +68,13 @@ pub(crate) fn block_coordinates(
     Ok(if serves { plain } else { t })
 }
 
-/// The mean of the views' predictions, made uncorrelated with variance 1.
+/// The weighted mean of the views' predictions, made uncorrelated with variance 1.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Block {
     views: Vec<Regression>,
+    /// For each view, the matrix that weighs its prediction in a row that all views have. Without any, they count alike.
+    #[serde(default)]
+    weights: Vec<Matrix>,
     centre: Vec<f64>,
     whitening: Matrix,
 }
@@ -80,10 +84,59 @@ impl Block {
     pub(crate) fn through(views: &[Arc<Smoother>], t: View, y: View, cx: &Context) -> Result<Self> {
         let views: Vec<Regression> =
             views.iter().map(|view| view.regression(t, cx)).collect::<Result<_>>()?;
-        let mean = mean_prediction(&views, &vec![1.0; views.len()], t.ncols(), y, cx)?;
-        let axes = PrincipalAxes::of(mean.view(), cx)?;
+        let none = Self {
+            views,
+            weights: Vec::new(),
+            centre: vec![0.0; t.ncols()],
+            whitening: Matrix::eye(t.ncols()),
+        };
+        none.whitened(y, cx)
+    }
+
+    fn whitened(self, y: View, cx: &Context) -> Result<Self> {
+        let axes = PrincipalAxes::of(self.mean(y, cx)?.view(), cx)?;
         let scaled = &axes.vectors / &axes.values.mapv(|variance| variance.max(1e-12).sqrt());
-        Ok(Self { views, centre: axes.centre.to_vec(), whitening: scaled.dot(&axes.vectors.t()) })
+        Ok(Self { centre: axes.centre.to_vec(), whitening: scaled.dot(&axes.vectors.t()), ..self })
+    }
+
+    /// With each view weighted by the inverse covariance of its noise: of how far its prediction moves when the signals
+    /// `y` are `denoised`. A view that sees one direction poorly may see another well.
+    pub(crate) fn weighted(&self, y: View, denoised: View, cx: &Context) -> Result<Self> {
+        let inverse = |matrix: Matrix| {
+            let eigen = cx.backend().eigh(matrix.view())?;
+            Ok::<Matrix, Error>((&eigen.vectors / &eigen.values).dot(&eigen.vectors.t()))
+        };
+        let precision = |view: &Regression| {
+            let moved = view.predict(y, cx)? - view.predict(denoised, cx)?;
+            inverse(
+                cx.backend().gram(moved.view())? / y.nrows() as f64
+                    + Matrix::eye(self.dimension()) * LEAST_NOISE,
+            )
+        };
+        let precisions: Vec<Matrix> = self.views.iter().map(precision).collect::<Result<_>>()?;
+        let covariance = inverse(
+            precisions.iter().fold(Matrix::zeros(self.whitening.dim()), |sum, own| sum + own),
+        )?;
+        let weights = precisions.iter().map(|own| own.dot(&covariance)).collect();
+        Self { weights, ..self.clone() }.whitened(y, cx)
+    }
+
+    fn mean(&self, y: View, cx: &Context) -> Result<Matrix> {
+        let plain =
+            || mean_prediction(&self.views, &vec![1.0; self.views.len()], self.dimension(), y, cx);
+        if self.weights.is_empty() {
+            return plain();
+        }
+        let mut mean = Matrix::zeros((y.nrows(), self.dimension()));
+        for (view, weights) in self.views.iter().zip(&self.weights) {
+            mean += &cx.product(view.predict(y, cx)?.view(), weights.view())?;
+        }
+        if mean.iter().any(|value| value.is_nan()) {
+            mean.zip_mut_with(&plain()?, |own, &plain| {
+                *own = if own.is_nan() { plain } else { *own }
+            });
+        }
+        Ok(mean)
     }
 
     pub(crate) fn dimension(&self) -> usize {
@@ -91,16 +144,22 @@ impl Block {
     }
 
     pub(crate) fn values(&self, y: View, cx: &Context) -> Result<Matrix> {
-        let mean =
-            mean_prediction(&self.views, &vec![1.0; self.views.len()], self.dimension(), y, cx)?;
-        cx.product((mean - ArrayView1::from(&self.centre)).view(), self.whitening.view())
+        cx.product(
+            (self.mean(y, cx)? - ArrayView1::from(&self.centre)).view(),
+            self.whitening.view(),
+        )
     }
 
     pub(crate) fn is_sound(&self, signals: usize) -> bool {
         let dimension = self.dimension();
         !self.views.is_empty()
             && dimension > 0
-            && self.whitening.dim() == (dimension, dimension)
+            && [0, self.views.len()].contains(&self.weights.len())
+            && self
+                .weights
+                .iter()
+                .chain([&self.whitening])
+                .all(|own| own.dim() == (dimension, dimension))
             && self.views.iter().all(|view| view.is_sound(signals, dimension))
     }
 }

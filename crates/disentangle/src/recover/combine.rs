@@ -1,4 +1,4 @@
-//! The last step for a line or for classes: its views and gauges, each weighted by how well it measures the factor.
+//! The last step for a line, classes or a block: its views and gauges, each weighted by how well it measures the factor.
 //! This comes after the audit, which asks whether they all agree.
 
 use levelset_core::{Context, Matrix, Result, View};
@@ -146,6 +146,14 @@ impl JointMethod<'_> {
             Head::Line(line) => line,
             Head::Classes(classifier) => {
                 return self.with_gauges_voting(j, classifier, &estimate, cx);
+            }
+            Head::Block(block)
+                if estimate.route == Route::Joint && self.design.has_spare_outputs() =>
+            {
+                let head = Head::Block(block.weighted(self.smoothers.y(), self.denoised, cx)?);
+                let Estimate { head, t, .. } =
+                    of_head(head, estimate.route, estimate.spread, self.smoothers.y(), cx)?;
+                return Ok(Estimate { head, t, ..estimate });
             }
             _ => return Ok(estimate),
         };

@@ -16,7 +16,7 @@ const CONTRADICTION: f64 = 0.55;
 /// is not taken for none.
 const DISCOUNT: f64 = 0.35;
 
-/// What it costs to make an output a model of one factor alone, which the user has named. Those are rare,
+/// What it costs to fill in a row as a model of one factor alone, which the user has named. Those are rare,
 /// since they need its labels.
 const GAUGE: f64 = 0.35;
 
@@ -115,7 +115,10 @@ impl Prior {
             claims as f64 - DISCOUNT * further as f64 - self.cost_of_column(k, is_zero)
         };
         let is_new_gauge = |(output, row): &(&Output, &FactorSet)| {
-            self.is_users && output.rank > 0 && row.len() == 1 && output.given.possible().len() > 1
+            self.is_users
+                && output.rank > 0
+                && row.len() == 1
+                && !(output.given.unknown() - **row).is_empty()
         };
         let gauges = self.outputs.iter().zip(table).filter(is_new_gauge).count();
         (0..self.factors()).map(of_column).sum::<f64>() - GAUGE * gauges as f64

@@ -38,7 +38,9 @@ impl Settling<'_> {
         let finding = &corrected.finding;
         let mends = corrected.sound() > held.sound() && corrected.cross() <= CLEAN_CROSS;
         // Otherwise the models must be good, since a faint dependence would hide among the errors of poor ones.
-        let is_plain = corrected.cross() <= ACCOUNTED_FOR.0 || finding.gain > DECISIVE;
+        let is_plain = corrected.cross()
+            <= if finding.excess < 0.0 { CLEAN_CROSS } else { ACCOUNTED_FOR.0 }
+            || finding.gain > DECISIVE;
         let is_clean =
             mends || (is_plain && finding.excess <= CLOSELY && corrected.sound() >= held.sound());
         finding.rivals.is_empty()

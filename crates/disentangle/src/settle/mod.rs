@@ -34,7 +34,8 @@ pub(crate) struct Settled {
     /// The factors that a rival table makes something else of.
     pub(crate) contested: FactorSet,
     pub(crate) missing_factors: usize,
-    /// The table was learned, and yet some factor fails a check.
+    /// The table was learned, and some factor is not identifiable or fails a check. Among the many sets of
+    /// outputs, a few lie still by chance, so that only a whole table is evidence.
     pub(crate) is_shaky: bool,
 }
 
@@ -194,7 +195,7 @@ impl Disentangler {
             .iter()
             .map(|rival| if settled.table.learned { all } else { rival.differing });
         settled.contested = differing.fold(FactorSet::default(), |set, own| set | own);
-        settled.is_shaky = settled.table.learned && candidate.has_failure();
+        settled.is_shaky = settled.table.learned && candidate.sound() < all.len();
         Ok((candidate.attempt, settling.choices, settled))
     }
 }

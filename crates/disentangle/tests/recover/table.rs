@@ -7,8 +7,10 @@ use crate::world::context;
 
 fn table(factors: usize, rows: &[usize]) -> DependencyTable {
     let names = |row: usize| (0..factors).filter(move |j| row >> j & 1 == 1).map(|j| j.to_string());
-    rows.iter()
-        .fold(DependencyTable::new(names(usize::MAX)), |table, &row| table.with_row("", names(row)))
+    let add = |table: DependencyTable, (i, &row): (usize, &usize)| {
+        table.with_row(format!("m{i}"), names(row))
+    };
+    rows.iter().enumerate().fold(DependencyTable::new(names(usize::MAX)), add)
 }
 
 /// The rank of a random matrix with this pattern.
