@@ -34,7 +34,7 @@ pub(crate) const SECOND_VARIABLE: f64 = 0.05;
 pub(crate) const CLEAN_CROSS: f64 = 0.01;
 /// With cross and unexplained below these, the factors account for the outputs closely. That is asked
 /// where the views share a second variable, and beside a factor that contradicts the table.
-pub(crate) const ACCOUNTED_FOR: (f64, f64) = (0.005, 0.03);
+const ACCOUNTED_FOR: (f64, f64) = (0.005, 0.03);
 /// A wrong row touches several factors. Where another shows a fault, a leftover and a cross above
 /// these are taken for signs of the same one.
 const SAME_FAULT: (f64, f64) = (0.005, 0.004);

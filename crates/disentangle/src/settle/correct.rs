@@ -4,7 +4,7 @@ use levelset_core::{Context, Result};
 
 use super::{Candidate, Settled, Settling};
 use crate::Repair;
-use crate::audit::{ACCOUNTED_FOR, CLEAN_CROSS, Judge};
+use crate::audit::{CLEAN_CROSS, Judge};
 use crate::recover::factor_views;
 use crate::search::Finding;
 
@@ -34,19 +34,23 @@ impl Settling<'_> {
     }
 
     /// Whether the given cells that `corrected` changes are clearly wrong: it passes where `held` does not, or as well.
-    fn is_clear(corrected: &Candidate, held: &Candidate) -> bool {
-        let finding = &corrected.finding;
-        let mends = corrected.sound() > held.sound() && corrected.cross() <= CLEAN_CROSS;
-        // Otherwise the models must be good, since a faint dependence would hide among the errors of poor ones.
-        let is_plain = corrected.cross()
-            <= if finding.excess < 0.0 { CLEAN_CROSS } else { ACCOUNTED_FOR.0 }
-            || finding.gain > DECISIVE;
-        let is_clean =
-            mends || (is_plain && finding.excess <= CLOSELY && corrected.sound() >= held.sound());
-        finding.rivals.is_empty()
-            && is_clean
+    fn is_clear(&self, corrected: &Candidate, held: &Candidate) -> bool {
+        let (finding, cross) = (&corrected.finding, corrected.cross());
+        let mut rows = self.given.measurements.iter().zip(&finding.table);
+        let adds_a_one =
+            rows.any(|(measurement, &row)| !(measurement.cells.changed_by(row) & row).is_empty());
+        // A 0 goes only where it is contradicted. A new 0 must raise no suspicion, since a faint dependence looks much like none.
+        let (has_cause, is_clean) = match adds_a_one {
+            true => (held.cross() > SUSPICIOUS.0, cross <= CLEAN_CROSS),
+            false => (cross <= SUSPICIOUS.0, true),
+        };
+        let mends = is_clean && corrected.sound() > held.sound();
+        let fits = (is_clean || finding.gain > DECISIVE) && finding.excess <= CLOSELY;
+        has_cause
+            && (mends || fits)
+            && corrected.sound() >= held.sound().max(1)
+            && finding.rivals.is_empty()
             && corrected.missing == 0
-            && corrected.estimates().count() > 0
     }
 
     /// The table `held`, which has the given cells, or its correction.
@@ -74,7 +78,7 @@ impl Settling<'_> {
             return Ok((held, settled));
         };
         let corrected = self.attempt(finding, kinds, cx)?;
-        if !Self::is_clear(&corrected, &held) {
+        if !self.is_clear(&corrected, &held) {
             return Ok((held, settled));
         }
         let mut rows = self.given.measurements.iter().zip(&corrected.finding.table);
