@@ -6,6 +6,7 @@ mod backend;
 mod bench;
 pub mod certify;
 pub mod disentangle;
+pub mod edit;
 pub mod embed;
 pub mod explain;
 pub mod flow;

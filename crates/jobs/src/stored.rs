@@ -7,6 +7,7 @@ use levelset_core::{
     Context, Differentiable, Error, Matrix, Representation, Result, TrainedModel, View, Within,
 };
 use levelset_disentangle::{Factors, Model};
+use levelset_edit::{Erasure, Traversal};
 use levelset_explain::Featurizer;
 use levelset_io::{Contents, Input, Output, OutputFile};
 use levelset_manifold::EmbeddingModel;
@@ -35,16 +36,24 @@ pub struct StoredModel {
 
 #[derive(Debug)]
 enum Loaded {
-    Fitted(Fitted),
+    Factors(Box<Factors>),
+    /// An erasure or a traversal.
+    Edit(FiniteDifference),
     Onnx(Box<OnnxModel>),
     Code(Model),
-    Embedding { model: Arc<EmbeddingModel>, differences: FiniteDifference, files: Vec<PathBuf> },
+    Embedding {
+        model: Arc<EmbeddingModel>,
+        differences: FiniteDifference,
+        files: Vec<PathBuf>,
+    },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Fitted {
-    Factors(Factors),
+pub(crate) enum Fitted {
+    Factors(Box<Factors>),
+    Erasure(Box<Erasure>),
+    Traversal(Box<Traversal>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,9 +65,16 @@ struct File {
 }
 
 /// A `model.json`.
+pub(crate) fn fitted_file(model: Fitted, columns: Option<&[String]>) -> OutputFile {
+    OutputFile::json(File {
+        stamp: FORMAT.stamp(),
+        columns: columns.map(<[String]>::to_vec),
+        model,
+    })
+}
+
 pub(crate) fn factors_file(factors: &Factors, columns: Option<&[String]>) -> OutputFile {
-    let (columns, model) = (columns.map(<[String]>::to_vec), Fitted::Factors(factors.clone()));
-    OutputFile::json(File { stamp: FORMAT.stamp(), columns, model })
+    fitted_file(Fitted::Factors(Box::new(factors.clone())), columns)
 }
 
 /// Refuses trained models whose `files` would make a `model.json` too large to open.
@@ -150,10 +166,19 @@ impl StoredModel {
             let model = Loaded::Embedding { model, differences, files };
             return Ok(Self { reads, names, model });
         }
-        let File { columns, model: Fitted::Factors(factors), .. } = FORMAT.open(input)?;
-        let factors = factors.with_code(|name| code(&input.beside(name)))?;
-        let (reads, names) = (Reads { columns, featurizer: None }, factors.names().to_vec());
-        Ok(Self { reads, names, model: Loaded::Fitted(Fitted::Factors(factors)) })
+        fn edit(model: impl Representation + 'static) -> (Vec<String>, Loaded) {
+            (model.names().to_vec(), Loaded::Edit(FiniteDifference::new(Arc::new(model))))
+        }
+        let File { columns, model, .. } = FORMAT.open(input)?;
+        let (names, model) = match model {
+            Fitted::Factors(factors) => {
+                let factors = factors.with_code(|name| code(&input.beside(name)))?;
+                (factors.names().to_vec(), Loaded::Factors(Box::new(factors)))
+            }
+            Fitted::Erasure(erasure) => edit(*erasure),
+            Fitted::Traversal(traversal) => edit(*traversal),
+        };
+        Ok(Self { reads: Reads { columns, featurizer: None }, names, model })
     }
 
     /// Writes `factors` as a `model.json`, with the names of the data's `columns` if it has any.
@@ -200,7 +225,7 @@ impl StoredModel {
     /// As [`eval`](TrainedModel::eval).
     pub fn place(&self, x: View, cx: &Context) -> Result<(Matrix, Option<Vec<usize>>)> {
         match &self.model {
-            Loaded::Fitted(Fitted::Factors(factors)) => factors.place(x, cx),
+            Loaded::Factors(factors) => factors.place(x, cx),
             Loaded::Embedding { model, .. } => {
                 model.place(x, cx).map(|placed| (placed.coordinates, Some(placed.far_rows)))
             }
@@ -211,7 +236,7 @@ impl StoredModel {
     /// The factors, if that is what was stored.
     pub fn factors(&self) -> Option<&Factors> {
         match &self.model {
-            Loaded::Fitted(Fitted::Factors(factors)) => Some(factors),
+            Loaded::Factors(factors) => Some(factors),
             _ => None,
         }
     }
@@ -236,6 +261,11 @@ impl StoredModel {
     }
 
     fn check_smooth(&self) -> Result<()> {
+        if matches!(self.model, Loaded::Edit(_)) {
+            return Err(Error::input(
+                "the maps of erase and traverse have no Jacobian; leave it out",
+            ));
+        }
         if self.embedding().is_none_or(EmbeddingModel::is_smooth) {
             return Ok(());
         }
@@ -285,19 +315,19 @@ impl StoredModel {
 
     pub(crate) fn takes_nan(&self) -> bool {
         match &self.model {
-            Loaded::Fitted(Fitted::Factors(factors)) => factors.takes_nan(),
+            Loaded::Factors(factors) => factors.takes_nan(),
             Loaded::Onnx(model) => model.routes_nan(),
             Loaded::Code(_) => true,
-            Loaded::Embedding { .. } => false,
+            Loaded::Embedding { .. } | Loaded::Edit(_) => false,
         }
     }
 
     fn inner(&self) -> &dyn Differentiable {
         match &self.model {
-            Loaded::Fitted(Fitted::Factors(factors)) => factors,
+            Loaded::Factors(factors) => factors.as_ref(),
             Loaded::Onnx(model) => model.as_ref(),
             Loaded::Code(model) => model,
-            Loaded::Embedding { differences, .. } => differences,
+            Loaded::Embedding { differences, .. } | Loaded::Edit(differences) => differences,
         }
     }
 }

@@ -27,6 +27,7 @@
 
 pub mod certify;
 pub mod disentangle;
+pub mod edit;
 pub mod embed;
 pub mod explain;
 pub mod flow;

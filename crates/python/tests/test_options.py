@@ -15,6 +15,8 @@ from sklearn.base import BaseEstimator
 
 FUNCTIONS = [
     "disentangle",
+    "erase",
+    "traverse",
     "certify",
     "verify",
     "mixture",

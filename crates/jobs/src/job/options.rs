@@ -14,6 +14,8 @@ use levelset_io::ReadOptions;
     generate_delegates(ty = "crate::certify::PopulationJob", field = "reading"),
     generate_delegates(ty = "crate::certify::VerifyJob", field = "reading"),
     generate_delegates(ty = "crate::disentangle::DisentangleJob", field = "reading"),
+    generate_delegates(ty = "crate::edit::EraseJob", field = "reading"),
+    generate_delegates(ty = "crate::edit::TraverseJob", field = "reading"),
     generate_delegates(ty = "crate::embed::DistortionJob", method = "reading_mut"),
     generate_delegates(ty = "crate::embed::EmbedJob", method = "reading_mut"),
     generate_delegates(ty = "crate::explain::ExplainJob", field = "reading"),

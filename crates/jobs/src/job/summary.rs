@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::certify::{CertifyResult, NetworkResult, PopulationResult, VerifyResult};
 use crate::disentangle::{AuditResult, DisentangleResult};
+use crate::edit::{EraseResult, TraverseResult};
 use crate::embed::{DistortionResult, EmbedResult};
 use crate::explain::ExplainResult;
 use crate::flow::FlowResult;
@@ -49,12 +50,14 @@ display_summary! {
     DisentangleResult: "the factors, a model for new rows and a report", |_| &[];
     DistortionResult: "each row's distortion and a report", |_| &["report"];
     EmbedResult: "the coordinates, a model for new rows and a report", |_| &["model", "report"];
+    EraseResult: "the mapped rows, a model for new rows and a report", |_| &["erased"];
     ExplainResult: "the selected variables and a report", |_| &["report", "selected"];
     FlowResult: "the field, the loops and a report", |_| &["report", "loops", "edge-flows"];
     MixtureResult: "the labels, the components, and a report with the bound at other total variations", |_| &["report"];
     NetworkResult: "the labels, a certificate for `levelset verify`, and a report", |_| &[];
     PopulationResult: "the labels, the centres, a certificate for `levelset verify`, and a report", |_| &["report"];
     TransformResult;
+    TraverseResult: "the edited rows, the nearest real ones, a model for new rows and a report", |_| &["edited", "nearest"];
     VerifyResult;
 }
 

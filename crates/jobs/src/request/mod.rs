@@ -11,6 +11,7 @@ use levelset_core::Result;
 
 use crate::certify::VerifyJob;
 use crate::disentangle::{AuditJob, DisentangleJob};
+use crate::edit::{EraseJob, TraverseJob};
 use crate::embed::{DistortionJob, EmbedJob};
 use crate::explain::ExplainJob;
 use crate::mixture::MixtureJob;
@@ -30,6 +31,10 @@ pub enum Request {
     Audit(AuditJob),
     /// Apply a model.json or an .onnx file to new rows
     Transform(TransformJob),
+    /// Hide a factor in a representation, and say how much of it can still be read
+    Erase(EraseJob),
+    /// Change one factor in a representation, and keep the others
+    Traverse(TraverseJob),
     /// Prove that every clustering as good as yours differs from it in at most a share ε of the rows
     Certify(CertifyRequest),
     /// Check a certificate against the data, trusting no number in it
@@ -58,6 +63,8 @@ impl Request {
             Self::Disentangle(job) => Box::new(job),
             Self::Audit(job) => Box::new(job),
             Self::Transform(job) => Box::new(job),
+            Self::Erase(job) => Box::new(job),
+            Self::Traverse(job) => Box::new(job),
             Self::Certify(request) => request.job()?,
             Self::Verify(job) => Box::new(job),
             Self::Mixture(job) => Box::new(job),

@@ -16,6 +16,7 @@ use crate::certify::{
     VerifyJob, VerifyResult,
 };
 use crate::disentangle::{AuditJob, AuditResult, DisentangleJob, DisentangleResult};
+use crate::edit::{EraseJob, EraseResult, TraverseJob, TraverseResult};
 use crate::embed::{DistortionJob, DistortionResult, EmbedJob, EmbedResult};
 use crate::explain::{ExplainJob, ExplainResult};
 use crate::flow::{FlowJob, FlowResult, GraphFlowJob};
@@ -109,11 +110,13 @@ results! {
     DisentangleResult: findings.notes,
     DistortionResult: notes,
     EmbedResult: findings.notes,
+    EraseResult: notes,
     ExplainResult: notes,
     FlowResult: notes,
     MixtureResult: verdict.notes,
     NetworkResult: verdict.notes,
     PopulationResult: verdict.notes,
+    TraverseResult: notes,
 }
 
 macro_rules! jobs {
@@ -152,11 +155,13 @@ jobs! {
     DisentangleJob => DisentangleResult,
     DistortionJob => DistortionResult,
     EmbedJob => EmbedResult,
+    EraseJob => EraseResult,
     ExplainJob => ExplainResult,
     FlowJob => FlowResult,
     GraphFlowJob => FlowResult,
     MixtureJob => MixtureResult,
     NetworkJob => NetworkResult,
     PopulationJob => PopulationResult,
+    TraverseJob => TraverseResult,
     VerifyJob => VerifyResult,
 }

@@ -10,6 +10,7 @@ mod column_names;
 mod completions;
 mod disentangle;
 mod earlier;
+mod edit;
 mod embed;
 mod explain;
 #[cfg(target_os = "linux")]

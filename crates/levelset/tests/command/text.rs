@@ -10,13 +10,15 @@ use crate::cases::{Cases, REPORTING};
 const PREFIX: &str = "=1+1 <img src=x onerror=alert(1)>\"'\x1b[2J\nForged ";
 
 /// With [`REPORTING`], every kind of report.
-const MORE: [&str; 6] = [
+const MORE: [&str; 8] = [
     "certify @points --max-iterations 20 -k 2..4",
     "certify @edges --graph --labels @members",
     "certify @edges --graph --criterion correlation --max-iterations 20 --labels @members",
     "certify @edges --graph --criterion preference-frame --labels @members",
     "explain @sheet --embedding @flat --intrinsic-dim 2 --draws 2 --n-points 30",
     "flow @tracks --track {4} --landmarks 80",
+    "erase @normal --factors @truth --factor {1} --method linear",
+    "traverse @normal --factors @truth --factor {0}",
 ];
 
 /// Any request that these names cause goes to `listener`.
@@ -44,7 +46,7 @@ fn names_neither_steer_the_terminal_nor_start_a_formula() {
     let cases = hostile(&TcpListener::bind("127.0.0.1:0").unwrap());
     let mut guarded = 0;
     let more = [
-        "transform 0/model.json @normal --out 17/=\x1b\nForged.csv".to_owned(),
+        "transform 0/model.json @normal --out 19/=\x1b\nForged.csv".to_owned(),
         "verify 2/certificate.json @points --labels @labels".to_owned(),
     ];
     let numbered =

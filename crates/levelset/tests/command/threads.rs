@@ -36,6 +36,8 @@ fn factors_are_the_same_on_one_and_two_threads() {
         &[
             "example boxes",
             "audit @depends",
+            "erase @normal --factors @truth --factor a --steps 60",
+            "traverse @normal --factors @truth --factor a",
             "disentangle @normal --depends @depends --truth @truth --landmarks 40",
             &format!("{boxes} --method paper --factor length --pairs 1200 --steps 60"),
             "transform boxes/floor_area.onnx boxes/data.csv --out out/y.csv --jacobian out/j.npy",

@@ -2,6 +2,7 @@
 
 from ._certify import certify, verify
 from ._disentangle import Disentangler, audit, disentangle
+from ._edit import Eraser, Traverser, erase, traverse
 from ._embed import (
     UMAP,
     DiffusionMap,
@@ -26,6 +27,7 @@ __all__ = [
     "CertifiedKMeans",
     "DiffusionMap",
     "Disentangler",
+    "Eraser",
     "Function",
     "Isomap",
     "LocallyLinearEmbedding",
@@ -34,15 +36,18 @@ __all__ = [
     "Result",
     "TSLasso",
     "Trajectory",
+    "Traverser",
     "audit",
     "certify",
     "disentangle",
     "distortion",
     "embed",
+    "erase",
     "explain",
     "flow",
     "load",
     "mixture",
+    "traverse",
     "verify",
 ]
 

@@ -38,6 +38,34 @@ class DisentangleKeywords(TypedDict, total=False):
     backend: Literal['faer', 'nalgebra', 'ndarray']
     verbose: bool | None
 
+class EraseKeywords(TypedDict, total=False):
+    periodic: Periodic
+    classes: Counts
+    factor: Required[str]
+    method: Literal['auto', 'linear', 'smoother', 'autoencoder', 'snapped'] | None
+    correlated: float | None
+    steps: int | None
+    columns: Names
+    drop_incomplete: bool | None
+    report: bool | None
+    seed: int | None
+    threads: int | None
+    backend: Literal['faer', 'nalgebra', 'ndarray']
+    verbose: bool | None
+
+class TraverseKeywords(TypedDict, total=False):
+    periodic: Periodic
+    classes: Counts
+    factor: Required[str]
+    by: float | None
+    columns: Names
+    drop_incomplete: bool | None
+    report: bool | None
+    seed: int | None
+    threads: int | None
+    backend: Literal['faer', 'nalgebra', 'ndarray']
+    verbose: bool | None
+
 class CertifyKeywords(TypedDict, total=False):
     n_clusters: int | range | None
     standardize: bool | None

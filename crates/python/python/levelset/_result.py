@@ -17,7 +17,16 @@ from ._run import Call, runner
 from ._stored import NAME, PICKLE_VERSION, Model, check_version
 
 # The table that `to_frame` gives: the first of these that there is.
-MAIN_TABLES = ("factors", "field", "embedding", "labels", "selected", "distortion")
+MAIN_TABLES = (
+    "factors",
+    "erased",
+    "edited",
+    "field",
+    "embedding",
+    "labels",
+    "selected",
+    "distortion",
+)
 
 
 class Result:
