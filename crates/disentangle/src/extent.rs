@@ -65,6 +65,11 @@ fn cell(x: View, y: View, row: usize, column: usize) -> f64 {
 }
 
 impl Extent {
+    /// Whether some input or signal lies so far from 0 that single precision would blur it.
+    pub(crate) fn needs_doubles(&self) -> bool {
+        self.columns.iter().any(|(_, scaling)| scaling.needs_doubles())
+    }
+
     /// From rows with inputs `x` and signals `y`. Where the inputs are `predictions`, the signals
     /// stand for them in the Mahalanobis distance, since they know the codes for a missing value.
     pub(crate) fn of(

@@ -1,6 +1,7 @@
 //! The last step of a fitted factor: from the signals, or the data, to its value.
 
 use levelset_core::{Context, Matrix, Result, View};
+use levelset_models::writing::Value;
 use ndarray::Axis;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +33,18 @@ impl Head {
             Self::Network(network) => network.values(x, cx),
         };
         Ok(column?.insert_axis(Axis(1)))
+    }
+
+    /// The factor's columns, in a graph.
+    pub(crate) fn written<'a>(&self, x: Value<'a>, y: Value<'a>) -> Value<'a> {
+        match self {
+            Self::Line(line) => line.written(y),
+            Self::Circle(circle) => circle.written(y),
+            Self::Classes(classifier) => classifier.written(y),
+            Self::Block(block) => block.written(y),
+            Self::Independent(independent) => independent.written(y),
+            Self::Network(network) => network.written(x),
+        }
     }
 
     /// The kind of its [`values`](Self::values).

@@ -29,6 +29,7 @@ mod calibrate;
 mod choices;
 mod design;
 mod distinct;
+mod export;
 mod extent;
 mod factors;
 mod findings;
@@ -52,6 +53,7 @@ mod signals;
 mod table;
 mod task;
 
+pub use export::Precision;
 pub use factors::Factors;
 pub use findings::{
     Calibration, Checks, Class, ClosestOutput, Cross, Doubt, FactorFindings, Findings, Kind,

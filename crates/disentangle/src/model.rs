@@ -7,6 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use levelset_core::batch::{check_shape, check_width};
 use levelset_core::{Context, Differentiable, Error, Matrix, Result, TrainedModel, View, Within};
+use levelset_models::writing::Value;
 use levelset_models::{Formula, Mlp, OnnxModel, Selection};
 use ndarray::Array3;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -146,6 +147,11 @@ impl Model {
         }
     }
 
+    /// The same, for one column.
+    pub(crate) fn takes_nan_in(&self, column: usize) -> bool {
+        self.as_onnx().map_or(self.takes_nan(), |model| model.routes_nan_in(column))
+    }
+
     fn values(&self) -> &dyn TrainedModel {
         match &self.0.kind {
             Kind::Onnx(model) => model.as_ref(),
@@ -158,6 +164,27 @@ impl Model {
         }
     }
 
+    /// Its graph, if it is an ONNX file.
+    pub(crate) fn as_onnx(&self) -> Option<&OnnxModel> {
+        if let Kind::Onnx(model) = &self.0.kind { Some(model) } else { None }
+    }
+
+    /// Its outputs for the rows `x`, in a graph.
+    pub(crate) fn written<'a>(&self, x: Value<'a>) -> Result<Value<'a>> {
+        match &self.0.kind {
+            Kind::Onnx(model) => model.written(x).within(self.name()),
+            Kind::Formula(formula, _) => Ok(formula.written(x)),
+            Kind::Network(network) => Ok(network.written(x)),
+            Kind::Predictions(_) => Ok(x),
+            Kind::Differentiable(_) | Kind::ValuesOnly(_) | Kind::Absent(_) => {
+                Err(Error::input(format!(
+                    "{} is code, which an ONNX file cannot hold; fit on the models' ONNX exports, or on their predictions",
+                    self.name()
+                )))
+            }
+        }
+    }
+
     /// The model's gradients, or why it has none.
     pub(crate) fn gradients(&self) -> Result<&dyn Differentiable> {
         let none =
@@ -165,7 +192,7 @@ impl Model {
         match &self.0.kind {
             Kind::Onnx(model) => match (model.gradient_obstacle(), model.integer_input()) {
                 (Some(operator), _) => {
-                    none(&format!("it holds a tree ensemble or other step ({operator})"))
+                    none(&format!("it holds a tree ensemble or another step ({operator})"))
                 }
                 (_, Some(input)) => none(&format!("its input '{input}' takes whole numbers")),
                 (None, None) => Ok(model.as_ref()),

@@ -2,6 +2,7 @@
 
 use levelset_core::stats::mean_and_deviation;
 use levelset_core::{Matrix, Vector};
+use levelset_models::writing::Value;
 use ndarray::{ArrayView1, ArrayViewMut1};
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Normal};
@@ -127,6 +128,26 @@ impl QuantileMap {
         self.knots.push((first.0 + turn, first.1 + 1.0));
         self.knots.dedup_by(|a, b| a.0 == b.0);
         self
+    }
+
+    /// The most that it rises for a relative change of its input.
+    pub(crate) fn steepest_by_ratio(&self) -> f64 {
+        self.knots.iter().map(|knot| knot.0.abs() * self.at(knot.0).1).fold(0.0, f64::max)
+    }
+
+    /// [`at`](Self::at), in a graph.
+    pub(crate) fn written<'a>(&self, x: Value<'a>) -> Value<'a> {
+        let [first, _, ..] = self.knots[..] else { return 0.0 * x };
+        // A knot starts each segment, and the first also ends the one before them all.
+        let starts = || [first].into_iter().chain(self.knots.iter().copied());
+        let slopes = [f64::NEG_INFINITY]
+            .into_iter()
+            .chain(self.knots.iter().map(|knot| knot.0))
+            .map(|start| self.at(start).1);
+        let segment = self.knots.len() as f64
+            - x.is_below(x.row(self.knots.iter().map(|knot| knot.0))).count();
+        segment.look_up(starts().map(|knot| knot.1))
+            + segment.look_up(slopes) * (x - segment.look_up(starts().map(|knot| knot.0)))
     }
 
     /// The map's value and slope.

@@ -132,6 +132,20 @@ impl Codes {
         z
     }
 
+    /// The codes `z` with the line of this `column` moved `by` so many standard deviations, or its angle by so many radians.
+    pub(crate) fn moved(&self, z: View, column: usize, by: f64) -> Matrix {
+        let (mut moved, places, (sin, cos)) = (z.to_owned(), self.places(&[column]), by.sin_cos());
+        for mut row in moved.rows_mut() {
+            match places[..] {
+                [x, y] => {
+                    (row[x], row[y]) = (row[x] * cos - row[y] * sin, row[x] * sin + row[y] * cos)
+                }
+                _ => row[places[0]] += by,
+            }
+        }
+        moved
+    }
+
     /// Makes codes of what a regression has read: one class, or a point on the circle. Their errors
     /// could otherwise carry another factor along.
     pub(crate) fn tidy(&self, z: &mut Matrix) {

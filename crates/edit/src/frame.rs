@@ -76,6 +76,13 @@ impl Spectrum {
             * self.scales.view().insert_axis(Axis(1))
     }
 
+    /// At most `count` axes with this `share` of the first one's variance or more, scaled so that the first has variance 1.
+    pub(crate) fn leading(&self, count: usize, share: f64) -> Matrix {
+        let shares = &self.variances / self.variances[0];
+        let count = shares.iter().take(count).filter(|&&own| own >= share).count();
+        self.whitening(count) * shares.slice(s![..count]).sqrt()
+    }
+
     /// The `rows` less their mean, with 0s in the constant columns.
     pub(crate) fn varying(&self, rows: View) -> Matrix {
         (&rows - &self.centre) * self.scales.mapv(|scale| f64::from(scale > 0.0))

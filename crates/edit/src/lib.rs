@@ -1,9 +1,10 @@
-//! Using a factor: hiding it in a representation, or changing it alone.
+//! Using a factor: seeing what drives it, hiding it in a representation, or changing it alone.
 //!
-//! Both take the rows of any representation, and the [factors](KnownFactors) of the same rows.
+//! All take the rows of any representation, and the [factors](KnownFactors) of the same rows.
 
 mod autoencoder;
 mod codes;
+mod drivers;
 mod erase;
 mod frame;
 mod known;
@@ -13,6 +14,7 @@ mod snap;
 mod surface;
 mod traverse;
 
+pub use drivers::Drivers;
 pub use erase::{Attempt, Eraser, EraserFit, Erasure, ErasureFindings, ErasureMethod};
 pub use known::KnownFactors;
 pub use traverse::{Traversal, TraversalFindings, Traverser, TraverserFit};

@@ -56,6 +56,18 @@ impl Probe {
         seed: Seed,
         cx: &Context,
     ) -> Result<(Self, Vector)> {
+        Self::fit_for(STEPS, rows, answers, trained, seed, cx)
+    }
+
+    /// The same, in so many `steps`.
+    pub(crate) fn fit_for(
+        steps: usize,
+        rows: View,
+        answers: View,
+        trained: usize,
+        seed: Seed,
+        cx: &Context,
+    ) -> Result<(Self, Vector)> {
         let (spectrum, mut random) = (Spectrum::of(rows, cx)?, seed.random());
         let whitening = spectrum.whitening(COMPONENTS);
         let inputs = cx.product((&rows - &spectrum.centre).view(), whitening.view())?;
@@ -63,10 +75,10 @@ impl Probe {
         let (x, y) = (single(inputs.slice(known)), single(answers.slice(known)));
         let network = Network::new(&[x.ncols(), HIDDEN[0], HIDDEN[1], y.ncols()], &mut random);
         let (mut learner, mut best) =
-            (Learner::new(network, RATE, STEPS), Vector::zeros(y.ncols()));
+            (Learner::new(network, RATE, steps), Vector::zeros(y.ncols()));
         let variances =
             answers.slice(unseen).var_axis(Axis(0), 0.0).mapv(|variance| variance.max(1e-12));
-        for step in 1..=STEPS {
+        for step in 1..=steps {
             let [x, y] = batches([&x, &y], BATCH, &mut random);
             let activations = learner.network.activations(x, cx)?;
             learner.step(
@@ -75,7 +87,7 @@ impl Probe {
                 false,
                 cx,
             )?;
-            if step % (STEPS / SCORINGS) == 0 {
+            if step % (steps / SCORINGS) == 0 {
                 cx.check_cancelled()?;
                 let misses =
                     learner.network.apply(inputs.slice(unseen), cx)? - answers.slice(unseen);

@@ -28,7 +28,7 @@ pub(crate) struct Surface {
 }
 
 impl Surface {
-    /// Of `rows`, which are centred, on their codes `z`.
+    /// Of `rows`, which are centred, on `z`, which starts with their codes.
     pub(crate) fn fit(
         codes: &Codes,
         z: View,
@@ -86,6 +86,20 @@ impl Surface {
             Matrix::from_shape_fn((z.nrows(), self.hinges.len()), hinge),
             (gaps + 0.25).sqrt()
         ])
+    }
+
+    /// S at the codes `z`, up to a constant.
+    pub(crate) fn at(&self, z: View, cx: &Context) -> Result<Matrix> {
+        cx.product(self.features(z, cx)?.view(), self.weights.view())
+    }
+
+    /// S times these `axes`.
+    pub(crate) fn along(&self, axes: View, cx: &Context) -> Result<Self> {
+        Ok(Self {
+            weights: cx.product(self.weights.view(), axes)?,
+            hinges: self.hinges.clone(),
+            centres: self.centres.clone(),
+        })
     }
 
     /// The weighted mean of S at the codes `to`, less S at the codes `from`.

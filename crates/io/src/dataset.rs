@@ -18,6 +18,8 @@ pub struct Dataset {
     pub identifiers: Vec<TextColumn>,
     /// What was skipped, set aside or assumed, for the user.
     pub notes: Vec<String>,
+    /// If the features are whole arrays side by side: each one's name, and the shape of one row of it.
+    pub arrays: Vec<(String, Vec<usize>)>,
     #[doc(hidden)]
     pub empty_rows: EmptyRows,
 }
@@ -30,6 +32,7 @@ impl Dataset {
         let kept: Vec<usize> = (0..names.len()).filter(|&at| is_kept(&names[at])).collect();
         self.values = self.values.select(Axis(1), &kept);
         names.retain(|name| is_kept(name));
+        self.arrays.clear();
     }
 }
 
@@ -45,6 +48,8 @@ pub struct PointTable {
     pub identifiers: Vec<TextColumn>,
     /// As [`Dataset::notes`].
     pub notes: Vec<String>,
+    /// As [`Dataset::arrays`].
+    pub arrays: Vec<(String, Vec<usize>)>,
     #[doc(hidden)]
     pub empty_rows: EmptyRows,
 }
@@ -82,6 +87,9 @@ pub struct ReadOptions {
     /// Names match as in [`find_name`](levelset_core::find_name). Columns without names go by their
     /// position in the file, from 0.
     pub(crate) columns: Vec<String>,
+    /// Of a `.npz` file that has arrays for all these names, takes those side by side. The array `v` gives the
+    /// columns `v_0`, `v_1` and so on, and is also found by their names.
+    pub(crate) arrays: Vec<String>,
     /// Reads an empty cell, `NA`, `NaN` and the like as NaN, where otherwise they are errors.
     ///
     /// A row of empty cells above the last data row is then a row of NaN, so that later rows keep

@@ -44,6 +44,8 @@ pub enum Contents {
     Points {
         /// The names of the columns.
         names: Option<Vec<String>>,
+        /// As [`Dataset::arrays`](crate::Dataset::arrays).
+        arrays: Vec<(String, Vec<usize>)>,
         /// Makes the reader's own copy, so that no other is needed.
         copy: Arc<dyn Fn() -> Result<PointCloud> + Send + Sync>,
     },

@@ -9,6 +9,7 @@ pub mod disentangle;
 pub mod edit;
 pub mod embed;
 pub mod explain;
+mod export;
 pub mod flow;
 mod format;
 mod guarantee;
@@ -23,6 +24,7 @@ mod transform;
 
 pub use backend::{BackendKind, context};
 pub use bench::{BenchJob, BenchResult, Timing};
+pub use export::{ExportJob, ExportResult};
 pub use guarantee::Verdict;
 pub use job::summary::Summarized;
 pub use levelset_validate::DominantColumn;

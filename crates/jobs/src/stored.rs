@@ -12,7 +12,7 @@ use levelset_explain::Featurizer;
 use levelset_io::{Contents, Input, Output, OutputFile};
 use levelset_manifold::EmbeddingModel;
 use levelset_models::feeding::columns_for;
-use levelset_models::{FiniteDifference, NamedInput, OnnxModel, list_names};
+use levelset_models::{FiniteDifference, NamedInput, OnnxModel, RowLayout, list_names};
 use ndarray::Array3;
 use serde::{Deserialize, Serialize};
 
@@ -304,8 +304,35 @@ impl StoredModel {
         }
     }
 
+    /// Takes the sizes that an ONNX file leaves open from these `rows`. Until then it has no inputs or outputs.
+    ///
+    /// # Errors
+    /// If the rows do not settle them.
+    pub fn settle_sizes(&mut self, rows: RowLayout) -> Result<()> {
+        if let Loaded::Onnx(model) = &mut self.model {
+            model.settle_sizes(rows)?;
+            self.names = output_names(model);
+        }
+        Ok(())
+    }
+
+    /// The graph, if it is an ONNX file.
+    pub fn onnx(&self) -> Option<&OnnxModel> {
+        if let Loaded::Onnx(model) = &self.model { Some(model) } else { None }
+    }
+
+    /// Says why some of its derivatives are zero and mean nothing, if that is so.
+    pub fn jacobian_note(&self) -> Option<String> {
+        let model = self.onnx().filter(|model| model.integer_input().is_some())?;
+        Some(format!(
+            "The Jacobian is zero for {}, since tokens and other whole numbers have no values between them. \
+             For a slope, export the model from its embeddings on.",
+            list_names(model.integer_inputs())
+        ))
+    }
+
     pub(crate) fn has_integer_input(&self) -> bool {
-        matches!(&self.model, Loaded::Onnx(model) if model.integer_input().is_some())
+        self.onnx().is_some_and(|model| model.integer_input().is_some())
     }
 
     /// What turns frames into its rows, if it was fitted on a trajectory.

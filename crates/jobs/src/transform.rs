@@ -9,7 +9,7 @@ use levelset_core::{
     TrainedModel, Within, message,
 };
 use levelset_io::{Dataset, Input, Output, OutputFile, ReadOptions, read_dataset};
-use levelset_models::feeding::{columns_for, may_pick_columns, order_note};
+use levelset_models::feeding::{columns_for, may_pick_columns, order_note, random_note};
 use levelset_report::{Document, Paragraph};
 use ndarray::Axis;
 use serde::Serialize;
@@ -17,7 +17,9 @@ use serde::Serialize;
 use crate::StoredModel;
 use crate::job::narrowed;
 use crate::job::summary::Summarized;
-use crate::job::{DataOptions, Rows, data_options, has_extension, messages, with_gap_named};
+use crate::job::{
+    DataOptions, Rows, data_options, has_extension, layout, messages, with_gap_named,
+};
 use crate::molecule::{TrajectoryOptions, is_trajectory};
 use crate::runner::{Answer, AnyJob, Destination, Held, Outcome, Run, TableFormat};
 
@@ -99,17 +101,22 @@ pub(crate) fn frames_for(
 /// The table in `data` with the columns that the model in `stored` reads, in the order in which it takes
 /// them, and a note if they could not be found by name. The user may have `listed` some.
 pub(crate) fn table_for(
-    model: &StoredModel,
+    model: &mut StoredModel,
     stored: &Input,
     data: &Input,
     listed: &[String],
     options: ReadOptions,
     cx: &Context,
 ) -> Result<(Dataset, Option<String>)> {
-    let (mut table, inputs) = (read_for(model, data, listed, options, cx)?, model.inputs());
+    let options = options.with_arrays(model.inputs().into_iter().map(|input| input.name).collect());
+    let (mut table, subject) = (
+        read_for(model, data, listed, options, cx)?,
+        format!("{} on {}", stored.display(), data.display()),
+    );
+    model.settle_sizes(layout(&table)).within(&subject)?;
+    let inputs = model.inputs();
     let places = table.names.as_ref().map(|names| columns_for(&inputs, names, !listed.is_empty()));
-    let places =
-        places.transpose().within(format!("{} on {}", stored.display(), data.display()))?;
+    let places = places.transpose().within(subject)?;
     let (Some(places), Some(names)) = (places.flatten(), &mut table.names) else {
         let note =
             order_note(&stored.display().to_string(), &inputs, table.names.as_deref(), listed);
@@ -193,7 +200,7 @@ impl TransformJob {
     }
 
     /// The rows that the model is given, and the reader's notes.
-    fn read(&self, model: &StoredModel, cx: &Context) -> Result<(Matrix, Rows, Vec<Message>)> {
+    fn read(&self, model: &mut StoredModel, cx: &Context) -> Result<(Matrix, Rows, Vec<Message>)> {
         let trajectory =
             TrajectoryOptions { topology: self.topology.clone(), ..TrajectoryOptions::default() };
         if is_trajectory(&self.data) {
@@ -202,14 +209,26 @@ impl TransformJob {
             return Ok((x, rows, notes));
         }
         trajectory.check_unused(&self.data)?;
-        // A tree ensemble routes a NaN, so for it no row is incomplete.
-        let routes_nan = has_extension(self.model.name(), "onnx") && model.takes_nan();
         let options = data_options(&[], self.reading.drop_incomplete || model.takes_nan());
         let (mut data, order) =
             table_for(model, &self.model, &self.data, &self.reading.columns, options, cx)?;
-        let rows =
-            Rows::of(self.data.name(), &mut data, self.reading.drop_incomplete && !routes_nan)?;
-        data.notes.extend(order.into_iter().chain(rows.note()));
+        // A gap that reaches only trees or an imputer makes no row incomplete.
+        let router = model.onnx().filter(|model| model.routes_nan());
+        let mut rows = Rows::of(
+            self.data.name(),
+            &mut data,
+            self.reading.drop_incomplete && router.is_none(),
+        )?;
+        if let Some(router) = router.filter(|_| self.reading.drop_incomplete) {
+            let gaps = data
+                .values
+                .indexed_iter()
+                .filter(|((_, column), value)| value.is_nan() && !router.routes_nan_in(*column));
+            rows.drop_rows(gaps.map(|((row, _), _)| row))?;
+        }
+        let random =
+            model.onnx().and_then(|model| random_note(&self.model.display().to_string(), model));
+        data.notes.extend(order.into_iter().chain(random).chain(rows.note()));
         Ok((rows.keep(data.values), rows, messages(data.notes)))
     }
 
@@ -236,9 +255,9 @@ impl TransformJob {
     }
 
     fn compute(&self, run: &mut Run, cx: &Context) -> Result<Outcome<TransformResult>> {
-        let model = StoredModel::read(&self.model, cx)?;
+        let mut model = StoredModel::read(&self.model, cx)?;
         run.protect(model.files_beside())?;
-        let (x, rows, mut notes) = self.read(&model, cx)?;
+        let (x, rows, mut notes) = self.read(&mut model, cx)?;
         let x = x.view();
         let subject = format!("{} on {}", self.model.display(), self.data.display());
         check_width(x, model.input_dim()).within(&subject)?;
@@ -277,6 +296,7 @@ impl TransformJob {
                 ];
                 return Err(blame(Error::input(fault)));
             }
+            notes.extend(model.jacobian_note().map(Into::into));
             files.push((
                 path.display().to_string(),
                 OutputFile::npy(rows.spread(jacobian).into_dyn()),

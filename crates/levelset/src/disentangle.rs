@@ -6,7 +6,8 @@
 pub use levelset_disentangle::{
     Aux2samp, Calibration, Cell, Checks, Class, ClosestOutput, Cross, Decision, DependencyTable,
     Disentangler, DisentanglerFit, Doubt, FactorFindings, Factors, Findings, Identification,
-    InputScale, Kind, LevelSetSampler, Limits, Method, Model, Output, OutputKind, Plan, Reading,
-    Repair, Rival, Route, TableAudit, TableFindings, TableRow, Task, Tasks, Testing, Training,
+    InputScale, Kind, LevelSetSampler, Limits, Method, Model, Output, OutputKind, Plan, Precision,
+    Reading, Repair, Rival, Route, TableAudit, TableFindings, TableRow, Task, Tasks, Testing,
+    Training,
 };
 pub use levelset_jobs::disentangle::*;

@@ -43,8 +43,8 @@ pub use levelset_core::{
 };
 pub use levelset_examples::Example;
 pub use levelset_jobs::{
-    BackendKind, BenchJob, BenchResult, Destination, DominantColumn, Outcome, StoredModel,
-    TableFormat, Timing, TransformJob, TransformResult, Verdict, context,
+    BackendKind, BenchJob, BenchResult, Destination, DominantColumn, ExportJob, ExportResult,
+    Outcome, StoredModel, TableFormat, Timing, TransformJob, TransformResult, Verdict, context,
 };
 pub use ndarray;
 
@@ -76,7 +76,7 @@ pub mod io {
 pub mod models {
     pub use levelset_models::{
         Activation, Closure, DifferentiableClosure, FiniteDifference, Formula, FunctionalRank, Mlp,
-        NamedInput, OnnxModel, OnnxOutput, RankTest,
+        NamedInput, OnnxModel, OnnxOutput, RankTest, RowLayout,
     };
 }
 
@@ -120,8 +120,8 @@ pub mod report {
     pub use levelset_jobs::Summarized;
     pub use levelset_report::{
         Block, Cell, Cloud, ColourValues, Colouring, Curve, Document, Dot, Figure, Groups,
-        Histogram, Look, Paragraph, Quiver, Rating, Scatter, Structure, Table, Words, rounded_down,
-        rounded_up,
+        Histogram, Look, Paragraph, Picture, Quiver, Rating, Scatter, Structure, Table, Words,
+        rounded_down, rounded_up,
     };
 }
 

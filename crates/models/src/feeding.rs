@@ -2,7 +2,7 @@
 
 use levelset_core::{Error, Result};
 
-use crate::{ColumnMatch, NamedInput, list_names};
+use crate::{ColumnMatch, NamedInput, OnnxModel, list_names};
 
 /// The column for each number that a model with these `inputs` takes, or `None` if it takes them
 /// in order. Columns that the user has `listed` may stand in for inputs of other names.
@@ -25,7 +25,7 @@ pub fn columns_for(
 
 /// Whether a model with these inputs may read only some of a table's columns.
 pub fn may_pick_columns(inputs: &[NamedInput]) -> bool {
-    inputs.iter().any(|input| input.width == 1)
+    inputs.iter().any(|input| input.width == 1) && inputs.iter().all(|input| input.width > 0)
 }
 
 /// Says in which order `models` with these `inputs` got the columns, which have `names` or are
@@ -46,4 +46,15 @@ pub fn order_note(
         _ => format!(" The inputs are {}.", list_names(inputs.iter().map(|input| &input.name))),
     };
     format!("The columns could not be matched to {models} by name, and were fed {order}.{inputs}")
+}
+
+/// Says which outputs of the `model` of this `name` are left out, if any.
+pub fn random_note(name: &str, model: &OnnxModel) -> Option<String> {
+    let random = model.random_outputs();
+    (!random.is_empty()).then(|| {
+        format!(
+            "{name} draws {} at random, so that is left out of its outputs.",
+            list_names(random)
+        )
+    })
 }

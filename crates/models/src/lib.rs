@@ -15,5 +15,5 @@ pub use columns::{ColumnMatch, NamedInput, list_names};
 pub use finite_difference::FiniteDifference;
 pub use formula::Formula;
 pub use mlp::{Activation, Mlp};
-pub use onnx::{OnnxModel, OnnxOutput, Selection};
+pub use onnx::{OnnxModel, OnnxOutput, RowLayout, Selection, writing};
 pub use rank::{FunctionalRank, RankTest};

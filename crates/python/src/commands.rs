@@ -39,6 +39,18 @@ pub fn run<'py>(
     Ok((held.summary.text(&|setting| runner.spell(setting)), files(inputs.py(), held.files)?))
 }
 
+/// Writes what the command would.
+#[pyfunction]
+pub fn write(
+    command: &str,
+    arguments: &str,
+    inputs: &Bound<PyDict>,
+    runner: &Runner,
+) -> PyResult<()> {
+    let request = request(command, arguments, inputs)?;
+    runner.run(inputs.py(), |cx| request?.job()?.answer(cx).map(drop))
+}
+
 /// The functions with these names in the dictionary of `explain`, at each row.
 #[pyfunction]
 pub fn function_values<'py>(

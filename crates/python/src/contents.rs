@@ -20,6 +20,7 @@ enum Object<'py> {
     Points {
         points: Floats,
         names: Option<Vec<String>>,
+        arrays: Vec<(String, Vec<usize>)>,
     },
     Sparse {
         shape: (usize, usize),
@@ -72,12 +73,12 @@ fn atomic_number((atom, symbol): (usize, &String)) -> levelset::Result<u8> {
 fn contents(object: &Bound<PyAny>, input: Object) -> levelset::Result<Contents> {
     Ok(match input {
         Object::Bytes(bytes) => Contents::Bytes(Arc::new(bytes.as_bytes().to_vec())),
-        Object::Points { points, names } => {
+        Object::Points { points, names, arrays } => {
             let copy = move || match &points {
                 Floats::Single(array) => copy(array).map(PointCloud::F32),
                 Floats::Double(array) => copy(array).map(PointCloud::F64),
             };
-            Contents::Points { names, copy: Arc::new(copy) }
+            Contents::Points { names, arrays, copy: Arc::new(copy) }
         }
         Object::Sparse { shape, rows, columns, entries } => {
             let triplets =

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use levelset::models::{OnnxModel, RowLayout};
 use levelset::{Differentiable, Representation};
 use numpy::{IntoPyArray, PyArray2, PyArray3, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -11,15 +12,41 @@ use crate::contents::Inputs;
 use crate::runner::Runner;
 use crate::value_error;
 
+/// The fields of a [`RowLayout`].
+type Layout = (usize, Option<Vec<String>>, Vec<(String, Vec<usize>)>);
+
 #[pyclass(frozen, module = "levelset._native")]
 pub struct StoredModel(levelset::StoredModel);
 
 #[pymethods]
 impl StoredModel {
+    /// The `layout` of its rows settles any open sizes.
     #[new]
-    fn new(path: PathBuf, inputs: &Bound<PyDict>, runner: &Runner) -> PyResult<Self> {
+    fn new(
+        path: PathBuf,
+        inputs: &Bound<PyDict>,
+        layout: Option<Layout>,
+        runner: &Runner,
+    ) -> PyResult<Self> {
         let input = Inputs::new(inputs)?.get(path);
-        runner.run(inputs.py(), |_| levelset::StoredModel::open(input)).map(Self)
+        let open = |_: &_| {
+            let mut model = levelset::StoredModel::open(input)?;
+            if let Some((width, names, arrays)) = &layout {
+                model.settle_sizes(RowLayout { width: *width, names: names.as_deref(), arrays })?;
+            }
+            Ok(Self(model))
+        };
+        runner.run(inputs.py(), open)
+    }
+
+    #[getter]
+    fn has_open_sizes(&self) -> bool {
+        self.0.onnx().is_some_and(OnnxModel::has_open_sizes)
+    }
+
+    #[getter]
+    fn jacobian_note(&self) -> Option<String> {
+        self.0.jacobian_note()
     }
 
     #[getter]

@@ -13,8 +13,8 @@ mod words;
 
 pub use document::{Block, Document, Paragraph, Rating};
 pub use figure::{
-    Cloud, ColourValues, Colouring, Curve, Dot, Figure, Groups, Histogram, Quiver, Scatter,
-    Structure,
+    Cloud, ColourValues, Colouring, Curve, Dot, Figure, Groups, Histogram, Picture, Quiver,
+    Scatter, Structure,
 };
 pub use levelset_core::digits::{fixed, rounded_down, rounded_up};
 pub use printable::{printable, printable_lines};

@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use levelset_core::stats::Standardization;
 use levelset_core::{Context, Error, Matrix, Result, View};
+use levelset_models::writing::Value;
 use levelset_optim::PrincipalAxes;
 use ndarray::{ArrayView1, Axis, concatenate};
 use serde::{Deserialize, Serialize};
 
-use super::mean_prediction;
+use super::{mean_prediction, written_mean};
 use crate::regression::{Regression, Smoother, Smoothers, leading_components};
 use crate::table::MAX_BLOCK;
 
@@ -148,6 +149,15 @@ impl Block {
             (self.mean(y, cx)? - ArrayView1::from(&self.centre)).view(),
             self.whitening.view(),
         )
+    }
+
+    pub(crate) fn written<'a>(&self, y: Value<'a>) -> Value<'a> {
+        let views = Vec::from_iter(self.views.iter().map(|view| view.written(y)));
+        let plain = written_mean(views.iter().map(|&view| (view, 1.0)));
+        let weighted =
+            views.iter().zip(&self.weights).map(|(view, weights)| view.dot(weights.view()));
+        let mean = weighted.reduce(|a, b| a + b).map_or(plain, |mean| mean.or(plain));
+        (mean - y.row(self.centre.iter().copied())).dot(self.whitening.view())
     }
 
     pub(crate) fn is_sound(&self, signals: usize) -> bool {

@@ -4,11 +4,12 @@ use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use levelset_core::{Context, Result, Vector, View};
+use levelset_models::writing::Value;
 use ndarray::{ArrayViewMut2, Axis};
 use serde::{Deserialize, Serialize};
 
 use super::alternate::{Settled, alternate};
-use super::mean_prediction;
+use super::{mean_prediction, written_mean};
 use crate::Training;
 use crate::kind::FactorKind;
 use crate::quantiles::{QuantileMap, replace_by_rank};
@@ -74,6 +75,11 @@ impl Circle {
         let equal = vec![1.0; self.views.len()];
         let angles = KIND.places(mean_prediction(&self.views, &equal, KIND.width(), y, cx)?.view());
         Ok(angles.mapv(|angle| TAU * self.turns.at(angle).0.rem_euclid(1.0)))
+    }
+
+    pub(crate) fn written<'a>(&self, y: Value<'a>) -> Value<'a> {
+        let point = written_mean(self.views.iter().map(|view| (view.written(y), 1.0)));
+        TAU * self.turns.written(point.columns([1]).atan2(point.columns([0]))).fraction()
     }
 
     pub(crate) fn is_sound(&self, signals: usize) -> bool {

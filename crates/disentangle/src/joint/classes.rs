@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use levelset_cluster::KMeans;
 use levelset_core::{Context, Error, Matrix, Result, Seed, Vector, View};
+use levelset_models::writing::Value;
 use ndarray::{ArrayView1, Axis, s};
 use serde::{Deserialize, Serialize};
 
@@ -256,6 +257,20 @@ impl Classifier {
             }
         }
         Ok(values)
+    }
+
+    /// Each row's likeliest class, in a graph.
+    pub(crate) fn written<'a>(&self, y: Value<'a>) -> Value<'a> {
+        let shares = y.row(self.shares.iter().copied());
+        let ballots = self.voters.iter().map(|Voter { regression, doubt }| {
+            let ratios =
+                ((1.0 - doubt) * regression.written(y).max(0.0).min(1.0) / shares + *doubt).ln();
+            (ratios.or(0.0), 0.0 * ratios.columns([0]))
+        });
+        // The second of each pair is 0, or NaN for a row that no view has.
+        let (votes, presence) =
+            ballots.reduce(|a, b| (a.0 + b.0, a.1.or(b.1))).expect("there are voters");
+        (shares.ln() + self.vote * votes).greatest() + presence
     }
 
     pub(crate) fn is_sound(&self, signals: usize) -> bool {

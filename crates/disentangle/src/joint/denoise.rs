@@ -1,6 +1,7 @@
 //! Each output's regression on its peers: an estimate of its noise, and a smoothed copy of it.
 
 use levelset_core::{Context, Matrix, Result, View};
+use levelset_models::writing::Value;
 use ndarray::Axis;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -60,6 +61,12 @@ impl Denoiser {
             first += width;
         }
         Ok(smoothed)
+    }
+
+    /// [`beside`](Self::beside), in a graph, for signals that may have gaps if `are_predictions`.
+    pub(crate) fn written<'a>(&self, y: Value<'a>, are_predictions: bool) -> Value<'a> {
+        let predict = |y| Value::join(self.0.iter().map(|(_, regression)| regression.written(y)));
+        Value::join([predict(if are_predictions { y.or(predict(y)) } else { y }), y])
     }
 
     pub(crate) fn is_sound(&self, signals: usize) -> bool {

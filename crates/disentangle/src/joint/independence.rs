@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use levelset_core::{Context, Matrix, Result, Vector, View};
+use levelset_models::writing::Value;
 use levelset_optim::PrincipalAxes;
 use ndarray::{ArrayView1, Axis, concatenate};
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,8 @@ use crate::quantiles::{QuantileMap, normal_quantile};
 use crate::regression::{Regression, Smoother, Smoothers};
 
 const LEVELS: usize = 32;
+/// How near to 0 or 1 a conditional probability may be.
+const MARGIN: f64 = 0.25 / LEVELS as f64;
 const RIDGE: f64 = 1e-5;
 /// The width of the smoothed step at each level, in units of the scaled residual.
 const STEP_WIDTH: f64 = 0.1;
@@ -85,14 +88,27 @@ impl Independent {
             let gap = (self.levels[upper] - self.levels[upper - 1]).max(f64::MIN_POSITIVE);
             let share = (inside - self.levels[upper - 1]) / gap;
             let p = below[upper - 1] + share * (below[upper] - below[upper - 1]);
-            let margin = 0.25 / LEVELS as f64;
-            normal_quantile(p.max(margin).min(1.0 - margin)) + (e - inside)
+            normal_quantile(p.clamp(MARGIN, 1.0 - MARGIN)) + (e - inside)
         };
         Ok(s.iter().zip(given.rows()).map(quantile).collect())
     }
 
     pub(crate) fn values(&self, y: View, cx: &Context) -> Result<Vector> {
         Ok(self.quantiles(y, cx)?.mapv(|quantile| self.scores.at(quantile).0))
+    }
+
+    pub(crate) fn written<'a>(&self, y: Value<'a>) -> Value<'a> {
+        let (given, levels) = (self.conditional.written(y), || self.levels.iter().copied());
+        let e = (self.mixture.written(y) - given.columns([0]))
+            / given.columns([1]).max(self.least_deviation);
+        let below = given.columns(2..2 + LEVELS).or(0.0).least(LEVELS);
+        let inside = e.max(self.levels[0]).min(self.levels[LEVELS - 1]);
+        let upper = y.row(levels()).is_below(inside).count().max(1.0).min(LEVELS as f64 - 1.0);
+        let lower = upper - 1.0;
+        let share = (inside - lower.look_up(levels()))
+            / (upper.look_up(levels()) - lower.look_up(levels())).max(f64::MIN_POSITIVE);
+        let p = below.at(lower) + share * (below.at(upper) - below.at(lower));
+        self.scores.written(p.max(MARGIN).min(1.0 - MARGIN).normal_quantile() + (e - inside))
     }
 
     pub(crate) fn is_sound(&self, signals: usize) -> bool {

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use levelset_core::{Context, Matrix, Result, Vector, View};
+use levelset_models::writing::Value;
 use ndarray::{Axis, concatenate, s};
 use serde::{Deserialize, Serialize};
 
 use super::alternate::{Settled, alternate};
-use super::mean_prediction;
+use super::{mean_prediction, written_mean};
 use crate::Training;
 use crate::kind::FactorKind;
 use crate::quantiles::{QuantileMap, normal_scores, replace_by_rank};
@@ -122,6 +123,12 @@ impl Line {
         Ok(mean_prediction(&self.views, &self.weights, KIND.width(), y, cx)?
             .column(0)
             .mapv(|t| self.scores.at(t).0))
+    }
+
+    pub(crate) fn written<'a>(&self, y: Value<'a>) -> Value<'a> {
+        self.scores.written(written_mean(
+            self.views.iter().map(|view| view.written(y)).zip(self.weights.iter().copied()),
+        ))
     }
 
     pub(crate) fn is_sound(&self, signals: usize) -> bool {

@@ -17,6 +17,7 @@ mod overlapping;
 use std::sync::Arc;
 
 use levelset_core::{Context, Matrix, Result, View};
+use levelset_models::writing::Value;
 use ndarray::Zip;
 
 use crate::regression::{Regression, Smoother, leading_components};
@@ -57,6 +58,13 @@ pub(crate) fn shared_part(views: &[Arc<Smoother>], outputs: View, cx: &Context) 
         before = Some(std::mem::replace(&mut shared, next));
     }
     Ok(sum)
+}
+
+/// [`mean_prediction`], in a graph, from each view's prediction and weight.
+fn written_mean<'a>(views: impl Iterator<Item = (Value<'a>, f64)>) -> Value<'a> {
+    let terms = views.map(|(own, weight)| (own.or(0.0) * weight, own.is_nan().choose(0.0, weight)));
+    let (sums, counts) = terms.reduce(|a, b| (a.0 + b.0, a.1 + b.1)).expect("a factor has a view");
+    sums / counts
 }
 
 /// The weighted mean of the views' predictions, over those that have all their signals in each row.

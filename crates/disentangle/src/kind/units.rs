@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 
 use levelset_core::{Context, Matrix, Result, Vector, View};
+use levelset_models::writing::Value;
 use ndarray::{ArrayView1, Axis};
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +12,8 @@ use crate::quantiles::normal_cdf;
 
 /// The factor's scores beyond which the bent shapes go on straight.
 const REACH: f64 = 3.0;
+/// The rate at which their slope grows or falls.
+const BEND: f64 = 0.7;
 
 /// A map from a recovered factor to the user's units.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -35,7 +38,7 @@ fn shapes(g: f64) -> [(f64, f64); 4] {
         (slope / rate + slope * (g - inside), slope)
     };
     let uniform = if g.is_nan() { g } else { normal_cdf(g) };
-    [(g, 1.0), (uniform, (-0.5 * g * g).exp() / TAU.sqrt()), bent(0.7), bent(-0.7)]
+    [(g, 1.0), (uniform, (-0.5 * g * g).exp() / TAU.sqrt()), bent(BEND), bent(-BEND)]
 }
 
 fn harmonics(angle: f64) -> [(f64, f64); 4] {
@@ -95,6 +98,32 @@ impl Units {
                 columns.dot(weights) + ArrayView1::from(intercepts)
             }
             _ => columns.mapv(|value| self.at(value).0),
+        }
+    }
+
+    /// [`apply`](Self::apply), in a graph.
+    pub(crate) fn written<'a>(&self, g: Value<'a>) -> Value<'a> {
+        let combined = |start: Value<'a>, weights: &[f64; 4], terms: [Value<'a>; 4]| {
+            weights.iter().zip(terms).fold(start, |sum, (&weight, term)| sum + weight * term)
+        };
+        match self {
+            Self::Classes { values } => g.or(0.0).look_up(values.iter().copied()) + 0.0 * g,
+            Self::Affine { weights, intercepts } => {
+                g.dot(weights.view()) + g.row(intercepts.iter().copied())
+            }
+            Self::Line { intercept, weights } => {
+                let inside = g.max(-REACH).min(REACH);
+                let bent = |rate: f64| (rate * inside).exp() * (1.0 / rate + (g - inside));
+                combined(g.row([*intercept]), weights, [g, g.normal_cdf(), bent(BEND), bent(-BEND)])
+            }
+            Self::Circle { period, sign, offset, bends } => {
+                let angle = combined(
+                    *sign * g + *offset,
+                    bends,
+                    [g.cos(), g.sin(), (2.0 * g).cos(), (2.0 * g).sin()],
+                );
+                (angle / TAU).fraction() * *period
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 use levelset_core::stats::mean_and_deviation;
 use levelset_core::{Context, Differentiable, Matrix, Result, TrainedModel, Vector, View};
+use levelset_models::writing::Value;
 use ndarray::{Array3, ArrayView1};
 use serde::{Deserialize, Serialize};
 
@@ -63,6 +64,10 @@ impl InputScaling {
 
     pub(super) fn apply(&self, x: View) -> Matrix {
         (&x.as_standard_layout() - &ArrayView1::from(&self.mean)) * self.slopes()
+    }
+
+    pub(super) fn written<'a>(&self, x: Value<'a>) -> Value<'a> {
+        (x - x.row(self.mean.iter().copied())) * x.row(self.slopes())
     }
 
     fn invert(&self, x: View) -> Matrix {

@@ -14,6 +14,7 @@ use levelset_core::{
     Context, Differentiable, Error, Matrix, Result, Sampler, Seed, Solver, TrainedModel, Vector,
     View,
 };
+use levelset_models::writing::Value;
 use levelset_models::{Activation, Mlp};
 use levelset_optim::{Adam, Objective, Projection};
 use ndarray::{Array3, Axis};
@@ -272,6 +273,10 @@ impl Network {
     pub(crate) fn values(&self, x: View, cx: &Context) -> Result<Vector> {
         let g = self.g.eval(self.scaling.apply(x).view(), cx)?;
         Ok((&g.column(0) - self.mean) / self.deviation)
+    }
+
+    pub(crate) fn written<'a>(&self, x: Value<'a>) -> Value<'a> {
+        (self.g.written(self.scaling.written(x)) - self.mean) / self.deviation
     }
 
     /// Rows × 1 × inputs.

@@ -1,4 +1,5 @@
 use levelset_core::{Context, Matrix, Result, View};
+use levelset_models::writing::Value;
 use levelset_optim::PrincipalAxes;
 use ndarray::{ArrayView1, Axis, s};
 use serde::{Deserialize, Serialize};
@@ -166,6 +167,17 @@ impl Basis {
         let rows = features.as_slice_mut().expect("a new matrix is contiguous");
         pulp::Arch::new().dispatch(Radial { rows, axes, landmarks });
         Ok(features)
+    }
+
+    /// [`features`](Self::features), in a graph. There must be some.
+    pub(super) fn written<'a>(&self, y: Value<'a>) -> Value<'a> {
+        let u = (y.columns(self.columns.iter().copied()) - y.row(self.mean.iter().copied()))
+            .dot(self.whitening.view());
+        if self.landmarks.is_empty() {
+            return u;
+        }
+        let fixed = y.row(self.landmarks.pow2().sum_axis(Axis(0)) + WIDTH_SQUARED);
+        Value::join([u, ((u * u).sum() - 2.0 * u.dot(self.landmarks.view()) + fixed).sqrt()])
     }
 
     /// The derivative of each row's `features` along that row's `direction` in the basis's columns.

@@ -7,6 +7,7 @@ mod smoother;
 use levelset_core::batch::map_chunks;
 use levelset_core::stats::Standardization;
 use levelset_core::{Context, Matrix, Result, Seed, View};
+use levelset_models::writing::Value;
 use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +41,15 @@ impl Regression {
         let mut out = map_chunks(y, CACHED_ROWS, self.weights.ncols(), "", &cx.silent(), block)?;
         out += &ArrayView1::from(&self.intercept);
         Ok(out)
+    }
+
+    /// [`predict`](Self::predict), in a graph.
+    pub(crate) fn written<'a>(&self, y: Value<'a>) -> Value<'a> {
+        let varying = match self.basis.len() {
+            0 => 0.0 * y.columns([0]).or(0.0),
+            _ => self.basis.written(y).dot(self.weights.view()),
+        };
+        varying + y.row(self.intercept.iter().copied())
     }
 
     /// The columns that it reads.

@@ -12,6 +12,7 @@ use levelset_core::batch::{check_width, first_non_finite};
 use levelset_core::{
     Context, Differentiable, Error, Matrix, Result, Row, TrainedModel, View, message,
 };
+use levelset_models::writing::Value;
 use ndarray::{Array3, Axis, s};
 use serde::{Deserialize, Serialize};
 
@@ -45,16 +46,20 @@ pub(crate) fn check_input(models: &[Model], x: View, row: impl Fn(usize) -> usiz
     if first_non_finite(x).is_none() {
         return Ok(());
     }
-    let strict = models.iter().find(|model| !model.takes_nan());
-    let refused = |value: f64| value.is_infinite() || (value.is_nan() && strict.is_some());
-    let Some(((at, column), value)) = x.indexed_iter().find(|(_, value)| refused(**value)) else {
+    let strict = |column: usize| models.iter().find(|model| !model.takes_nan_in(column));
+    let refused = |column: usize, value: f64| {
+        value.is_infinite() || (value.is_nan() && strict(column).is_some())
+    };
+    let Some(((at, column), value)) =
+        x.indexed_iter().find(|&((_, column), &value)| refused(column, value))
+    else {
         return Ok(());
     };
     Err(Error::input(message![
         "the data has {value} at row ",
         Row(row(at)),
         ", column {column} (counting from 0), which ",
-        strict.map_or("a model", Model::name),
+        strict(column).map_or("a model", Model::name),
         " cannot take; fill that value in or remove the row"
     ]))
 }
@@ -135,6 +140,33 @@ impl Signals {
             }
         }
         Ok(out)
+    }
+
+    /// Whether rounding the predictions to single precision would blur a signal.
+    pub(crate) fn needs_doubles(&self) -> bool {
+        self.signals.iter().any(|signal| {
+            self.models[signal.model].is_predictions() && signal.readout.takes_complement()
+        })
+    }
+
+    /// The signals of the rows `x`, in a graph.
+    pub(crate) fn written<'a>(&self, x: Value<'a>) -> Result<Value<'a>> {
+        let mut columns = vec![None; self.len()];
+        for (model, its_signals) in self.by_model() {
+            let y = model.written(x)?;
+            for i in its_signals {
+                let Signal { readout, scaling, missing_value_codes: codes, .. } = &self.signals[i];
+                let mut value = scaling.written(readout.written(y));
+                if model.is_predictions() && !codes.is_empty() {
+                    let read = y.columns(readout.columns().iter().copied());
+                    value = codes.iter().fold(value, |value, &code| {
+                        read.is(code).count().is(0.0).choose(value, f64::NAN)
+                    });
+                }
+                columns[i] = Some(value);
+            }
+        }
+        Ok(Value::join(columns.into_iter().flatten()))
     }
 
     /// The signals of the user's rows from `first_row` on. NaN is a missing prediction.

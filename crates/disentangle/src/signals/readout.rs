@@ -1,5 +1,7 @@
 //! How one number is read from a model's output columns.
 
+use levelset_core::Matrix;
+use levelset_models::writing::Value;
 use ndarray::{ArrayView1, ArrayViewMut1};
 use serde::{Deserialize, Serialize};
 
@@ -64,6 +66,19 @@ impl Classes {
         p.iter().map(|p| p.clamp(0.0, 1.0)).collect()
     }
 
+    fn written<'a>(&self, y: Value<'a>) -> Value<'a> {
+        let own = y.columns(self.columns.iter().copied());
+        let p = match self.scale {
+            Scale::Probabilities => own,
+            Scale::AllButLast => Value::join([own, 1.0 - own.sum()]),
+            Scale::Logarithms => {
+                let odds = (own - own.at(own.or(0.0).greatest())).exp();
+                odds / odds.sum()
+            }
+        };
+        p.max(0.0).min(1.0)
+    }
+
     /// Turns a gradient with respect to the probabilities `p` into one for the columns.
     fn pull_back(&self, p: &[f64], by_p: &[f64], mut gradient: ArrayViewMut1<f64>) {
         let mean: f64 = p.iter().zip(by_p).map(|(p, slope)| p * slope).sum();
@@ -113,6 +128,46 @@ impl Readout {
         };
         gradient.into_iter().for_each(|gradient| classes.pull_back(&p, &by_p, gradient));
         value
+    }
+
+    /// [`value`](Self::value), in a graph.
+    pub(super) fn written<'a>(&self, y: Value<'a>) -> Value<'a> {
+        match self {
+            &Self::Value(column) => y.columns([column]),
+            &Self::Logit { column, floor } => {
+                let p = y.columns([column]).max(0.0).min(1.0);
+                ((p + floor) / (1.0 - p + floor)).ln()
+            }
+            Self::Projection(Projection { columns, weights, offset }) => {
+                (y.columns(columns.iter().copied()) * y.row(weights.iter().copied())).sum()
+                    + *offset
+            }
+            Self::Ordered(classes) => {
+                let (p, cuts) = (classes.written(y), classes.count() - 1);
+                let side = |is_above: bool| {
+                    let members = Matrix::from_shape_fn((cuts + 1, cuts), |(class, cut)| {
+                        f64::from((class > cut) == is_above)
+                    });
+                    p.dot(members.view()) + classes.floor
+                };
+                (side(true) / side(false)).ln().sum() / cuts as f64
+            }
+            Self::Contrast(classes, class) => {
+                let logarithms = (classes.written(y) + classes.floor).ln();
+                logarithms.columns([*class]) - logarithms.sum() / classes.count() as f64
+            }
+        }
+    }
+
+    /// Whether it takes probabilities from 1, which leaves few digits of one near 1.
+    pub(super) fn takes_complement(&self) -> bool {
+        match self {
+            Self::Logit { .. } => true,
+            Self::Ordered(classes) | Self::Contrast(classes, _) => {
+                classes.scale == Scale::AllButLast
+            }
+            Self::Value(_) | Self::Projection(_) => false,
+        }
     }
 
     /// The output columns that it reads.

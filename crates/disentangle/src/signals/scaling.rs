@@ -2,6 +2,7 @@
 
 use levelset_core::Vector;
 use levelset_core::stats::{correlation, mean_and_deviation};
+use levelset_models::writing::Value;
 use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +40,22 @@ impl Scaling {
         } else {
             Self::Linear { mean, deviation }
         })
+    }
+
+    pub(super) fn written<'a>(&self, value: Value<'a>) -> Value<'a> {
+        match self {
+            Self::Linear { mean, deviation } => (value - *mean) / *deviation,
+            Self::NormalScores(map) => map.written(value),
+        }
+    }
+
+    /// Whether single precision would keep under five digits of how the values differ.
+    pub(crate) fn needs_doubles(&self) -> bool {
+        let blur = match self {
+            Self::Linear { mean, deviation } => mean.abs() / deviation,
+            Self::NormalScores(map) => map.steepest_by_ratio(),
+        };
+        blur > 100.0
     }
 
     /// The scaled value and its slope.

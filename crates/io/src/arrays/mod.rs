@@ -12,7 +12,7 @@ use crate::names::quote;
 use crate::precision::Precision;
 use crate::source::{self, Source};
 use crate::table::Array;
-use crate::{Input, ReadOptions, SeekableFile, limits, sparse};
+use crate::{Input, ReadOptions, SeekableFile, sparse};
 use npy::Npy;
 pub(crate) use npz::{Archive, Member};
 
@@ -32,10 +32,7 @@ pub fn read_arrays(input: impl Into<Input>, cx: &Context) -> Result<Vec<(String,
                 Some(wanted) => vec![archive.choose(Some(&wanted))?],
                 None => archive.numeric.clone(),
             };
-            if members.iter().map(|member| member.size).sum::<usize>() > limits::VALUES {
-                return Err(limits::exceeded(limits::VALUES, "numbers"));
-            }
-            members.iter().map(|member| Ok((member.name.clone(), archive.read(member)?))).collect()
+            archive.read_all(&members)
         }
         _ => Err(Error::input("it is not a .npy or .npz file")),
     })
@@ -57,6 +54,7 @@ pub(crate) fn open_npy(
 pub(crate) fn open_npz(
     file: SeekableFile,
     wanted: Option<&str>,
+    names: &[String],
     precision: Precision,
 ) -> Result<Array> {
     let mut archive = Archive::open(file)?;
@@ -65,7 +63,12 @@ pub(crate) fn open_npz(
     {
         return Array::flattened(entries.into_dense()?.into_dyn());
     }
-    let member = archive.choose(wanted)?;
+    let members = if wanted.is_none() { archive.serving(names)? } else { Vec::new() };
+    let member = match &members[..] {
+        [] => archive.choose(wanted)?,
+        [only] => only.clone(),
+        several => return Array::joined(&archive.read_all(several)?),
+    };
     let mut array = archive.with_array(&member, |array| decode(array, precision))?;
     array.subject = Some(npz::subject(&member.name));
     if wanted.is_none() && archive.numeric.len() > 1 {

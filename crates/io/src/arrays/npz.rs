@@ -69,6 +69,39 @@ impl Archive {
         Ok(self.numeric[chosen.map_err(Error::input)?].clone())
     }
 
+    /// The members for all the `names`, which are theirs or their columns'. There are none if one is lacking and
+    /// another member can be [chosen](Self::choose).
+    pub fn serving(&self, names: &[String]) -> Result<Vec<Member>> {
+        let own: Vec<String> = self.numeric.iter().map(|member| member.name.clone()).collect();
+        let (mut places, mut lacking) = (Vec::new(), Vec::new());
+        for name in names {
+            let stem = name.rsplit_once('_').filter(|(_, end)| end.parse::<usize>().is_ok());
+            match find_name(&own, name).or_else(|| find_name(&own, stem?.0)) {
+                Some(place) if places.contains(&place) => {}
+                Some(place) => places.push(place),
+                None => lacking.push(name.clone()),
+            }
+        }
+        if lacking.is_empty() {
+            return Ok(places.into_iter().map(|place| self.numeric[place].clone()).collect());
+        }
+        if places.is_empty() || own.len() > 1 && self.choose(None).is_ok() {
+            return Ok(Vec::new());
+        }
+        Err(Error::input(format!(
+            "it has the arrays {}, but the model also reads {}; save an array for each input",
+            list(&own),
+            list(&lacking)
+        )))
+    }
+
+    pub fn read_all(&mut self, members: &[Member]) -> Result<Vec<(String, ArrayD<f64>)>> {
+        if members.iter().map(|member| member.size).sum::<usize>() > limits::VALUES {
+            return Err(limits::exceeded(limits::VALUES, "numbers"));
+        }
+        members.iter().map(|member| Ok((member.name.clone(), self.read(member)?))).collect()
+    }
+
     pub fn read(&mut self, member: &Member) -> Result<ArrayD<f64>> {
         self.with_array(member, |array| array.read())
     }

@@ -1,7 +1,7 @@
 //! A table that is stored as one matrix.
 
 use levelset_core::{Error, Matrix, PointCloud, Result, message};
-use ndarray::{Array2, ArrayD};
+use ndarray::{Array2, ArrayD, Axis, concatenate};
 
 use super::check_length;
 use crate::names::{select, set_aside};
@@ -14,6 +14,7 @@ pub struct Array {
     names: Option<Vec<String>>,
     identifiers: Vec<TextColumn>,
     pub notes: Vec<String>,
+    arrays: Vec<(String, Vec<usize>)>,
     /// The part of the file that it came from, for errors to name.
     pub subject: Option<String>,
 }
@@ -34,7 +35,46 @@ impl Array {
         identifiers
             .iter()
             .try_for_each(|column| check_length(&column.name, column.cells.len(), rows))?;
-        Ok(Self { points, names, identifiers, notes: Vec::new(), subject: None })
+        Ok(Self {
+            points,
+            names,
+            identifiers,
+            notes: Vec::new(),
+            arrays: Vec::new(),
+            subject: None,
+        })
+    }
+
+    /// Records the `arrays` that its columns were flattened from.
+    pub fn of_arrays(self, arrays: Vec<(String, Vec<usize>)>) -> Self {
+        Self { arrays, ..self }
+    }
+
+    /// Named arrays in standard layout side by side, each with its rows flattened.
+    pub fn joined(parts: &[(String, ArrayD<f64>)]) -> Result<Self> {
+        let (mut blocks, mut names, mut arrays) = (Vec::new(), Vec::new(), Vec::new());
+        for (name, array) in parts {
+            let (rows, shape) = array
+                .shape()
+                .split_first()
+                .filter(|_| !array.is_empty())
+                .ok_or_else(|| empty(array.shape()).within(name))?;
+            check_length(name, *rows, parts[0].1.shape()[0])?;
+            let width = array.len() / rows;
+            blocks.push(
+                array.view().into_shape_with_order((*rows, width)).expect("the layout is standard"),
+            );
+            names.extend(
+                (0..width).map(
+                    |place| {
+                        if width == 1 { name.clone() } else { format!("{name}_{place}") }
+                    },
+                ),
+            );
+            arrays.push((name.clone(), shape.to_vec()));
+        }
+        let values = concatenate(Axis(1), &blocks).expect("they have the same rows");
+        Ok(Self::new(values.into(), Some(names), Vec::new())?.of_arrays(arrays))
     }
 
     /// An array in standard layout, whose first axis is the rows.
@@ -51,7 +91,7 @@ impl Array {
                 .notes
                 .push(format!("flattened each row of shape {:?} to {width} columns", &shape[1..]));
         }
-        Ok(table)
+        Ok(table.of_arrays(vec![(String::new(), shape[1..].to_vec())]))
     }
 
     /// One column of text, in a file without a header.
@@ -67,7 +107,7 @@ impl Array {
     }
 
     fn chosen(self, options: &ReadOptions, precision: Precision) -> Result<PointTable> {
-        let Self { mut points, mut names, identifiers, notes, .. } = self;
+        let Self { mut points, mut names, identifiers, notes, mut arrays, .. } = self;
         let width = points.view().ncols();
         if width == 0 {
             // This refuses a table of text alone, unless the caller accepts one.
@@ -76,11 +116,21 @@ impl Array {
         } else {
             let columns = select(names.as_deref(), width, &options.columns)?;
             points = checked_columns(points, &columns, options, precision)?;
+            if !columns.is_empty() && !columns.iter().copied().eq(0..width) {
+                arrays.clear();
+            }
             if let Some(names) = names.as_mut().filter(|_| !columns.is_empty()) {
                 *names = columns.iter().map(|&column| names[column].clone()).collect();
             }
         }
-        Ok(PointTable { points, names, identifiers, notes, empty_rows: EmptyRows::default() })
+        Ok(PointTable {
+            points,
+            names,
+            identifiers,
+            notes,
+            arrays,
+            empty_rows: EmptyRows::default(),
+        })
     }
 }
 

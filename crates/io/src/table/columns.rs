@@ -118,6 +118,7 @@ pub fn features(
         names: Some(names),
         identifiers,
         notes,
+        arrays: Vec::new(),
         empty_rows: EmptyRows::default(),
     })
 }

@@ -88,10 +88,11 @@ impl Table {
             }
             Source::Npy(bytes) => arrays::open_npy(bytes, options, precision).map(Self::from),
             Source::Npz(file, member) => {
-                arrays::open_npz(file, member.as_deref(), precision).map(Self::from)
+                arrays::open_npz(file, member.as_deref(), &options.arrays, precision)
+                    .map(Self::from)
             }
-            Source::Memory(Contents::Points { names, copy }) => {
-                Self::from_points(copy()?, names, Vec::new())
+            Source::Memory(Contents::Points { names, arrays, copy }) => {
+                Ok(Array::new(copy()?, names, Vec::new())?.of_arrays(arrays).into())
             }
             Source::Memory(Contents::Table { identifiers, names, values }) => {
                 Self::from_points(values.into(), Some(names), identifiers)
@@ -118,12 +119,12 @@ impl Table {
 
     /// The same, in double precision.
     pub(crate) fn into_dataset(self, options: &ReadOptions) -> Result<Dataset> {
-        let PointTable { points, names, identifiers, notes, empty_rows } =
+        let PointTable { points, names, identifiers, notes, arrays, empty_rows } =
             self.into_points(options, Precision::Double)?;
         let PointCloud::F64(values) = points else {
             unreachable!("double precision was asked for")
         };
-        Ok(Dataset { values, names, identifiers, notes, empty_rows })
+        Ok(Dataset { values, names, identifiers, notes, arrays, empty_rows })
     }
 }
 

@@ -95,7 +95,14 @@ pub fn read_features(text: Bytes, options: &ReadOptions) -> Result<PointTable> {
     notes.extend(serial_dates(&names, &values));
     notes.extend(set_aside(&identifiers, names.len(), options)?);
     let names = rows.layout.header.map(|_| names);
-    Ok(PointTable { points: values.into(), names, identifiers, notes, empty_rows: rows.empty })
+    Ok(PointTable {
+        points: values.into(),
+        names,
+        identifiers,
+        notes,
+        arrays: Vec::new(),
+        empty_rows: rows.empty,
+    })
 }
 
 /// A note on a feature that is named as a date, and holds what a spreadsheet saves for 1954 to 2064.

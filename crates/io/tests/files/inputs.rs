@@ -91,7 +91,7 @@ fn a_matrix_in_memory_is_neither_copied_again_nor_widened() {
     let address = matrix.as_ptr();
     let once = std::sync::Mutex::new(Some(matrix));
     let copy = std::sync::Arc::new(move || Ok(once.lock().unwrap().take().unwrap().into()));
-    let input = Input::memory("held", Contents::Points { names: None, copy });
+    let input = Input::memory("held", Contents::Points { names: None, arrays: Vec::new(), copy });
     let points = read_points(input, &ReadOptions::default(), &context()).unwrap().points;
     assert!(matches!(points, PointCloud::F32(x) if x.as_ptr() == address));
 }

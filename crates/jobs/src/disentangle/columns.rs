@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use levelset_core::{Context, Error, Result, Within};
+use levelset_core::{Context, Error, Result, TrainedModel, Within};
 use levelset_disentangle::Model;
+use levelset_disentangle::selector::Group;
 use levelset_io::{Dataset, Input, ReadOptions, read_dataset};
-use levelset_models::feeding::{columns_for, may_pick_columns, order_note};
+use levelset_models::feeding::{columns_for, may_pick_columns, order_note, random_note};
 use levelset_models::{Formula, NamedInput, OnnxModel, Selection, list_names};
 
-use crate::job::narrowed;
+use crate::job::{layout, narrowed};
 
 /// A model that the table names, before it is given its columns.
 pub(super) struct Reader {
@@ -32,6 +33,30 @@ impl Reader {
         match &self.kind {
             ReaderKind::Onnx(model) => model.inputs(),
             ReaderKind::Code { .. } => &[],
+        }
+    }
+
+    /// Takes any open sizes from the `data`, which gets a note on outputs that are left out. Returns the outputs.
+    pub(super) fn settle(&mut self, data: &mut Dataset) -> Result<Vec<Group>> {
+        match &mut self.kind {
+            ReaderKind::Code { model, .. } => Ok(vec![Group {
+                name: "output".into(),
+                columns: 0..model.output_dim(),
+                classes: None,
+            }]),
+            ReaderKind::Onnx(model) => {
+                model.settle_sizes(layout(data)).within(&self.name).within(&self.place)?;
+                data.notes.extend(random_note(&self.name, model));
+                // A flat file does not say that its rows are images, but their model does.
+                let mut shapes = model.row_shapes();
+                if let (Some(shape), None) = (shapes.next(), shapes.next())
+                    && data.arrays.iter().all(|(_, own)| own.len() < 2)
+                    && shape.iter().product::<usize>() == data.values.ncols()
+                {
+                    data.arrays = vec![(String::new(), shape.to_vec())];
+                }
+                Ok(model.outputs().iter().map(Group::from).collect())
+            }
         }
     }
 
@@ -62,6 +87,9 @@ pub(super) fn read_data(
     formulas: &[&str],
     cx: &Context,
 ) -> Result<Dataset> {
+    options = options.with_arrays(
+        readers.iter().flat_map(Reader::inputs).map(|input| input.name.clone()).collect(),
+    );
     let all_may_pick = readers.iter().all(|reader| may_pick_columns(reader.inputs()));
     if listed.is_empty() && !readers.is_empty() && all_may_pick {
         options = narrowed(options, input, cx, |header| columns_read(readers, formulas, header))?;

@@ -3,23 +3,25 @@
 use derive_setters::Setters;
 use levelset_core::{Context, Error, Representation, Result, Setting, message};
 use levelset_disentangle::Disentangler;
-use levelset_io::Input;
+use levelset_io::{Dataset, Input};
 
 use super::audit::Blocks;
 use super::depends::{DependsFile, table_file};
+use super::drivers::{Described, Ranking};
+use super::images::Image;
 use super::labels::Labels;
 use super::result::{DisentangleResult, FORMAT, Inputs};
 use super::sources::{Sources, from_models, from_predictions, read_predictions};
-use crate::job::{DataOptions, Rows, blamed, column_names, side_options, with_gap_named};
+use crate::job::{DataOptions, Rows, blamed, column_names, refuse, side_options, with_gap_named};
 use crate::runner::{Destination, Job, Outcome, Run};
 use crate::stored::{check_room_for, factors_file};
 
 /// Recovers the factors of a dependency table from files. `docs/disentangle.md` describes them.
-#[derive(Debug, Clone, Default, Setters)]
+#[derive(Debug, Clone, Setters)]
 #[setters(prefix = "with_")]
 #[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct DisentangleJob {
-    /// The rows that the models read: a table or an array. Beside predictions, it only supplies identifiers.
+    /// The rows that the models read: a table or an array. Beside predictions, it only supplies identifiers, and the columns that describe the factors.
     #[setters(into, strip_option)]
     data: Option<Input>,
     /// A table with the header `model,FACTOR,...`. Each row has an .onnx file (relative to the table), a formula or
@@ -51,6 +53,15 @@ pub struct DisentangleJob {
     #[setters(into, strip_option)]
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     calibrate: Option<Input>,
+    /// The ranking of the data's columns for each factor.
+    #[cfg_attr(feature = "cli", arg(long, default_value_t = true))]
+    drivers: bool,
+    /// Shows real rows along each factor in the report, which then holds some of your data.
+    #[cfg_attr(feature = "cli", arg(long))]
+    show_rows: bool,
+    /// Draws each row as an image of this shape, with any channels first or last. An array's shape, a model's or a square is found without it.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "H,W", value_delimiter = ','))]
+    image: Vec<usize>,
     /// How the factors are fitted.
     #[cfg_attr(feature = "cli", command(flatten))]
     settings: Disentangler,
@@ -65,6 +76,28 @@ pub struct DisentangleJob {
     /// Where the results are written.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) destination: Destination,
+}
+
+impl Default for DisentangleJob {
+    fn default() -> Self {
+        Self {
+            data: None,
+            depends: None,
+            predictions: None,
+            periodic: Vec::new(),
+            classes: Vec::new(),
+            blocks: Blocks::default(),
+            truth: None,
+            calibrate: None,
+            drivers: true,
+            show_rows: false,
+            image: Vec::new(),
+            settings: Disentangler::default(),
+            no_second_opinion: false,
+            reading: DataOptions::default(),
+            destination: Destination::default(),
+        }
+    }
 }
 
 impl DisentangleJob {
@@ -92,8 +125,8 @@ impl DisentangleJob {
         settings
     }
 
-    /// The tasks and their data, and the rows of the file that the data came from.
-    fn sources(&self, cx: &Context) -> Result<(Sources, Rows)> {
+    /// The tasks and their data, the rows of the file that it came from, and any numbers beside predictions.
+    fn sources(&self, cx: &Context) -> Result<(Sources, Rows, Option<Dataset>)> {
         let options = self.reading.for_reader();
         let depends =
             self.depends.as_ref().map(|depends| DependsFile::read(depends, cx)).transpose()?;
@@ -124,19 +157,20 @@ impl DisentangleJob {
             }
         };
         let mut rows = Rows::of(input.name(), &mut sources.data, self.reading.drop_incomplete)?;
-        if let Some(data) = self.data.as_ref().filter(|&data| data != input) {
-            let mut data = rows.read_beside(data, &side_options(&[]).with_text_sufficient(), cx)?;
-            data.identifiers.retain(|new| rows.identifiers.iter().all(|own| own.name != new.name));
-            rows.identifiers.append(&mut data.identifiers);
-        }
-        Ok((sources, rows))
+        let Some(data) = self.data.as_ref().filter(|&data| data != input) else {
+            return Ok((sources, rows, None));
+        };
+        let mut data = rows.read_beside(data, &side_options(&[]).with_text_sufficient(), cx)?;
+        data.identifiers.retain(|new| rows.identifiers.iter().all(|own| own.name != new.name));
+        rows.identifiers.append(&mut data.identifiers);
+        Ok((sources, rows, Some(data).filter(|data| data.values.ncols() > 0)))
     }
 }
 
 impl Job for DisentangleJob {
     type Result = DisentangleResult;
 
-    const FILES: &[&str] = &["factors", "confidence", "table.csv", "model.json"];
+    const FILES: &[&str] = &["factors", "confidence", "drivers", "table.csv", "model.json"];
 
     fn inputs(&self) -> Vec<&Input> {
         [
@@ -151,9 +185,19 @@ impl Job for DisentangleJob {
         .collect()
     }
 
+    fn check(&self) -> Result<()> {
+        if self.drivers {
+            return Ok(());
+        }
+        refuse(
+            "a run without drivers",
+            &[("show_rows", self.show_rows), ("image", !self.image.is_empty())],
+        )
+    }
+
     fn compute(&self, run: &mut Run, cx: &Context) -> Result<Outcome<DisentangleResult>> {
         let mut settings = self.settings();
-        let (Sources { tasks, mut data, files }, mut rows) = self.sources(cx)?;
+        let (Sources { tasks, mut data, files }, mut rows, mut beside) = self.sources(cx)?;
         run.protect(&files)?;
         if run.wants_files {
             check_room_for(&files)?;
@@ -179,8 +223,18 @@ impl Job for DisentangleJob {
         let [truth, calibration] =
             [truth, calibration].map(|given| given.map(|labels| labels.kept(&rows)));
         data.values = rows.keep(data.values);
+        if let Some(beside) = &mut beside {
+            beside.values = rows.keep(std::mem::take(&mut beside.values));
+        }
         data.notes.extend(truth.iter().flat_map(|truth| truth.notes.clone()).chain(rows.note()));
 
+        let Dataset { values, names, arrays, .. } = beside.as_ref().unwrap_or(&data);
+        let described = Described {
+            x: values.view(),
+            names: column_names(names.as_deref(), values.ncols()),
+            image: Image::of(&self.image, arrays, values.view())?,
+            is_read: self.predictions().is_none(),
+        };
         run.compute_on(&rows);
         let table = self.depends.iter().map(|depends| format!(" with {}", depends.display()));
         let files = format!("{}{}", rows.path().display(), String::from_iter(table));
@@ -192,11 +246,17 @@ impl Job for DisentangleJob {
             fit.findings.notes.extend(labels.notes.iter().map(Into::into));
         }
         fit.findings.notes.splice(0..0, data.notes.iter().map(Into::into));
+        // Predictions alone are already plotted against the factors.
+        let is_ranked = self.drivers && (described.is_read || beside.is_some() || self.show_rows);
+        let ranking =
+            is_ranked.then(|| Ranking::new(described, &fit, settings.seed, cx)).transpose()?;
         let shown = |input: &Option<Input>| input.as_ref().map(|input| input.display().to_string());
         let mut result = DisentangleResult {
             stamp: FORMAT.stamp(),
             findings: fit.findings.clone(),
             dropped_rows: rows.dropped().to_vec(),
+            drivers: ranking.as_ref().map_or(Vec::new(), Ranking::listed),
+            shows_rows: self.show_rows && run.wants_report,
             truth: truth
                 .as_ref()
                 .map(|truth| truth.score(&fit, &data, &settings, cx))
@@ -219,12 +279,16 @@ impl Job for DisentangleJob {
             return Ok(outcome);
         }
         let (x, truth) = (data.values.view(), truth.as_ref().map(|truth| truth.values.view()));
-        outcome.report =
-            run.report(|| super::page::of_factors(&outcome.result, &fit, x, truth, &rows, cx))?;
+        outcome.report = run.report(|| {
+            let drivers = ranking.as_ref().map(|ranking| ranking.section(&rows, self.show_rows));
+            super::page::of_factors(&outcome.result, &fit, x, truth, &rows, drivers, cx)
+        })?;
+        let drivers = ranking.and_then(|ranking| ranking.table());
         outcome.add("factors", rows.table(fit.model.names(), fit.values));
         if fit.confidence.ncols() > 0 {
             outcome.add("confidence", rows.table(fit.model.class_factors(), fit.confidence));
         }
+        drivers.into_iter().for_each(|table| outcome.add("drivers", table));
         outcome.add("table.csv", table_file(&fit.findings.table_factors, &fit.findings.table.rows));
         outcome.add("model.json", factors_file(&fit.model.without_code(), data.names.as_deref()));
         Ok(outcome)

@@ -3,6 +3,8 @@
 mod audit;
 mod columns;
 mod depends;
+mod drivers;
+mod images;
 mod job;
 mod labels;
 mod page;
@@ -13,5 +15,6 @@ mod summary;
 mod table_words;
 
 pub use audit::{AuditJob, AuditResult};
+pub use drivers::{Driver, FactorDrivers};
 pub use job::DisentangleJob;
 pub use result::{DisentangleResult, FactorScore, TruthScores};

@@ -295,6 +295,7 @@ pub(super) fn of_factors(
     x: View,
     truth: Option<View>,
     rows: &Rows,
+    drivers: Option<Block>,
     cx: &Context,
 ) -> Result<Document> {
     let (findings, sample) =
@@ -341,7 +342,11 @@ pub(super) fn of_factors(
         .iter()
         .flat_map(|factor| factor.columns.iter().map(move |column| (factor, column)));
     let plots = [aside(guide)].into_iter().chain(columns.zip(factors.columns()).map(plots));
-    let mut body = vec![checks(findings), outputs(findings), classes(fit)];
+    let mut body = Vec::from_iter(drivers.into_iter().chain([
+        checks(findings),
+        outputs(findings),
+        classes(fit),
+    ]));
     body.extend(result.truth.as_ref().map(|truth| scores(&findings.factors, truth)));
     body.push(Block::section("Each factor against the outputs", plots));
     let fitted = only_if(fitted < total, format!(", {fitted} of them fitted,"));

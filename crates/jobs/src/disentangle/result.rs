@@ -7,6 +7,7 @@ use levelset_disentangle::{Disentangler, Findings, Kind};
 use levelset_validate::Scores;
 use serde::{Deserialize, Serialize};
 
+use super::FactorDrivers;
 use crate::format::{Format, Stamp};
 
 pub(super) const FORMAT: Format = Format {
@@ -28,6 +29,12 @@ pub struct DisentangleResult {
     /// The rows of the file that were dropped as incomplete.
     #[serde(default)]
     pub dropped_rows: Vec<usize>,
+    /// The columns of the data that matter most to each column of the factors.
+    #[serde(default)]
+    pub drivers: Vec<FactorDrivers>,
+    /// The report shows rows of the data.
+    #[serde(default)]
+    pub shows_rows: bool,
     /// The scores against the true factors, if those were given.
     pub truth: Option<TruthScores>,
     /// The settings used.
@@ -84,6 +91,11 @@ pub struct FactorScore {
 }
 
 impl DisentangleResult {
+    /// The stems of the files that hold rows of the data.
+    pub(crate) fn holders(&self) -> &'static [&'static str] {
+        if self.shows_rows { &["report"] } else { &[] }
+    }
+
     /// Opens a `result.json` of this or any earlier release.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let mut result: Self = FORMAT.open(path.as_ref())?;

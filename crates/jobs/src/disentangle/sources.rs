@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use levelset_core::{Context, Error, Result, Setting, TrainedModel, Within, find_name, message};
-use levelset_disentangle::selector::{self, Group};
+use levelset_core::{Context, Error, Result, Setting, Within, find_name, message};
+use levelset_disentangle::selector;
 use levelset_disentangle::{Model, Reading, TableRow, Task, Tasks};
 use levelset_io::{Dataset, Input, ReadOptions, read_dataset};
 use levelset_models::list_names;
@@ -53,49 +53,36 @@ fn model_file(name: &str, depends: &DependsFile) -> Result<Option<Input>> {
 #[derive(Default)]
 struct Opened {
     readers: Vec<Reader>,
-    /// For each reader: its file, or the name of its code, and its outputs.
-    sources: Vec<(Input, Vec<Group>)>,
+    /// For each reader: its file, or the name of its code.
+    sources: Vec<Input>,
     /// All the files that they were read from.
     files: Vec<PathBuf>,
 }
 
-/// What a row of the table takes from one of the [`Opened`] models.
-struct Chosen {
-    reader: usize,
-    columns: Option<Vec<usize>>,
-    reading: Reading,
-}
-
 impl Opened {
-    /// The outputs that the table's row `index` names, or `None` if it holds a formula.
-    fn choose(&mut self, depends: &DependsFile, index: usize) -> Result<Option<Chosen>> {
-        let (name, selector) = selector::split(&depends.table.rows[index].name);
+    /// The reader that the table's row `index` names, or `None` if it holds a formula.
+    fn choose(&mut self, depends: &DependsFile, index: usize) -> Result<Option<usize>> {
+        let (name, _) = selector::split(&depends.table.rows[index].name);
         let named = depends.input.beside(name);
         let input = if code(&named).is_some() { Some(named) } else { model_file(name, depends)? };
         let Some(input) = input else { return Ok(None) };
-        let known = self.sources.iter().position(|(own, _)| *own == input);
+        let known = self.sources.iter().position(|own| *own == input);
         if known.is_none() {
-            let (kind, outputs) = self.open(&input)?;
+            let kind = self.open(&input)?;
             self.readers.push(Reader { name: name.into(), place: depends.place(index), kind });
-            self.sources.push((input, outputs));
+            self.sources.push(input);
         }
-        let reader = known.unwrap_or(self.sources.len() - 1);
-        let (columns, reading) =
-            selector::parse(selector.unwrap_or_default(), &self.sources[reader].1).within(name)?;
-        Ok(Some(Chosen { reader, columns, reading }))
+        Ok(known.or(Some(self.sources.len() - 1)))
     }
 
-    fn open(&mut self, input: &Input) -> Result<(ReaderKind, Vec<Group>)> {
+    fn open(&mut self, input: &Input) -> Result<ReaderKind> {
         if let Some(model) = code(input) {
-            let all =
-                Group { name: "output".into(), columns: 0..model.output_dim(), classes: None };
-            return Ok((ReaderKind::Code { model, by_name: code_goes_by_name(input) }, vec![all]));
+            return Ok(ReaderKind::Code { model, by_name: code_goes_by_name(input) });
         }
         let model = open_onnx(input)?;
         self.files
             .extend(model.side_files().iter().cloned().chain(input.path().map(Path::to_owned)));
-        let outputs = model.outputs().iter().map(Group::from).collect();
-        Ok((ReaderKind::Onnx(Box::new(model)), outputs))
+        Ok(ReaderKind::Onnx(Box::new(model)))
     }
 
     fn takes_nan(&self) -> bool {
@@ -118,18 +105,28 @@ pub(super) fn from_models(
 ) -> Result<Sources> {
     let (rows, mut opened) = (&depends.table.rows, Opened::default());
     let chosen = (0..rows.len()).map(|row| opened.choose(depends, row).within(depends.place(row)));
-    let chosen: Vec<Option<Chosen>> = chosen.collect::<Result<_>>()?;
+    let chosen: Vec<Option<usize>> = chosen.collect::<Result<_>>()?;
     let formulas = rows.iter().zip(&chosen).filter(|(_, chosen)| chosen.is_none());
     let formulas: Vec<&str> = formulas.map(|(row, _)| row.name.as_str()).collect();
 
     let options = if opened.takes_nan() { options.with_missing_allowed(true) } else { options };
     let mut data = read_data(data, options, listed, &opened.readers, &formulas, cx)?;
+    let outputs = opened
+        .readers
+        .iter_mut()
+        .map(|reader| reader.settle(&mut data))
+        .collect::<Result<Vec<_>>>()?;
     let models = connect(opened.readers, &mut data, listed)?;
     let names = column_names(data.names.as_deref(), data.values.ncols());
     let mut tasks = Tasks::new(&depends.table.factors);
     for (index, (row, chosen)) in rows.iter().zip(chosen).enumerate() {
         tasks = tasks.with(match chosen {
-            Some(Chosen { reader, columns, reading }) => {
+            Some(reader) => {
+                let (name, selector) = selector::split(&row.name);
+                let (columns, reading) =
+                    selector::parse(selector.unwrap_or_default(), &outputs[reader])
+                        .within(name)
+                        .within(depends.place(index))?;
                 let task = task_of(row, models[reader].clone()).with_reading(reading);
                 columns.into_iter().fold(task, Task::with_columns)
             }
@@ -246,6 +243,7 @@ pub(super) fn from_predictions(depends: &DependsFile, mut data: Dataset) -> Resu
         used = chosen.iter().flat_map(|(columns, _)| columns).copied().collect();
         used.sort_unstable();
         used.dedup();
+        data.arrays.clear();
         *own = used.iter().map(|&column| names[column].clone()).collect();
         data.values = data.values.select(Axis(1), &used).as_standard_layout().into_owned();
     }

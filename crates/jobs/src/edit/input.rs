@@ -1,8 +1,8 @@
 //! A representation, and the factors of its rows.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use levelset_core::{Context, Error, Matrix, Message, Result, Vector, find_name};
+use levelset_core::{Context, Error, Matrix, Message, Result, Vector, Within, find_name};
 use levelset_edit::KnownFactors;
 use levelset_io::{Dataset, Input, read_dataset};
 use ndarray::{Axis, concatenate};
@@ -44,19 +44,27 @@ impl Read {
 }
 
 /// Moves the columns of text that are `wanted` from the identifiers to the values, as numbered classes. Returns their names.
-fn number_classes(table: &mut Dataset, wanted: &[String]) -> Vec<String> {
+fn number_classes(table: &mut Dataset, wanted: &[String]) -> Result<Vec<String>> {
     let columns =
         table.identifiers.extract_if(.., |column| find_name(wanted, &column.name).is_some());
     let number = |column: levelset_io::TextColumn| {
         let cells = Vec::from_iter(column.cells.iter().map(|cell| cell.trim().to_lowercase()));
         let words =
             Vec::from_iter(BTreeSet::from_iter(cells.iter().filter(|cell| !cell.is_empty())));
+        let mut counts = BTreeMap::new();
+        cells.iter().for_each(|cell| *counts.entry(cell).or_insert(0) += 1);
+        if let Some(row) = cells.iter().position(|cell| !cell.is_empty() && counts[cell] == 1) {
+            let (name, lone) = (&column.name, &column.cells[row]);
+            return Err(Error::input(format!(
+                "the class {lone:?} of {name} has only row {row} (counting from 0); correct its spelling, or remove the row"
+            )));
+        }
         let values = Vector::from_iter(
             cells.iter().map(|cell| words.binary_search(&cell).map_or(f64::NAN, |at| at as f64)),
         );
         table.values = concatenate![Axis(1), table.values, values.insert_axis(Axis(1))];
         table.names.get_or_insert_default().push(column.name.clone());
-        column.name
+        Ok(column.name)
     };
     columns.map(number).collect()
 }
@@ -83,7 +91,8 @@ impl Files {
             ));
         }
         let declared = Vec::from_iter(self.classes.iter().map(|(name, _)| name.clone()));
-        let named = number_classes(&mut known, &[&declared[..], &[factor.to_owned()]].concat());
+        let named = number_classes(&mut known, &[&declared[..], &[factor.to_owned()]].concat())
+            .within(self.factors.display())?;
         known.notes.retain(|note| named.is_empty() || !note.contains(levelset_io::SET_ASIDE));
         let names = column_names(known.names.as_deref(), known.values.ncols());
         rows.require_all(self.factors.name(), known.values.view(), &names)?;

@@ -9,6 +9,7 @@ use levelset_core::{
     Within, find_name,
 };
 use levelset_models::ColumnMatch;
+use levelset_models::RowLayout;
 use levelset_models::feeding::order_note;
 use ndarray::{Array3, Axis, s};
 
@@ -144,7 +145,11 @@ pub(super) fn open_model(
     input: &Input,
     cx: &Context,
 ) -> Result<Opened> {
-    let (model, x) = (StoredModel::read(file, cx)?, input.features());
+    let (mut model, x) = (StoredModel::read(file, cx)?, input.features());
+    let subject = format!("{} on {}", file.display(), input.data.display());
+    model
+        .settle_sizes(RowLayout { width: x.ncols(), names: Some(&input.names), arrays: &[] })
+        .within(&subject)?;
     let files_beside = model.files_beside().to_vec();
     let names: Vec<String> = match model.names() {
         names if !has_extension(file.name(), "onnx") => names.to_vec(),
@@ -163,7 +168,6 @@ pub(super) fn open_model(
         _ => wanted.iter().map(find).collect::<Result<_>>()?,
     };
     let names = outputs.iter().map(|&output| names[output].clone()).collect();
-    let subject = format!("{} on {}", file.display(), input.data.display());
     let (columns, mut order) = features_read(&model, file, input).within(&subject)?;
     let rows = match columns {
         Some(columns) => {
@@ -185,7 +189,7 @@ pub(super) fn open_model(
         }
         None => {
             let table;
-            (table, order) = table_for(&model, file, input.data, &[], side_options(&[]), cx)?;
+            (table, order) = table_for(&mut model, file, input.data, &[], side_options(&[]), cx)?;
             input.rows.keep(input.rows.matched(table).within(&subject)?.values)
         }
     };

@@ -11,7 +11,7 @@ pub(crate) use levelset_io::rows::{
 };
 pub(crate) use options::{DataOptions, refuse, require};
 pub(crate) use summary::features_sentence;
-pub(crate) use tables::{column_names, has_extension, narrowed};
+pub(crate) use tables::{column_names, has_extension, layout, narrowed};
 
 /// A reader's notes, which name no option, beside those that may.
 pub(crate) fn messages(notes: impl IntoIterator<Item = String>) -> Vec<Message> {

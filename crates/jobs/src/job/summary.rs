@@ -15,7 +15,7 @@ use crate::explain::ExplainResult;
 use crate::flow::FlowResult;
 use crate::mixture::MixtureResult;
 use crate::runner::file_name;
-use crate::{BenchResult, TransformResult};
+use crate::{BenchResult, ExportResult, TransformResult};
 
 /// The items of a list that a sentence names.
 const LISTED: usize = 8;
@@ -47,11 +47,12 @@ display_summary! {
     AuditResult: "the result and a report", |_| &[];
     BenchResult: "these times", |_| &[];
     CertifyResult: "the labels, a certificate for `levelset verify`, and a report", CertifyResult::holders;
-    DisentangleResult: "the factors, a model for new rows and a report", |_| &[];
+    DisentangleResult: "the factors, a model for new rows and a report", DisentangleResult::holders;
     DistortionResult: "each row's distortion and a report", |_| &["report"];
     EmbedResult: "the coordinates, a model for new rows and a report", |_| &["model", "report"];
     EraseResult: "the mapped rows, a model for new rows and a report", |_| &["erased"];
     ExplainResult: "the selected variables and a report", |_| &["report", "selected"];
+    ExportResult;
     FlowResult: "the field, the loops and a report", |_| &["report", "loops", "edge-flows"];
     MixtureResult: "the labels, the components, and a report with the bound at other total variations", |_| &["report"];
     NetworkResult: "the labels, a certificate for `levelset verify`, and a report", |_| &[];
@@ -104,8 +105,6 @@ pub(crate) fn answer(
     let mut paragraphs = paragraphs.into_iter();
     let mut verdict = Vec::from_iter(Paragraph::Headline.each(paragraphs.next()));
     verdict.extend(Paragraph::Answer.each(paragraphs).chain([Block::Gap]));
-    // Settings end with an empty line, which stays when there are none.
-    verdict.extend(settings.is_empty().then_some(Block::Gap));
     let settings = settings.into_iter().map(|setting| setting.map(Message::from)).collect();
     Document { verdict, notes, settings, ..Document::default() }
 }

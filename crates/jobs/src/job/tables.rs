@@ -3,12 +3,18 @@
 use std::path::Path;
 
 use levelset_core::{Context, Result};
-use levelset_io::{Input, ReadOptions, read_dataset};
+use levelset_io::{Dataset, Input, ReadOptions, read_dataset};
+use levelset_models::RowLayout;
 
 /// The columns' own names. Without a header they are x0, x1 and so on.
 pub(crate) fn column_names(names: Option<&[String]>, count: usize) -> Vec<String> {
     names
         .map_or_else(|| (0..count).map(|column| format!("x{column}")).collect(), <[String]>::to_vec)
+}
+
+/// What settles the sizes that an ONNX file leaves open.
+pub(crate) fn layout(data: &Dataset) -> RowLayout<'_> {
+    RowLayout { width: data.values.ncols(), names: data.names.as_deref(), arrays: &data.arrays }
 }
 
 pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {

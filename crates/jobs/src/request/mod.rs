@@ -16,7 +16,7 @@ use crate::embed::{DistortionJob, EmbedJob};
 use crate::explain::ExplainJob;
 use crate::mixture::MixtureJob;
 use crate::runner::AnyJob;
-use crate::{BenchJob, TransformJob};
+use crate::{BenchJob, ExportJob, TransformJob};
 pub use certify::CertifyRequest;
 pub use flow::FlowRequest;
 pub use grammar::{complete, shared_words};
@@ -31,6 +31,8 @@ pub enum Request {
     Audit(AuditJob),
     /// Apply a model.json or an .onnx file to new rows
     Transform(TransformJob),
+    /// Write recovered factors as one ONNX file, with the trained models inside
+    Export(ExportJob),
     /// Hide a factor in a representation, and say how much of it can still be read
     Erase(EraseJob),
     /// Change one factor in a representation, and keep the others
@@ -63,6 +65,7 @@ impl Request {
             Self::Disentangle(job) => Box::new(job),
             Self::Audit(job) => Box::new(job),
             Self::Transform(job) => Box::new(job),
+            Self::Export(job) => Box::new(job),
             Self::Erase(job) => Box::new(job),
             Self::Traverse(job) => Box::new(job),
             Self::Certify(request) => request.job()?,

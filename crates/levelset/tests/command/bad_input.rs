@@ -51,5 +51,5 @@ fn each_fault_is_named_and_earlier_output_stays() {
     folder.refuses(main, &["data.csv", "row 300"]);
 
     assert_eq!(folder.read("out/result.json"), before);
-    assert_eq!(fs::read_dir(folder.path("out")).unwrap().count(), 5);
+    assert_eq!(fs::read_dir(folder.path("out")).unwrap().count(), 6);
 }

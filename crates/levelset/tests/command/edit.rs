@@ -1,10 +1,10 @@
 //! `erase` and `traverse`.
 
-use levelset::edit::{EraseResult, TraverseResult};
+use levelset::edit::EraseResult;
 use levelset::{Matrix, Seed, StoredModel, TrainedModel};
 
 use crate::folder::{Folder, csv, matrix};
-use crate::stored::{assert_whole, sample};
+use crate::stored::sample;
 
 /// Rows that mix a size, a weight and a side, which is left or right.
 fn with_rows() -> (Folder, Matrix) {
@@ -64,9 +64,11 @@ fn faults_name_their_cause() {
     let (folder, rows) = with_rows();
     folder.write("few.csv", csv("a,b,c", &rows.slice(ndarray::s![..50, ..]).to_owned()));
     folder.write("gap.csv", folder.read("factors.csv").replacen(",right", ",", 1));
+    folder.write("typo.csv", folder.read("factors.csv").replacen(",right", ",rihgt", 1));
     for (arguments, words) in [
         ("erase rows.csv --factors factors.csv --factor height", &["height", "size, weight"][..]),
         ("erase rows.csv --factors few.csv --factor a", &["few.csv", "50", "600"]),
+        ("erase rows.csv --factors typo.csv --factor side", &["typo.csv", "rihgt", "row 1"]),
         ("erase few.csv --factors few.csv --factor a", &["50 rows", "100"]),
         ("erase rows.csv --factors gap.csv --factor side", &["gap.csv", "row 1"]),
         (
@@ -82,7 +84,7 @@ fn faults_name_their_cause() {
 }
 
 #[test]
-fn stored_maps_and_results_open_whole() {
+fn stored_maps_give_the_rows_that_they_gave() {
     let file = |name: &str| sample(&format!("v2/edit/{name}"));
     for name in ["linear", "smoother", "snapped", "traversal"] {
         let model = StoredModel::open(file(&format!("{name}.json"))).unwrap();
@@ -91,6 +93,4 @@ fn stored_maps_and_results_open_whole() {
             (values - matrix(&file(&format!("{name}.csv")))).iter().all(|miss| miss.abs() < 1e-3)
         );
     }
-    assert_whole(&file("erase.json"), &EraseResult::open(file("erase.json")).unwrap());
-    assert_whole(&file("traverse.json"), &TraverseResult::open(file("traverse.json")).unwrap());
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use levelset::certify::{CertifyResult, NetworkResult, PopulationResult, VerifyJob, VerifyResult};
 use levelset::disentangle::{AuditResult, DisentangleResult};
+use levelset::edit::{EraseResult, TraverseResult};
 use levelset::embed::{DistortionResult, EmbedResult};
 use levelset::explain::ExplainResult;
 use levelset::flow::FlowResult;
@@ -76,6 +77,8 @@ fn open(format: &str, path: &Path) -> Result<()> {
         "disentangle-result" => whole!(DisentangleResult),
         "distortion-result" => whole!(DistortionResult),
         "embed-result" => whole!(EmbedResult),
+        "erase-result" => whole!(EraseResult),
+        "traverse-result" => whole!(TraverseResult),
         "explain-result" => whole!(ExplainResult),
         "flow-result" => whole!(FlowResult),
         "mixture-result" => whole!(MixtureResult),

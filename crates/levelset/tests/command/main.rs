@@ -9,10 +9,12 @@ mod certify;
 mod column_names;
 mod completions;
 mod disentangle;
+mod drivers;
 mod earlier;
 mod edit;
 mod embed;
 mod explain;
+mod export;
 #[cfg(target_os = "linux")]
 mod faults;
 mod flow;

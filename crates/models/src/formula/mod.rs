@@ -9,6 +9,7 @@ use ndarray::{Array3, s};
 
 use self::operations::{Binary, Unary};
 use crate::rows::{into_jacobians, map_rows};
+use crate::writing::{Operand, Value};
 
 const MAX_CHARACTERS: usize = 10_000;
 
@@ -77,6 +78,21 @@ impl Formula {
             Node::Column(column) => Some(*column),
             _ => None,
         })
+    }
+
+    /// Its value for the rows `x`.
+    #[doc(hidden)]
+    pub fn written<'a>(&self, x: Value<'a>) -> Value<'a> {
+        let mut values: Vec<Value> = Vec::new();
+        for node in &self.nodes {
+            values.push(match *node {
+                Node::Constant(value) => value.beside(x),
+                Node::Column(column) => x.columns([column]),
+                Node::Unary(operation, a) => (operation.written)(values[a]),
+                Node::Binary(operation, a, b) => (operation.written)(values[a], values[b]),
+            });
+        }
+        values[values.len() - 1]
     }
 
     /// The formula's value, leaving every node's in `values`.

@@ -7,7 +7,7 @@ use ndarray::s;
 
 use super::engine::{Element, Kind, Run, Tensor, element_count, sizes};
 use super::program::Program;
-use super::proto::{ValueInfo, data_type};
+use super::proto::{Shape, ValueInfo, data_type};
 
 /// Intermediate elements of one chunk: about what a core's cache holds.
 const CHUNK_ELEMENTS: usize = 1 << 18;
@@ -21,7 +21,8 @@ pub struct Feed {
     batched: bool,
     /// The rows that the input must have, if the exporter fixed them.
     rows: Option<usize>,
-    row_shape: Vec<usize>,
+    /// A size that the file leaves open is 0.
+    pub row_shape: Vec<usize>,
 }
 
 impl Feed {
@@ -40,20 +41,21 @@ impl Feed {
             data_type::STRING => return Err(fault!("it takes text, but data must be numbers")),
             code => super::ops::kind_of(code)?,
         };
-        let shape = declared.shape.as_ref().ok_or_else(|| fault!("it has no declared shape"))?;
-        let dims: Vec<_> = shape.dim.iter().map(|dim| dim.dim_value.filter(|&n| n > 0)).collect();
+        let stated = |shape: &Shape| {
+            Vec::from_iter(shape.dim.iter().map(|dim| dim.dim_value.filter(|&n| n > 0)))
+        };
+        let dims = declared.shape.as_ref().map_or(vec![None, None], stated);
         let (batched, rows, rest) = match &dims[..] {
             [] | [Some(_)] => (false, Some(1), &dims[..]),
             [rows, rest @ ..] => (true, *rows, rest),
         };
-        let rest: Option<Vec<i64>> = rest.iter().copied().collect();
-        let rest = rest.ok_or_else(|| fault!("only its first axis may have a variable size"))?;
+        let rest = Vec::from_iter(rest.iter().map(|size| size.unwrap_or(0)));
         let (row_shape, rows) = (sizes(&rest)?, sizes(rows.as_slice())?.pop());
         let columns = start..start + element_count(&row_shape)?;
         Ok(Self { columns, kind, batched, rows, row_shape })
     }
 
-    fn shape(&self, rows: usize) -> Vec<usize> {
+    pub fn shape(&self, rows: usize) -> Vec<usize> {
         self.batched.then_some(rows).into_iter().chain(self.row_shape.iter().copied()).collect()
     }
 
@@ -85,6 +87,7 @@ impl Feed {
     }
 }
 
+#[derive(Default)]
 pub struct Batching {
     /// Rows in one pass, at most.
     pub chunk_rows: usize,
@@ -92,6 +95,8 @@ pub struct Batching {
     pub least_rows: usize,
     /// Columns of each output.
     pub widths: Vec<usize>,
+    /// A pass is known to take any number of rows.
+    pub is_free: bool,
 }
 
 /// What a pass over some rows of zeros shows.
@@ -142,6 +147,7 @@ impl Batching {
             chunk_rows: rows,
             least_rows: rows,
             widths: pass.widths,
+            is_free: false,
         };
         if let Some(rows) = feeds.iter().find_map(|feed| feed.rows) {
             let agree = feeds.iter().all(|feed| feed.rows.is_none_or(|own| own == rows));
@@ -152,7 +158,7 @@ impl Batching {
         let budget = CHUNK_ELEMENTS.max(program.weight_count() / 2);
         let free = |least_rows, pass: Rehearsal| {
             let chunk_rows = (budget / pass.elements.max(1)).clamp(least_rows, MAX_CHUNK_ROWS);
-            Self { chunk_rows, least_rows, widths: pass.widths }
+            Self { chunk_rows, least_rows, widths: pass.widths, is_free: least_rows == 1 }
         };
         // A variable first axis is a promise that traced graphs break in two ways: a `squeeze()`
         // drops the axis of a single row, or a `Reshape` holds the traced size of 1.

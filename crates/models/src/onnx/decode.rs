@@ -23,7 +23,7 @@ fn stored<const N: usize, T>(
 
 pub fn tensor(t: &proto::Tensor) -> Result<Tensor> {
     let shape = sizes(&t.dims)?;
-    element_count(&shape)?;
+    let count = element_count(&shape)?;
     let narrow = t.int32_data.iter().map(|&value| i64::from(value));
     let bits = t.int32_data.iter().map(|&value| value as u16);
     let unsigned = t.uint64_data.iter().map(|&value| value as i64);
@@ -57,10 +57,26 @@ pub fn tensor(t: &proto::Tensor) -> Result<Tensor> {
         data_type::UINT32 => stored(t, |word| u32::from_le_bytes(word).into(), unsigned),
         data_type::UINT64 => stored(t, i64::from_le_bytes, unsigned),
         data_type::INT64 => stored(t, i64::from_le_bytes, t.int64_data.iter().copied()),
+        data_type::INT4 | data_type::UINT4 | data_type::INT2 | data_type::UINT2 => {
+            unpacked(t, count)
+        }
         data_type::STRING => Err(fault!("it holds text, which is supported only as class labels")),
         other => Err(fault!("its element type, number {other}, is not supported")),
     };
-    Tensor::new(&shape, integers?)
+    Ok(Tensor::new(&shape, integers?)?.of_integer_type(t.data_type))
+}
+
+/// `count` integers of less than a byte, which fill each byte from its lowest bits.
+fn unpacked(tensor: &proto::Tensor, count: usize) -> Result<Vec<i64>> {
+    let (bits, is_signed) = data_type::narrow_integer(tensor.data_type).expect("it is narrow");
+    let bytes = stored(tensor, |[byte]| byte, tensor.int32_data.iter().map(|&word| word as u8))?;
+    let values = bytes.into_iter().flat_map(|byte| {
+        (1..=8 / bits).map(move |place| match byte << (8 - place * bits) {
+            highest if is_signed => i64::from(highest as i8 >> (8 - bits)),
+            highest => i64::from(highest >> (8 - bits)),
+        })
+    });
+    Ok(values.take(count).collect())
 }
 
 pub fn texts(strings: &[Bytes]) -> Vec<String> {

@@ -136,8 +136,8 @@ impl OnnxModel {
     fn check_values(&self, feed: &super::Feed, x: View, first_row: usize) -> Result<()> {
         for ((row, column), &value) in x.slice(s![.., feed.columns.clone()]).indexed_iter() {
             let objection = if value.is_nan() {
-                let routed = self.routes_nan && feed.kind >= Kind::F32;
-                (!routed).then_some("this model does not take missing values")
+                let routed = self.routes_nan_at(feed.columns.start + column);
+                (!routed).then_some("this model takes no missing value there")
             } else {
                 feed.objection(value)
             };
@@ -154,11 +154,19 @@ impl OnnxModel {
         Ok(())
     }
 
+    fn check_rows(&self, x: View) -> Result<()> {
+        ensure!(
+            !self.has_open_sizes(),
+            "the model leaves the sizes of its inputs open; give them with `with_width` or `with_row_shapes`"
+        );
+        check_width(x, self.input_dim())
+    }
+
     fn check_differentiable(&self) -> Result<()> {
         self.gradient_obstacle().map_or(Ok(()), |operator| {
             Err(fault!(
                 "the model has no useful gradient, because its {operator} is constant between \
-                 splits; use a method that needs only the model's values, or a smooth model"
+                 steps; use a method that needs only the model's values, or a smooth model"
             ))
         })
     }
@@ -240,7 +248,7 @@ impl TrainedModel for OnnxModel {
     }
 
     fn eval(&self, x: View, cx: &Context) -> Result<Matrix> {
-        check_width(x, self.input_dim())?;
+        self.check_rows(x)?;
         let mut values = Matrix::zeros((x.nrows(), self.output_dim()));
         let targets = values.axis_chunks_iter_mut(Axis(0), self.batching.chunk_rows);
         self.for_each_pass(x, targets.into_par_iter(), false, cx, |pass, target| {
@@ -253,7 +261,7 @@ impl TrainedModel for OnnxModel {
 impl Differentiable for OnnxModel {
     fn jacobian(&self, x: View, cx: &Context) -> Result<(Matrix, Array3<f64>)> {
         self.check_differentiable()?;
-        check_width(x, self.input_dim())?;
+        self.check_rows(x)?;
         let shape = [x.nrows(), self.output_dim(), self.input_dim()];
         ensure!(
             shape.iter().fold(1, |count: u64, &size| count.saturating_mul(size as u64)) <= 1 << 31,
@@ -279,7 +287,7 @@ impl Differentiable for OnnxModel {
 
     fn vjp(&self, x: View, cotangent: View, cx: &Context) -> Result<Matrix> {
         self.check_differentiable()?;
-        check_width(x, self.input_dim())?;
+        self.check_rows(x)?;
         check_shape("the cotangent", cotangent.dim(), (x.nrows(), self.output_dim()))?;
         check_finite("the cotangent", cotangent)?;
         let (mut gradient, chunk_rows) = (Matrix::zeros(x.dim()), self.batching.chunk_rows);

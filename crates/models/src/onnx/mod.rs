@@ -23,18 +23,22 @@ mod engine;
 mod batching;
 mod decode;
 mod evaluate;
-mod export;
 mod files;
+mod functions;
+mod gaps;
 mod ops;
 mod program;
 mod proto;
 mod selection;
+mod sizes;
 mod subgraphs;
 mod wiring;
+pub mod writing;
 
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 
 use levelset_core::{Error, Message, Result, Setting, TrainedModel, Within, message};
@@ -46,7 +50,8 @@ use batching::{Batching, Feed};
 use engine::Kind;
 use program::Program;
 pub use selection::Selection;
-use wiring::Wiring;
+pub use sizes::RowLayout;
+use wiring::{Gaps, Wiring};
 
 /// A limit of 2^`bits`. The fuzzers have lower ones, so that a model that is slow or large under them
 /// is one that a limit missed.
@@ -97,7 +102,10 @@ pub struct OnnxModel {
     batching: Batching,
     outputs: Vec<OnnxOutput>,
     gradient_obstacle: Option<String>,
-    routes_nan: bool,
+    random_outputs: Vec<String>,
+    gaps: Gaps,
+    /// For each number that the graph takes, whether it may be NaN, once that has been asked.
+    followed_gaps: Vec<OnceLock<bool>>,
     /// Set once the rows of a pass are known not to affect each other.
     rows_separate: AtomicBool,
     allows_non_finite: bool,
@@ -154,7 +162,7 @@ impl OnnxModel {
         &self.outputs
     }
 
-    /// The tree ensemble operator, if any, that lies between the input and an output.
+    /// The tree ensemble or quantising operator, if any, that lies between the input and an output.
     /// Derivatives are then refused.
     pub fn gradient_obstacle(&self) -> Option<&str> {
         self.gradient_obstacle.as_deref()
@@ -163,14 +171,27 @@ impl OnnxModel {
     /// The first input, if any, that takes whole numbers or booleans. The model has no values between
     /// those, so the zeros that stand for its derivatives there describe nothing.
     pub fn integer_input(&self) -> Option<&str> {
-        let place = self.feeds.iter().position(|feed| feed.kind < Kind::F32)?;
-        Some(&self.inputs[place].name)
+        self.integer_inputs().next().map(String::as_str)
     }
 
-    /// Whether a NaN in the input means "missing": it reaches only tree ensembles or an `Imputer`.
-    /// Other models refuse it.
-    pub fn routes_nan(&self) -> bool {
-        self.routes_nan
+    /// All such inputs.
+    #[doc(hidden)]
+    pub fn integer_inputs(&self) -> impl Iterator<Item = &String> {
+        self.inputs
+            .iter()
+            .zip(&self.feeds)
+            .filter(|(_, feed)| feed.kind < Kind::F32)
+            .map(|(input, _)| &input.name)
+    }
+
+    /// The outputs that are left out because they are drawn at random.
+    pub fn random_outputs(&self) -> &[String] {
+        &self.random_outputs
+    }
+
+    /// The file, decoded again.
+    fn message(&self) -> proto::Model {
+        proto::Model::decode(self.bytes.clone()).expect("it was decoded at load")
     }
 
     fn load(mut bytes: Bytes, folder: Option<&Path>) -> Result<Self> {
@@ -183,22 +204,29 @@ impl OnnxModel {
         if !side_files.is_empty() {
             bytes = model.encode_to_vec().into();
         }
-        let mut graph = model.graph.unwrap_or_default();
-        subgraphs::pass_captures(&mut graph);
-        Self::compile(bytes, &graph, &model.opset_import)
+        Self::compile(bytes, model)
             .map(|model| Self { side_files, ..model })
             .map_err(|error| unusable(error.message()))
     }
 
-    fn compile(bytes: Bytes, graph: &proto::Graph, imports: &[proto::Opset]) -> Result<Self> {
+    fn compile(bytes: Bytes, mut model: proto::Model) -> Result<Self> {
+        functions::inline(&mut model)?;
+        let (mut graph, imports) = (model.graph.unwrap_or_default(), &model.opset_import);
+        subgraphs::pass_captures(&mut graph);
         // A ZipMap is declared as a sequence of maps.
-        let floating = |output: &&proto::ValueInfo| {
+        let floating = graph.output.iter().filter(|output| {
             output
                 .tensor_type()
                 .is_none_or(|tensor| proto::data_type::is_floating(tensor.elem_type))
-        };
-        let wiring = Wiring::new(graph, graph.output.iter().filter(floating))?;
+        });
+        let random = Wiring::new(&graph, floating.clone())?.random_outputs();
+        let wiring =
+            Wiring::new(&graph, floating.filter(|output| !random.contains(&output.name.as_str())))?;
         ensure!(!wiring.inputs.is_empty(), "the model has no input");
+        ensure!(
+            !wiring.outputs.is_empty() || random.is_empty(),
+            "every output of the model is drawn at random, so none is a function of the data"
+        );
         ensure!(!wiring.outputs.is_empty(), "the model has no floating-point output");
         let program = Program::new(&wiring, program::default_opset(imports)?)?;
         let feeds = Feed::all(&wiring.inputs)?;
@@ -206,14 +234,19 @@ impl OnnxModel {
         let inputs = inputs
             .map(|(input, feed)| NamedInput { name: input.name.clone(), width: feed.columns.len() })
             .collect();
-        let batching = Batching::new(&program, &feeds, wiring.branches_on_data())?;
+        let batching = match feeds.iter().any(|feed| feed.columns.is_empty()) {
+            true => Batching::default(),
+            false => Batching::new(&program, &feeds, wiring.needs_single_rows())?,
+        };
         let mut outputs: Vec<OnnxOutput> = Vec::new();
         for (&name, &width) in wiring.outputs.iter().zip(&batching.widths) {
             let start = outputs.last().map_or(0, |output| output.columns.end);
             let classes = wiring.classes(name).filter(|classes| classes.len() == width);
             outputs.push(OnnxOutput { name: name.into(), columns: start..start + width, classes });
         }
-        let (gradient_obstacle, routes_nan) = (wiring.gradient_obstacle(), wiring.routes_nan());
+        let (gradient_obstacle, gaps) = (wiring.gradient_obstacle(), wiring.gaps());
+        let followed =
+            feeds.last().filter(|_| gaps == Gaps::Somewhere).map_or(0, |feed| feed.columns.end);
         let rows_separate = AtomicBool::new(batching.chunk_rows == 1);
         Ok(Self {
             allows_non_finite: false,
@@ -226,7 +259,9 @@ impl OnnxModel {
             batching,
             outputs,
             gradient_obstacle,
-            routes_nan,
+            random_outputs: random.into_iter().map(Into::into).collect(),
+            gaps,
+            followed_gaps: vec![OnceLock::new(); followed],
             rows_separate,
         })
     }

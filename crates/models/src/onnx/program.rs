@@ -137,12 +137,26 @@ impl Program {
     }
 
     pub fn run(&self, run: &Run, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
+        self.run_watched(run, inputs, &mut |_, _| {})
+    }
+
+    /// `watch` is shown each node with each value that it reads.
+    pub fn run_watched(
+        &self,
+        run: &Run,
+        inputs: &[Tensor],
+        watch: &mut dyn FnMut(&proto::Node, &Tensor),
+    ) -> Result<Vec<Tensor>> {
         // An empty body takes time too.
         run.reserve_nodes(self.steps.len().max(1))?;
         let mut values = self.constants.clone();
         values.iter_mut().zip(inputs).for_each(|(value, input)| *value = Some(input.clone()));
         for step in &self.steps {
             run.check_cancelled()?;
+            let read =
+                step.inputs.iter().flatten().filter(|&&place| self.constants[place].is_none());
+            read.filter_map(|&place| values[place].as_ref())
+                .for_each(|value| watch(&step.node, value));
             step.apply(run, self.opset, &mut values)?;
             step.releases.iter().for_each(|&place| values[place] = None);
         }

@@ -19,6 +19,22 @@ pub mod data_type {
     pub const UINT32: i32 = 12;
     pub const UINT64: i32 = 13;
     pub const BFLOAT16: i32 = 16;
+    pub const UINT4: i32 = 21;
+    pub const INT4: i32 = 22;
+    pub const UINT2: i32 = 25;
+    pub const INT2: i32 = 26;
+
+    /// The bits of an integer type of up to 16, and whether it has a sign.
+    pub fn narrow_integer(code: i32) -> Option<(u32, bool)> {
+        let bits = match code {
+            UINT2 | INT2 => 2,
+            UINT4 | INT4 => 4,
+            UINT8 | INT8 => 8,
+            UINT16 | INT16 => 16,
+            _ => return None,
+        };
+        Some((bits, matches!(code, INT2 | INT4 | INT8 | INT16)))
+    }
 
     pub fn is_floating(code: i32) -> bool {
         matches!(code, FLOAT | DOUBLE | FLOAT16 | BFLOAT16)
@@ -41,6 +57,27 @@ pub struct Model {
     pub metadata_props: Vec<Bytes>,
     #[prost(bytes = "bytes", repeated, tag = "25")]
     pub functions: Vec<Bytes>,
+}
+
+#[derive(Clone, Message)]
+pub struct Function {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(string, repeated, tag = "4")]
+    pub input: Vec<String>,
+    #[prost(string, repeated, tag = "5")]
+    pub output: Vec<String>,
+    #[prost(message, repeated, tag = "7")]
+    pub node: Vec<Node>,
+    #[prost(message, repeated, tag = "9")]
+    pub opset_import: Vec<Opset>,
+    #[prost(string, tag = "10")]
+    pub domain: String,
+    /// The attributes that have a default.
+    #[prost(message, repeated, tag = "11")]
+    pub attribute_proto: Vec<Attribute>,
+    #[prost(string, tag = "13")]
+    pub overload: String,
 }
 
 #[derive(Clone, Message)]
@@ -81,6 +118,8 @@ pub struct Node {
     pub attribute: Vec<Attribute>,
     #[prost(string, tag = "7")]
     pub domain: String,
+    #[prost(string, tag = "8")]
+    pub overload: String,
 }
 
 #[derive(Clone, Message)]
@@ -105,6 +144,9 @@ pub struct Attribute {
     pub strings: Vec<Bytes>,
     #[prost(int32, tag = "20")]
     pub attribute_type: i32,
+    /// Within a function, the attribute of its call that this one stands for.
+    #[prost(string, tag = "21")]
+    pub ref_attr_name: String,
 }
 
 #[derive(Clone, Message)]

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use levelset_core::Result;
 use serde::{Deserialize, Serialize};
 
-use super::OnnxModel;
+use super::{OnnxModel, RowLayout};
 use crate::{ColumnMatch, NamedInput};
 
 /// The columns of a table that feed a graph.
@@ -28,7 +28,8 @@ impl OnnxModel {
     ///
     /// # Errors
     /// If only some inputs name a column, or a name fits two columns.
-    pub fn with_column_names(self, columns: &[String]) -> Result<Self> {
+    pub fn with_column_names(mut self, columns: &[String]) -> Result<Self> {
+        self.settle_sizes(RowLayout { width: columns.len(), names: Some(columns), arrays: &[] })?;
         match ColumnMatch::new(&self.inputs, columns)?.places()? {
             Some(places) => {
                 self.with_selection(Selection { columns: places, width: columns.len() })

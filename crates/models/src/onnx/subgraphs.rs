@@ -49,3 +49,17 @@ pub fn pass_captures(graph: &mut Graph) {
         node.input.extend(captured);
     }
 }
+
+/// Changes the name of every value in `nodes`, and in the graphs inside them.
+pub fn rename(nodes: &mut [Node], renamed: &impl Fn(&str) -> String) {
+    let change =
+        |name: &mut String| *name = if name.is_empty() { String::new() } else { renamed(name) };
+    for node in nodes {
+        node.input.iter_mut().chain(&mut node.output).for_each(change);
+        for body in node.attribute.iter_mut().filter_map(|attribute| attribute.g.as_mut()) {
+            body.input.iter_mut().chain(&mut body.output).for_each(|value| change(&mut value.name));
+            body.initializer.iter_mut().for_each(|tensor| change(&mut tensor.name));
+            rename(&mut body.node, renamed);
+        }
+    }
+}

@@ -7,7 +7,17 @@ use levelset_core::Result;
 use super::proto::{Graph, Node, ValueInfo, data_type};
 use super::{decode, subgraphs};
 
-const TREES: &[&str] = &["TreeEnsembleClassifier", "TreeEnsembleRegressor"];
+const TREES: &[&str] = &["TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor"];
+/// Operators that round real numbers to a few levels.
+const QUANTISERS: &[&str] = &["DynamicQuantizeLinear", "QuantizeLinear"];
+const RANDOM: &[&str] = &[
+    "Bernoulli",
+    "Multinomial",
+    "RandomNormal",
+    "RandomNormalLike",
+    "RandomUniform",
+    "RandomUniformLike",
+];
 /// Operators that ignore the values of their input.
 const READ_SHAPE: &[&str] = &["Shape", "Size"];
 /// Operators that turn a NaN into a NaN and leave the other columns alone.
@@ -29,6 +39,7 @@ const CARRY_NAN: &[&str] = &[
     "Squeeze",
     "Sub",
     "Unsqueeze",
+    "Where",
 ];
 /// Operators whose columns stand for the same classes as those of their first input.
 const KEEP_CLASSES: &[&str] =
@@ -36,6 +47,32 @@ const KEEP_CLASSES: &[&str] =
 
 fn is(node: &Node, operators: &[&str]) -> bool {
     operators.contains(&node.op_type.as_str())
+}
+
+/// Whether a NaN means "missing" to `node`, and goes no further.
+fn absorbs_nan(node: &Node) -> bool {
+    is(node, TREES)
+        || is(node, &["IsNaN"])
+        || node.op_type == "Imputer" && node.float("replaced_value_float", 0.0).is_nan()
+}
+
+fn carries_nan(node: &Node) -> bool {
+    let to_integer = node.int("to").is_some_and(|to| !data_type::is_floating(to as i32));
+    is(node, CARRY_NAN) && !to_integer
+}
+
+/// Whether `node` would turn a NaN into a number that means nothing.
+pub fn hides_nan(node: &Node) -> bool {
+    !(absorbs_nan(node) || carries_nan(node) || is(node, READ_SHAPE))
+}
+
+/// Which columns may hold a NaN.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Gaps {
+    Nowhere,
+    /// It depends on where the column leads.
+    Somewhere,
+    Anywhere,
 }
 
 pub struct Wiring<'a> {
@@ -106,30 +143,42 @@ impl<'a> Wiring<'a> {
         readers
             .into_iter()
             .flat_map(subgraphs::with_nested)
-            .find(|node| is(node, TREES))
+            .find(|node| is(node, TREES) || is(node, QUANTISERS))
             .map(|node| node.op_type.clone())
     }
 
-    /// Whether an `If` looks at the data, and would decide for all rows of a pass at once.
-    pub fn branches_on_data(&self) -> bool {
+    /// Whether something would be decided for all rows of a pass at once: a branch, or a range to quantise.
+    pub fn needs_single_rows(&self) -> bool {
         let (readers, values) = self.reach(|_| false);
         let decides = |name: &String| values.contains(name.as_str());
         readers.iter().any(|node| node.op_type == "If" && node.input.first().is_some_and(decides))
+            || readers
+                .into_iter()
+                .flat_map(subgraphs::with_nested)
+                .any(|node| node.op_type == "DynamicQuantizeLinear")
     }
 
-    pub fn routes_nan(&self) -> bool {
-        let absorbs = |node: &Node| {
-            is(node, TREES)
-                || node.op_type == "Imputer" && node.float("replaced_value_float", 0.0).is_nan()
-        };
-        let carries = |node: &Node| {
-            let to_integer = node.int("to").is_some_and(|to| !data_type::is_floating(to as i32));
-            is(node, CARRY_NAN) && !to_integer
-        };
-        let (readers, values) = self.reach(absorbs);
-        readers.iter().any(|node| absorbs(node))
-            && readers.iter().all(|node| absorbs(node) || carries(node))
-            && !self.outputs.iter().any(|output| values.contains(output))
+    pub fn gaps(&self) -> Gaps {
+        let (readers, values) = self.reach(|node| !carries_nan(node));
+        if !readers.iter().any(|node| absorbs_nan(node)) {
+            return Gaps::Nowhere;
+        }
+        let escapes = readers.iter().any(|node| hides_nan(node))
+            || self.outputs.iter().any(|output| values.contains(output));
+        if escapes { Gaps::Somewhere } else { Gaps::Anywhere }
+    }
+
+    /// The outputs that are drawn at random.
+    pub fn random_outputs(&self) -> Vec<&'a str> {
+        let mut random = HashSet::new();
+        for node in self.nodes.iter().filter(|node| !is(node, READ_SHAPE)) {
+            let draws = subgraphs::with_nested(node).into_iter().any(|node| is(node, RANDOM));
+            if draws || node.input.iter().any(|name| random.contains(name.as_str())) {
+                random
+                    .extend(node.output.iter().filter(|name| !name.is_empty()).map(String::as_str));
+            }
+        }
+        self.outputs.iter().copied().filter(|output| random.contains(output)).collect()
     }
 
     /// The class of each column of an output, if the graph names them.

@@ -114,3 +114,36 @@ fn cancelling_stops_the_work() {
     let cx = context().with_cancel_flag(Arc::new(AtomicBool::new(true)));
     assert!(matches!(load("log").eval(Matrix::ones((9, 2)).view(), &cx), Err(Error::Cancelled)));
 }
+
+#[test]
+fn functions_in_the_file_take_their_attributes_or_their_defaults() {
+    let (values, jacobian) =
+        load("functions").jacobian(array![[2.0, -8.0]].view(), &context()).unwrap();
+    assert_eq!((values, jacobian), (array![[6.0, -3.0]], array![[[3.0, 0.0], [0.0, 0.375]]]));
+}
+
+#[test]
+fn a_gap_is_taken_only_in_the_columns_that_reach_an_imputer() {
+    let (model, cx) = (load("imputer beside a threshold"), context());
+    assert_eq!(model.eval(array![[f64::NAN, 3.0]].view(), &cx).unwrap(), array![[7.0, 1.0]]);
+    assert_says(model.eval(array![[1.0, 1.0], [1.0, f64::NAN]].view(), &cx), &["row 1, column 1"]);
+    assert_eq!([0, 1].map(|column| model.routes_nan_in(column)), [true, false]);
+}
+
+#[test]
+fn a_tree_of_version_five_tests_sets_and_routes_gaps() {
+    let x = array![[2.0, 1.0], [5.0, -1.0], [3.0, -1.0], [3.0, f64::NAN], [f64::NAN, 0.0]];
+    let found = load("tree of sets").eval(x.view(), &context()).unwrap();
+    assert_eq!(found, array![[1.0], [1.0], [10.0], [10.0], [100.0]]);
+}
+
+#[test]
+fn open_sizes_are_settled_by_the_data_and_then_stored() {
+    let (x, cx) = (Matrix::ones((2, 12)), context());
+    assert_says(load("variable width").eval(x.view(), &cx), &["leaves the sizes", "with_width"]);
+    let stored = load("variable width").with_width(12).unwrap().to_bytes();
+    assert_eq!(OnnxModel::from_bytes(&stored).unwrap().eval(x.view(), &cx).unwrap(), x);
+    assert_says(load("variable image").with_width(12), &["'x' (rows, 2, ?, ?)", "12 columns"]);
+    assert_says(load("variable image").with_row_shapes(&[vec![3, 2, 2]]), &["'x'", "[3, 2, 2]"]);
+    assert_eq!(load("variable image").with_row_shapes(&[vec![2, 3, 2]]).unwrap().input_dim(), 12);
+}

@@ -66,7 +66,7 @@ fn a_side_file_must_be_whole_and_beneath_the_models_folder() {
 #[test]
 fn all_missing_operators_are_listed_unless_no_output_needs_them() {
     let folder = Folder::new();
-    let parts = ["net.onnx", "Det, STFT, com.example.Fused", "disentangle --predictions FILE"];
+    let parts = ["net.onnx", "Det, Unique, com.example.Fused", "disentangle --predictions FILE"];
     assert_says(folder.open("unsupported"), &parts);
     assert_eq!(folder.open("unsupported but unused").unwrap().output_dim(), 2);
 }
@@ -88,7 +88,8 @@ fn faulty_models_are_refused_with_the_file_and_the_reason() {
         ("huge result", "limit of 2^27"),
         ("zero stride", "at least 1"),
         ("huge window", "past the limit"),
-        ("variable width", "only its first axis"),
+        ("random", "drawn at random"),
+        ("endless function", "more than 32 deep"),
         ("text input", "takes text"),
         ("labels only", "no floating-point output"),
         ("future opset", "opset 99"),

@@ -8,3 +8,4 @@ mod loading;
 mod operators;
 mod real_data;
 mod selection;
+mod writing;

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
+from sklearn.utils.validation import validate_data
+
 from ._alignment import aligned
+from ._batches import Named, unbatched
+from ._coding import Coding
 from ._estimator import Transformer
-from ._frames import gathered, index_of, is_frame
+from ._frames import column_names, gathered, index_of, is_frame, is_numeric
 from ._inputs import (
     Counts,
     Data,
     Floats,
     Inputs,
     Names,
+    Path,
     Periodic,
     Points,
     csv_bytes,
@@ -23,10 +28,11 @@ from ._inputs import (
     is_path,
     names,
 )
-from ._models import Code, PythonModel, Sample, check_orders_agree, widened
+from ._models import Code, PythonModel, Sample, as_numbers, check_orders_agree, widened
 from ._options import estimator_of, function_of, keywords_of, python_name
 from ._result import Result, run
 from ._run import Call
+from ._stored import Precision
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -36,6 +42,7 @@ if TYPE_CHECKING:
 # {name: factors}, [(model, factors)], [model], a frame of 0s, 1s and ?s, or the path of the command's table.
 Depends: TypeAlias = Any
 MEANINGS = {
+    "X": "The rows that the models read: an array, a frame, a dict of arrays or tensors, a DataLoader or the path of a file.",
     "depends": 'Which factors each model depends on: `[(model, ["length", "width"]), ...]`, or '
     "`{name: factors}`, or a frame of 0s and 1s, or the path of a table. A model is a callable, a fitted "
     "estimator, a PyTorch module, a formula over X's columns or the path of an ONNX file. In place of a "
@@ -126,19 +133,25 @@ def _python_models(
     return {name: model for name, model in named.items() if not is_path(model)}
 
 
+def _is_mixed(form: Coding | Named | None) -> bool:
+    """Whether the rows were more than one block of numbers, which is all that scikit-learn can check."""
+    return isinstance(form, Named) or (form is not None and form.has_codes)
+
+
 def _disentangle(
     call: Call,
     rows: Data,
     data: str | None,
     depends: Depends,
     models: Mapping[str, Any] | None,
+    form: Coding | Named | None,
 ) -> Result:
-    """`data` is the name of the `rows` among the call's inputs."""
+    """`data` is the name of the `rows` among the call's inputs, and `form` their way back to what the user gave."""
     inputs, python_models = call.inputs, _python_models(depends, models)
     if python_models and is_path(rows):
         raise ValueError("Python models need X as an array or a frame, not as a path")
     code = {
-        name: Code(name, model, Sample.of(rows))
+        name: Code(name, model, Sample.of(rows, form))
         for name, model in python_models.items()
     }
     check_orders_agree(code.values())
@@ -170,9 +183,16 @@ def disentangle(
     call, X = Call("disentangle", {"predictions": predictions, **keywords}), gathered(X)
     for name in ("truth", "calibrate"):
         call.arguments[name] = aligned(name, call.arguments.get(name), X)
-    columns = names(call.arguments.get("columns"))
-    rows = X[columns] if columns is not None and is_frame(X) else X
-    return _disentangle(call, rows, call.inputs.table("X", X), depends, models)
+    X, form = as_numbers(X, _python_models(depends, models).values())
+    rows, columns = X, names(call.arguments.get("columns"))
+    if columns is not None and isinstance(form, Coding):
+        given = {own.name: name for name, own in form.columns.items()}
+        call.arguments["columns"] = columns = [
+            given.get(name, name) for name in columns
+        ]
+    if columns is not None and is_frame(X):
+        rows = X[columns]
+    return _disentangle(call, rows, call.inputs.table("X", X), depends, models, form)
 
 
 @estimator_of(
@@ -216,6 +236,9 @@ class Disentangler(Transformer):
     detect_blocks: bool = True
     hold_table: bool = False
     second_opinion: bool = False
+    drivers: bool = True
+    show_rows: bool = False
+    image: Sequence[int] | None = None
     fit_rows: int | None = None
     landmarks: int | None = None
     max_iterations: int | None = None
@@ -244,16 +267,39 @@ class Disentangler(Transformer):
             **paper,
         )
         call.keywords |= {name: name for name in ("truth", "calibrate")}
-        X, data = self._read(X, call.inputs, allow_nd=True)
-        rows = X if is_path(X) else Points(X, self._names())
-        self.result_ = _disentangle(call, rows, data, self.depends, self.models)
+        rows, form = as_numbers(X, self._code().values())
+        if _is_mixed(form):
+            self._forget_columns()
+            if is_frame(X):
+                validate_data(self, X, skip_check_array=True)
+            data = call.inputs.table("X", rows)
+        else:
+            X, data = self._read(rows, call.inputs, allow_nd=True)
+            rows = X if is_path(X) else Points(X, self._names())
+        self.result_ = _disentangle(call, rows, data, self.depends, self.models, form)
         return self
+
+    def _new_rows(self, X: Data) -> tuple[Data, list[str] | None]:
+        X = unbatched(gathered(X))
+        if isinstance(X, Mapping) or (
+            self._code() and column_names(X) and not is_numeric(X)
+        ):
+            return X, None
+        rows, names = super()._new_rows(X)
+        # The estimators get a frame's own types.
+        return (
+            (self._fitted_columns(X), None)
+            if self._code() and column_names(X) and names
+            else (rows, names)
+        )
+
+    def export(self, path: Path, precision: Precision = "auto") -> None:
+        """Writes the fit as one ONNX file. Its models must be ONNX files, formulas or predictions."""
+        self._fitted_model().export(path, precision)
 
     def confidence(self, X: Data) -> Floats:
         """The probability of each row's class, with a column for each factor that is classes."""
-        return self._fitted_model()._confidence(
-            self._new_rows(X), self._names(), self._options()
-        )
+        return self._fitted_model()._confidence(*self._new_rows(X), self._options())
 
     def jacobian(self, X: Data) -> Floats:
         """The factors' derivatives, as (rows, factors, inputs). The models must have gradients.
@@ -262,7 +308,8 @@ class Disentangler(Transformer):
         """
         model, fitted, X = self._fitted_model(), self._names(), gathered(X)
         # Within another fit, the rows come without their names.
-        X = self._new_rows(X) if is_frame(X) else X
+        X = unbatched(X)
+        X = self._validated(X, reset=False) if is_frame(X) and fitted else X
         if fitted is None or model.columns == fitted:
             return model.jacobian(X, **self._options())
         # The stored model holds only the columns that some trained model reads.

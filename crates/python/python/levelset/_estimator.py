@@ -115,11 +115,14 @@ class Estimator(BaseEstimator):
             return None
         return self._names() or [str(place) for place in range(flat(X).shape[1])]
 
+    def _forget_columns(self) -> None:
+        for name in ("n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(name, None)
+
     def _read(self, X: Data, inputs: Inputs, **checks: Any) -> tuple[Data, str | None]:
         """The checked data, and its name among the inputs."""
         if is_path(X) or isinstance(X, Trajectory):
-            for name in ("n_features_in_", "feature_names_in_"):
-                self.__dict__.pop(name, None)
+            self._forget_columns()
             return X, inputs.table("X", X)
         X = gathered(X)
         inputs.index = index_of(X)
@@ -144,21 +147,22 @@ class Transformer(TransformerMixin, Estimator):
         check_is_fitted(self, "result_")
         return self.result_._model(self._code())
 
-    def _new_rows(self, X: Data) -> Data:
+    def _new_rows(self, X: Data) -> tuple[Data, list[str] | None]:
+        """The checked rows, and the names of their columns if they no longer carry them."""
         check_is_fitted(self, "result_")
         if is_path(X) or isinstance(X, Trajectory):
-            return X
+            return X, None
         X = gathered(X)
         # After a fit on a file, only the stored model knows the columns' names.
         if not hasattr(self, "n_features_in_") and column_names(X):
-            return X
-        return self._validated(X, reset=False, allow_nd=bool(self._trained))
+            return X, None
+        return self._validated(
+            X, reset=False, allow_nd=bool(self._trained)
+        ), self._names()
 
     def transform(self, X: Data) -> Floats:
         """Maps new rows, each independently of the others."""
-        return self._fitted_model()._transform(
-            self._new_rows(X), self._names(), self._options()
-        )
+        return self._fitted_model()._transform(*self._new_rows(X), self._options())
 
     def fit_transform(self, X: Data, y: None = None, **arguments: Any) -> Floats:
         return self.fit(X, y, **arguments).result_.to_array()  # type: ignore[no-any-return]

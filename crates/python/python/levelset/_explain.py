@@ -175,7 +175,7 @@ class Lasso(Transformer):
     def transform(self, X: Data) -> Floats:
         """The selected functions at new rows. They must be columns, formulas, models or of atoms."""
         call = Call("explain", {"atoms": self.atoms, **self._options()}, {})
-        X, inputs = self._named(self._new_rows(X)), call.inputs
+        X, inputs = self._named(self._new_rows(X)[0]), call.inputs
         words = _words(gathered(self.dictionary), X, inputs) or []
         # Tables of values belong to the fitted rows.
         formulas = [

@@ -20,13 +20,13 @@ def _is(data: object, module: str, *classes: str) -> bool:
     return any(isinstance(data, getattr(package, name, ())) for name in classes)
 
 
-def _is_polars(data: object) -> bool:
+def is_polars(data: object) -> bool:
     return _is(data, "polars", "DataFrame")
 
 
 def is_frame(data: object) -> bool:
     """Whether it is a pandas or Polars frame in memory."""
-    return _is(data, "pandas", "DataFrame") or _is_polars(data)
+    return _is(data, "pandas", "DataFrame") or is_polars(data)
 
 
 def is_dask(data: object) -> bool:
@@ -60,7 +60,7 @@ def column_names(data: Any) -> list[str] | None:
 
 def numeric_places(frame: Any) -> list[int]:
     """The columns that hold numbers or booleans."""
-    if _is_polars(frame):
+    if is_polars(frame):
         boolean = sys.modules["polars"].Boolean
         holds = [dtype.is_numeric() or dtype == boolean for dtype in frame.dtypes]
     else:
@@ -81,7 +81,7 @@ def without_numbered_categories(frame: Any) -> Any:
     """Without the categorical columns whose values would be read as numbers, such as cluster labels."""
 
     def is_numbered(place: int) -> bool:
-        if _is_polars(frame):
+        if is_polars(frame):
             column, polars = frame.to_series(place), sys.modules["polars"]
             is_category = column.dtype in (polars.Categorical, polars.Enum)
             values = column.drop_nulls().unique() if is_category else []
@@ -95,7 +95,7 @@ def without_numbered_categories(frame: Any) -> Any:
 
 def frame_values(frame: Any) -> NDArray[np.floating[Any]]:
     """A numeric frame as floats, with NaN for what is missing."""
-    if _is_polars(frame):
+    if is_polars(frame):
         polars = sys.modules["polars"]
         single = all(dtype == polars.Float32 for dtype in frame.dtypes)
         return np.asarray((frame if single else frame.cast(polars.Float64)).to_numpy())
@@ -105,7 +105,7 @@ def frame_values(frame: Any) -> NDArray[np.floating[Any]]:
 
 
 def frame_csv(frame: Any, name: str) -> bytes:
-    if not _is_polars(frame):
+    if not is_polars(frame):
         return str(frame.to_csv(index=False)).encode()
     for column, dtype in frame.schema.items():
         if dtype.is_nested():

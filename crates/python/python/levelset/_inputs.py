@@ -41,6 +41,14 @@ Counts: TypeAlias = Mapping[str, int | None] | Names
 class Points(NamedTuple):
     points: NDArray[np.floating[Any]]
     names: list[str] | None
+    # The arrays that the columns are flattened from: each one's name, and the shape of one row of it.
+    arrays: tuple[tuple[str, tuple[int, ...]], ...] = ()
+
+    def flattened(self, name: str) -> Points:
+        points = reals(self.points, name)
+        return Points(
+            flat(points), self.names, self.arrays or (("", points.shape[1:]),)
+        )
 
 
 class Table(NamedTuple):
@@ -178,14 +186,16 @@ class Inputs:
         if isinstance(data, Trajectory):
             return self.add(name, data._frames())
         if isinstance(data, Points):
-            return self.add(name, Points(flat(reals(data.points, name)), data.names))
+            return self.add(name, data.flattened(name))
         data = gathered(data)
         if is_frame(data):
             self.index = index_of(data) if self.index is None else self.index
             if not is_numeric(data):
                 # The reader tells identifiers and dates from features, as it does in a file.
                 return self.add(name, frame_csv(data, name))
-        return self.add(name, Points(flat(reals(data, name)), column_names(data)))
+        return self.add(
+            name, Points(reals(data, name), column_names(data)).flattened(name)
+        )
 
     def features(self, name: str, data: Data, columns: Names) -> str | None:
         """Rows that are compared by distance. Categories are no features unless `columns` names them."""

@@ -13,6 +13,9 @@ class DisentangleKeywords(TypedDict, total=False):
     block: Counts
     truth: Data
     calibrate: Data
+    drivers: bool | None
+    show_rows: bool | None
+    image: ArrayLike | None
     method: Literal['auto', 'joint', 'paper'] | None
     factor: Names
     assume_independent: Names

@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._frames import column_names, frame_of, is_frame, numeric_places, take_columns
+from ._batches import Named, is_module, unbatched
+from ._coding import CODED, Coding
+from ._frames import (
+    column_names,
+    frame_of,
+    gathered,
+    is_frame,
+    numeric_places,
+    take_columns,
+)
 from ._inputs import Data, Floats, Points, doubles, flat, names, reals
 
 # A callable, a Function, a fitted estimator or a PyTorch module.
@@ -48,14 +58,36 @@ class Sample:
 
     rows: Floats
     names: list[str] | None
+    # How the rows become the frame or the dict that the user gave.
+    form: Coding | Named | None = None
 
     @classmethod
-    def of(cls, data: Data) -> Sample:
+    def of(cls, data: Data, form: Coding | Named | None = None) -> Sample:
         if isinstance(data, Points):
-            return cls(doubles(data.points[:PROBE_ROWS], "X"), data.names)
+            return cls(doubles(data.points[:PROBE_ROWS], "X"), data.names, form)
         if is_frame(data):
             data = take_columns(data.head(PROBE_ROWS), numeric_places(data))
-        return cls(doubles(reals(data, "X")[:PROBE_ROWS], "X"), column_names(data))
+        return cls(
+            doubles(reals(data, "X")[:PROBE_ROWS], "X"), column_names(data), form
+        )
+
+
+def as_numbers(
+    X: Data, models: Iterable[PythonModel]
+) -> tuple[Data, Coding | Named | None]:
+    """X as the library takes it, and the way back for the `models`. Of a frame's text and categories,
+    only the columns that some estimator was fitted on become numbers."""
+    X = unbatched(gathered(X))
+    if isinstance(X, Mapping):
+        return Named.flatten(X)
+    if not (columns := column_names(X)):
+        return X, None
+    wanted: set[int] = set()
+    for own in filter(None, map(_fitted_names, models)):
+        # A column that is lacking is reported with its model's name, later.
+        with suppress(ValueError):
+            wanted.update(_native.find_columns(own, columns) or [])
+    return Coding.encode(X, wanted)
 
 
 def is_model(thing: object) -> bool:
@@ -81,7 +113,8 @@ class Fitted:
     """A fitted estimator as a function of all the data's columns, among which it finds its own."""
 
     def __init__(self, name: str, model: Any, sample: Sample) -> None:
-        self._model, self.names = model, _fitted_names(model)
+        self._model, self.names, self._given = model, _fitted_names(model), sample.names
+        self._coding = sample.form if isinstance(sample.form, Coding) else None
         self._method = next(
             getattr(model, own) for own in ESTIMATOR_METHODS if hasattr(model, own)
         )
@@ -96,7 +129,12 @@ class Fitted:
         if self.names is None:
             return None
         if sample.names:
-            places = _native.find_columns(self.names, sample.names)
+            own = (
+                map(self._coding.own_name, sample.names)
+                if self._coding
+                else sample.names
+            )
+            places = _native.find_columns(self.names, list(own))
             if places is None:
                 raise ValueError(
                     f"it was fitted on the column '{self.names[0]}', which the data lacks"
@@ -111,10 +149,25 @@ class Fitted:
 
     def _own(self, x: Floats) -> Any:
         x = x if self.places is None else x[:, self.places]
-        return x if self.names is None else frame_of(x, self.names)
+        if self.names is None:
+            return x
+        if (
+            self._coding is None
+            or self._given is None
+            or self.places is None
+            or len(self.places) != len(self.names)
+        ):
+            return frame_of(x, self.names)
+        return self._coding.restore(
+            x, [self._given[place] for place in self.places], self.names
+        )
 
     def values(self, x: Floats) -> Any:
-        return self._method(self._own(x))
+        answer = self._method(self._own(x))
+        # A classifier of several targets gives a matrix for each.
+        if isinstance(answer, list) and np.ndim(answer[0]) == 2:
+            return np.hstack(answer)
+        return answer.toarray() if scipy.sparse.issparse(answer) else answer
 
     def jacobian(self, x: Floats) -> Any:
         own = self._model.jacobian(self._own(x))
@@ -161,15 +214,20 @@ class Code:
         self.by_name = False
         # What an estimator takes the data's columns for, if only it has names for them.
         self.assumed_names: list[str] = []
-        if isinstance(model, getattr(sys.modules.get("torch.nn"), "Module", ())):
+        named = sample.form if isinstance(sample.form, Named) else None
+        # Codes for text go only to the estimators that read it.
+        self._places = [
+            place
+            for place, own in enumerate(sample.names or [])
+            if not own.endswith(CODED)
+        ]
+        if is_module(model):
             from ._torch import Autograd
 
-            module = Autograd(model)
-            self._values, self._jacobian, self._vjp = (
-                module.values,
-                module.jacobian,
-                module.vjp,
-            )
+            module = Autograd(model, named, sample.rows)
+            self._values, self.by_name = module.values, named is not None
+            if module.has_gradients:
+                self._jacobian, self._vjp = module.jacobian, module.vjp
         elif isinstance(model, Function):
             self._values, self._jacobian = model.values, model.jacobian
         elif any(hasattr(model, method) for method in ESTIMATOR_METHODS):
@@ -177,6 +235,9 @@ class Code:
             self._values, self.by_name = fitted.values, fitted.places is not None
             self._jacobian = fitted.jacobian if fitted.has_jacobian(sample) else None
             self.assumed_names = [] if self.by_name else fitted.names or []
+            self._places = [] if self.by_name else self._places
+        elif callable(model) and named:
+            self._values, self.by_name = lambda x: model(named.restore(x)), True
         elif callable(model):
             self._values = model
         else:
@@ -184,6 +245,9 @@ class Code:
                 f"the model '{name}' is {type(model).__name__}, but must be a callable, a fitted "
                 "estimator, a PyTorch module, a formula or the path of an .onnx file"
             )
+        self._is_narrowed = 0 < len(self._places) < len(sample.names or [])
+        if self._is_narrowed:
+            self._jacobian = None
         self.gradients = (
             "exact" if callable(self._jacobian) else self._jacobian or "none"
         )
@@ -198,6 +262,8 @@ class Code:
         self.values(rows[:1])
 
     def _shaped(self, x: Floats) -> Floats:
+        if self._is_narrowed:
+            return x[:, self._places]
         return x.reshape(len(x), *self.row_shape)
 
     def _read(self, answer: Any) -> Floats:

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import TypeAlias, final
 
@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Table: TypeAlias = tuple[list[tuple[str, list[str]]], list[str], _Floats]
+_Layout: TypeAlias = tuple[int, list[str] | None, Sequence[tuple[str, Sequence[int]]]]
 
 VERSION: str
 
@@ -25,8 +26,16 @@ class Runner:
 @final
 class StoredModel:
     def __new__(
-        cls, path: str, inputs: Mapping[str, object], runner: Runner
+        cls,
+        path: str,
+        inputs: Mapping[str, object],
+        layout: _Layout | None,
+        runner: Runner,
     ) -> StoredModel: ...
+    @property
+    def has_open_sizes(self) -> bool: ...
+    @property
+    def jacobian_note(self) -> str | None: ...
     @property
     def names(self) -> list[str]: ...
     @property
@@ -53,6 +62,9 @@ def keywords() -> str: ...
 def run(
     command: str, arguments: str, inputs: Mapping[str, object], runner: Runner
 ) -> tuple[str, dict[str, bytes | _Table]]: ...
+def write(
+    command: str, arguments: str, inputs: Mapping[str, object], runner: Runner
+) -> None: ...
 def save(
     files: Mapping[str, object], result: bytes, to: str | PathLike[str]
 ) -> None: ...

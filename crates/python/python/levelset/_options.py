@@ -86,7 +86,7 @@ class Keyword(NamedTuple):
         if self.kind in ("period", "count"):
             return "Periodic" if self.kind == "period" else "Counts"
         if self.repeats:
-            return "ArrayLike | None" if self.kind == "number" else "Names"
+            return "ArrayLike | None" if self.kind in ("number", "integer") else "Names"
         one = f"Literal{self.choices}" if self.choices else ANNOTATIONS[self.kind]
         return one if self.required or self.kind == "input" else f"{one} | None"
 

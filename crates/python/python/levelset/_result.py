@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._inputs import Floats, Path, Table
 from ._run import Call, runner
-from ._stored import NAME, PICKLE_VERSION, Model, check_version
+from ._stored import NAME, PICKLE_VERSION, Model, Precision, check_version
 
 # The table that `to_frame` gives: the first of these that there is.
 MAIN_TABLES = (
@@ -134,7 +134,11 @@ class Result:
             is_label = not names and place == len(identifiers) - 1 and table != "table"
             column = self.to_array(table) if is_label else cells
             frame.insert(place, name, column, allow_duplicates=True)
-        same_rows = self._index is not None and len(self._index) == len(frame)
+        same_rows = (
+            table != "drivers"
+            and self._index is not None
+            and len(self._index) == len(frame)
+        )
         return frame.set_axis(self._index) if same_rows else frame
 
     def plot(self, ax: Any = None, color: Any = None) -> Any:
@@ -153,19 +157,25 @@ class Result:
         with runner({}):
             _native.save(others, self._bytes("result.json") or b"", folder)
 
+    def export(self, path: Path, precision: Precision = "auto") -> None:
+        """Writes the factors of `disentangle` as one ONNX file, with their trained models inside."""
+        Model(NAME, self._model_files(), {}).export(path, precision)
+
+    def _model_files(self) -> dict[str, bytes]:
+        if NAME not in self._files:
+            raise ValueError(
+                "a fit on distances has no map for new rows; fit on points"
+            )
+        return {
+            name: self._bytes(name) or b""
+            for name in self._files
+            if name.startswith("model.")
+        }
+
     def _model(self, models: Mapping[str, Any]) -> Model:
         """It is kept, so that only the first call reads the stored form."""
         if "_fitted" not in vars(self):
-            if NAME not in self._files:
-                raise ValueError(
-                    "a fit on distances has no map for new rows; fit on points"
-                )
-            own = {
-                name: self._bytes(name) or b""
-                for name in self._files
-                if name.startswith("model.")
-            }
-            self._fitted = Model(NAME, own, models)
+            self._fitted = Model(NAME, self._model_files(), models)
         return self._fitted
 
     def _column(self, table: str, name: str) -> Floats:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import warnings
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
 from . import _native
-from ._frames import column_names, gathered, take_columns
+from ._frames import column_names, take_columns
 from ._inputs import (
     Data,
     Floats,
@@ -22,7 +23,7 @@ from ._inputs import (
     flat,
     is_path,
 )
-from ._models import Code, PythonModel, Sample
+from ._models import Code, PythonModel, Sample, as_numbers
 from ._run import Call, Options, runner
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 NAME = "model.json"
 PICKLE_VERSION = 1
+Precision: TypeAlias = Literal["auto", "single", "double"]
 
 
 def check_version(state: Mapping[str, Any]) -> None:
@@ -63,21 +65,32 @@ class Model:
         check_version(state)
         Model.__init__(self, state["path"], state["files"], state["models"])
 
-    def _open(self, sample: Sample | None = None) -> _native.StoredModel:
+    def _open(
+        self, sample: Sample | None = None, layout: Any = None
+    ) -> _native.StoredModel:
+        """For rows like the `sample`, whose `layout` settles any sizes that an ONNX file leaves open."""
         sample = sample if self._models else None
-        key = sample and (sample.rows.shape[1:], tuple(sample.names or ()))
+        key = (
+            sample
+            and (sample.rows.shape[1:], tuple(sample.names or ()), repr(sample.form)),
+            repr(layout),
+        )
         if key not in self._opened:
             models = self._models.items() if sample else ()
             code = {name: Code(name, model, sample) for name, model in models if sample}
+            # Each holds the weights, so only the plain one and the latest are kept.
+            self._opened = {
+                own: kept for own, kept in self._opened.items() if own == (None, "None")
+            }
             with runner({}) as own:
                 self._opened[key] = _native.StoredModel(
-                    self._path, {**self._files, **code}, own
+                    self._path, {**self._files, **code}, layout, own
                 )
         return self._opened[key]
 
     @property
     def names(self) -> list[str]:
-        """One for each output."""
+        """One for each output. An ONNX file that leaves sizes open has none."""
         return self._open().names
 
     @property
@@ -94,13 +107,22 @@ class Model:
     def _rows(
         self, X: Data, names: list[str] | None
     ) -> tuple[Floats, _native.StoredModel]:
-        X = gathered(X)
-        names, wanted = names or column_names(X), self.columns
-        if names and names != wanted and (places := self._find_columns(names)):
-            X = take_columns(X, places)
+        X, form = as_numbers(X, self._models.values())
+        names, arrays = names or column_names(X), None
+        if isinstance(X, Points):
+            X, names, arrays = X
+        model, layout, wanted = self._open(), None, self.columns
+        if model.has_open_sizes:
+            shape = np.shape(X)[1:]
+            layout = (math.prod(shape), names, arrays or [("", shape)])
+            model = self._open(layout=layout)
+        if names and names != wanted:
+            with runner({}):
+                places = model.find_columns(names)
+            X = take_columns(X, places) if places else X
         x = doubles(X, "X")
-        sample = Sample.of(Points(x, wanted or names)) if len(x) else None
-        return flat(x), self._open(sample)
+        sample = Sample.of(Points(x, wanted or names), form) if len(x) else None
+        return flat(x), self._open(sample, layout)
 
     def _transform(self, X: Data, names: list[str] | None, options: Options) -> Floats:
         if is_path(X) or isinstance(X, Trajectory):
@@ -135,8 +157,18 @@ class Model:
     def jacobian(self, X: Data, **options: Unpack[Options]) -> Floats:
         """The derivatives, as (rows, outputs, inputs), with the inputs in the model's order."""
         x, model = self._rows(X, None)
+        if model.jacobian_note:
+            warnings.warn(model.jacobian_note, stacklevel=2)
         with runner(options) as own:
             return model.jacobian(x, own)
+
+    def export(self, path: Path, precision: Precision = "auto") -> None:
+        """Writes factors as one ONNX file, with their trained models inside. `precision` is the type of its input and output."""
+        call = Call("export", {"precision": precision})
+        call.inputs.files.update(self._files)
+        request = call.request({"model": self._path, "out": os.fspath(path)})
+        with runner({}, call.keywords) as own:
+            _native.write("export", request, call.inputs.files, own)
 
     def __repr__(self) -> str:
         return f"<levelset.Model of {', '.join(self.names)}>"

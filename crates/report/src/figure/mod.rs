@@ -4,6 +4,7 @@ mod cloud;
 mod colouring;
 mod curve;
 mod histogram;
+mod picture;
 mod quiver;
 mod scatter;
 mod structure;
@@ -16,6 +17,7 @@ pub(crate) use colouring::colour;
 pub use colouring::{ColourValues, Colouring};
 pub use curve::Curve;
 pub use histogram::Histogram;
+pub use picture::Picture;
 pub use quiver::Quiver;
 pub use scatter::{Dot, Groups, Scatter};
 pub use structure::Structure;
@@ -34,6 +36,8 @@ pub enum Figure {
     Curves(Vec<Curve>),
     /// Histograms.
     Histograms(Vec<Histogram>),
+    /// Small images in a row.
+    Pictures(Vec<Picture>),
     /// Arrows and loops over points.
     Quivers(Vec<Quiver>),
     /// A molecule.
@@ -74,6 +78,10 @@ impl Figure {
             Self::Histograms(all) => draw(
                 include_str!("../../templates/histograms.html"),
                 all.iter().map(Histogram::drawing),
+            ),
+            Self::Pictures(all) => draw(
+                include_str!("../../templates/pictures.html"),
+                all.iter().map(Picture::drawing).collect::<Result<Vec<_>>>()?,
             ),
             Self::Quivers(all) => {
                 draw(include_str!("../../templates/quivers.html"), all.iter().map(Quiver::drawing))

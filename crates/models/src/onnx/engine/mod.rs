@@ -12,6 +12,7 @@ mod movement;
 mod pooling;
 mod product;
 mod run;
+mod spectrum;
 mod tensor;
 mod unfold;
 mod window;

@@ -14,6 +14,8 @@ pub struct Tensor {
     data: Arc<Data>,
     /// The place on the tape, if a derivative flows through these values.
     pub(super) slot: Option<usize>,
+    /// The ONNX type of integers that were stored or cast. Quantising takes its range from it.
+    pub integer_type: Option<i32>,
 }
 
 /// The elements of a shape that is within the limits. No product of its sizes can then overflow.
@@ -45,7 +47,12 @@ impl Tensor {
     pub fn new<T: Element>(shape: &[usize], values: Vec<T>) -> Result<Self> {
         let found = values.len();
         ensure!(element_count(shape)? == found, "{found} values do not fit the shape {shape:?}");
-        Ok(Self { shape: shape.to_vec(), data: Arc::new(T::wrap(values)), slot: None })
+        Ok(Self {
+            shape: shape.to_vec(),
+            data: Arc::new(T::wrap(values)),
+            slot: None,
+            integer_type: None,
+        })
     }
 
     pub fn vector<T: Element>(values: &[T]) -> Result<Self> {
@@ -53,7 +60,12 @@ impl Tensor {
     }
 
     pub fn scalar<T: Element>(value: T) -> Self {
-        Self { shape: Vec::new(), data: Arc::new(T::wrap(vec![value])), slot: None }
+        Self {
+            shape: Vec::new(),
+            data: Arc::new(T::wrap(vec![value])),
+            slot: None,
+            integer_type: None,
+        }
     }
 
     /// A scalar of this tensor's type.
@@ -133,11 +145,26 @@ impl Tensor {
     pub fn reshape(&self, shape: &[usize]) -> Result<Self> {
         let fits = element_count(shape)? == self.count();
         ensure!(fits, "the shape {:?} cannot become {shape:?}", self.shape);
-        Ok(Self { shape: shape.to_vec(), data: self.data.clone(), slot: self.slot })
+        Ok(Self { shape: shape.to_vec(), data: self.data.clone(), ..*self })
     }
 
     pub fn flat(&self) -> Self {
-        Self { shape: vec![self.count()], data: self.data.clone(), slot: self.slot }
+        Self { shape: vec![self.count()], data: self.data.clone(), ..*self }
+    }
+
+    #[must_use]
+    pub fn of_integer_type(self, code: i32) -> Self {
+        Self { integer_type: (self.kind() == Kind::Int).then_some(code), ..self }
+    }
+
+    /// Whether both are one array, and not merely equal.
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.data, &other.data) && self.shape == other.shape
+    }
+
+    pub fn has_nan(&self) -> bool {
+        self.is_real()
+            && self.to_f64().is_ok_and(|values| values.iter().any(|value| value.is_nan()))
     }
 
     pub fn is_tracked(&self) -> bool {

@@ -10,8 +10,11 @@ use crate::onnx::proto::data_type::*;
 
 pub fn find(name: &str) -> Option<Operator> {
     Some(One(match name {
-        "Cast" => cast,
-        "CastLike" => |c| c.run.cast(c.x()?, c.input(1)?.kind()),
+        "Cast" => |c| cast(c, c.node.required_int("to")? as i32),
+        "CastLike" => |c| match c.input(1)?.integer_type {
+            Some(to) => cast(c, to),
+            None => c.run.cast(c.x()?, c.input(1)?.kind()),
+        },
         _ => return None,
     }))
 }
@@ -28,14 +31,14 @@ pub fn kind_of(code: i32) -> Result<Kind> {
     }
 }
 
-fn cast(c: &Call) -> Result<Tensor> {
-    let (run, to) = (c.run, c.node.required_int("to")? as i32);
+fn cast(c: &Call, to: i32) -> Result<Tensor> {
+    let run = c.run;
     let wide = run.cast(c.x()?, kind_of(to)?)?;
     let wrap = |narrow: fn(i64) -> i64| map(run, &wide, narrow);
     let round = |narrow: fn(f32) -> f32| {
         Ok(run.link(map(run, &wide, narrow)?, &wide, |_, gradient| Ok(gradient.clone())))
     };
-    match to {
+    let narrow = match to {
         INT8 => wrap(|x| (x as i8).into()),
         INT16 => wrap(|x| (x as i16).into()),
         INT32 => wrap(|x| (x as i32).into()),
@@ -45,5 +48,6 @@ fn cast(c: &Call) -> Result<Tensor> {
         FLOAT16 => round(|x| f16::from_f32(x).to_f32()),
         BFLOAT16 => round(|x| bf16::from_f32(x).to_f32()),
         _ => Ok(wide),
-    }
+    };
+    Ok(narrow?.of_integer_type(to))
 }

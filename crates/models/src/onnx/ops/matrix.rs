@@ -4,12 +4,12 @@ use levelset_core::Result;
 
 use super::Call;
 use super::Operator::{self, One};
-use crate::onnx::engine::Tensor;
+use crate::onnx::engine::{Run, Tensor};
 
 pub fn find(name: &str) -> Option<Operator> {
     Some(One(match name {
         "Gemm" => gemm,
-        "MatMul" => matmul,
+        "MatMul" => |c| matmul(c.run, c.x()?, c.input(1)?),
         _ => return None,
     }))
 }
@@ -24,11 +24,10 @@ fn gemm(c: &Call) -> Result<Tensor> {
 }
 
 /// A vector counts as a row on the left and as a column on the right, and that axis is dropped.
-fn matmul(c: &Call) -> Result<Tensor> {
-    let (a, b) = (c.x()?, c.input(1)?);
+pub fn matmul(run: &Run, a: &Tensor, b: &Tensor) -> Result<Tensor> {
     let left = if a.rank() == 1 { a.reshape(&[1, a.count()])? } else { a.clone() };
     let right = if b.rank() == 1 { b.reshape(&[b.count(), 1])? } else { b.clone() };
-    let y = c.run.matmul(&left, &right)?;
+    let y = run.matmul(&left, &right)?;
     let mut shape = y.shape().to_vec();
     if a.rank() == 1 {
         shape.remove(y.rank() - 2);

@@ -2,19 +2,23 @@
 
 mod activation;
 mod arithmetic;
+mod attention;
 mod cast;
 mod control;
 mod einsum;
 mod features;
 mod forest;
+mod fourier;
 mod indexing;
 mod linear;
 mod logic;
 mod matrix;
 mod normalization;
+mod quantized;
 mod recurrent;
 mod reduce;
 mod resize;
+mod sampling;
 mod scatter;
 mod scores;
 mod shape;
@@ -46,16 +50,20 @@ type Family = fn(&str) -> Option<Operator>;
 const DEFAULT_DOMAIN: &[Family] = &[
     activation::find,
     arithmetic::find,
+    attention::find,
     cast::find,
     control::find,
     einsum::find,
+    fourier::find,
     indexing::find,
     logic::find,
     matrix::find,
     normalization::find,
+    quantized::find,
     recurrent::find,
     reduce::find,
     resize::find,
+    sampling::find,
     scatter::find,
     shape::find,
     windows::find,

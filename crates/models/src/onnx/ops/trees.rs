@@ -8,7 +8,7 @@ use super::Operator::{self, Prepared};
 use super::features::table;
 use super::forest::outcome::{EQUAL, GREATER, LESS, MISSING};
 use super::forest::{Aggregate, Forest, Fork, Vote};
-use super::scores::{both_classes, labels, post_transform};
+use super::scores::{both_classes, labels, post_transform, transform};
 use super::{Call, Kernel, unknown};
 use crate::onnx::engine::{Tensor, sizes};
 use crate::onnx::proto::Node;
@@ -17,6 +17,7 @@ pub fn find(name: &str) -> Option<Operator> {
     Some(Prepared(match name {
         "TreeEnsembleRegressor" => |node, _| regressor(node),
         "TreeEnsembleClassifier" => |node, _| classifier(node),
+        "TreeEnsemble" => |node, _| ensemble(node),
         _ => return None,
     }))
 }
@@ -148,4 +149,88 @@ fn classifier(node: &Node) -> Result<Kernel> {
         }
         Ok(vec![labels(c, &scores)?, post_transform(c, &scores)?])
     }))
+}
+
+/// The entry of `choices` that `number` stands for.
+fn numbered<T: Copy>(attribute: &str, number: i64, choices: &[T]) -> Result<T> {
+    let choice = usize::try_from(number).ok().and_then(|at| choices.get(at));
+    choice.copied().ok_or_else(|| unknown(attribute, &number.to_string()))
+}
+
+/// The forks of a `TreeEnsemble`: its branches, its `leaves`, and then a test for equality for each further member of a set.
+fn ensemble_forks(node: &Node, leaves: usize) -> Result<Vec<Fork>> {
+    const MODES: [&str; 7] = ["LEQ", "LT", "GTE", "GT", "EQ", "NEQ", "MEMBER"];
+    let values = |name: &str| node.tensor(name)?.map_or(Ok(Vec::new()), |tensor| tensor.to_f64());
+    let (modes, splits, members) =
+        (values("nodes_modes")?, values("nodes_splits")?, values("membership_values")?);
+    let lists = ["featureids", "falsenodeids", "falseleafs", "truenodeids", "trueleafs"]
+        .map(|name| node.ints(&format!("nodes_{name}")));
+    let (branches, missing) = (modes.len(), node.ints("nodes_missing_value_tracks_true"));
+    let agree = lists.map(<[i64]>::len) == [branches; 5] && splits.len() == branches;
+    ensure!(agree, "the lists that describe the nodes differ in length");
+    let [features, if_false, false_is_leaf, if_true, true_is_leaf] = lists;
+    let child = |id: i64, is_leaf: i64| {
+        let (first, count) = if is_leaf != 0 { (branches, leaves) } else { (0, branches) };
+        ensure!((0..count as i64).contains(&id), "it has no node or leaf {id}");
+        Ok(first as u32 + id as u32)
+    };
+    let mut forks = Vec::from_iter((0..branches + leaves).map(Fork::leaf));
+    let mut sets = members.split(|member| member.is_nan());
+    for at in 0..branches {
+        let mut fork = Fork {
+            threshold: splits[at],
+            feature: sizes(&[features[at]])?[0] as u32,
+            accepts: EQUAL,
+            children: [
+                child(if_false[at], false_is_leaf[at])?,
+                child(if_true[at], true_is_leaf[at])?,
+            ],
+        };
+        match numbered("mode", modes[at] as i64, &MODES)? {
+            "MEMBER" => {
+                let set = sets.next().and_then(<[f64]>::split_first);
+                let (&first, further) = set.ok_or_else(|| fault!("node {at} has no members"))?;
+                for &threshold in further {
+                    forks.push(Fork { threshold, ..fork });
+                    fork.children[0] = forks.len() as u32 - 1;
+                }
+                fork.threshold = first;
+            }
+            mode => fork.accepts = accepted(format!("BRANCH_{mode}").as_bytes())?.unwrap_or(0),
+        }
+        fork.accepts |= if missing.get(at).is_some_and(|&flag| flag != 0) { MISSING } else { 0 };
+        forks[at] = fork;
+    }
+    Ok(forks)
+}
+
+/// The operator of version 5, which lists branches and leaves apart, and numbers its choices.
+fn ensemble(node: &Node) -> Result<Kernel> {
+    const AGGREGATES: [Aggregate; 4] =
+        [Aggregate::Average, Aggregate::Sum, Aggregate::Min, Aggregate::Max];
+    const TRANSFORMS: [&str; 5] = ["NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"];
+    let aggregate =
+        numbered("aggregate_function", node.int("aggregate_function").unwrap_or(1), &AGGREGATES)?;
+    let after = numbered("post_transform", node.int("post_transform").unwrap_or(0), &TRANSFORMS)?;
+    let (targets, branches) =
+        (sizes(node.ints("leaf_targetids"))?, node.ints("nodes_featureids").len());
+    let weights =
+        node.tensor("leaf_weights")?.map_or(Ok(Vec::new()), |weights| weights.to_f64())?;
+    ensure!(weights.len() == targets.len(), "the lists that describe the leaves differ in length");
+    let (forks, roots) = (ensemble_forks(node, weights.len())?, sizes(node.ints("tree_roots"))?);
+    ensure!(roots.iter().all(|&root| root < branches), "a tree's root is out of range");
+    let places = branches..branches + weights.len();
+    let leaves = Vec::from_iter((0..forks.len()).map(|at| places.contains(&at)));
+    let votes = places.zip(targets).zip(weights).map(|((leaf, column), weight)| Vote {
+        leaf,
+        column,
+        weight,
+    });
+    let (roots, columns) =
+        (roots.into_iter().map(|root| root as u32), sizes(&[node.required_int("n_targets")?])?[0]);
+    let scores = scorer(
+        Forest::new(forks, &leaves, roots.collect(), votes.collect(), columns, aggregate)?,
+        &[],
+    )?;
+    Ok(Box::new(move |c| Ok(vec![transform(c.run, &scores(c)?, after)?])))
 }

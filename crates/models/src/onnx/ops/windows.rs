@@ -8,8 +8,8 @@ use crate::onnx::engine::{Tensor, Window, WindowAxis, sizes};
 
 pub fn find(name: &str) -> Option<Operator> {
     Some(One(match name {
-        "Conv" => |c| convolve(c, false),
-        "ConvTranspose" => |c| convolve(c, true),
+        "Conv" => |c| biased(c, false),
+        "ConvTranspose" => |c| biased(c, true),
         "MaxPool" => |c| c.run.max_pool(c.x()?, pooling_window(c)?),
         "AveragePool" => |c| {
             let window = pooling_window(c)?;
@@ -130,12 +130,17 @@ fn pooling_window(c: &Call) -> Result<Window> {
     window(c, &sizes(c.node.ints("kernel_shape"))?)
 }
 
-fn convolve(c: &Call, transposed: bool) -> Result<Tensor> {
-    let weights = c.input(1)?;
+/// The first input convolved with the second, plus the third.
+fn biased(c: &Call, transposed: bool) -> Result<Tensor> {
+    let y = convolve(c, c.x()?, c.input(1)?, transposed)?;
+    let Some(bias) = c.optional(2) else { return Ok(y) };
+    c.run.add(&y, &per_channel(bias, &y)?)
+}
+
+/// `x` has the shape of the first input.
+pub fn convolve(c: &Call, x: &Tensor, weights: &Tensor, transposed: bool) -> Result<Tensor> {
     let kernel = weights.shape().get(2..).unwrap_or_default();
     let window = if transposed { transposed_window(c, kernel)? } else { window(c, kernel)? };
     let groups = sizes(&[c.node.int("group").unwrap_or(1)])?[0];
-    let y = c.run.convolve(c.x()?, weights, groups, window, transposed)?;
-    let Some(bias) = c.optional(2) else { return Ok(y) };
-    c.run.add(&y, &per_channel(bias, &y)?)
+    c.run.convolve(x, weights, groups, window, transposed)
 }

@@ -1,29 +1,31 @@
-//! Moving along a factor: a row H with the codes z becomes H + S(z′) − S(z).
+//! Moving along a factor.
+
+mod map;
+mod rest;
 
 use derive_setters::Setters;
-use levelset_core::batch::{check_finite, check_shape, check_width, map_chunks};
 use levelset_core::stats::quantile;
-use levelset_core::{
-    Context, Error, Event, Matrix, Representation, Result, Sampler, Samples, Seed, Setting,
-    TrainedModel, View,
-};
+use levelset_core::{Context, Error, Event, Matrix, Result, Seed, Setting, TrainedModel, View};
 use levelset_graph::Index;
-use ndarray::{Axis, s};
+use ndarray::{Axis, concatenate, s};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::codes::{Code, Codes};
-use crate::erase::finite;
 use crate::frame::Spectrum;
 use crate::probe::{Probe, by_factor};
 use crate::surface::Surface;
 use crate::{KnownFactors, numbered, shuffled};
+use map::Parts;
+pub use map::Traversal;
+use rest::Rest;
 
-const CHUNK_ROWS: usize = 256;
 /// Of so many rows with the nearest factors, the one that is most like the edit is taken.
 const CANDIDATES: usize = 10;
 /// An edit that lands among this share of the rows at either end is not judged, since a network reads those poorly.
 const ENDS: f64 = 0.05;
+/// The length of a step depends on where it starts, so the factors are read more closely than a probe needs to.
+const READER_STEPS: usize = 3600;
 const FARTHEST: f64 = 10.0;
 
 /// Fits a map that changes one factor in a representation: see [`fit`](Self::fit).
@@ -78,135 +80,6 @@ pub struct TraverserFit {
     pub model: Traversal,
     /// How well the factor moved alone.
     pub findings: TraversalFindings,
-}
-
-/// A map of a representation that changes one factor, for any rows. It needs no factors of those.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(try_from = "Parts", into = "Parts")]
-pub struct Traversal(Parts);
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Parts {
-    names: Vec<String>,
-    codes: Codes,
-    /// The factor's column, and how far it moves.
-    column: usize,
-    by: f64,
-    reader: Probe,
-    surface: Surface,
-}
-
-impl From<Traversal> for Parts {
-    fn from(traversal: Traversal) -> Self {
-        traversal.0
-    }
-}
-
-impl TryFrom<Parts> for Traversal {
-    type Error = &'static str;
-
-    fn try_from(parts: Parts) -> Result<Self, Self::Error> {
-        let (columns, codes) = (parts.names.len(), parts.codes.width());
-        let is_sound =
-            parts.codes.0.get(parts.column).is_some_and(|code| !matches!(code, Code::Classes(_)))
-                && parts.codes.0.iter().all(|code| code.width() > 0)
-                && parts.reader.is_sound(columns, codes)
-                && parts.surface.is_sound(codes, columns);
-        is_sound
-            .then_some(Self(parts))
-            .ok_or("the parts of the fitted model do not match; fit it again")
-    }
-}
-
-impl Traversal {
-    fn places(&self) -> Vec<usize> {
-        self.0.codes.places(&[self.0.column])
-    }
-
-    /// The codes `z` after the move.
-    fn moved(&self, z: View) -> Matrix {
-        let (mut moved, by) = (z.to_owned(), self.0.by);
-        for mut row in moved.rows_mut() {
-            match self.places()[..] {
-                [x, y] => {
-                    (row[x], row[y]) = (
-                        row[x] * by.cos() - row[y] * by.sin(),
-                        row[x] * by.sin() + row[y] * by.cos(),
-                    )
-                }
-                ref line => row[line[0]] += by,
-            }
-        }
-        moved
-    }
-
-    fn read(&self, rows: View, cx: &Context) -> Result<Matrix> {
-        let mut z = self.0.reader.read(rows, cx)?;
-        self.0.codes.tidy(&mut z);
-        Ok(z)
-    }
-
-    fn edit(&self, rows: View, from: View, to: Matrix, cx: &Context) -> Result<Matrix> {
-        Ok(self.0.surface.rise(from, [(to, 1.0)].into_iter(), cx)? + rows)
-    }
-
-    /// Calls its outputs by these `names` in place of `x0`, `x1` and so on.
-    ///
-    /// # Panics
-    /// If their number is not that of its columns.
-    #[must_use]
-    pub fn with_names(self, names: Vec<String>) -> Self {
-        assert_eq!(names.len(), self.0.names.len(), "one name for each column");
-        Self(Parts { names, ..self.0 })
-    }
-
-    /// The same map, moving so far.
-    #[must_use]
-    pub fn with_by(self, by: f64) -> Self {
-        Self(Parts { by, ..self.0 })
-    }
-}
-
-impl TrainedModel for Traversal {
-    fn input_dim(&self) -> usize {
-        self.0.names.len()
-    }
-
-    fn output_dim(&self) -> usize {
-        self.0.names.len()
-    }
-
-    fn eval(&self, x: View, cx: &Context) -> Result<Matrix> {
-        check_width(x, self.input_dim())?;
-        check_finite("the data", x)?;
-        finite(map_chunks(x, CHUNK_ROWS, x.ncols(), "mapping rows", cx, |_, rows| {
-            let z = self.read(rows, cx)?;
-            self.edit(rows, z.view(), self.moved(z.view()), cx)
-        })?)
-    }
-}
-
-impl Representation for Traversal {
-    fn names(&self) -> &[String] {
-        &self.0.names
-    }
-}
-
-/// It gives the row `on` the value that the factor has in the row `near`. The residual is how far the
-/// other factors are then read to have moved, in standard deviations.
-impl Sampler for Traversal {
-    fn sample(&self, on: View, near: View, cx: &Context) -> Result<Samples> {
-        check_width(on, self.input_dim())?;
-        check_shape("the rows to be near", near.dim(), on.dim())?;
-        [on, near].into_iter().try_for_each(|rows| check_finite("the data", rows))?;
-        let (from, wanted, own) = (self.read(on, cx)?, self.read(near, cx)?, self.places());
-        let mut to = from.clone();
-        own.iter().for_each(|&place| to.column_mut(place).assign(&wanted.column(place)));
-        let points = finite(self.edit(on, from.view(), to, cx)?)?;
-        let mut moves = self.read(points.view(), cx)? - from;
-        own.iter().for_each(|&place| moves.column_mut(place).fill(0.0));
-        Ok(Samples::new(points, moves.pow2().sum_axis(Axis(1)).sqrt()))
-    }
 }
 
 /// For each of the `edits`, the one of the `rows` that is most like it among those whose codes `z` are nearest to the `wanted`.
@@ -265,17 +138,23 @@ impl Traverser {
             (codes.apply(factors.values.view()), shuffled(rows.nrows(), self.seed));
         let (sample, own_z) = (rows.select(Axis(0), &order), z.select(Axis(0), &order));
         cx.step(Event::new("fitting", 0, 1))?;
-        let fitted = sample.slice(s![..trained, ..]);
+        let (fitted, fitted_z) = (sample.slice(s![..trained, ..]), own_z.slice(s![..trained, ..]));
         let varying = Spectrum::of(fitted, cx)?.varying(fitted);
-        let surface = Surface::fit(
-            &codes,
-            own_z.slice(s![..trained, ..]),
-            varying.view(),
-            self.seed.split(1),
+        let surface_on = |z: View| Surface::fit(&codes, z, varying.view(), self.seed.split(1), cx);
+        let mut surface = surface_on(fitted_z)?;
+        let rest = Rest::fit(fitted, varying.view(), fitted_z, &surface, cx)?;
+        if let Some(rest) = &rest {
+            surface =
+                surface_on(concatenate![Axis(1), fitted_z, rest.of(fitted, fitted_z, cx)?].view())?;
+        }
+        let (reader, r2) = Probe::fit_for(
+            READER_STEPS,
+            sample.view(),
+            own_z.view(),
+            trained,
+            self.seed.split(2),
             cx,
         )?;
-        let (reader, r2) =
-            Probe::fit(sample.view(), own_z.view(), trained, self.seed.split(2), cx)?;
         let readable = by_factor(&codes, &r2)[column];
         let model = Traversal(Parts {
             names: numbered(rows.ncols()),
@@ -283,6 +162,7 @@ impl Traverser {
             column,
             by: self.by,
             reader,
+            rest,
             surface,
         });
 
