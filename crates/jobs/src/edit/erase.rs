@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use levelset_core::{Context, Message, Result, Setting, message};
 use levelset_edit::{Attempt, Eraser, ErasureFindings, ErasureMethod};
 use levelset_io::Input;
-use levelset_report::{Block, Document, Table, fixed};
+use levelset_report::{Block, Cell, Document, Table, fixed};
 use serde::{Deserialize, Serialize};
 
 use super::input::Files;
@@ -137,14 +137,16 @@ impl EraseResult {
     }
 
     fn page(&self, name: &str) -> Document {
-        let ErasureFindings { attempts, kept, method, .. } = &self.findings;
+        let ErasureFindings { attempts, kept, method, floor, .. } = &self.findings;
         let attempt = |own: &Attempt| {
             let remark = if own.method == *method { "kept" } else { "" };
             let leak = own.leak.map_or("not probed".into(), |leak| fixed(leak, 3));
-            [stored_name(own.method), fixed(own.change, 3), leak, remark.into()]
+            let [name, change, leak] =
+                [stored_name(own.method), fixed(own.change, 3), leak].map(Cell::from);
+            [name, change, leak, Cell::bar(own.leak, Some(*floor)), remark.into()]
         };
-        let maps = Table::new(["Map", "Change", "Leak", "Choice"], attempts.iter().map(attempt))
-            .with_word_columns([0, 3]);
+        let header = ["Map", "Change", "Leak", "0 to 1, with the floor", "Choice"];
+        let maps = Table::new(header, attempts.iter().map(attempt)).with_word_columns([0, 3, 4]);
         let others = kept
             .iter()
             .map(|(name, before, after)| [name.clone(), fixed(*before, 3), fixed(*after, 3)]);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use levelset_core::{Context, Matrix, Message, Result, message};
 use levelset_edit::{TraversalFindings, Traverser};
 use levelset_io::Input;
-use levelset_report::{Block, Document, Table, fixed};
+use levelset_report::{Block, Cell, Document, Table, fixed};
 use ndarray::{Axis, concatenate};
 use serde::{Deserialize, Serialize};
 
@@ -160,9 +160,22 @@ impl TraverseResult {
             ["Move", "Error", "Drift", "R² of the factor", "Rows beyond its range"],
             [figures],
         );
+        let miss = |(name, value): (&str, Option<f64>)| {
+            let share = value.map(|value| value / self.settings.by.abs().max(f64::EPSILON));
+            [name.into(), Cell::bar(share, Some(CLEAN))]
+        };
+        let misses = Table::new(
+            ["Miss", "As a share of the move; past the line it is rough"],
+            [("Error", *error), ("Drift", *drift)].map(miss),
+        );
+        let misses = misses.with_word_columns([0, 1]);
         let titles =
             [format!("Moving {} in {name}", self.settings.factor), format!("{} rows.", self.rows)];
-        page(titles, self.summary(), [Block::section("Checks", [table.into(), aside(MEANING)])])
+        page(
+            titles,
+            self.summary(),
+            [Block::section("Checks", [table.into(), misses.into(), aside(MEANING)])],
+        )
     }
 }
 

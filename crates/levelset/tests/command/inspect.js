@@ -21,7 +21,7 @@
   all("button").forEach(button => button.click());
   await drawn();
   all("script, noscript").forEach(hidden => text = text.replace(hidden.textContent, ""));
-  const marks = all("canvas, svg path, svg polyline, td.on");
+  const marks = all("canvas, svg path, svg polyline, td.on, td.track");
   return {
     text,
     blank,
