@@ -162,8 +162,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut arguments = std::env::args().skip(1);
     let path = arguments.next().unwrap_or("talk.svg".into());
     let repeats = arguments.next().map_or(Ok(5), |text| text.parse())?;
-    let certifier =
-        Certifier::default().with_refine(false).with_fallbacks(false).with_tolerance(2e-3);
+    let certifier = Certifier::default()
+        .with_max_tier(Tier::Sdp)
+        .with_refine(false)
+        .with_fallbacks(false)
+        .with_tolerance(2e-3);
     table(&certifier, repeats)?;
     Ok(std::fs::write(path, plot(&certifier)? + "\n")?)
 }

@@ -3,6 +3,8 @@
 use levelset_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::certificate::Settled;
+
 /// What is proved about a clustering. A *rival* has as many clusters, none empty, and a loss no more
 /// than the slack above this one's.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -18,10 +20,13 @@ pub struct Claims {
     /// The kept rows' gap at the loss of the whole clustering, from which the bound on all the data
     /// follows. That bound then has no gap of its own.
     pub kept_gap_at_full_loss: Option<f64>,
-    /// Without a guarantee for the whole, the clusters that every rival nearly has. None are claimed
+    /// What holds for the settled rivals of a K-means clustering. It is no bound on the others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settled: Option<Settled>,
+    /// Without a gap below 1, the clusters that every rival nearly has. None are claimed
     /// where rows were removed.
     pub clusters: Vec<ClusterBound>,
-    /// Without a guarantee, a lower bound on the loss of every clustering with as many clusters.
+    /// Without a gap below 1, a lower bound on the loss of every clustering with as many clusters.
     pub least_loss: Option<f64>,
 }
 
@@ -36,8 +41,8 @@ pub struct Bound {
     pub optimal: bool,
     /// The most rows that a rival moves. Absent where distance is weighted.
     pub moved: Option<usize>,
-    /// A bound on K − ⟨X, X′⟩ over the rivals, or what [`Space`](super::Space) says. A guarantee
-    /// needs it below 1.
+    /// A bound on K − ⟨X, X′⟩ over the rivals, or what [`Space`](super::Space) says. Only
+    /// below 1 does it give an ε.
     pub gap: Option<f64>,
     /// The published rule's ε: the gap times the largest cluster's share. It is a bound only if it
     /// is below the smallest cluster's share.
@@ -80,8 +85,8 @@ impl Bound {
 impl Claims {
     /// A loss and a bound, and nothing else.
     pub(crate) fn of(loss: f64, bound: Bound) -> Self {
-        let (kept, kept_gap_at_full_loss, clusters, least_loss) = Default::default();
-        Self { loss, bound, kept, kept_gap_at_full_loss, clusters, least_loss }
+        let (kept, kept_gap_at_full_loss, settled, clusters, least_loss) = Default::default();
+        Self { loss, bound, kept, kept_gap_at_full_loss, settled, clusters, least_loss }
     }
 
     /// `proved`, if all of these claims follow from it.
@@ -108,6 +113,7 @@ impl Claims {
                 "kept_gap_at_full_loss",
                 within(self.kept_gap_at_full_loss, proved.kept_gap_at_full_loss),
             ),
+            ("settled", self.settled.iter().all(|own| own.follows_from(proved.settled.as_ref()))),
             ("clusters", self.clusters.iter().all(cluster_follows)),
             (
                 "least_loss",

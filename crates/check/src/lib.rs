@@ -15,5 +15,6 @@ pub mod population;
 mod relaxation;
 pub mod rounding;
 
+pub use certificate::Settled;
 pub use claims::{Bound, Claims, ClusterBound, check_slack};
 pub use relaxation::{Relaxation, Space};

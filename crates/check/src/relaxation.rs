@@ -3,6 +3,8 @@
 use levelset_core::{Context, Matrix, Partition, Result, View, ViewMut};
 use ndarray::s;
 
+use crate::losses::Affinity;
+
 /// The matrix of a clustering that a loss is linear in.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -74,6 +76,12 @@ pub trait Relaxation: Send + Sync {
     /// Centred points P in the standard layout, if all weights are 1 and L = −PPᵀ to within [`error`](Self::error). They
     /// allow the linear-time bound and margin refinement.
     fn points(&self) -> Option<View<'_>> {
+        None
+    }
+
+    /// The graph, if this is its Normalized Cut. It allows a bound without n² memory.
+    #[doc(hidden)]
+    fn cut_graph(&self) -> Option<&Affinity> {
         None
     }
 }

@@ -12,7 +12,7 @@ use crate::spectral::{self, EXTRA_VECTORS, Spectrum, affordable_iterations, whol
 use crate::{Affinity, normalized_cut, sum_of_squares};
 
 /// Multiply-adds for the eigenvectors of a graph.
-const EIGEN_WORK: usize = 20_000_000_000;
+const EIGEN_WORK: usize = 8_000_000_000;
 
 /// How hard to look for local optima.
 #[derive(Debug, Clone, Copy)]
@@ -69,6 +69,28 @@ impl<'a> Squares<'a> {
     pub fn new(x: View<'a>) -> Result<Self> {
         Ok(Self { points: Points::centred(x)?, x })
     }
+
+    /// The lowest local optimum of `k` clusters: from the `start`, if there is one, and from the effort's fresh starts.
+    pub fn lowest(
+        &self,
+        k: usize,
+        start: Option<&Partition>,
+        effort: Effort,
+        cx: &Context,
+    ) -> Result<Partition> {
+        let Effort { starts, max_passes, seed, .. } = effort;
+        let mut optima = Restarts { points: &self.points, k, max_passes, seed, deadline: None }
+            .varied(None, starts, 0.0, cx)?;
+        if let Some(start) = start {
+            optima.insert(
+                0,
+                Descent::from_labels(&self.points, start.labels().to_vec(), k)
+                    .run(max_passes, cx)?,
+            );
+        }
+        let lowest = optima.into_iter().min_by(|a, b| a.loss.total_cmp(&b.loss));
+        Partition::new(lowest.expect("there is a start").labels)
+    }
 }
 
 impl Landscape for Squares<'_> {
@@ -120,7 +142,7 @@ impl Landscape for Squares<'_> {
 
     fn optima(&self, given: &Partition, effort: Effort, cx: &Context) -> Result<Vec<Vec<u32>>> {
         let (points, k, max_passes) = (&self.points, given.n_clusters(), effort.max_passes);
-        let search = Restarts { points, k, max_passes, seed: effort.seed };
+        let search = Restarts { points, k, max_passes, seed: effort.seed, deadline: None };
         let mut optima = vec![search.best(N_INIT, cx)?];
         if effort.starts > 0 {
             let centres = self.sums(given.labels(), k).centres;

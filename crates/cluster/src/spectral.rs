@@ -126,7 +126,13 @@ impl SpectralClustering {
             row /= row.dot(&row).sqrt().max(shortest);
         }
         let points = Points::centred(directions.view())?;
-        let search = Restarts { points: &points, k, max_passes: MAX_PASSES, seed: self.seed };
+        let search = Restarts {
+            points: &points,
+            k,
+            max_passes: MAX_PASSES,
+            seed: self.seed,
+            deadline: None,
+        };
         let best = search.best(self.n_init, cx)?;
         Ok((best.labels, both(solved.stop, best.stop)))
     }
@@ -276,7 +282,13 @@ impl<'a> Spectrum<'a> {
             let points = Points::centred(self.functions.slice(s![.., ..width]))?;
             let points = points.with_weights(self.weights.clone());
             let centres = around.map(|labels| Centroids::of(&points, labels, k).centres);
-            let search = Restarts { points: &points, k, max_passes, seed: seed.split(width) };
+            let search = Restarts {
+                points: &points,
+                k,
+                max_passes,
+                seed: seed.split(width),
+                deadline: None,
+            };
             for optimum in search.varied(centres.as_deref(), count, f64::INFINITY, cx)? {
                 let start = by_first_appearance(optimum.labels, k);
                 if !starts.contains(&start) {

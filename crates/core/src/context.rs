@@ -11,14 +11,14 @@ use crate::{Backend, Error, Matrix, Result, View};
 pub struct Context {
     backend: Arc<dyn Backend>,
     observer: Option<Arc<dyn Observer>>,
-    cancel: Arc<AtomicBool>,
+    is_cancelled: Arc<dyn Fn() -> bool + Send + Sync>,
     stage: Option<&'static str>,
 }
 
 impl Context {
     /// A context that reports nothing and is never cancelled.
     pub fn new(backend: Arc<dyn Backend>) -> Self {
-        Self { backend, observer: None, cancel: Arc::default(), stage: None }
+        Self { backend, observer: None, is_cancelled: Arc::new(|| false), stage: None }
     }
 
     /// Computes with another backend.
@@ -37,9 +37,15 @@ impl Context {
 
     /// Work returns [`Error::Cancelled`] soon after `flag` is set.
     #[must_use]
-    pub fn with_cancel_flag(mut self, flag: Arc<AtomicBool>) -> Self {
-        self.cancel = flag;
-        self
+    pub fn with_cancel_flag(self, flag: Arc<AtomicBool>) -> Self {
+        self.cancelled_when(move || flag.load(Ordering::Relaxed))
+    }
+
+    /// The same context, cancelled by `condition` and by nothing else. It is asked often.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn cancelled_when(&self, condition: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { is_cancelled: Arc::new(condition), ..self.clone() }
     }
 
     /// The same context without its observer, for inner loops whose caller reports progress.
@@ -52,7 +58,7 @@ impl Context {
     #[doc(hidden)]
     #[must_use]
     pub fn uncancellable(&self) -> Self {
-        Self { cancel: Arc::default(), ..self.clone() }
+        self.cancelled_when(|| false)
     }
 
     /// The same context, reporting all progress as `stage`. It names what a general solver is doing.
@@ -83,7 +89,7 @@ impl Context {
 
     /// Fails once the work is cancelled.
     pub fn check_cancelled(&self) -> Result<()> {
-        if self.cancel.load(Ordering::Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+        if (self.is_cancelled)() { Err(Error::Cancelled) } else { Ok(()) }
     }
 }
 

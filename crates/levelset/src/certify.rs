@@ -9,7 +9,7 @@ pub use levelset_jobs::certify::*;
 pub use levelset_validate::analysis::*;
 pub use levelset_validate::certificate::{
     Bound, Certificate, Certified, Certifier, Claims, ClusterBound, CorrelationClustering,
-    NormalizedCut, Relaxation, SlackPoint, Space, SumOfSquares, Tier, TierResult,
+    NormalizedCut, Relaxation, Settled, SlackPoint, Space, SumOfSquares, Tier, TierResult,
 };
 pub use levelset_validate::network::{
     Network, NetworkCertificate, NetworkCertified, NetworkCertifier, NetworkModel,
@@ -18,3 +18,4 @@ pub use levelset_validate::population::{
     PopulationCertificate, PopulationClaims, PopulationTest, PopulationTested, Protocol,
 };
 pub use levelset_validate::{Dependence, dependence, indistinct_in_graph, indistinct_in_points};
+pub use levelset_validate::{Reclustering, Resampling, Stability};

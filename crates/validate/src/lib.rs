@@ -12,6 +12,7 @@ pub mod population;
 mod preservation;
 mod rivals;
 pub mod scores;
+mod stability;
 
 pub use distance::{Misclassification, misclassification};
 pub use distinct::{indistinct_in_graph, indistinct_in_points};
@@ -20,3 +21,4 @@ pub use levelset_check::population::{Dependence, dependence};
 pub use preservation::{Preservation, Preserved};
 pub use rivals::{Rival, RivalSearch, Rivals};
 pub use scores::{Dci, Scores, Scoring};
+pub use stability::{Reclustering, Resampling, Stability};

@@ -158,7 +158,7 @@ impl Moments {
         v: f64,
         strength: f64,
     ) -> Vec<(usize, usize, f64)> {
-        let blocks = (0..self.clusters).map(|a| (a, a, target.on_cluster(a).0));
+        let blocks = (0..self.clusters).map(|a| (a, a, f64::from(target == Target::Clustering)));
         let coordinates =
             (self.clusters..self.clusters + self.dim).map(|j| (j, j, -v * lengths[j] * lengths[j]));
         blocks
@@ -214,7 +214,7 @@ pub(super) fn lower_bound(
             && planes.ncols() == 1 + points.ncols()
             && is_checkable(k, points.ncols(), planes.nrows())
             // A multiple of I_k is not of the form ZCZᵀ.
-            && (0..k).all(|a| target.on_cluster(a).1 == 0.0)
+            && matches!(target, Target::Clustering | Target::Loss)
     };
     let points = instance.problem().points().filter(fits);
     let points = points.ok_or_else(|| Error::input("an affine witness does not fit the data"))?;

@@ -9,8 +9,8 @@ use levelset_core::{Context, Error, Matrix, Result};
 use ndarray::{ArrayView1, s};
 use rayon::prelude::*;
 
-use super::constraints::Entry;
-use super::{Dense, Family, Instance, Target};
+use super::constraints::Terms;
+use super::{Dense, Instance, Target};
 use crate::cholesky::{STRIP, factor};
 use crate::rounding::{UNDERFLOW, gamma, squares};
 
@@ -22,7 +22,7 @@ fn strip(
     instance: &Instance,
     target: Target,
     v: f64,
-    dense: &Dense,
+    (dense, terms): (&Dense, &[Terms]),
     first: usize,
     cx: &Context,
 ) -> Result<(Matrix, [f64; 3])> {
@@ -30,22 +30,24 @@ fn strip(
     let end = labels.len().min(first + STRIP);
     let mut rows = Matrix::zeros((end - first, end));
     instance.problem().fill(first, rows.view_mut(), cx)?;
-    let (mut sums, mut b_row) = ([0.0; 3], vec![Entry::default(); end]);
+    let (mut sums, mut b_row) = ([0.0; 3], vec![[0.0; 2]; end]);
     for (i, mut row) in (first..).zip(rows.rows_mut()) {
-        let (block, diagonal) = target.on_cluster(labels[i] as usize);
+        let (block, diagonal) = target.on_cluster(labels[i] as usize, &instance.volumes);
         let share = s[i] / instance.volumes[labels[i] as usize];
-        b_row.fill(Entry::default());
-        dense.families.iter().for_each(|family| family.add_row(i, &mut b_row[..=i]));
+        b_row.fill([0.0; 2]);
+        for (j, term) in terms.iter().flat_map(|of_row| of_row(i)) {
+            b_row[j] = [b_row[j][0] + term, b_row[j][1] + term.abs()];
+        }
         let mut row_sums = [0.0; 3];
         for (j, entry) in row.iter_mut().enumerate().take(i + 1) {
             let x = if labels[j] == labels[i] { share * s[j] } else { 0.0 };
-            let (l, b, copies) = (*entry, b_row[j], if j < i { 2.0 } else { 1.0 });
+            let (l, [b, magnitude], copies) = (*entry, b_row[j], if j < i { 2.0 } else { 1.0 });
             row_sums = [
                 row_sums[0] + copies * l * x,
                 row_sums[1] + copies * (v * l).powi(2),
-                row_sums[2] + copies * b.magnitude * b.magnitude,
+                row_sums[2] + copies * magnitude * magnitude,
             ];
-            *entry = block * x + v * l - b.value - s[i] * y[j] - y[i] * s[j];
+            *entry = block * x + v * l - b - s[i] * y[j] - y[i] * s[j];
         }
         row[i] += diagonal - dense.tau;
         sums = [0, 1, 2].map(|part| sums[part] + row_sums[part]);
@@ -76,8 +78,10 @@ pub(super) fn lower_bound(
         return Err(Error::input("a witness has the wrong size, or a negative multiplier"));
     }
     let firsts: Vec<usize> = (0..n).step_by(STRIP).collect();
+    let (counts, terms): (Vec<usize>, Vec<Terms>) =
+        dense.families.iter().map(|family| family.terms(&instance.roots)).unzip();
     let built = firsts.par_iter().map(|&first| {
-        cx.check_cancelled().and_then(|()| strip(instance, target, v, dense, first, cx))
+        cx.check_cancelled().and_then(|()| strip(instance, target, v, (dense, &terms), first, cx))
     });
     let (mut strips, sums): (Vec<Matrix>, Vec<[f64; 3]>) = built.collect::<Result<_>>()?;
     let [clustering_loss, vl_squares, b_squares] =
@@ -90,7 +94,7 @@ pub(super) fn lower_bound(
     // An error E in S costs ⟨E, X′⟩ ≤ √K·‖E‖, and so does one in L for ⟨L, X⟩.
     let norms = (2.0 + dense.tau.abs()) * (n as f64).sqrt() + vl_squares.sqrt() + b_squares.sqrt();
     let magnitude = norms + f_squares + 2.0 * (s.dot(s).sqrt() * y.dot(&y).sqrt());
-    let additions_in_b = dense.families.iter().map(Family::terms).sum::<usize>().saturating_sub(1);
+    let additions_in_b = counts.iter().sum::<usize>().saturating_sub(1);
     let rounding = 3.0 * gamma(4 * n + dense.f.ncols() + additions_in_b + 16) * magnitude
         + 2.0 * v * instance.problem().error();
     Ok(Some((bound, k.sqrt() * rounding + k * indefiniteness + UNDERFLOW)))

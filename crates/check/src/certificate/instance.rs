@@ -78,7 +78,8 @@ impl<'a> Instance<'a> {
         Ok(Self { whole, part, partition, members, roots, volumes })
     }
 
-    pub(crate) fn has_removed_rows(&self) -> bool {
+    /// Whether the witnesses are about only some of the rows.
+    pub fn has_removed_rows(&self) -> bool {
         self.part.is_some()
     }
 

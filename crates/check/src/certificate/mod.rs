@@ -5,28 +5,36 @@
 //! tightens that. Every step allows for its rounding, and a NaN anywhere proves nothing.
 
 pub mod affine;
+pub mod boxes;
+mod centres;
 mod constraints;
 mod dense;
+pub mod eigengap;
+mod fallbacks;
 mod instance;
+pub mod merged;
 pub mod partitioned;
 mod refine;
+mod separation;
+mod settled;
 pub mod spaces;
 mod stored;
 mod target;
+mod triangles;
 mod witness;
-
-use std::sync::{Arc, Mutex, PoisonError};
 
 use levelset_core::{Context, Error, Partition, Result};
 
 use crate::distance::share;
-use crate::{Bound, Claims, ClusterBound, Relaxation, Space, check_slack, rounding};
+use crate::{Bound, Claims, Relaxation, Space, check_slack, rounding};
 pub use constraints::Family;
 pub use dense::MAX_DENSE;
 pub use instance::Instance;
-pub use refine::Refined;
+pub use refine::{Refined, Refinement};
+pub use settled::{Settled, SettledProof};
 pub use stored::Certificate;
 pub use target::{SPLIT_CHARGE, Target};
+pub use triangles::Triangle;
 pub use witness::{Dense, Form, Witness};
 
 /// A claim is issued weaker than it is proved, by this and by its allowance for rounding once more, so
@@ -64,8 +72,7 @@ pub struct Checker<'a> {
     pub kept_loss: f64,
     rows: usize,
     issuing: bool,
-    /// Refinements done, by gap and slack.
-    refined: Mutex<Vec<([f64; 2], Arc<Refined>)>>,
+    refined: refine::Done,
 }
 
 impl<'a> Checker<'a> {
@@ -93,7 +100,7 @@ impl<'a> Checker<'a> {
             kept_loss,
             rows: partition.len(),
             issuing: false,
-            refined: Mutex::default(),
+            refined: refine::Done::default(),
         })
     }
 
@@ -116,6 +123,12 @@ impl<'a> Checker<'a> {
             (Form::Dense(dense), Space::Projection, _) => {
                 dense::lower_bound(instance, target, v, dense, cx)?
             }
+            (Form::Separation, Space::Projection, Target::Clustering) => {
+                separation::lower_bound(instance, v, cx)?
+            }
+            (Form::Eigengap(witness), Space::Projection, Target::Clustering) => {
+                eigengap::lower_bound(instance, v, witness, self.issuing, cx)?
+            }
             (Form::CoMembership(f), Space::CoMembership, Target::Clustering) => {
                 Some(spaces::co_membership(instance, v, f, cx)?)
             }
@@ -124,10 +137,19 @@ impl<'a> Checker<'a> {
             }
             _ => return Err(Error::input("a witness is for a loss in another space")),
         };
+        Ok(self.allowing(witness, computed))
+    }
+
+    /// The line of a witness whose bound was `computed`, with an allowance to subtract.
+    fn allowing(
+        &self,
+        &Witness { target, v, .. }: &Witness,
+        computed: Option<(f64, f64)>,
+    ) -> Option<Line> {
         let at_zero = computed.map(|(value, allowance)| {
             value - allowance - if self.issuing { allowance + ISSUE_MARGIN } else { 0.0 }
         });
-        Ok(at_zero.filter(|at_zero| at_zero.is_finite()).map(|at_zero| Line { target, at_zero, v }))
+        at_zero.filter(|at_zero| at_zero.is_finite()).map(|at_zero| Line { target, at_zero, v })
     }
 
     /// The least bound on `most` − ⟨A, X′⟩ that the lines give for `target`.
@@ -160,90 +182,72 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// The moves that a rival of a K-means clustering can make, given a true bound on the gap.
-    pub fn refined(&self, gap: f64, slack: f64, cx: &Context) -> Result<Option<Arc<Refined>>> {
-        let done = || self.refined.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, refined)) = done().iter().find(|(key, _)| *key == [gap, slack]) {
-            return Ok(Some(refined.clone()));
-        }
-        let refined = refine::refine(&self.instance, gap, slack, cx)?.map(Arc::new);
-        done().extend(refined.clone().map(|refined| ([gap, slack], refined)));
-        Ok(refined)
-    }
-
     /// What follows for the instance from a true bound on the gap.
-    pub fn bound(&self, gap: Option<f64>, slack: f64, refine: bool, cx: &Context) -> Result<Bound> {
+    pub fn bound(
+        &self,
+        gap: Option<f64>,
+        slack: f64,
+        refinement: Refinement,
+        cx: &Context,
+    ) -> Result<Bound> {
         let Some(gap) = gap else { return Ok(Bound::NONE) };
         if self.instance.problem().space() == Space::CoMembership {
             return Ok(Bound::of_pairs(gap, &self.instance.volumes));
         }
         let bound = Bound::of_gap(gap, &self.instance.volumes, self.instance.problem().weights());
-        let Some(moved) = bound.moved.filter(|&moved| refine && moved > 0) else {
-            return Ok(bound);
+        let Some(moved) = bound.moved.filter(|&moved| moved > 0) else { return Ok(bound) };
+        let moved = match self.refined(gap, slack, refinement, cx)? {
+            Some(refined) if self.settles(&refined.settled, slack) => 0,
+            refined => refined.map_or(moved, |refined| refined.moved.min(moved)),
         };
-        let moved = self.refined(gap, slack, cx)?.map_or(moved, |refined| refined.moved.min(moved));
         Ok(bound.with_moved(moved, self.instance.partition.len()))
     }
 
-    /// If ⟨A_k, X′⟩ ≥ 1 − γ with γ < θ, one cluster of the rival has Jaccard index 1 − γ with cluster k.
-    pub fn cluster_bounds(&self, lines: &[Line]) -> impl Iterator<Item = ClusterBound> {
-        self.instance.single_clusters().filter_map(move |cluster| {
-            let lost = Self::least_shortfall(lines, Target::Cluster(cluster), 1.0, self.slack)?
-                + rounding::gamma(2);
-            (lost < SPLIT_CHARGE).then_some(ClusterBound {
-                cluster,
-                jaccard: 1.0 - lost,
-                retained: 1.0 - lost / (1.0 + SPLIT_CHARGE),
-            })
-        })
-    }
-
-    /// Everything that the lines prove. Refinement, which is deterministic, starts from the gaps that
-    /// are `claimed` where those are true, so that a check retraces the steps of the search.
+    /// Everything that the lines prove, with what a [`SettledProof`] has `found`. Refinement, which is
+    /// deterministic, starts from the gaps that are `claimed` where those are true, so that a check retraces
+    /// the steps of the search.
     pub fn claims(
         &self,
         lines: &[Line],
+        found: Option<&Settled>,
         claimed: Option<&Claims>,
-        refine: bool,
+        refinement: Refinement,
         cx: &Context,
     ) -> Result<Claims> {
-        let margin = if self.issuing { ISSUE_MARGIN } else { 0.0 };
-        let bound = |slack: f64, claimed: Option<f64>| {
+        let is_settled = found.is_some_and(|found| self.settles(found, self.slack));
+        let refinement = if is_settled { Refinement::Off } else { refinement };
+        let bound = |slack: f64, claimed: Option<f64>| -> Result<Bound> {
             let gap = self.gap(lines, slack);
             let holds = |claimed: &f64| gap.is_some_and(|gap| *claimed >= gap);
-            self.bound(claimed.filter(holds).or(gap), slack, refine, cx)
+            let bound = self.bound(claimed.filter(holds).or(gap), slack, refinement, cx)?;
+            Ok(self.with_overlap(bound, lines, slack))
         };
         let claimed_gap =
             claimed.and_then(|claims| claims.kept_gap_at_full_loss.or(claims.bound.gap));
-        let mut all = bound(self.extended_slack, claimed_gap)?;
-        let (mut kept, mut kept_gap_at_full_loss) = (None, None);
+        let mut claims = Claims::of(self.loss, bound(self.extended_slack, claimed_gap)?);
         if self.instance.has_removed_rows() {
             // A rival may move every removed row, and one more to refill each cluster that they empty.
             let extra = self.rows - self.instance.partition.len() + self.instance.volumes.len() - 1;
-            let moved = all.moved.map(|moved| moved + extra).filter(|&moved| moved < self.rows);
-            kept_gap_at_full_loss = all.gap;
-            all =
+            let moved =
+                claims.bound.moved.map(|moved| moved + extra).filter(|&moved| moved < self.rows);
+            claims.kept_gap_at_full_loss = claims.bound.gap;
+            claims.bound =
                 Bound { epsilon: moved.map(|moved| share(moved, self.rows)), moved, ..Bound::NONE };
-            kept = Some(bound(self.slack, claimed.and_then(|claims| claims.kept.as_ref()?.gap))?);
+            claims.kept =
+                Some(bound(self.slack, claimed.and_then(|claims| claims.kept.as_ref()?.gap))?);
+        } else if is_settled {
+            claims.bound = claims.bound.with_moved(0, self.rows);
         }
-        // A clustering is a rival at the slack α by which it is worse, so 0 ≥ at_zero − vα.
-        let excesses = lines
-            .iter()
-            .filter(|line| line.target == Target::Loss)
-            .map(|line| line.at_zero / line.v);
-        let least_loss =
-            excesses.filter(|excess| excess.is_finite()).reduce(f64::max).map(|excess| {
-                self.kept_loss + excess
-                    - (LOSS_ACCURACY + margin) * (self.kept_loss.abs() + excess.abs())
-                    - self.instance.loss_error() * (1.0 + margin)
-            });
-        Ok(Claims {
-            loss: self.loss,
-            bound: all,
-            kept,
-            kept_gap_at_full_loss,
-            clusters: self.cluster_bounds(lines).collect(),
-            least_loss,
-        })
+        if claims.bound.optimal {
+            claims.settled = Some(Settled { moved: 0, rows: Vec::new() });
+        } else if found.is_some() {
+            claims.settled = found.cloned();
+        } else if let Some(gap) = claims.bound.gap {
+            let refined = self.refined(gap, self.slack, refinement, cx)?;
+            claims.settled = refined.map(|refined| refined.settled.clone());
+        }
+        (claims.clusters, claims.least_loss) =
+            (self.cluster_bounds(lines).collect(), self.least_loss(lines));
+        Ok(claims)
     }
 }

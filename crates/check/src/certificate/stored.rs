@@ -3,7 +3,7 @@
 use levelset_core::{Context, Error, Partition, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Checker, Witness};
+use super::{Checker, Refinement, SettledProof, Witness};
 use crate::claims::rejection;
 use crate::{Claims, Relaxation};
 
@@ -21,6 +21,10 @@ pub struct Certificate {
     /// Rows left out of the witnesses' problem, ascending.
     removed: Vec<usize>,
     witnesses: Vec<Witness>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    settled_proof: Option<SettledProof>,
+    #[serde(default)]
+    refinement: Refinement,
 }
 
 impl Certificate {
@@ -32,10 +36,11 @@ impl Certificate {
         removed: &[usize],
         slack: f64,
         claims: Claims,
-        witnesses: Vec<Witness>,
+        (witnesses, settled_proof, refinement): (Vec<Witness>, Option<SettledProof>, Refinement),
     ) -> Self {
         let (labels, removed) = (partition.labels().to_vec(), removed.to_vec());
-        Self { claims, slack, fingerprint: problem.fingerprint(), labels, removed, witnesses }
+        let fingerprint = problem.fingerprint();
+        Self { claims, slack, fingerprint, labels, removed, witnesses, settled_proof, refinement }
     }
 
     /// What it claims.
@@ -79,7 +84,11 @@ impl Certificate {
                     Error::input("a witness's matrix is not positive semidefinite")
                 })?);
             }
-            checker.claims(&lines, Some(&self.claims), true, cx)
+            let check = |proof: &SettledProof| proof.check(&checker, &lines, cx);
+            let found = self.settled_proof.as_ref().map_or(Ok(None), check)?;
+            let claimed = &self.claims;
+            let proved = checker.claims(&lines, found.as_ref(), Some(claimed), self.refinement, cx);
+            Ok(checker.worth_stating(proved?, Some(claimed)))
         };
         self.claims.confirmed_by(proved().map_err(rejection)?)
     }

@@ -30,6 +30,10 @@ pub enum Form {
     },
     /// Any B that the constraint families can make.
     Dense(Dense),
+    /// For clusters of points that are far apart, where v is all that is needed.
+    Separation,
+    /// For a Normalized Cut: its graph's leading eigenvectors, and a bound on the other eigenvalues.
+    Eigengap(crate::network::Witness),
     /// For the space X̃: the rows of a factor F.
     CoMembership(#[serde(serialize_with = "encode", deserialize_with = "decode")] Vec<f32>),
     /// For the space Z, where v is all that is needed.

@@ -113,6 +113,10 @@ impl Relaxation for NormalizedCut {
         Some(self.graph.degrees())
     }
 
+    fn cut_graph(&self) -> Option<&Affinity> {
+        Some(&self.graph)
+    }
+
     fn apply(&self, x: View, cx: &Context) -> Result<Matrix> {
         let roots = self.roots.view().insert_axis(Axis(1));
         let mut spread = Matrix::zeros(x.dim());

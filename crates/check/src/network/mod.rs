@@ -65,7 +65,7 @@ pub struct Checker<'a> {
     /// ζ, which exceeds the relative error of any one quantity here. The worst is ‖B‖², which has
     /// no negative terms and goes through 12n + 2K + 30 roundings, those in L included, and four
     /// times those of a weight that is a sum of repeated edges.
-    unit: f64,
+    pub(crate) unit: f64,
     /// An upper bound on ‖LY − YB‖₂, for a preference frame.
     leak: Option<f64>,
 }
@@ -77,9 +77,9 @@ pub struct Leading {
     /// Their squares sum to at most this.
     squares: f64,
     /// At least ‖LQ − QΘ‖, for the orthonormal Q nearest to the vectors.
-    residual: f64,
+    pub(crate) residual: f64,
     /// At least the norm of the part of Y outside Q.
-    outside: f64,
+    pub(crate) outside: f64,
 }
 
 impl<'a> Checker<'a> {

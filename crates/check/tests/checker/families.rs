@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use levelset_check::certificate::{Checker, Dense, Family, Form, Target, Witness};
+use levelset_check::certificate::{Checker, Dense, Family, Form, Target, Triangle, Witness};
 use levelset_check::losses::SumOfSquares;
 use levelset_core::{Context, Matrix, Partition, Result};
 
@@ -49,5 +49,45 @@ fn nonnegativity_is_stored_under_the_key_b() {
         let dense: Dense = serde_json::from_str(&text).unwrap();
         assert!(matches!(&dense.families[..], [Family::Nonnegativity(read)] if *read == expected));
         assert_eq!(serde_json::to_string(&dense).unwrap(), text);
+    }
+}
+
+#[test]
+fn a_triangle_needs_three_different_items_and_a_multiplier_that_is_not_negative() {
+    let with = |items: [u16; 3], multiplier: f32| {
+        gap(0.1, vec![within_pairs(0.5), Family::Triangles(vec![Triangle { items, multiplier }])])
+    };
+    assert!(with([0, 1, 2], 0.01).unwrap().is_some());
+    let faulty = [
+        ([0, 1, 4], 0.01),
+        ([0, 1, 1], 0.01),
+        ([1, 1, 2], 0.01),
+        ([0, 1, 2], -0.01),
+        ([0, 1, 2], f32::NAN),
+    ];
+    assert!(faulty.into_iter().all(|(items, multiplier)| with(items, multiplier).is_err()));
+}
+
+#[test]
+fn every_weighted_clustering_meets_a_triangle_and_some_exactly() {
+    let weights = ndarray::array![7.0_f64, 1.0, 30.0];
+    let entries = Triangle { items: [0, 1, 2], multiplier: 1.0 }.entries(&weights.sqrt());
+    // ⟨G, X⟩ is w₀ times 1/W for the cluster of item 0, if it is alone, and for that of 1 and 2, if they are apart from it.
+    let known = [
+        ([0, 0, 0], 0.0),
+        ([0, 0, 1], 0.0),
+        ([0, 1, 0], 0.0),
+        ([0, 1, 2], 1.0),
+        ([0, 1, 1], 1.0 + 7.0 / 31.0),
+    ];
+    for (labels, expected) in known {
+        let x = |i: usize, j: usize| {
+            let volume: f64 =
+                (0..3).filter(|&own| labels[own] == labels[i]).map(|own| weights[own]).sum();
+            f64::from(labels[i] == labels[j]) * (weights[i] * weights[j]).sqrt() / volume
+        };
+        let product: f64 =
+            entries.iter().map(|&(i, j, g)| g * x(i, j) * if i == j { 1.0 } else { 2.0 }).sum();
+        assert!((product - expected).abs() < 1e-12, "{labels:?}: {product}");
     }
 }

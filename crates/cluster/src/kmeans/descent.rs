@@ -2,6 +2,8 @@
 //!
 //! Both skip settled points by the bounds of Hamerly (2010).
 
+use std::time::Instant;
+
 use levelset_core::{Context, Event, Result, Stop};
 use rayon::prelude::*;
 
@@ -44,6 +46,10 @@ pub(crate) fn least_but(values: &[f64], skipped: usize) -> (usize, f64) {
         }
     }
     least
+}
+
+pub(super) fn has_passed(deadline: Option<Instant>) -> bool {
+    deadline.is_some_and(|deadline| Instant::now() >= deadline)
 }
 
 /// A clustering on its way down. No cluster is ever empty.
@@ -107,12 +113,26 @@ impl<'a> Descent<'a> {
     }
 
     /// Descends until no single move lowers the loss, or for `max_passes` over the points.
-    pub fn run(mut self, max_passes: usize, cx: &Context) -> Result<Optimum> {
+    pub fn run(self, max_passes: usize, cx: &Context) -> Result<Optimum> {
+        self.run_until(max_passes, None, cx)
+    }
+
+    /// The same, but with no pass after the `deadline`.
+    pub fn run_until(
+        mut self,
+        max_passes: usize,
+        deadline: Option<Instant>,
+        cx: &Context,
+    ) -> Result<Optimum> {
         let (points, k) = (self.points, self.centroids.sizes.len());
         let (mut rule, mut stop) = (Rule::NearestCentre, Stop::IterationLimit);
         let (mut costs, mut sums_are_fresh) = (vec![0.0; k], true);
         while self.passes < max_passes {
             cx.step(Event::new("settling clusters", self.passes, max_passes))?;
+            if has_passed(deadline) {
+                stop = Stop::TimeLimit;
+                break;
+            }
             let mut moved = 0;
             for (i, mut to) in self.scan(rule) {
                 let own = self.labels[i] as usize;

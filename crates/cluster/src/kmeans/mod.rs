@@ -6,6 +6,7 @@ mod restarts;
 mod seeding;
 
 use std::collections::HashSet;
+use std::time::{Duration, Instant};
 
 use derive_setters::Setters;
 use levelset_check::losses::centres_and_loss;
@@ -41,6 +42,10 @@ pub struct KMeans {
     pub max_iterations: usize,
     /// Decides the starts and the sample.
     pub seed: Seed,
+    /// Seconds after which the best clustering so far is returned. There is no limit by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[setters(into)]
+    pub time_limit: Option<f64>,
 }
 
 /// The result of [`KMeans::fit`].
@@ -62,7 +67,13 @@ pub struct KMeansFit {
 impl KMeans {
     /// The default search for `n_clusters` clusters.
     pub fn new(n_clusters: usize) -> Self {
-        Self { n_clusters, n_init: N_INIT, max_iterations: MAX_PASSES, seed: Seed::default() }
+        Self {
+            n_clusters,
+            n_init: N_INIT,
+            max_iterations: MAX_PASSES,
+            seed: Seed::default(),
+            time_limit: None,
+        }
     }
 
     /// Clusters the rows of `x`.
@@ -71,13 +82,20 @@ impl KMeans {
     /// If a setting is out of range, or `x` is empty or not finite.
     pub fn fit(&self, x: View, cx: &Context) -> Result<KMeansFit> {
         let k = self.n_clusters;
+        let limit = self.time_limit.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
         check_at_least("the number of clusters", k, 2)?;
         check_n_init(self.n_init)?;
         check_at_least("max_iterations", self.max_iterations, 1)?;
         let points = Points::centred(x)?;
         check_distinct_rows(x, k)?;
-        let search =
-            Restarts { points: &points, k, max_passes: self.max_iterations, seed: self.seed };
+        let search = Restarts {
+            points: &points,
+            k,
+            max_passes: self.max_iterations,
+            seed: self.seed,
+            deadline,
+        };
         let best = search.best(self.n_init, cx)?;
         let partition = by_first_appearance(best.labels, k);
         let (centres, loss) = centres_and_loss(x, &partition)?;

@@ -1,8 +1,11 @@
 //! Many descents, of which the best are kept.
 
+use std::time::Instant;
+
 use levelset_core::{Context, Event, Result, Seed};
 use rayon::prelude::*;
 
+use super::descent::has_passed;
 use super::seeding::{plus_plus, relocated, sample};
 use super::{Descent, Optimum};
 use crate::points::Points;
@@ -27,6 +30,8 @@ pub(crate) struct Restarts<'a> {
     pub k: usize,
     pub max_passes: usize,
     pub seed: Seed,
+    /// No pass begins after it, and no start but the first.
+    pub deadline: Option<Instant>,
 }
 
 impl Restarts<'_> {
@@ -41,14 +46,17 @@ impl Restarts<'_> {
         let optima = on_sample.lowest(n_init, n_init, 4 * FINALISTS, cx)?;
         let mut finalists = self.finalists(optima, 0.0);
         if let [only] = &mut finalists[..] {
-            return Descent::from_centres(self.points, std::mem::take(only))
-                .run(self.max_passes, cx);
+            return Descent::from_centres(self.points, std::mem::take(only)).run_until(
+                self.max_passes,
+                self.deadline,
+                cx,
+            );
         }
         let trials = self.descend(finalists, TRIAL_PASSES.min(self.max_passes), cx)?;
         let best = trials.into_iter().min_by(|a, b| a.loss.total_cmp(&b.loss));
         let best = best.expect("the lowest optimum is a finalist");
         let rest = Descent::from_labels(self.points, best.labels, self.k);
-        let last = rest.run(self.max_passes - best.passes, cx)?;
+        let last = rest.run_until(self.max_passes - best.passes, self.deadline, cx)?;
         Ok(Optimum { passes: best.passes + last.passes, ..last })
     }
 
@@ -85,7 +93,11 @@ impl Restarts<'_> {
             Some(centres) => relocated(self.points, centres, seed),
             None => plus_plus(self.points, self.k, seed, cx)?,
         };
-        Descent::from_centres(self.points, centres).run(self.max_passes, &cx.silent())
+        Descent::from_centres(self.points, centres).run_until(
+            self.max_passes,
+            self.deadline,
+            &cx.silent(),
+        )
     }
 
     /// The `kept` lowest of `count` restarts. After `fresh` ones, they vary the best so far.
@@ -100,6 +112,7 @@ impl Restarts<'_> {
         for first in (0..count).step_by(ROUND) {
             let best = optima.first().map(|best| &best.centres[..]);
             let round = (first..count.min(first + ROUND)).into_par_iter();
+            let round = round.filter(|&index| index == 0 || !has_passed(self.deadline));
             let round = round.map(|index| self.restart(index, best.filter(|_| index >= fresh), cx));
             optima.extend(round.collect::<Result<Vec<_>>>()?);
             optima.sort_by(|a, b| a.loss.total_cmp(&b.loss));
@@ -129,7 +142,9 @@ impl Restarts<'_> {
     }
 
     fn descend(&self, starts: Vec<Vec<f64>>, passes: usize, cx: &Context) -> Result<Vec<Optimum>> {
-        let run = |centres| Descent::from_centres(self.points, centres).run(passes, cx);
+        let run = |centres| {
+            Descent::from_centres(self.points, centres).run_until(passes, self.deadline, cx)
+        };
         starts.into_iter().map(run).collect()
     }
 }

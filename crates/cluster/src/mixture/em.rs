@@ -210,7 +210,13 @@ impl GaussianMixture {
         for (k, count) in [(k, self.n_init - 1 - merging), (ample, merging)] {
             if count > 0 {
                 // A few passes leave the starts more varied than K-means would.
-                let restarts = Restarts { points: &points, k, max_passes: 2, seed: seed.split(k) };
+                let restarts = Restarts {
+                    points: &points,
+                    k,
+                    max_passes: 2,
+                    seed: seed.split(k),
+                    deadline: None,
+                };
                 let found = restarts.varied(None, count, f64::INFINITY, cx)?;
                 starts.extend(found.iter().map(|start| rows.start(&start.labels, k)));
             }

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use derive_setters::Setters;
 use levelset_core::{Context, Matrix, Result, Setting, View, Within, message};
 use levelset_io::Input;
+use levelset_validate::Resampling;
 use levelset_validate::analysis::{Budget, ClusterAnalysis, ClusterFindings, Clustering};
 use levelset_validate::certificate::Certifier;
 
@@ -54,6 +55,9 @@ pub struct CertifyJob {
     /// How the certificate is sought. The time limit covers the whole job.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) settings: Certifier,
+    /// How the stability scores are measured.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) resampling: Resampling,
     /// How a trajectory is read.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) trajectory: TrajectoryOptions,
@@ -97,7 +101,10 @@ impl CertifyJob {
     ) -> CertifyResult {
         let (criterion, partition) = (&*subject.criterion, &found.labelled.partition);
         let names = names.unwrap_or_else(|| numbers(partition.n_clusters()));
-        let result = CertifyResult::new(found, &Terms::of(criterion, self.standardize), names, cx);
+        let mut result =
+            CertifyResult::new(found, &Terms::of(criterion, self.standardize), names, cx);
+        let settled = result.claims.settled.iter_mut().flat_map(|settled| &mut settled.rows);
+        settled.for_each(|row| *row = subject.scope.rows.in_file(*row as usize) as u32);
         let suits_the_data = result.claims.bound.epsilon.is_some() || self.labels.is_none();
         let dominant = |(x, features): (View, &Vec<String>)| match suits_the_data {
             true => DominantColumn::of_clusters(x, features, partition),
@@ -126,6 +133,7 @@ impl CertifyJob {
                 reading: self.recipe(),
                 trajectory: subject.featurizer.as_ref().map(|_| self.trajectory.clone()),
                 clustering: self.clustering.clone(),
+                resampling: self.resampling.clone(),
             },
             ..result
         }
@@ -135,8 +143,15 @@ impl CertifyJob {
 impl Job for CertifyJob {
     type Result = CertifyResult;
 
-    const FILES: &[&str] =
-        &["labels", "better-labels", "rival-labels", "points", "certificate.json"];
+    const FILES: &[&str] = &[
+        "labels",
+        "better-labels",
+        "rival-labels",
+        "distant-labels",
+        "points",
+        "stability",
+        "certificate.json",
+    ];
     const SEARCHES: bool = true;
 
     fn inputs(&self) -> Vec<&Input> {
@@ -145,6 +160,7 @@ impl Job for CertifyJob {
 
     fn check(&self) -> Result<()> {
         self.settings.check()?;
+        self.resampling.check()?;
         check_request(self.labels.is_some(), &self.n_clusters)?;
         let (n_init, regularize) = (
             ("n_init", self.clustering.n_init.is_some()),
@@ -167,7 +183,8 @@ impl Job for CertifyJob {
         let (clusters, names) = clusters(subject.scope.given()?, &self.n_clusters);
         let analysis = ClusterAnalysis::default()
             .with_clustering(self.clustering.clone())
-            .with_certifier(self.settings.clone());
+            .with_certifier(self.settings.clone())
+            .with_resampling(self.resampling.clone());
         run.compute_on(rows);
         let labelled =
             analysis.label(criterion, clusters, &budget, cx).within(self.data.display())?;
@@ -190,6 +207,16 @@ impl Job for CertifyJob {
         {
             let Some(rival) = rival else { continue };
             outcome.add(stem, rows.labels(&found.labels_of(rival)?, &names, run.wants_arrays));
+        }
+        if let Some(distant) = &rivals.distant {
+            outcome.add(
+                "distant-labels",
+                rows.labels(distant.partition.labels(), &names, run.wants_arrays),
+            );
+        }
+        if let Some(stability) = &found.stability {
+            let scores = ndarray::aview1(&stability.rows).insert_axis(ndarray::Axis(1));
+            outcome.add("stability", rows.table(["stability"], scores.to_owned()));
         }
         if outcome.result.movable.is_some_and(|count| count > 0) || !removed.is_empty() {
             let flag = |rows: &[usize], row: usize| rows.binary_search(&row).is_ok();

@@ -10,6 +10,7 @@ use levelset_validate::certificate::{Tier, TierResult};
 
 use super::CertifyResult;
 use super::picture::Picture;
+use super::remarks::STABLE;
 use super::summary::Terms;
 use crate::guarantee::{TABLE_ROWS, numbers, upper_bound};
 use crate::job::Rows;
@@ -45,10 +46,13 @@ fn bar(epsilon: Option<f64>, share: Option<f64>) -> Cell {
 
 impl CertifyResult {
     fn page_verdict(&self, verifier: &str) -> Vec<Block> {
-        let doubts = [self.doubts(), self.limits()].concat();
+        let doubts = [self.doubts(), self.what_holds(), self.limits()].concat();
         // A guarantee is no good news if two clusters do not stand out from a single one.
-        let look =
-            if self.indistinct.is_some() && !self.is_of_graph() { Look::Bad } else { Look::Good };
+        let look = if self.is_weak() || (self.indistinct.is_some() && !self.is_of_graph()) {
+            Look::Bad
+        } else {
+            Look::Good
+        };
         let badge = match self.claims.bound.epsilon {
             _ if self.claims.bound.optimal => look.of("proved optimal"),
             Some(epsilon) => look.of(format!("ε = {}", rounded_up(epsilon))),
@@ -87,7 +91,8 @@ impl CertifyResult {
         let columns = if self.claims.clusters.is_empty() { 3 } else { 4 };
         let rows = self.cluster_names.iter().enumerate().take(TABLE_ROWS).map(|(k, name)| {
             let claim = self.claims.clusters.iter().find(|claim| claim.cluster == k);
-            let jaccard = claim.map_or("not shown".to_owned(), |claim| rounded_down(claim.jaccard));
+            let jaccard =
+                claim.map_or("not proved".to_owned(), |claim| rounded_down(claim.jaccard));
             let figures = [self.sizes[k].to_string(), fixed(self.shares[k], 3), jaccard];
             [Look::Colour(k).of("● ").and(name)]
                 .into_iter()
@@ -102,6 +107,28 @@ impl CertifyResult {
             "The clusters",
             [Block::Beside([vec![Figure::Groups(plot).into()], vec![table.into()]])],
         )
+    }
+
+    fn stability_table(&self) -> Vec<Block> {
+        let Some(method) = self.resampling_method() else { return Vec::new() };
+        let rows = self.stability.iter().enumerate().take(TABLE_ROWS).map(|(k, own)| {
+            let reading = match own.jaccard {
+                STABLE.. => "stable",
+                ..=0.5 => "dissolved",
+                _ => "doubtful",
+            };
+            let (name, bar) = (
+                Look::Colour(k).of("● ").and(&own.name),
+                Cell::bar(Some(own.jaccard), Some(STABLE)),
+            );
+            [name.into(), fixed(own.jaccard, 2).into(), bar, reading.into()]
+        });
+        let table = Table::new(["Cluster", "Mean Jaccard", "0 to 1", "Reading"], rows);
+        let guide = format!(
+            "From {method}. A cluster's Jaccard index in one of them is what it shares with its best match there, over \
+             what lies in either."
+        );
+        vec![table.with_word_columns([0, 2, 3]).into(), aside(guide)]
     }
 
     fn against_k(&self, tried: &[OneK]) -> Block {
@@ -176,7 +203,7 @@ impl CertifyResult {
             self.tiers.iter().map(row),
         );
         let mut guide =
-            "Each tier is tighter and dearer than the one before. A guarantee needs a gap below 1."
+            "Each tier is tighter and dearer than the one before. The gap bounds ε only below 1."
                 .to_owned();
         guide.extend(self.published_rule().map(|(epsilon, holds)| {
             let reading = match holds {
@@ -207,11 +234,12 @@ impl CertifyResult {
         let mut body = vec![self.clusters(picture, row_number)];
         body.extend(self.choice_of_k.as_ref().map(|choice| self.against_k(&choice.tried)));
         body.extend([
+            Block::section("Stability under resampling, which is no proof", self.stability_table()),
             Block::section("ε against slack", self.against_slack()),
             Block::section("Separation", [Figure::Histograms(histograms.collect())]),
             Block::section("How it was proved", self.proof()),
         ]);
-        let things = if self.is_of_graph() { "nodes" } else { "points" };
+        let things = self.items();
         let titles = [
             format!("Certificate for {name}"),
             format!("{} {things} in {} clusters.", self.rows, self.k),

@@ -27,6 +27,7 @@ pub(crate) fn plane(sample: View, centres: &Matrix, cx: &Context) -> Result<Matr
     }
     let scale = sample.fold(f64::MIN_POSITIVE, |most, value| most.max(value.abs()));
     let mut directions = Seed::default().random().normal_matrix(sample.ncols(), 2);
+    let (scaled, centres) = (&sample / scale, centres / scale);
     for _ in 0..12 {
         let pulled = |x: &Matrix| {
             Ok::<_, Error>(
@@ -34,10 +35,7 @@ pub(crate) fn plane(sample: View, centres: &Matrix, cx: &Context) -> Result<Matr
                     / x.nrows() as f64,
             )
         };
-        directions = cx
-            .backend()
-            .qr((pulled(&(&sample / scale))? + 100.0 * pulled(&(centres / scale))?).view())?
-            .0;
+        directions = cx.backend().qr((pulled(&scaled)? + 100.0 * pulled(&centres)?).view())?.0;
     }
     cx.product(sample, directions.view())
 }

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use levelset_core::{Context, Message, Result};
-use levelset_validate::Rival;
 use levelset_validate::analysis::{
     ChoiceOfK, ClusterFindings, Clustering, Separation, SeparationRatios,
 };
 use levelset_validate::certificate::{Certifier, Claims, SlackPoint, TierResult};
+use levelset_validate::{Reclustering, Resampling, Rival};
 use serde::{Deserialize, Serialize};
 
 use super::subject::Reading;
@@ -65,6 +65,15 @@ pub struct CertifyResult {
     pub better: Option<OtherClustering>,
     /// The farthest rival found. No true ε is below its distance.
     pub rival: Option<OtherClustering>,
+    /// The best local optimum found that labels a tenth or more differently, however much worse it is.
+    #[serde(default)]
+    pub distant: Option<OtherClustering>,
+    /// How well each cluster comes back in resamples. It is not proved.
+    #[serde(default)]
+    pub stability: Vec<ClusterStability>,
+    /// How that was measured.
+    #[serde(default)]
+    pub resamples: Option<Resamples>,
     /// The comparison of numbers of clusters, if there was a range.
     pub choice_of_k: Option<ChoiceOfK>,
     /// How far apart clusters of points are.
@@ -99,6 +108,31 @@ pub(super) struct Inputs {
     pub(super) trajectory: Option<crate::molecule::TrajectoryOptions>,
     #[serde(flatten)]
     pub(super) clustering: Clustering,
+    #[serde(flatten)]
+    pub(super) resampling: Resampling,
+}
+
+/// One cluster's score in resamples.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ClusterStability {
+    /// Its label.
+    pub name: String,
+    /// Its mean Jaccard index with its best match.
+    pub jaccard: f64,
+}
+
+/// The resamples behind the stability scores.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Resamples {
+    /// How many there were.
+    pub count: usize,
+    /// The rows in each.
+    pub rows: usize,
+    /// How they were clustered.
+    #[serde(flatten)]
+    pub reclustering: Reclustering,
 }
 
 /// Another clustering, against the certified one.
@@ -142,6 +176,14 @@ impl CertifyResult {
             indistinct: found
                 .indistinct
                 .map(|pair| pair.map(|cluster| cluster_names[cluster].clone())),
+            stability: (found.stability.iter().flat_map(|own| &own.clusters).zip(&cluster_names))
+                .map(|(&jaccard, name)| ClusterStability { name: name.clone(), jaccard })
+                .collect(),
+            resamples: found.stability.as_ref().map(|own| Resamples {
+                count: own.n_resamples,
+                rows: own.sample_rows,
+                reclustering: own.reclustering,
+            }),
             k,
             cluster_names,
             sizes: labelled.partition.sizes(),
@@ -150,6 +192,7 @@ impl CertifyResult {
             movable: certified.movable.as_ref().map(Vec::len),
             better: rivals.better.as_ref().map(OtherClustering::of),
             rival: rivals.farthest.as_ref().map(OtherClustering::of),
+            distant: rivals.distant.as_ref().map(OtherClustering::of),
             choice_of_k: labelled.choice_of_k.clone(),
             separation: found.separation.as_ref().map(SeparationRatios::quantiles),
             tiers: certified.tiers.clone(),

@@ -181,71 +181,15 @@ impl CertifyResult {
         });
         let sentences = [
             weak_cut,
-            small_cluster_sentence(self.claims.bound.epsilon, &self.cluster_names, &self.shares),
+            small_cluster_sentence(
+                self.claims.bound.epsilon.filter(|_| !self.is_weak()),
+                &self.cluster_names,
+                &self.shares,
+            ),
             noise_sentence(self.rows, self.noise_rows.len(), self.is_of_graph()),
             self.dominant_column.as_ref().map(|column| column.sentence()),
         ];
         sentences.into_iter().flatten().collect()
-    }
-
-    /// The statement, and what else a reader should know.
-    pub(super) fn findings(&self) -> impl Iterator<Item = Block> {
-        let (claims, mut remarks) = (&self.claims, Vec::new());
-        if let Some(kept) = &claims.kept {
-            let terms = Terms::of_kmeans(self.inputs.reading.standardize);
-            let of_kept = statement(kept, &terms, self.rows - self.removed, self.k, self.slack);
-            remarks.push(format!(
-                "That is for all the {}rows. With {} removed, and for the rest alone: {of_kept}",
-                if self.dropped_rows.is_empty() { "" } else { "complete " },
-                self.removed
-            ));
-        }
-        if let Some(better) = &self.better {
-            remarks.push(format!(
-                "These labels are beaten: moving {} lowers the loss from {} to {}.",
-                better.moved,
-                shown(claims.loss),
-                shown(better.loss)
-            ));
-        }
-        if let Some(rival) = &self.rival {
-            remarks.push(format!(
-                "A clustering as good was found that moves {}, so no true ε is below {}.",
-                rival.moved,
-                rounded_down(rival.distance)
-            ));
-        } else if claims.bound.epsilon.is_none() {
-            remarks.push("No other clustering as good was found, which proves nothing.".to_owned());
-        }
-        if let Some(least) = claims.least_loss.filter(|&least| least > 0.0) {
-            remarks.push(format!(
-                "No clustering has a loss below {}, which is {}% of this one's.",
-                rounded_down(least),
-                rounded_down(100.0 * least / claims.loss)
-            ));
-        }
-        if !claims.clusters.is_empty() {
-            let each = claims.clusters.iter().map(|own| {
-                format!(
-                    "'{}' (at least {})",
-                    self.cluster_names[own.cluster],
-                    rounded_down(own.jaccard)
-                )
-            });
-            remarks.push(format!(
-                "{} of {} clusters survive in every clustering as good, with these Jaccard indices: {}.",
-                claims.clusters.len(), self.k, each.collect::<Vec<_>>().join(", ")
-            ));
-        }
-        if let Some(movable) = self.movable.filter(|&movable| movable > 0 && movable < self.rows) {
-            remarks.push(format!("Only {movable} of the points can move at all."));
-        }
-        if self.stopped_early {
-            remarks.push("The search was stopped early. What is claimed holds, and more time may prove more.".to_owned());
-        }
-        [Paragraph::Statement.of(&self.statement)]
-            .into_iter()
-            .chain(Paragraph::Remark.each(remarks))
     }
 }
 
@@ -254,19 +198,26 @@ impl Summarized for CertifyResult {
         let bound = &self.claims.bound;
         let guarantee = match bound.epsilon {
             _ if bound.optimal => "Proved optimal: ε = 0.".to_owned(),
+            Some(epsilon) if self.is_weak() => {
+                format!(
+                    "Only a weak guarantee: ε = {}, which is more than any one cluster.",
+                    rounded_up(epsilon)
+                )
+            }
             Some(epsilon) => format!("Guaranteed: ε = {}.", rounded_up(epsilon)),
             None => "No guarantee for the clustering as a whole.".to_owned(),
         };
         let mut figures =
             format!("Loss {}, with clusters of {}.", shown(self.claims.loss), sizes(&self.sizes));
         figures.extend(bound.gap.map(|gap| {
-            format!(" The gap is at most {}; a guarantee needs it below 1.", rounded_up(gap))
+            format!(" The gap is at most {}; it bounds ε only below 1.", rounded_up(gap))
         }));
         figures.extend(self.published_rule().map(|(epsilon, holds)| match holds {
             true => format!(" The published rule gives ε = {epsilon}."),
             false => format!(" The published rule gives no guarantee: its {epsilon} is not below the smallest cluster's share."),
         }));
-        let headline = [self.doubts(), vec![guarantee], self.limits()].concat().join(" ");
+        let headline =
+            [self.doubts(), self.what_holds(), vec![guarantee], self.limits()].concat().join(" ");
         let mut verdict = vec![Paragraph::Headline.of(headline)];
         verdict.extend(self.findings().chain([Block::Gap]));
         verdict.extend(self.choice_of_k.iter().flat_map(comparison));

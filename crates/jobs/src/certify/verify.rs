@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::labels::Labels;
+use super::remarks::settled_statement;
 use super::scope::{LeftOut, Recorded, Scope, Selection};
 use super::subject::{Reading, Subject};
 use super::summary::{Terms, statement};
@@ -266,6 +267,7 @@ impl VerifyJob {
                 statement(kept, &terms, rows - removed, k, slack)
             );
         }
+        sentence.extend(claims.settled.as_ref().map(|own| format!(" {}", settled_statement(own))));
         sentence += &format!(" {}", subject.description);
         // Names matter only to claims about single clusters.
         let names_matter = !claims.clusters.is_empty();

@@ -29,7 +29,7 @@ pub struct CertifyRequest {
     /// In correlation clustering, a pair attracts by its weight less this. By default it is the mean weight.
     #[arg(long, value_name = "W")]
     threshold: Option<f64>,
-    /// Gigabytes for the SDP, which takes 12 n² bytes.
+    /// Gigabytes for the SDP, which takes 14 n² bytes.
     #[arg(long, value_name = "GB", default_value_t = Certifier::default().memory_limit / GIGABYTE, help_heading = "Tuning")]
     memory_limit: f64,
     #[command(flatten)]
@@ -119,6 +119,10 @@ impl CertifyRequest {
             ("features", job.trajectory.featurization.features != frames.featurization.features),
             ("topology", job.trajectory.topology.is_some()),
         ];
+        let for_a_loss = [
+            ("n_resamples", job.resampling.n_resamples.is_some()),
+            ("resolution", job.resampling.resolution.is_some()),
+        ];
         if sampling.population {
             let others = [
                 ("labels", job.labels.is_some()),
@@ -127,7 +131,7 @@ impl CertifyRequest {
             ];
             return refuse(
                 Setting::new("population"),
-                &[&others[..], &for_a_sample_of_points].concat(),
+                &[&others[..], &for_a_sample_of_points, &for_a_loss].concat(),
             );
         }
         let for_a_population = [
@@ -137,7 +141,10 @@ impl CertifyRequest {
             ("fit_share", sampling.fit_share.is_some()),
         ];
         require(Setting::new("population"), &for_a_population)?;
-        self.model().map_or(Ok(()), |_| refuse("a graph", &for_a_sample_of_points))
+        self.model().map_or(Ok(()), |_| {
+            refuse("a graph", &for_a_sample_of_points)
+                .and_then(|()| refuse("a model of a graph", &for_a_loss))
+        })
     }
 
     pub(super) fn job(mut self) -> Result<Box<dyn AnyJob>> {

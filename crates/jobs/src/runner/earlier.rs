@@ -16,6 +16,7 @@ struct Strength {
     slack: f64,
     loss: f64,
     least_loss: Option<f64>,
+    settled: Option<serde::de::IgnoredAny>,
     clusters: Vec<serde::de::IgnoredAny>,
     kept: Option<Kept>,
     test: Test,
@@ -37,10 +38,11 @@ impl Strength {
             ours.is_some_and(|ours| theirs.is_none_or(|theirs| ours < theirs))
         };
         let kept = |own: &Self| own.kept.as_ref().and_then(|kept| kept.epsilon);
-        // Without a guarantee, a certificate still bounds the best loss and single clusters.
-        let falls_back_further = other.epsilon.is_none()
+        // Beside ε, or without it, a certificate may bound the best loss, single clusters and settled rivals.
+        let falls_back_further = !is_tighter(other.epsilon, self.epsilon)
             && ((self.loss == other.loss && self.least_loss > other.least_loss)
-                || self.clusters.len() > other.clusters.len());
+                || self.clusters.len() > other.clusters.len()
+                || (self.settled.is_some() && other.settled.is_none()));
         is_tighter(self.epsilon, other.epsilon)
             || is_tighter(kept(self), kept(other))
             || (self.epsilon.is_some()

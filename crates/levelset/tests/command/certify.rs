@@ -85,7 +85,7 @@ fn tampering_other_data_and_other_labels_exit_with_1() {
 }
 
 #[test]
-fn without_a_guarantee_there_are_cluster_bounds_a_loss_bound_and_a_rival() {
+fn with_a_gap_above_one_there_are_the_overlap_cluster_bounds_a_loss_bound_and_a_rival() {
     // A ring can be halved anywhere, and a far cluster stays whatever happens to the ring.
     let folder = Folder::new();
     let turn = |row: usize| row as f64 * std::f64::consts::TAU / 24.0;
@@ -94,7 +94,16 @@ fn without_a_guarantee_there_are_cluster_bounds_a_loss_bound_and_a_rival() {
     });
     folder.write("data.csv", csv("x,y", &x));
     let result = folder.json("certify data.csv -k 3 --slack 0.001 --out out");
-    assert!(result["epsilon"].is_null() && result["rival"]["distance"].as_f64().unwrap() >= 0.24);
+    let interval =
+        [&result["rival"]["distance"], &result["epsilon"]].map(|end| end.as_f64().unwrap());
+    assert!(
+        result["gap"].as_f64() >= Some(1.0) && 0.24 <= interval[0] && interval[0] <= interval[1]
+    );
+    assert!(interval[1] < 0.45 && result["distant"]["distance"].as_f64() >= Some(0.1), "{result}");
+    let scores =
+        result["stability"].as_array().unwrap().iter().map(|own| own["jaccard"].as_f64().unwrap());
+    assert_eq!(scores.map(|jaccard| jaccard > 0.75).collect::<Vec<_>>(), [false, false, true]);
+    assert_eq!(folder.matrix("out/stability.csv").column(0).slice(ndarray::s![24..]).sum(), 24.0);
     let far = result["clusters"].as_array().unwrap();
     assert!(
         far.len() == 1 && result["sizes"][far[0]["cluster"].as_u64().unwrap() as usize] == 24,

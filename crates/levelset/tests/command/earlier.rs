@@ -22,11 +22,14 @@ fn a_second_run_leaves_no_file_of_the_first_and_every_file_of_the_users() {
     let summary = cases.run("certify @points -k 3 --format npy --no-report --out out");
     assert_eq!(
         names(&cases, "out"),
-        "certificate.json embedding.csv labels.npy notes.txt result.json"
+        "certificate.json embedding.csv labels.npy notes.txt result.json stability.npy"
     );
     assert!(summary.contains("out/embedding.csv is not from this run"), "{summary}");
     let result: Value = serde_json::from_str(&cases.folder.read("out/result.json")).unwrap();
-    assert_eq!(result["files"], json!(["labels.npy", "certificate.json", "result.json"]));
+    assert_eq!(
+        result["files"],
+        json!(["labels.npy", "stability.npy", "certificate.json", "result.json"])
+    );
 }
 
 #[test]

@@ -225,11 +225,15 @@ fn four_clusters_of_three_things_are_four_or_a_refusal() {
         let sizes: Vec<usize> = serde_json::from_value(cut["sizes"].clone()).unwrap();
         assert!(sizes.len() == 4 && !sizes.contains(&0), "{sizes:?}");
         // Any of the three groups can be the one that is split.
-        assert!(cut["epsilon"].is_null());
+        assert!(cut["epsilon"].as_f64().is_none_or(|epsilon| epsilon >= 0.25), "{cut}");
     }
     folder.write("labels.csv", "label\n3\n1\n2\n0\n1\n2\n0\n1\n2\n0\n1\n2\n");
     let given = folder.json("certify data.csv --labels labels.csv");
-    assert!(given["k"] == 4 && given["epsilon"].is_null() && given["optimal"] == false);
+    assert!(
+        given["k"] == 4
+            && given["moved"].as_u64().is_none_or(|moved| moved >= 3)
+            && given["optimal"] == false
+    );
 }
 
 // https://github.com/scikit-learn/scikit-learn/issues/20754

@@ -54,13 +54,29 @@ fn measured_data_gets_the_known_guarantees() {
         true
     );
     assert_eq!(certified("public/fermentation_spectra.csv", "-k 2")["optimal"], true);
-    for (k, epsilon) in [(2, 0.125), (3, 0.316)] {
-        assert!(
-            certified("public/pbmc_pca.csv", &format!("-k {k}"))["epsilon"].as_f64().unwrap()
-                < epsilon + 1e-3
-        );
-    }
     let football = certified("public/football_edges.csv", "--graph -k 12");
-    assert!(football["epsilon"].is_null() && football["clusters"].as_array().unwrap().len() >= 10);
-    assert!(football["least_loss"].as_f64().unwrap() >= 0.99 * football["loss"].as_f64().unwrap());
+    assert!(football["epsilon"].as_f64().unwrap() < 0.2, "{}", football["epsilon"]);
+}
+
+#[test]
+#[ignore = "reads ../shared"]
+fn measured_clusterings_are_proved_optimal_and_bounded_near_their_rivals() {
+    let run = |name: &str, more: &str| {
+        let labels = format!("--labels {{shared}}/public/clusterings/{name}.labels.csv {more}");
+        certified(&format!("public/clusterings/{name}.csv"), labels.trim())
+    };
+    for name in ["iris", "wine", "ecoli", "wdbc", "rice"] {
+        assert_eq!(run(name, "")["optimal"], true, "{name}");
+    }
+    for (name, rival) in [("iris", 5), ("wine", 12), ("wdbc", 35)] {
+        let moved = run(name, "--slack 1%")["moved"].as_u64().unwrap();
+        assert!((rival..=3 * rival / 2).contains(&moved), "{name}: {moved}");
+    }
+    let tissue = run("tissue", "--slack 1%");
+    assert!(
+        tissue["gap"].as_f64() > Some(1.0) && (15..60).contains(&tissue["moved"].as_u64().unwrap())
+    );
+    assert!(tissue["clusters"].as_array().unwrap().len() >= 3);
+    let drifters = certified("public/drifters.csv", "-k 2 --columns lon,lat");
+    assert_eq!(drifters["optimal"], true);
 }

@@ -116,6 +116,26 @@ fn a_smoothed_factor_survives_one_missing_prediction() {
 }
 
 #[test]
+fn version_2_certificates_verify_with_each_kind_of_proof() {
+    for name in ["separation", "triangles", "overlap", "boxes", "merged", "eigengap"] {
+        let file = |file: &str| sample(&format!("v2/certify-{name}/{file}"));
+        let text = std::fs::read_to_string(file("certificate.json")).unwrap();
+        let verified = VerifyJob::new(file("certificate.json"), file("data.csv"))
+            .run(&levelset::context())
+            .unwrap();
+        assert!(
+            text.contains(&format!("\"{name}\"")) && verified.epsilon.is_some(),
+            "{}",
+            verified.statement
+        );
+    }
+    assert_whole(
+        &sample("v2/certify-boxes/result.json"),
+        &CertifyResult::open(sample("v2/certify-boxes/result.json")).unwrap(),
+    );
+}
+
+#[test]
 fn version_1_certificates_verify_and_their_results_open_whole() {
     for name in ["affine", "sdp", "removed", "clusters"] {
         let file = |file: &str| sample(&format!("v1/certify-{name}/{file}"));

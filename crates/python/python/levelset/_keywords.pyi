@@ -78,12 +78,14 @@ class CertifyKeywords(TypedDict, total=False):
     p_min: float | None
     n_init: int | None
     slack_share: float | None
-    max_tier: Literal['spectral', 'affine', 'sdp'] | None
+    max_tier: Literal['separation', 'spectral', 'affine', 'sdp', 'triangles'] | None
     refine: bool | None
     fallbacks: bool | None
     time_limit: float | None
     tolerance: float | None
     max_iterations: int | None
+    n_resamples: int | None
+    resolution: float | None
     topology: Data
     atoms: str | None
     features: Literal['aligned', 'aligned-together', 'distances', 'angles'] | None

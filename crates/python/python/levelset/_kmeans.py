@@ -55,8 +55,11 @@ class CertifiedKMeans(
     slack: float = 0.0
     slack_share: float = 0.0
     time_limit: float | None = None
-    max_tier: Literal["spectral", "affine", "sdp"] = "sdp"
+    max_tier: Literal["separation", "spectral", "affine", "sdp", "triangles"] = (
+        "triangles"
+    )
     fallbacks: bool = False
+    n_resamples: int | None = None
     labels_: NDArray[np.int64] = field(init=False)
     cluster_centers_: Floats = field(init=False)
     inertia_: float = field(init=False)

@@ -254,7 +254,9 @@ def certify(
     if labels is None:
         if n_clusters is None:
             raise ValueError("give either labels or n_clusters")
-        kmeans = CertifiedKMeans(n_clusters, max_tier="spectral", random_state=seed)
+        kmeans = CertifiedKMeans(
+            n_clusters, max_tier="spectral", n_resamples=0, random_state=seed
+        )
         labels = predict(fit(kmeans, X, seed=seed), X)
         centres = {"cluster_centers": kmeans.cluster_centers_.tolist()}
     labels = _by_rows(labels)

@@ -81,7 +81,7 @@ impl Clustering {
         criterion: &dyn Criterion,
         n_clusters: usize,
         given: Option<Partition>,
-        seed: Seed,
+        (seed, time_limit): (Seed, Option<f64>),
         cx: &Context,
     ) -> Result<Labelled> {
         let Self { regularize, remove_outliers, remove_inliers, p_min, n_init } = *self;
@@ -99,7 +99,8 @@ impl Clustering {
             removed = outliers(x, remove_outliers, p_min.unwrap_or(0.5 / n_clusters as f64), cx)?;
         }
         let is_given = given.is_some();
-        let request = ClusterRequest { n_clusters, outliers: &removed, regularize, n_init, seed };
+        let request =
+            ClusterRequest { n_clusters, outliers: &removed, regularize, n_init, seed, time_limit };
         let (partition, stop) = match given {
             Some(partition) => (partition, Stop::Converged),
             None => criterion.cluster(&request, cx)?,

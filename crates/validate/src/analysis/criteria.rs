@@ -28,7 +28,9 @@ impl Criterion for SumOfSquares {
     /// K-means on all rows but the outliers, which then join their nearest centres.
     fn cluster(&self, request: &ClusterRequest, cx: &Context) -> Result<(Partition, Stop)> {
         let (x, outliers) = (self.features(), request.outliers);
-        let mut kmeans = KMeans::new(request.n_clusters).with_seed(request.seed);
+        let mut kmeans = KMeans::new(request.n_clusters)
+            .with_seed(request.seed)
+            .with_time_limit(request.time_limit);
         kmeans.n_init = request.n_init.unwrap_or(kmeans.n_init);
         if outliers.is_empty() {
             return kmeans.fit(x, cx).map(|fit| (fit.partition, fit.stop));
@@ -54,13 +56,7 @@ impl Criterion for SumOfSquares {
         cx: &Context,
     ) -> Result<Rivals> {
         let search = RivalSearch::default().with_seed(request.seed);
-        if request.farthest {
-            return search.of_points(self.features(), partition, request.slack, cx);
-        }
-        Ok(Rivals {
-            better: search.improve_points(self.features(), partition, cx)?,
-            farthest: None,
-        })
+        search.of_points(self.features(), partition, request.slack, cx)
     }
 }
 
@@ -93,10 +89,7 @@ impl Criterion for NormalizedCut {
         cx: &Context,
     ) -> Result<Rivals> {
         let search = RivalSearch::default().with_seed(request.seed);
-        if request.farthest {
-            return search.of_graph(self.graph(), partition, request.slack, cx);
-        }
-        Ok(Rivals { better: search.improve_graph(self.graph(), partition, cx)?, farthest: None })
+        search.of_graph(self.graph(), partition, request.slack, cx)
     }
 }
 
@@ -148,6 +141,6 @@ impl Criterion for GraphCorrelation {
     /// Only a better clustering is sought.
     fn rivals(&self, partition: &Partition, _: &RivalRequest, cx: &Context) -> Result<Rivals> {
         let better = RivalSearch::default().improve_correlation(&self.loss, partition, cx)?;
-        Ok(Rivals { better, farthest: None })
+        Ok(Rivals { better, ..Rivals::default() })
     }
 }

@@ -4,7 +4,7 @@ use levelset_cluster::Affinity;
 use levelset_core::{Context, Partition, Result, Seed, Stop, View};
 
 use crate::certificate::Relaxation;
-use crate::{Rivals, indistinct_in_graph, indistinct_in_points};
+use crate::{Resampling, Rivals, Stability, indistinct_in_graph, indistinct_in_points};
 
 /// A loss on particular data, with a way to cluster that data. [`ClusterAnalysis`](super::ClusterAnalysis) needs no more
 /// to choose K, certify and seek rivals.
@@ -43,7 +43,7 @@ pub trait Criterion: Send + Sync {
     }
 }
 
-/// The things that a [`Criterion`] clusters. They decide how clusters are tested for being distinct, and how they are drawn.
+/// The things that a [`Criterion`] clusters. They decide how clusters are tested for being distinct, how they are resampled, and how they are drawn.
 #[derive(Debug, Clone, Copy)]
 pub enum Items<'a> {
     /// The rows of a matrix.
@@ -66,6 +66,8 @@ pub struct ClusterRequest<'a> {
     pub n_init: Option<usize>,
     /// Decides the starts.
     pub seed: Seed,
+    /// The seconds that it should take at most, if there is a time limit.
+    pub time_limit: Option<f64>,
 }
 
 /// The rivals that [`Criterion::rivals`] is asked for.
@@ -74,8 +76,6 @@ pub struct ClusterRequest<'a> {
 pub struct RivalRequest {
     /// How much worse a rival may be, in units of the loss.
     pub slack: f64,
-    /// Whether the farthest rival is wanted as well as a better one, which takes longer.
-    pub farthest: bool,
     /// Decides the starts.
     pub seed: Seed,
 }
@@ -86,6 +86,19 @@ impl<'a> Items<'a> {
         match self {
             Self::Points(x) => Some(x),
             Self::Graph(_) => None,
+        }
+    }
+
+    pub(super) fn stability(
+        self,
+        resampling: &Resampling,
+        partition: &Partition,
+        seed: Seed,
+        cx: &Context,
+    ) -> Result<Option<Stability>> {
+        match self {
+            Self::Points(x) => resampling.of_points(x, partition, seed, cx),
+            Self::Graph(graph) => resampling.of_graph(graph, partition, seed, cx),
         }
     }
 

@@ -1,27 +1,35 @@
 //! The analysis of a clustering under any criterion.
 
-use std::ops::RangeInclusive;
+use std::ops::{ControlFlow, RangeInclusive};
 
 use derive_setters::Setters;
-use levelset_core::{Context, Error, Event, Result};
+use levelset_core::{Context, Error, Event, Partition, Result};
 use serde::{Deserialize, Serialize};
 
 use super::choice::{Candidate, choose};
 use super::{
     Budget, Clustering, Clusters, Criterion, Labelled, OneK, RivalRequest, SeparationRatios,
 };
-use crate::certificate::{Certified, Certifier};
-use crate::{Rival, Rivals, misclassification};
+use crate::certificate::{Certified, Certifier, Tier};
+use crate::{Resampling, Rival, Rivals, Stability, misclassification};
 
 /// The slack at which numbers of clusters are compared, unless one is given: at none, too many clusterings are stable.
 const COMPARISON_SLACK_SHARE: f64 = 0.05;
 const COMPARISON_TOLERANCE: f64 = 2e-3;
 /// For a K that is not distinct. It cannot be suggested, and its SDP is the slowest to settle.
 const BRIEF_ITERATIONS: usize = 150;
-/// Up to this many rows, the farthest rival is sought even where there is a guarantee.
-const RIVAL_ROWS: usize = 5000;
+/// Up to this many rows, other clusterings are sought before the proof, and so also beside an optimal one.
+const RIVAL_ROWS: usize = 20_000;
+/// The most times that labels give way to better ones.
+const REPLACEMENTS: usize = 2;
+/// The parts of the time left, of which resampling gets one, and then the search for rivals.
+const TIME_PARTS: usize = 5;
+/// The same for the clustering, which comes first.
+const CLUSTERING_PARTS: usize = 3;
+/// The seconds that a step may run over its part. Small data thus gets all its results at any time limit.
+const GRACE: f64 = 0.15;
 
-/// Clusters a [`Criterion`]'s items or takes their labels, certifies them, and seeks rivals: all that `levelset certify`
+/// Clusters a [`Criterion`]'s items or takes their labels, certifies them, seeks rivals and resamples: all that `levelset certify`
 /// does between reading and writing.
 ///
 /// Given a range, it clusters and certifies each K in it, and takes the largest that is *stable* (ε is below the smallest
@@ -51,6 +59,8 @@ pub struct ClusterAnalysis {
     pub clustering: Clustering,
     /// The search for a certificate. Its seed and its time limit cover the whole analysis.
     pub certifier: Certifier,
+    /// The stability scores.
+    pub resampling: Resampling,
 }
 
 /// What a [`ClusterAnalysis`] found.
@@ -63,6 +73,8 @@ pub struct ClusterFindings {
     pub certified: Certified,
     /// Clusterings that are better, or as good but distant.
     pub rivals: Rivals,
+    /// How well the clusters come back in resamples. It is not proved.
+    pub stability: Option<Stability>,
     /// Each cluster's share of all the rows, or of a graph's volume.
     pub shares: Vec<f64>,
     /// Two neighbouring clusters that do not stand out from a single one, if there are any. A graph is only tested beside
@@ -99,13 +111,20 @@ impl ClusterAnalysis {
         cx: &Context,
     ) -> Result<Labelled> {
         self.certifier.check()?;
+        self.resampling.check()?;
         clusters.check()?;
         let (n_clusters, given) = match clusters {
             Clusters::Given(partition) => (partition.n_clusters(), Some(partition)),
             Clusters::Sought(range) if range.start() == range.end() => (*range.start(), None),
             Clusters::Sought(range) => return self.compare(criterion, range, budget, cx),
         };
-        self.clustering.label(criterion, n_clusters, given, self.certifier.seed, cx)
+        self.clustering.label(
+            criterion,
+            n_clusters,
+            given,
+            (self.certifier.seed, budget.share(CLUSTERING_PARTS).map(|share| share + GRACE)),
+            cx,
+        )
     }
 
     /// Certifies each K in `range` roughly, and returns the clustering that ranks first.
@@ -118,6 +137,7 @@ impl ClusterAnalysis {
     ) -> Result<Labelled> {
         let tolerance = self.certifier.tolerance.max(COMPARISON_TOLERANCE);
         let mut rough = self.certifier.clone().with_fallbacks(false).with_tolerance(tolerance);
+        rough.max_tier = rough.max_tier.min(Tier::Sdp);
         if rough.slack == 0.0 && rough.slack_share == 0.0 {
             rough.slack_share = COMPARISON_SLACK_SHARE;
         }
@@ -125,11 +145,13 @@ impl ClusterAnalysis {
         let attempt = |k: usize| {
             let step =
                 cx.step(Event::new("comparing numbers of clusters", k - first, last - first + 1));
-            let labelled =
-                match step.and_then(|()| self.clustering.label(criterion, k, None, seed, cx)) {
-                    Err(Error::Cancelled) => return Ok(None),
-                    labelled => labelled?,
-                };
+            let limit = budget.share(CLUSTERING_PARTS * (last - k + 1)).map(|share| share + GRACE);
+            let labelled = match step
+                .and_then(|()| self.clustering.label(criterion, k, None, (seed, limit), cx))
+            {
+                Err(Error::Cancelled) => return Ok(None),
+                labelled => labelled?,
+            };
             let Labelled { partition, removed, .. } = &labelled;
             let distinct =
                 criterion.items().indistinct(partition, seed, &cx.uncancellable())?.is_none();
@@ -152,8 +174,8 @@ impl ClusterAnalysis {
         Ok(Labelled { choice_of_k: Some(choice), ..labelled })
     }
 
-    /// The second half of [`run`](Self::run). Labels that the analysis made give way, once, to better ones that the search
-    /// for rivals finds, unless they were trimmed or regularised on purpose.
+    /// The second half of [`run`](Self::run). Labels that the analysis made give way to better ones that a search
+    /// finds, unless they were trimmed or regularised on purpose.
     pub fn certify(
         &self,
         criterion: &dyn Criterion,
@@ -161,60 +183,123 @@ impl ClusterAnalysis {
         budget: &Budget,
         cx: &Context,
     ) -> Result<ClusterFindings> {
-        let may_replace =
+        let is_ours =
             !labelled.is_given && labelled.removed.is_empty() && !self.clustering.regularize;
-        let (mut certified, mut rivals) = self.contest(criterion, &labelled, budget, cx)?;
-        if let Some(better) = rivals.better.take_if(|_| may_replace && budget.left() != Some(0.0)) {
-            labelled.partition = better.partition;
-            // The first witness may be as large as the second.
-            drop(certified);
-            (certified, rivals) = self.contest(criterion, &labelled, budget, cx)?;
+        let mut left = if is_ours { REPLACEMENTS } else { 0 };
+        loop {
+            match self.examine(criterion, labelled.clone(), left > 0, budget, cx)? {
+                ControlFlow::Break(findings) => return Ok(findings),
+                ControlFlow::Continue(better) => (labelled.partition, left) = (better, left - 1),
+            }
         }
-        certified.notes.extend(caveats(criterion, &labelled, &certified));
-
-        // The weaker proof of a cancelled search is still described in full.
-        let (cx, items, partition) = (&cx.uncancellable(), criterion.items(), &labelled.partition);
-        // A graph's test clusters each cluster again, which is only worth it beside a guarantee.
-        let is_tested =
-            items.points().is_some() || certified.certificate.claims().bound.epsilon.is_some();
-        let indistinct =
-            if is_tested { items.indistinct(partition, self.certifier.seed, cx)? } else { None };
-        let separation = items.points().map(|x| SeparationRatios::of(x, partition)).transpose()?;
-        let shares = criterion.shares(partition, &[]);
-        Ok(ClusterFindings { labelled, certified, rivals, shares, indistinct, separation })
     }
 
-    /// The certificate, and the rivals that put it in context.
-    fn contest(
+    /// All that is found about `labelled`, or better labels as soon as they turn up, if it `may_replace` these.
+    fn examine(
+        &self,
+        criterion: &dyn Criterion,
+        labelled: Labelled,
+        may_replace: bool,
+        budget: &Budget,
+        cx: &Context,
+    ) -> Result<ControlFlow<ClusterFindings, Partition>> {
+        let (items, partition, seed) =
+            (criterion.items(), &labelled.partition, self.certifier.seed);
+        let (part, mut skipped) = (|| budget.context(TIME_PARTS, GRACE, cx), Vec::new());
+        let search = |share: f64| {
+            let search =
+                self.certifier.clone().with_time_limit(budget.left().map(|left| share * left));
+            search.certify_without(criterion.relaxation(), partition, &labelled.removed, cx)
+        };
+        let replacement = |better: Option<&Partition>| {
+            let has_time = budget.left() != Some(0.0) && cx.check_cancelled().is_ok();
+            better.filter(|_| may_replace && has_time).cloned()
+        };
+        // For many rows a proof of optimality is far quicker than the search for rivals, and makes it needless.
+        let early = (partition.len() > RIVAL_ROWS).then(|| search(0.7)).transpose()?;
+        if let Some(better) = replacement(early.as_ref().and_then(|early| early.better.as_ref())) {
+            return Ok(ControlFlow::Continue(better));
+        }
+        let mut rivals = Rivals::default();
+        if !early.as_ref().is_some_and(|own| own.certificate.claims().bound.optimal) {
+            let found = self.rivals(criterion, &labelled, &part());
+            rivals =
+                unless_cut_short(found, "the search for rivals", &mut skipped)?.unwrap_or_default();
+        }
+        if let Some(better) = replacement(rivals.better.as_ref().map(|better| &better.partition)) {
+            return Ok(ControlFlow::Continue(better));
+        }
+        let stability = items.stability(&self.resampling, partition, seed, &part());
+        let stability = unless_cut_short(stability, "resampling", &mut skipped)?.flatten();
+        // It is quick for points, and a guarantee must not go without it.
+        let of_points =
+            items.points().map(|_| items.indistinct(partition, seed, &cx.uncancellable()));
+        let mut indistinct = of_points.transpose()?.flatten();
+        let separation = items.points().map(|x| SeparationRatios::of(x, partition)).transpose()?;
+
+        let mut certified = early.map_or_else(|| search(1.0), Ok)?;
+        if let Some(better) = replacement(certified.better.as_ref()) {
+            return Ok(ControlFlow::Continue(better));
+        }
+        if let Some(better) = &certified.better {
+            rivals.consider(Rival::new(
+                partition,
+                better,
+                criterion.relaxation().loss(better)?,
+                None,
+            )?);
+        }
+        // A graph's test clusters each cluster again, which is only worth it beside a guarantee.
+        if items.points().is_none() && certified.certificate.claims().bound.epsilon.is_some() {
+            let found = items.indistinct(partition, seed, &budget.context(1, GRACE, cx));
+            indistinct =
+                unless_cut_short(found, "the test for distinct clusters", &mut skipped)?.flatten();
+        }
+        certified
+            .notes
+            .extend(caveats(criterion, &labelled, &certified).into_iter().chain(skipped));
+        let shares = criterion.shares(partition, &[]);
+        Ok(ControlFlow::Break(ClusterFindings {
+            labelled,
+            certified,
+            rivals,
+            stability,
+            shares,
+            indistinct,
+            separation,
+        }))
+    }
+
+    fn rivals(
         &self,
         criterion: &dyn Criterion,
         labelled: &Labelled,
-        budget: &Budget,
         cx: &Context,
-    ) -> Result<(Certified, Rivals)> {
-        let Labelled { partition, removed, is_given, .. } = labelled;
-        let search = self.certifier.clone().with_time_limit(budget.left());
-        let found = search.certify_without(criterion.relaxation(), partition, removed, cx)?;
-        let bound = &found.certificate.claims().bound;
-        let farthest =
-            !found.stopped_early && (bound.epsilon.is_none() || partition.len() <= RIVAL_ROWS);
-        if bound.optimal || !(farthest || *is_given) {
-            return Ok((found, Rivals::default()));
-        }
-        let request =
-            RivalRequest { slack: found.certificate.slack(), farthest, seed: search.seed };
-        match criterion.rivals(partition, &request, cx) {
-            Err(Error::Cancelled) => Ok((found, Rivals::default())),
-            rivals => Ok((found, rivals?)),
-        }
+    ) -> Result<Rivals> {
+        let Certifier { slack, slack_share, seed, .. } = self.certifier;
+        let slack = slack + slack_share * criterion.relaxation().loss(&labelled.partition)?.abs();
+        criterion.rivals(&labelled.partition, &RivalRequest { slack, seed }, cx)
     }
+}
+
+/// `None` if the `step` was cancelled, with a note of that.
+fn unless_cut_short<T>(
+    result: Result<T>,
+    step: &str,
+    notes: &mut Vec<String>,
+) -> Result<Option<T>> {
+    if matches!(result, Err(Error::Cancelled)) {
+        notes.push(format!("There was no time for {step}."));
+        return Ok(None);
+    }
+    result.map(Some)
 }
 
 /// Notes on labels that did not converge, and on losses that rounding blurs.
 fn caveats(criterion: &dyn Criterion, labelled: &Labelled, certified: &Certified) -> Vec<String> {
     let (claims, mut notes) = (certified.certificate.claims(), Vec::new());
     if !labelled.converged {
-        let note = "The clustering ran out of iterations. The certificate is for the labels as they stand.";
+        let note = "The clustering ran out of iterations, or of time. The certificate is for the labels as they stand.";
         notes.push(note.to_owned());
     }
     // A clustering's matrix has the norm √K, so an error in L moves each of two losses by at most √K times it.

@@ -8,3 +8,4 @@ mod search;
 
 pub use levelset_check::network::{Network, NetworkCertificate, NetworkModel};
 pub use search::{NetworkCertified, NetworkCertifier};
+pub(crate) use search::{PATIENCE, eigengap_witnesses};

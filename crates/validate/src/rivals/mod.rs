@@ -14,11 +14,16 @@ use crate::distance::{check_pairs, misclassification};
 use push::{Push, Route};
 
 /// Losses within this share of each other tie.
-const TIE: f64 = 1e-12;
+pub(crate) const TIE: f64 = 1e-12;
+/// The distance from which a local optimum counts as distant.
+const DISTANT: f64 = 0.1;
 /// Multiply-adds that one descent or push may take. Large data still gets a few passes.
 const WORK: usize = 1_000_000_000;
 const PASSES: std::ops::RangeInclusive<usize> = 12..=3000;
 const LEAST_DESCENT_PASSES: usize = 50;
+/// Where passes are dear there are fewer starts: one for so many passes, but no fewer than so many.
+const PASSES_PER_START: usize = 10;
+const LEAST_STARTS: usize = 10;
 /// Pushes start from this many of the farthest optima, and of the lowest.
 const PUSHED_OPTIMA: usize = 3;
 /// The most boundaries between two clusters that are pushed, and the passes that each must get.
@@ -52,7 +57,7 @@ const PUSHES_PER_ROUND: usize = 16;
 #[non_exhaustive]
 #[setters(prefix = "with_")]
 pub struct RivalSearch {
-    /// Starts beside those of a default fit; 40 by default.
+    /// Starts beside those of a default fit; 40 by default. Large data gets as few as 10.
     pub n_init: usize,
     /// Decides the starts.
     pub seed: Seed,
@@ -66,6 +71,8 @@ pub struct Rivals {
     pub farthest: Option<Rival>,
     /// The clustering of lowest loss, if it beats the given one by more than such a tie.
     pub better: Option<Rival>,
+    /// The local optimum of lowest loss that labels a tenth or more differently, within the slack or not.
+    pub distant: Option<Rival>,
 }
 
 /// Another clustering into as many clusters. Its figures are computed from its labels alone.
@@ -105,6 +112,18 @@ impl Rival {
             other.labels().iter().map(|&label| apart.matching[label as usize].unwrap_or(label));
         let partition = Partition::new(matched.collect())?;
         Ok(Self { partition, loss, distance: apart.distance, moved: apart.moved })
+    }
+}
+
+impl Rivals {
+    /// Takes in a clustering that is better than the given one.
+    pub(crate) fn consider(&mut self, better: Rival) {
+        if self.farthest.as_ref().is_none_or(|own| better.distance > own.distance) {
+            self.farthest = Some(better.clone());
+        }
+        if self.better.as_ref().is_none_or(|own| better.loss < own.loss) {
+            self.better = Some(better);
+        }
     }
 }
 
@@ -194,9 +213,13 @@ impl<'a, L: Landscape> Contest<'a, L> {
     }
 
     fn rivals(&self, search: &RivalSearch, cx: &Context) -> Result<Rivals> {
-        let mut found = self.optima(search.n_init, search.seed, cx)?;
-        let unmoved =
-            self.judge(self.given.labels().to_vec())?.expect("the level is at least its loss");
+        let starts =
+            search.n_init.min(self.passes / PASSES_PER_START).max(search.n_init.min(LEAST_STARTS));
+        let mut found = self.optima(starts, search.seed, cx)?;
+        let distant = found.iter().filter(|optimum| optimum.distance >= DISTANT);
+        let distant = distant.min_by(|a, b| a.loss.total_cmp(&b.loss)).cloned();
+        found.retain(|optimum| self.is_within_level(optimum));
+        let unmoved = self.measure(self.given.labels().to_vec())?;
 
         // Where passes are dear, there are also fewer pushes.
         let affordable = self.passes / PASSES_PER_BOUNDARY;
@@ -242,7 +265,7 @@ impl<'a, L: Landscape> Contest<'a, L> {
         let others = found.into_iter().filter(|rival| rival.moved > 0);
         let farthest =
             others.min_by(|a, b| b.distance.total_cmp(&a.distance).then(a.loss.total_cmp(&b.loss)));
-        Ok(Rivals { farthest, better })
+        Ok(Rivals { farthest, better, distant })
     }
 
     fn effort(&self, starts: usize, seed: Seed) -> Effort {
@@ -250,27 +273,33 @@ impl<'a, L: Landscape> Contest<'a, L> {
         Effort { starts, max_passes: self.passes.max(LEAST_DESCENT_PASSES), excess, seed }
     }
 
-    /// The distinct local optima within the level.
+    /// The distinct local optima.
     fn optima(&self, starts: usize, seed: Seed, cx: &Context) -> Result<Vec<Rival>> {
         let effort = self.effort(starts, seed);
         let polished = self.landscape.polish(self.given, effort, cx)?;
         let mut distinct = Vec::new();
         for labels in [polished].into_iter().chain(self.landscape.optima(self.given, effort, cx)?) {
-            distinct.extend(self.judge(labels)?.filter(|rival| !distinct.contains(rival)));
+            distinct.extend(Some(self.measure(labels)?).filter(|rival| !distinct.contains(rival)));
         }
         Ok(distinct)
     }
 
+    fn is_within_level(&self, other: &Rival) -> bool {
+        other.loss <= self.level * (1.0 + TIE)
+    }
+
     /// `labels` as a rival, if their loss is within the level.
     fn judge(&self, labels: Vec<u32>) -> Result<Option<Rival>> {
+        Ok(Some(self.measure(labels)?).filter(|other| self.is_within_level(other)))
+    }
+
+    fn measure(&self, labels: Vec<u32>) -> Result<Rival> {
         let found = Partition::new(labels)?;
         let difference = misclassification(self.given, &found, self.landscape.weights())?;
         let matched = |&label: &u32| difference.matching[label as usize].expect("K is the same");
         let partition = Partition::new(found.labels().iter().map(matched).collect())?;
         let loss = self.landscape.loss(&partition)?;
-        let rival =
-            Rival { partition, loss, distance: difference.distance, moved: difference.moved };
-        Ok((loss <= self.level * (1.0 + TIE)).then_some(rival))
+        Ok(Rival { partition, loss, distance: difference.distance, moved: difference.moved })
     }
 
     fn better(&self, found: &[Rival]) -> Option<Rival> {

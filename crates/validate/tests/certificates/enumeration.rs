@@ -3,7 +3,7 @@
 use levelset_cluster::Affinity;
 use levelset_core::{Matrix, Partition, Random, Seed};
 use levelset_validate::certificate::{
-    Certified, Certifier, Claims, NormalizedCut, Relaxation, SumOfSquares,
+    Certified, Certifier, Claims, NormalizedCut, Relaxation, SumOfSquares, Tier,
 };
 use levelset_validate::misclassification;
 use rayon::prelude::*;
@@ -39,7 +39,23 @@ struct Case {
     /// One of those units, in the problem's.
     unit: f64,
     weights: Vec<f64>,
+    /// For points, as whole numbers.
+    whole: Option<ndarray::Array2<i64>>,
     found: Certified,
+}
+
+/// Whether no row is strictly nearer to another cluster's mean than to its own.
+fn is_settled(x: &ndarray::Array2<i64>, partition: &Partition) -> bool {
+    let (labels, sizes) = (partition.labels(), partition.sizes());
+    let mut means = ndarray::Array2::<i64>::zeros((sizes.len(), x.ncols()));
+    for (row, &label) in x.rows().into_iter().zip(labels) {
+        means.row_mut(label as usize).scaled_add(MULTIPLE / sizes[label as usize] as i64, &row);
+    }
+    x.rows().into_iter().zip(labels).all(|(row, &label)| {
+        let distances =
+            (&means - &(&row * MULTIPLE)).mapv(|apart| apart * apart).sum_axis(ndarray::Axis(1));
+        distances.iter().all(|&distance| distance >= distances[label as usize])
+    })
 }
 
 impl Case {
@@ -62,13 +78,21 @@ impl Case {
             .with_slack(slack * unit)
             .with_max_iterations(120)
             .with_seed(Seed::new(seed));
+        // Each kind of proof must stand alone at times, or a stronger one would hide its faults.
+        let certifier = match seed % 8 {
+            0 => certifier.with_max_tier(Tier::Separation).with_refine(seed.is_multiple_of(16)),
+            1 => certifier.with_max_tier(Tier::Spectral).with_memory_limit(0.0),
+            2 => certifier.with_max_tier(Tier::Sdp),
+            3 | 4 => certifier.with_refine(false),
+            _ => certifier,
+        };
         let found =
             certifier.certify_without(problem, partition, spare.as_slice(), &context()).unwrap();
         let stored: levelset_validate::certificate::Certificate =
             serde_json::from_str(&serde_json::to_string(&found.certificate).unwrap()).unwrap();
         stored.verify(problem, &context()).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
         let weights = problem.weights().map_or(vec![1.0; problem.size()], <[f64]>::to_vec);
-        Self { seed, all, chosen, slack, unit, weights, found }
+        Self { seed, all, chosen, slack, unit, weights, whole: None, found }
     }
 
     /// The first claim that some clustering contradicts.
@@ -119,6 +143,14 @@ impl Case {
                 ("optimal", claims.bound.optimal && apart.moved > 0),
                 ("moved", claims.bound.moved.is_some_and(|moved| apart.moved > moved)),
                 ("cluster", !claims.clusters.iter().all(survives)),
+                (
+                    "settled",
+                    claims.settled.as_ref().is_some_and(|settled| {
+                        let rows = settled.rows.iter().map(|&row| row as usize).collect();
+                        is_settled(self.whole.as_ref().unwrap(), rival)
+                            && (apart.moved > settled.moved || moves_fixed_point(&rows))
+                    }),
+                ),
                 ("movable", self.found.movable.as_ref().is_some_and(moves_fixed_point)),
             ];
             if let Some((name, _)) = faults.iter().find(|fault| fault.1) {
@@ -154,9 +186,9 @@ fn points(seed: u64) -> (Case, Matrix) {
         .collect();
     let (scale, shift) =
         [(1.0, 0.0), (1.0, 1e9), (1e6, 0.0), (1e-6, 0.0), (1.0, 1e7)][random.index(5)];
-    let x = x.mapv(|value| value as f64 * scale + shift);
+    let (x, whole) = (x.mapv(|value| value as f64 * scale + shift), Some(x));
     let (problem, unit) = (SumOfSquares::new(x.clone()).unwrap(), scale * scale / MULTIPLE as f64);
-    (Case::new(seed, &problem, all, unit, random.index(8) == 0, random), x)
+    (Case { whole, ..Case::new(seed, &problem, all, unit, random.index(8) == 0, random) }, x)
 }
 
 /// Planted groups with whole weights, loops, and perhaps no edges between them.
@@ -204,7 +236,7 @@ fn graph(seed: u64) -> Case {
 }
 
 /// No claim is violated, every kind of claim is made often, and each would be caught if a little bolder.
-fn hold(draw: fn(u64) -> Case) {
+fn hold(draw: fn(u64) -> Case, proofs: &[&str]) {
     let count = std::env::var("LEVELSET_CASES").map_or(500, |count| count.parse().unwrap());
     let cases: Vec<Case> = (0..count).into_par_iter().map(draw).collect();
     let violations = |loosen: fn(&mut Claims)| -> Vec<String> {
@@ -226,20 +258,43 @@ fn hold(draw: fn(u64) -> Case) {
         made(|c| c.least_loss > Some(0.0)),
     ];
     assert!(kinds.iter().all(|&made| made >= 10), "{kinds:?}");
-    let bolder: [fn(&mut Claims); 4] = [
+    let stored = Vec::from_iter(
+        cases.iter().map(|case| serde_json::to_string(&case.found.certificate).unwrap()),
+    );
+    for proof in proofs {
+        let count = stored.iter().filter(|text| text.contains(&format!("\"{proof}\""))).count();
+        println!("{count} certificates have '{proof}'");
+        assert!(count >= 3, "only {count} certificates have '{proof}'");
+    }
+    let bolder: [fn(&mut Claims); 7] = [
         |claims| claims.bound.epsilon = claims.bound.epsilon.map(|epsilon| 0.9 * epsilon),
         |claims| claims.clusters.iter_mut().for_each(|bound| bound.jaccard *= 1.1),
         |claims| claims.least_loss = claims.least_loss.map(|least| 1.01 * least),
         |claims| claims.bound.gap = claims.bound.gap.map(|gap| 0.99 * gap),
+        // An ε without a gap below 1 comes from the overlap.
+        |claims| {
+            claims.bound.epsilon =
+                claims.bound.epsilon.filter(|_| claims.bound.gap >= Some(1.0)).map(|own| 0.6 * own)
+        },
+        |claims| claims.settled.iter_mut().for_each(|own| own.moved = own.moved.saturating_sub(1)),
+        |claims| {
+            claims
+                .settled
+                .iter_mut()
+                .for_each(|own| own.rows.truncate(own.rows.len().saturating_sub(1)))
+        },
     ];
-    for (index, loosen) in bolder.into_iter().enumerate() {
+    // Only points have settled rivals.
+    for (index, loosen) in
+        bolder.into_iter().enumerate().take(if proofs.contains(&"settled") { 7 } else { 5 })
+    {
         assert!(!violations(loosen).is_empty(), "loosening {index} went unnoticed");
     }
 }
 
 #[test]
 fn no_clustering_of_points_contradicts_a_certificate() {
-    hold(|seed| points(seed).0);
+    hold(|seed| points(seed).0, &["separation", "triangles", "overlap", "boxes", "settled"]);
 }
 
 #[test]
@@ -250,7 +305,7 @@ fn no_clustering_contradicts_a_certificate_from_parts() {
         let found =
             crate::parts::certify(&x, &case.all[case.chosen].0, 1 + seed as usize % 4, settings);
         let mut claims = case.found.certificate.claims().clone();
-        claims.bound = found.bound;
+        (claims.bound, claims.settled) = (found.bound, None);
         assert_eq!(case.violation(&claims), None);
         claims.bound.gap = claims.bound.gap.map(|gap| 0.9 * gap);
         [claims.bound.optimal, claims.bound.epsilon > Some(0.0), case.violation(&claims).is_some()]
@@ -265,5 +320,37 @@ fn no_clustering_contradicts_a_certificate_from_parts() {
 
 #[test]
 fn no_cut_of_a_graph_contradicts_a_certificate() {
-    hold(graph);
+    hold(graph, &["triangles", "overlap"]);
+}
+
+#[test]
+fn no_cut_contradicts_a_bound_from_the_eigengap() {
+    let all = partitions(11, 2);
+    let check = |seed: u64| {
+        let random = &mut Seed::new(seed).random();
+        let across = [0.1, 0.001][random.index(2)];
+        let pairs = (0..11).flat_map(|i| (0..i).map(move |j| (i, j)));
+        let weight = |(i, j): (u32, u32)| {
+            (i, j, random.uniform(0.5, 1.0) * if (i < 5) == (j < 5) { 1.0 } else { across })
+        };
+        let problem = NormalizedCut::new(
+            Affinity::from_edges(11, &Vec::from_iter(pairs.map(weight))).unwrap(),
+        )
+        .unwrap();
+        let mut all: Vec<_> =
+            all.iter().map(|own| (own.clone(), problem.loss(own).unwrap())).collect();
+        all.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let slack = all[seed as usize % 4].1 - all[0].1;
+        let certifier = Certifier::default().with_slack(slack).with_memory_limit(0.0);
+        let found = certifier.certify(&problem, &all[0].0, &context()).unwrap();
+        let mut claims = found.certificate.verify(&problem, &context()).unwrap();
+        let weights = problem.weights().unwrap().to_vec();
+        let case = Case { seed, all, chosen: 0, slack, unit: 1.0, weights, whole: None, found };
+        assert_eq!(case.violation(&claims), None);
+        claims.bound.gap = claims.bound.gap.map(|gap| 0.4 * gap);
+        [claims.bound.epsilon.is_some(), case.violation(&claims).is_some()]
+    };
+    let outcomes: Vec<[bool; 2]> = (0..crate::cases(40)).into_par_iter().map(check).collect();
+    let counts = [0, 1].map(|kind| outcomes.iter().filter(|outcome| outcome[kind]).count());
+    assert!(counts.iter().all(|&count| count >= 10), "bounded, caught if bolder: {counts:?}");
 }

@@ -59,13 +59,26 @@ fn a_tie_between_decimals_survives_their_rounding() {
 }
 
 #[test]
-fn a_gap_of_exactly_one_guarantees_nothing_though_the_published_rule_accepts_it() {
+fn at_a_gap_of_exactly_one_only_the_overlap_bounds_and_the_published_rule_is_false() {
     let bound = of_points(column(&[0.0, 0.0, 1.0, 1.0, 1.0, 1.0]), &[0, 0, 1, 1, 2, 2]);
     assert!(
         (1.0..1.001).contains(&bound.gap.unwrap())
             && (bound.published_epsilon.unwrap() - 1.0 / 3.0).abs() < 1e-3
     );
-    assert_eq!((bound.epsilon, bound.optimal, bound.moved), (None, false, None));
+    // The rival 0 | 0 | 1, 1, 1, 1 moves three rows.
+    assert_eq!((bound.epsilon, bound.optimal, bound.moved), (Some(0.5), false, Some(3)));
+}
+
+#[test]
+fn a_bound_that_every_clustering_meets_is_no_guarantee() {
+    // With this slack the gap is below 1, and gives an ε above a half.
+    let (problem, labels) = (
+        SumOfSquares::new(column(&[0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 9.0])).unwrap(),
+        [0, 0, 0, 0, 0, 0, 0, 0, 0, 1],
+    );
+    let certifier = Certifier::default().with_slack(63.0).with_refine(false).with_fallbacks(false);
+    let bound = bound(&problem, &labels, certifier);
+    assert!((0.93..1.0).contains(&bound.gap.unwrap()) && bound.epsilon.is_none(), "{bound:?}");
 }
 
 #[test]

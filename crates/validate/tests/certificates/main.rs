@@ -8,7 +8,9 @@ mod networks;
 mod parts;
 mod populations;
 mod refinement;
+mod settled;
 mod spaces;
+mod stability;
 mod tampering;
 
 use std::sync::Arc;

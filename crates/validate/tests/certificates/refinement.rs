@@ -54,7 +54,7 @@ fn case(seed: u64) -> (bool, bool) {
     let certifier = Certifier::default()
         .with_slack(slack)
         .with_max_tier(if seed.is_multiple_of(4) { Tier::Sdp } else { Tier::Affine });
-    let certifier = certifier.with_max_iterations(100).with_fallbacks(false);
+    let certifier = certifier.with_max_iterations(100).with_fallbacks(!seed.is_multiple_of(4));
     let found = certifier.certify(&SumOfSquares::new(&x + 1e7).unwrap(), &own, &cx).unwrap();
     let (Some(most), Some(movable)) = (found.certificate.claims().bound.moved, &found.movable)
     else {

@@ -10,26 +10,54 @@
 //! state, and their parents check what they return.
 
 mod budget;
+mod directional;
 mod ellipsoid;
 mod enumerate;
 mod spread;
 
-use levelset_core::{Context, Event, Matrix, Result, View};
-use ndarray::{Axis, Zip};
-use rayon::prelude::*;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use super::Instance;
-use crate::rounding::{BLOCK, depth, gamma};
+use levelset_core::{Context, Event, Matrix, Result, View};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::centres::{centres, measure};
+use super::settled::tie_width;
+use super::{Checker, Instance, Settled};
+use crate::rounding::gamma;
 
 /// Points whose moves are stored, and worked on, together.
 const GROUP: usize = 8192;
 /// A move takes 40 bytes, so this is 2 GB.
 const MAX_MOVES: usize = 50_000_000;
+/// The time for the ellipsoids, and again for the pairs of moves. It is reckoned from sizes, and never measured,
+/// so that a check takes the same steps.
+const SECONDS: f64 = 4.0;
+/// A step is left out unless that time allows this many rounds of it.
+const LEAST_ROUNDS: f64 = 4.0;
 const MAX_ROUNDS: usize = 200;
 /// A round must shrink something to this share for another to follow.
 const PROGRESS: f64 = 0.98;
 /// Multipliers ν of the loss constraint in the bound on E.
 const MULTIPLIERS: [f64; 4] = [0.0, 0.5, 1.5, 4.0];
+
+/// How far refinement goes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Refinement {
+    /// The gap stands alone.
+    Off,
+    /// Only the steps that take linear time.
+    Linear,
+    /// The same with no limit on the work. A certificate that does not say was refined so.
+    #[default]
+    Unlimited,
+    /// Also those that take pairs of moves, and the test for settled rivals.
+    Full,
+}
+
+/// Refinements that are finished, by gap, slack and kind.
+pub(super) type Done = Mutex<Vec<((f64, f64, Refinement), Arc<Refined>)>>;
 
 /// What refinement proves.
 #[derive(Debug)]
@@ -38,6 +66,10 @@ pub struct Refined {
     pub moved: usize,
     /// No rival moves any other point.
     pub movable: Vec<u32>,
+    /// The same for settled rivals.
+    pub settled: Settled,
+    /// About the seconds that it takes on one core.
+    pub seconds: f64,
 }
 
 /// A move that is not ruled out. Margins are rounded down, and the rest up.
@@ -49,10 +81,11 @@ struct Move {
     margin: f64,
     own_distance: f64,
     other_distance: f64,
-    /// A bound on |τ|.
+    /// A positive bound on τ, in any rival that makes this move.
     pull: f64,
 }
 
+#[derive(Clone)]
 struct State<'a> {
     points: View<'a>,
     centres: Matrix,
@@ -70,6 +103,9 @@ struct State<'a> {
     noise: f64,
     /// 1, plus more than the relative error of any sum of positive terms here.
     up: f64,
+    /// The seconds spent on the dear steps, and the most that may be.
+    spent: f64,
+    most_seconds: f64,
 }
 
 fn by_point(group: &[Move]) -> impl Iterator<Item = &[Move]> {
@@ -88,36 +124,14 @@ fn least<T: Send>(mut items: Vec<T>, count: usize, key: impl Fn(&T) -> f64) -> V
 
 impl<'a> State<'a> {
     fn new(instance: &'a Instance, points: View<'a>, gap: f64, slack: f64) -> Self {
-        let ((n, d), k) = (points.dim(), instance.volumes.len());
-        let mut centres = Matrix::zeros((k, d));
-        centres.axis_iter_mut(Axis(0)).into_par_iter().zip(&instance.members).for_each(
-            |(mut centre, members)| {
-                for block in members.chunks(BLOCK) {
-                    centre += &block.iter().fold(ndarray::Array1::zeros(d), |sum, &row| {
-                        sum + points.row(row as usize)
-                    });
-                }
-                centre /= members.len() as f64;
-            },
-        );
-        // With all points within R of the origin, a centre is off by at most γR, and no difference or
-        // shift is longer than 2R. A NaN counts as infinite.
-        let radius_squared = points
-            .axis_iter(Axis(0))
-            .into_par_iter()
-            .map(|x| x.dot(&x).min(f64::INFINITY))
-            .reduce(|| 0.0, f64::max);
-        let noise = 16.0 * gamma(depth(n) + d + 64) * radius_squared + f64::MIN_POSITIVE * 1e30;
+        let (n, k) = (points.nrows(), instance.volumes.len());
+        let (centres, noise) = centres(instance, points);
         let labels = instance.partition.labels();
         let group = |first: usize| {
             let (mut moves, mut distances) =
                 (Vec::with_capacity((k - 1) * GROUP.min(n - first)), vec![0.0; k]);
             for (point, &from) in labels.iter().enumerate().skip(first).take(GROUP) {
-                for (distance, centre) in distances.iter_mut().zip(centres.rows()) {
-                    *distance = Zip::from(points.row(point))
-                        .and(centre)
-                        .fold(0.0, |sum, x, c| sum + (x - c) * (x - c));
-                }
+                measure(points.row(point), &centres, &mut distances);
                 let own = distances[from as usize];
                 moves.extend((0..k).filter(|&to| to != from as usize).map(|to| Move {
                     point: point as u32,
@@ -148,6 +162,8 @@ impl<'a> State<'a> {
             energy: f64::INFINITY,
             noise,
             up,
+            spent: 0.0,
+            most_seconds: SECONDS,
         }
     }
 
@@ -162,6 +178,14 @@ impl<'a> State<'a> {
 
     fn moves(&self) -> usize {
         self.groups.iter().map(Vec::len).sum()
+    }
+
+    /// Whether there is time for a step of so many `seconds`, which are then counted.
+    fn affords(&mut self, seconds: f64) -> bool {
+        let affords = LEAST_ROUNDS * seconds <= self.most_seconds
+            && self.spent + seconds <= self.most_seconds;
+        self.spent += if affords { seconds } else { 0.0 };
+        affords
     }
 
     fn largest_t(&self) -> f64 {
@@ -192,7 +216,7 @@ impl<'a> State<'a> {
     /// Bounds E by Cauchy-Schwarz: n′_k|z_k|² ≤ θ_k·Σ d_ik over the points that enter or leave k, where
     /// θ_k ≥ (in + out)/n′_k. That ratio peaks where all moves are between one pair of clusters.
     fn bound_by_distances(&mut self) {
-        let (fewest, up, slack) = (self.least_sizes(), self.up, self.slack);
+        let (fewest, up) = (self.least_sizes(), self.up);
         let theta: Vec<f64> = (0..self.sizes.len())
             .map(|k| {
                 let entering =
@@ -207,6 +231,19 @@ impl<'a> State<'a> {
         let share = |m: &Move| {
             theta[m.from as usize] * m.own_distance + theta[m.to as usize] * m.other_distance
         };
+        self.charge(share);
+        let (reach, noise, fewest) =
+            (2.0 * up * self.energy.sqrt(), self.noise, self.least_sizes());
+        self.update(|m| {
+            let spread =
+                m.own_distance / fewest[m.from as usize] + m.other_distance / fewest[m.to as usize];
+            m.pull = m.pull.min(reach * spread.sqrt() + noise);
+        });
+    }
+
+    /// Tightens the state, given that each rival has E ≤ Σ `share`.
+    fn charge(&mut self, share: impl Fn(&Move) -> f64 + Sync) {
+        let (up, slack) = (self.up, self.slack);
         self.spend(|m| m.margin - share(m), slack);
 
         // E ≤ Σ e and E ≥ Σ m − α give E ≤ να + Σ ((1 + ν)e − νm).
@@ -222,13 +259,6 @@ impl<'a> State<'a> {
             let sum: f64 = least(terms, self.count, |term| -term).iter().sum();
             self.energy = self.energy.min(up * (nu * slack + sum));
         }
-        let (reach, noise, fewest) =
-            (2.0 * up * self.energy.sqrt(), self.noise, self.least_sizes());
-        self.update(|m| {
-            let spread =
-                m.own_distance / fewest[m.from as usize] + m.other_distance / fewest[m.to as usize];
-            m.pull = m.pull.min(reach * spread.sqrt() + noise);
-        });
     }
 
     fn sizes_of_state(&self) -> [f64; 4] {
@@ -238,13 +268,48 @@ impl<'a> State<'a> {
     fn has_stalled(&self, before: [f64; 4]) -> bool {
         self.sizes_of_state().iter().zip(before).all(|(now, before)| *now >= PROGRESS * before)
     }
+
+    /// Repeats the steps, each round after those of `also`, until nothing shrinks.
+    fn tighten(
+        &mut self,
+        mut also: impl FnMut(&mut Self) -> Result<()>,
+        cx: &Context,
+    ) -> Result<()> {
+        let start = self.count;
+        for _ in 0..MAX_ROUNDS {
+            if self.count == 0 {
+                return Ok(());
+            }
+            cx.step(Event::new("refining by margins", start - self.count, start))?;
+            let before = self.sizes_of_state();
+            also(self)?;
+            self.bound_by_distances();
+            if self.count > 0 {
+                self.bound_by_ellipsoid(cx)?;
+                self.spend(|m| m.margin - m.pull, self.slack);
+                self.spend(|m| m.margin, (self.slack + self.energy) * self.up);
+            }
+            // It comes last, so that it can only add to what the other bounds prove.
+            if self.count > 0 && self.has_stalled(before) {
+                self.bound_by_spread(cx)?;
+            }
+            if self.has_stalled(before) {
+                break;
+            }
+        }
+        self.enumerate();
+        Ok(())
+    }
+
+    fn movable(&self) -> Vec<u32> {
+        if self.count == 0 { Vec::new() } else { self.each_point(|moves| Some(moves[0].point)) }
+    }
 }
 
 /// Refines the bound that follows from `gap`. `None` if the loss is not K-means, or is too large.
-pub(super) fn refine(
+fn refine(
     instance: &Instance,
-    gap: f64,
-    slack: f64,
+    (gap, slack, refinement): (f64, f64, Refinement),
     cx: &Context,
 ) -> Result<Option<Refined>> {
     let small = |points: &View| {
@@ -257,26 +322,46 @@ pub(super) fn refine(
         return Ok(None);
     }
     state.count = state.largest_t() as usize;
-    let start = state.count;
-    for _ in 0..MAX_ROUNDS {
-        cx.step(Event::new("refining by margins", start - state.count, start))?;
-        let before = state.sizes_of_state();
-        state.bound_by_distances();
-        if state.count > 0 {
-            state.bound_by_ellipsoid(cx)?;
-            state.spend(|m| m.margin - m.pull, state.slack);
-            state.spend(|m| m.margin, (state.slack + state.energy) * state.up);
-        }
-        // It comes last, so that it can only add to what the other bounds prove.
-        if state.count > 0 && state.has_stalled(before) {
-            state.bound_by_spread(cx)?;
-        }
-        if state.count == 0 || state.has_stalled(before) {
-            break;
-        }
+    if refinement == Refinement::Unlimited {
+        state.most_seconds = f64::INFINITY;
     }
-    state.enumerate();
-    let movable =
-        if state.count == 0 { Vec::new() } else { state.each_point(|moves| Some(moves[0].point)) };
-    Ok(Some(Refined { moved: state.count, movable }))
+    state.tighten(|_| Ok(()), cx)?;
+    state.most_seconds = state.spent + SECONDS;
+    let goes_on = refinement == Refinement::Full && LEAST_ROUNDS * state.pair_seconds() <= SECONDS;
+    if goes_on {
+        state.tighten(|state| state.bound_by_directions(cx), cx)?;
+    }
+    let (moved, movable) = (state.count, state.movable());
+    if goes_on {
+        // From here on the state holds for settled rivals only.
+        let tie = tie_width(instance, instance.problem().error());
+        let settle = |state: &mut State| {
+            state.drop_unsettled(tie);
+            state.bound_by_directions(cx).map(|()| state.drop_unsettled(tie))
+        };
+        state.tighten(settle, cx)?;
+    }
+    let settled = Settled { moved: state.count, rows: state.movable() };
+    Ok(Some(Refined { moved, movable, settled, seconds: state.spent }))
+}
+
+impl Checker<'_> {
+    /// The moves that a rival of a K-means clustering can make, given a true bound on the gap.
+    pub fn refined(
+        &self,
+        gap: f64,
+        slack: f64,
+        refinement: Refinement,
+        cx: &Context,
+    ) -> Result<Option<Arc<Refined>>> {
+        let key = (gap, slack, refinement);
+        let done = || self.refined.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = done().iter().find(|(own, _)| *own == key).map(|(_, known)| known.clone());
+        if known.is_some() || refinement == Refinement::Off {
+            return Ok(known);
+        }
+        let refined = refine(&self.instance, key, cx)?.map(Arc::new);
+        done().extend(refined.clone().map(|refined| (key, refined)));
+        Ok(refined)
+    }
 }

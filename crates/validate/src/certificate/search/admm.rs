@@ -2,29 +2,49 @@
 //!
 //! max(T, 0) is the copy of X with no negative entry, and ρ·max(−T, 0) is its multiplier B. X itself
 //! has low rank, so it lives in a small subspace that each step extends by its residual. At any time
-//! (v, B) completes to a witness.
+//! (v, B) completes to a witness. Once triangle inequalities join, max(T, 0) is made to meet them too, and ρ times
+//! their Σ λG is added to B.
 
 use levelset_check::certificate::Target;
 use levelset_core::{Context, Matrix, Result, Seed, Vector, View};
 use ndarray::{Array2, Axis, concatenate, s};
 use rayon::prelude::*;
 
-use super::dual::{Dual, ROWS, Setting};
+use super::dual::{Dual, Entries, ROWS, Setting};
+use super::triangles::Triangles;
 
 const OVER_RELAXATION: f32 = 1.7;
-/// Ritz vectors kept beyond those in X.
+/// With triangles the projection is not exact, and more makes the bound oscillate.
+const GENTLE_RELAXATION: f32 = 1.15;
+/// Iterations between searches for violated triangles.
+const RENEWAL: usize = 10;
+/// Ritz vectors kept beyond those in X. With triangles its rank changes faster, and there are twice as many.
 const SPARE: usize = 5;
 /// The most that v changes by in a step.
 const V_STEP: f64 = 3.5;
+/// The least and the greatest change in log v when it is steered.
+const STEERING: (f64, f64) = (0.02, 0.35);
+/// v rises only while the loss's overrun is above this share of the bound's lag.
+const PATIENCE: f64 = 0.3;
+/// ρ grows as this power of v. In full proportion, X would hardly move once v is large.
+const STIFFNESS: f64 = 0.6;
 
 pub(super) struct Admm<'a> {
     setting: Setting<'a>,
-    pub(super) t: Array2<f32>,
+    pub(super) entries: Entries,
+    /// Once triangles have joined, the last change in log v. From then on v changes only in [`steer`](Self::steer).
+    steering: Option<f64>,
+    /// The factor by which ρ is to change at the next step.
+    stiffening: f64,
+    /// v(⟨L, X⟩ − c).
+    overrun: f64,
+    seed: Seed,
+    /// About the seconds that the steps have taken on one core, reckoned from their sizes.
+    pub(super) seconds: f64,
     /// The norm that L is measured in: v·scale is comparable with ρ.
     scale: f64,
     v: f64,
     start_v: f64,
-    rho: f64,
     o: Matrix,
     /// oᵀAo and oᵀLo.
     along: (f64, f64),
@@ -40,7 +60,7 @@ pub(super) struct Admm<'a> {
 }
 
 /// An orthonormal basis of what `x` spans beyond the orthonormal `known`.
-fn beyond(mut x: Matrix, known: View, cx: &Context) -> Result<Matrix> {
+pub(super) fn beyond(mut x: Matrix, known: View, cx: &Context) -> Result<Matrix> {
     x /= &x.pow2().sum_axis(Axis(0)).mapv(|squares| squares.sqrt().max(1e-150));
     for _ in 0..2 {
         if x.ncols() == 0 {
@@ -79,19 +99,25 @@ fn symmetric(h: Matrix) -> Matrix {
     (&h + &h.t()) / 2.0
 }
 
-/// T ← T + 1.7(X − max(T, 0)), with negative entries then times `rescale`, and X ← |T|. It gives
+/// T ← T + `step`·(X − max(T, 0)), with negative entries then times `rescale`, and X ← |T|. It gives
 /// Σ max(−T, 0)·max(−X, 0).
 struct Relax<'a> {
     t: &'a mut [f32],
     x: &'a mut [f32],
+    step: f32,
     rescale: f32,
 }
 
 impl Relax<'_> {
     #[inline(always)]
-    fn lanes<S: pulp::Simd>(simd: S, t: &mut [S::f32s], x: &mut [S::f32s], rescale: f32) -> f32 {
-        let [zero, step, rescale] =
-            [0.0, OVER_RELAXATION, rescale].map(|value| simd.splat_f32s(value));
+    fn lanes<S: pulp::Simd>(
+        simd: S,
+        t: &mut [S::f32s],
+        x: &mut [S::f32s],
+        step: f32,
+        rescale: f32,
+    ) -> f32 {
+        let [zero, step, rescale] = [0.0, step, rescale].map(|value| simd.splat_f32s(value));
         let mut charge = zero;
         for (t, x) in t.iter_mut().zip(x) {
             let next = simd.mul_add_e_f32s(step, simd.sub_f32s(*x, simd.max_f32s(*t, zero)), *t);
@@ -111,8 +137,8 @@ impl pulp::WithSimd for Relax<'_> {
     fn with_simd<S: pulp::Simd>(self, simd: S) -> f64 {
         let ((t, t_rest), (x, x_rest)) = (S::as_mut_simd_f32s(self.t), S::as_mut_simd_f32s(self.x));
         f64::from(
-            Self::lanes(simd, t, x, self.rescale)
-                + Self::lanes(pulp::Scalar, t_rest, x_rest, self.rescale),
+            Self::lanes(simd, t, x, self.step, self.rescale)
+                + Self::lanes(pulp::Scalar, t_rest, x_rest, self.step, self.rescale),
         )
     }
 }
@@ -160,11 +186,15 @@ impl<'a> Admm<'a> {
             (instance.problem().apply(basis.view(), cx)?, Matrix::zeros((0, 0)));
         let mut admm = Self {
             setting,
-            t,
+            entries: Entries { t, triangles: Triangles::default(), rho },
+            steering: None,
+            stiffening: 1.0,
+            overrun: 0.0,
+            seed,
+            seconds: 0.0,
             scale,
             v,
             start_v: v,
-            rho,
             o,
             along,
             basis,
@@ -179,20 +209,21 @@ impl<'a> Admm<'a> {
     }
 
     /// One pass over T: updates it towards X = WWᵀ if `update` holds W and the rescaling, and returns
-    /// |T|·x with the update's charge.
+    /// (|T| + Σ λG)·x with the update's charge.
     fn pass(
         &mut self,
         update: Option<(View, f32)>,
         x: View,
         cx: &Context,
     ) -> Result<(Matrix, f64)> {
-        let n = self.t.nrows();
+        let Entries { t, triangles, .. } = &mut self.entries;
+        let n = t.nrows();
+        let step = if self.steering.is_some() { GENTLE_RELAXATION } else { OVER_RELAXATION };
         let single = |x: View| x.as_standard_layout().mapv(|value| value as f32);
         let (x, update) =
             (single(x), update.map(|(w, rescale)| (single(w), single(w.t()), rescale)));
         let mut out = Array2::zeros(x.dim());
-        let blocks = self
-            .t
+        let blocks = t
             .axis_chunks_iter_mut(Axis(0), ROWS)
             .into_par_iter()
             .zip(out.axis_chunks_iter_mut(Axis(0), ROWS));
@@ -207,10 +238,14 @@ impl<'a> Admm<'a> {
                         t.as_slice_mut().expect("whole rows"),
                         rows.as_slice_mut().expect("whole rows"),
                     );
-                    charge = pulp::Arch::new().dispatch(Relax { t, x, rescale: *rescale });
+                    charge = pulp::Arch::new().dispatch(Relax { t, x, step, rescale: *rescale });
                 } else {
                     rows.zip_mut_with(&t, |to, from| *to = from.abs());
                 }
+                if x.ncols() == 0 {
+                    return Ok(charge);
+                }
+                triangles.add_to(index * ROWS, 1.0, rows.view_mut());
                 cx.backend().gemm_f32(1.0, rows.view(), x.view(), 0.0, out).map(|()| charge)
             },
         );
@@ -221,8 +256,9 @@ impl<'a> Admm<'a> {
     /// The X nearest to |T| − (A + vL)/ρ in the subspace, at the v where ⟨L, X⟩ meets the level: its
     /// eigenvectors, ascending, with their weights and the excess of its loss.
     fn project(&mut self, h: &Matrix, l: &Matrix, cx: &Context) -> Result<(Matrix, Vector, f64)> {
-        let at = |log_v: f64| -> Result<(Matrix, Vector, f64)> {
-            let eigen = cx.backend().eigh((h - l * (log_v.exp() / self.rho)).view())?;
+        let mut at = |log_v: f64| -> Result<(Matrix, Vector, f64)> {
+            self.seconds += 1e-5 + (1e-7 + 3e-10 * h.nrows() as f64) * h.len() as f64;
+            let eigen = cx.backend().eigh((h - l * (log_v.exp() / self.entries.rho)).view())?;
             let weights = occupations(&eigen.values, self.setting.rank() as f64);
             let used = eigen.vectors.slice(s![
                 ..,
@@ -236,7 +272,7 @@ impl<'a> Admm<'a> {
         };
         let mut log_v = self.v.ln();
         let mut found = at(log_v)?;
-        if self.setting.target == Target::Loss {
+        if self.setting.target == Target::Loss || self.steering.is_some() {
             return Ok(found);
         }
         // The excess falls as v rises. Secant steps, kept inside the bracket.
@@ -263,7 +299,7 @@ impl<'a> Admm<'a> {
 
     pub(super) fn step(&mut self, cx: &Context) -> Result<()> {
         let a_basis = self.setting.apply_target(self.basis.view());
-        let image = &self.t_basis - &((&a_basis + &(&self.l_basis * self.v)) / self.rho);
+        let image = &self.t_basis - &((&a_basis + &(&self.l_basis * self.v)) / self.entries.rho);
         let known = concatenate![Axis(1), self.o, self.basis];
         let overlap = cx.product(known.t(), image.view())?;
         let new = beyond(image - cx.product(known.view(), overlap.view())?, known.view(), cx)?;
@@ -279,12 +315,14 @@ impl<'a> Admm<'a> {
             concatenate![Axis(1), a_basis, self.setting.apply_target(new.view())].view(),
         )?);
         let h = symmetric(cx.product(q.t(), concatenate![Axis(1), self.t_basis, t_new].view())?)
-            - &a / self.rho;
+            - &a / self.entries.rho;
         let (vectors, weights, excess) =
             self.project(&h, &symmetric(cx.product(q.t(), l_q.view())?), cx)?;
 
         let rank = weights.iter().filter(|&&weight| weight > 0.0).count();
-        let first = weights.len().saturating_sub(rank + SPARE);
+        let first = weights
+            .len()
+            .saturating_sub(rank + if self.has_triangles() { 2 * SPARE } else { SPARE });
         let kept = vectors.slice(s![.., first..]);
         (self.basis, self.l_basis) = (cx.product(q.view(), kept)?, cx.product(l_q.view(), kept)?);
         let weights = weights.slice(s![weights.len() - rank..]);
@@ -295,33 +333,86 @@ impl<'a> Admm<'a> {
 
         self.iterations += 1;
         // ρ follows v, but under a cap: otherwise the two can diverge together.
-        let rho = if self.iterations.is_multiple_of(10) {
-            self.v.min(10.0 * self.start_v) * self.scale
-        } else {
-            self.rho
+        let before = self.entries.rho;
+        let rho = match self.steering.is_none() && self.iterations.is_multiple_of(10) {
+            true => self.v.min(10.0 * self.start_v) * self.scale,
+            false => before * std::mem::replace(&mut self.stiffening, 1.0),
         };
-        let update = (concatenate![Axis(1), self.o, scaled], (self.rho / rho) as f32);
+        let (w, rescale) = (concatenate![Axis(1), self.o, scaled], (before / rho) as f32);
+        let (basis, n) = (self.basis.clone(), w.nrows() as f64);
         let charge;
-        (self.t_basis, charge) =
-            self.pass(Some((update.0.view(), update.1)), self.basis.clone().view(), cx)?;
-        self.primal = (objective + self.v * excess, self.rho * charge);
-        self.rho = rho;
+        if self.steering.is_none() {
+            (self.t_basis, charge) = self.pass(Some((w.view(), rescale)), basis.view(), cx)?;
+        } else {
+            charge = self.pass(Some((w.view(), rescale)), basis.slice(s![.., ..0]), cx)?.1;
+            let Entries { t, triangles, .. } = &mut self.entries;
+            if self.iterations % RENEWAL == 1 {
+                triangles.renew(t, &self.setting.instance.roots, self.seed.split(self.iterations));
+                self.seconds += 3e-8 * n * n / self.setting.instance.volumes.len() as f64
+                    + 1e-7 * triangles.len() as f64;
+            }
+            triangles.project(t, rescale);
+            self.seconds += 3e-8 * triangles.len() as f64;
+            self.t_basis = self.pass(None, basis.view(), cx)?.0;
+        }
+        let width = basis.ncols() as f64;
+        self.seconds += n * n * (1e-9 + 7e-11 * width) + n * width * (1e-7 + 1.5e-9 * width);
+        self.primal = (objective + self.v * excess, before * charge);
+        (self.entries.rho, self.overrun) = (rho, self.v * excess);
         Ok(())
     }
 
-    /// v, and ρ.
-    pub(super) fn multipliers(&self) -> (f64, f32) {
-        (self.v, self.rho as f32)
+    /// From now on the copy of X also meets triangle inequalities, and ρ starts from `penalty` times v.
+    pub(super) fn add_triangles(&mut self, penalty: f64) {
+        self.steering = Some(STEERING.1);
+        self.stiffening = penalty * self.v / self.entries.rho;
     }
 
-    /// The multipliers that T and (v, ρ) stand for.
-    pub(super) fn dual<'b>(&'b self, t: &'b Array2<f32>, (v, rho): (f64, f32)) -> Dual<'b> {
-        Dual {
-            setting: self.setting,
-            v,
-            b: Some((t, rho)),
-            aside: aside(self.setting, v * self.scale),
-        }
+    /// Raises v while X's loss is above the level by more than the `bound` still lags, and else lowers it. B changes
+    /// in proportion, as it does along the valley of good witnesses.
+    pub(super) fn steer(&mut self, bound: f64) {
+        let Some(last) = &mut self.steering else { return };
+        let lag = (self.primal.0 - bound).max(0.0);
+        let excess = self.overrun.min((self.overrun - PATIENCE * lag).max(0.0));
+        let pressure = excess / (self.overrun.abs() + lag + 1e-12);
+        // The steps grow while they keep their direction, and are halved when they turn.
+        let size = last.abs() * if pressure * *last < 0.0 { 0.5 } else { 1.3 };
+        *last = size.clamp(STEERING.0, STEERING.1).copysign(pressure);
+        let wanted = self.v * (*last * (2.0 * pressure.abs()).min(1.0)).exp();
+        let factor = wanted.clamp(1e-3 * self.start_v, 1e5 * self.start_v) / self.v;
+        // A bound above X's own value shows that X is far from meeting the inequalities.
+        let urge = if bound > self.primal.0 && self.entries.rho < 10.0 * self.v * self.scale {
+            1.25
+        } else {
+            1.0
+        };
+        self.stiffening = urge * factor.powf(STIFFNESS - 1.0);
+        (self.v, self.entries.rho) = (self.v * factor, self.entries.rho * factor);
+    }
+
+    /// Adds to the subspace what it lacks of `vectors`. X would otherwise take many steps to find them.
+    pub(super) fn widen(&mut self, vectors: Matrix, cx: &Context) -> Result<()> {
+        let new = beyond(vectors, concatenate![Axis(1), self.o, self.basis].view(), cx)?;
+        let l_new = self.setting.instance.problem().apply(new.view(), cx)?;
+        let t_new = self.pass(None, new.view(), cx)?.0;
+        self.basis = concatenate![Axis(1), self.basis, new];
+        self.l_basis = concatenate![Axis(1), self.l_basis, l_new];
+        self.t_basis = concatenate![Axis(1), self.t_basis, t_new];
+        Ok(())
+    }
+
+    pub(super) fn has_triangles(&self) -> bool {
+        self.steering.is_some()
+    }
+
+    pub(super) fn v(&self) -> f64 {
+        self.v
+    }
+
+    /// The multipliers that `entries` and `v` stand for.
+    pub(super) fn dual<'b>(&'b self, entries: &'b Entries, v: f64) -> Dual<'b> {
+        let aside = aside(self.setting, v * self.scale);
+        Dual { setting: self.setting, v, b: Some(entries), aside, is_rough: false }
     }
 }
 

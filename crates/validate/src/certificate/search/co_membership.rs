@@ -5,7 +5,7 @@
 //! the level's multiplier v are a witness at any time.
 
 use levelset_check::certificate::{Checker, Form, Line, Target, Witness};
-use levelset_core::{Context, Event, Matrix, Result, Stop};
+use levelset_core::{Event, Matrix, Result, Stop};
 use ndarray::{Zip, s};
 
 use super::sdp::Outcome;
@@ -41,13 +41,8 @@ fn multiplier(t: &Matrix, l: &Matrix, level: f64, guess: f64) -> f64 {
 }
 
 /// Iterates until no row can move, more would not help, or the clock runs out.
-pub(super) fn solve(
-    checker: &Checker,
-    settings: &Certifier,
-    clock: &Clock,
-    cx: &Context,
-) -> Result<Outcome> {
-    let (instance, steady) = (&checker.instance, &cx.uncancellable());
+pub(super) fn solve(checker: &Checker, settings: &Certifier, clock: &Clock) -> Result<Outcome> {
+    let (instance, steady) = (&checker.instance, &clock.finishing.uncancellable());
     let (labels, n) = (instance.partition.labels(), instance.partition.len());
     let own = Matrix::from_shape_fn((n, n), |(i, j)| f64::from(labels[i] == labels[j]));
     let mut l = Matrix::zeros((n, n));
@@ -78,7 +73,7 @@ pub(super) fn solve(
 
         iterations += 1;
         let event = Event::new("solving the SDP", iterations, settings.max_iterations);
-        if cx.step(event).is_err() || clock.has_run_out(cx) {
+        if clock.searching.step(event).is_err() {
             stop = Stop::TimeLimit;
         } else if iterations % LOOK_EVERY != 0 && iterations < settings.max_iterations {
             continue;
@@ -117,5 +112,10 @@ pub(super) fn solve(
         let change = (rho * change).clamp(0.1, 1e4) / rho;
         (rho, mu, u) = (rho * change, mu / change, u / change);
     }
-    Ok(Outcome { proof: best.map(|(_, witness, line)| (witness, line)), stop, iterations })
+    Ok(Outcome {
+        proof: best.map(|(_, witness, line)| (witness, line)),
+        stop,
+        iterations,
+        used_triangles: false,
+    })
 }

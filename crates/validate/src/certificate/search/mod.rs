@@ -2,14 +2,19 @@
 
 mod admm;
 mod affine;
+mod best;
+mod clock;
 mod co_membership;
 mod dual;
+mod fallbacks;
+mod finish;
+mod lanczos;
 mod partitioned;
 mod sample;
 mod sdp;
+mod settled;
 mod tiers;
-
-use std::time::{Duration, Instant};
+mod triangles;
 
 use derive_setters::Setters;
 use levelset_check::certificate::Checker;
@@ -17,6 +22,7 @@ use levelset_core::{Context, Error, Message, Partition, Result, Seed, Setting, S
 use serde::{Deserialize, Serialize};
 
 use super::{Certificate, Relaxation};
+use clock::Clock;
 pub use partitioned::{PartAnswer, PartRequest, PartitionedCertifier, PartitionedClaims};
 
 /// A way to bound the gap. Each is tighter and dearer than the one before.
@@ -25,12 +31,16 @@ pub use partitioned::{PartAnswer, PartRequest, PartitionedCertifier, Partitioned
 #[non_exhaustive]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Tier {
+    /// Margins and spreads alone, for clusters of points that are far apart.
+    Separation,
     /// No multipliers for the entries: a search in one variable.
     Spectral,
     /// Multipliers that are affine in the points, in linear time. K-means only.
     Affine,
     /// The full semidefinite program, in n² time per iteration and n² memory.
     Sdp,
+    /// That program with triangle inequalities, which every clustering meets.
+    Triangles,
 }
 
 /// Searches for the smallest ε that it can prove: see [`certify`](Self::certify).
@@ -68,15 +78,16 @@ pub struct Certifier {
     /// Refinement by margins after each tier, for K-means. Without it, every tier runs to its end.
     #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().refine, help_heading = "Tuning"))]
     pub refine: bool,
-    /// Bounds on single clusters and on the optimal loss, where there is no guarantee.
+    /// Where the gap gives no guarantee: ε from the overlap, and bounds on single clusters and on the optimal loss. With
+    /// slack, also the claim about settled rivals.
     #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().fallbacks, help_heading = "Tuning"))]
     pub fallbacks: bool,
-    /// Seconds after which the search stops, with a weaker certificate that is still valid. The last check comes on
-    /// top.
+    /// Seconds after which the search stops, with a weaker certificate that is still valid. Above the 45 that
+    /// a search takes at most by default, it also allows a longer one.
     #[setters(into)]
     #[cfg_attr(feature = "cli", arg(long, value_name = "S"))]
     pub time_limit: Option<f64>,
-    /// Bytes for the n × n matrices, which take 12n². Past it the SDP is skipped.
+    /// Bytes for the n × n matrices, which take 14n². Past it the SDP is skipped.
     #[cfg_attr(feature = "cli", arg(skip = Self::default().memory_limit))]
     pub memory_limit: f64,
     /// The SDP stops when its primal and dual values are this close.
@@ -95,13 +106,13 @@ impl Default for Certifier {
         Self {
             slack: 0.0,
             slack_share: 0.0,
-            max_tier: Tier::Sdp,
+            max_tier: Tier::Triangles,
             refine: true,
             fallbacks: true,
             time_limit: None,
             memory_limit: 2e9,
             tolerance: 1e-4,
-            max_iterations: 2000,
+            max_iterations: 4000,
             seed: Seed::default(),
         }
     }
@@ -118,6 +129,8 @@ pub struct Certified {
     /// The only rows that a rival can move, where refinement tells. It cannot where rows were
     /// removed.
     pub movable: Option<Vec<usize>>,
+    /// A clustering with a lower loss, if the search of boxes met one. Where that search ran to its end, it is the optimum.
+    pub better: Option<Partition>,
     /// What the same witnesses prove at other slacks, for the rows that were kept. A search at that
     /// slack may prove more.
     pub by_slack: Vec<SlackPoint>,
@@ -139,7 +152,8 @@ pub struct TierResult {
     pub epsilon: Option<f64>,
     /// That ε after margin refinement.
     pub refined_epsilon: Option<f64>,
-    /// How the SDP ended. It has converged once more iterations could not improve the answer.
+    /// How the SDP ended. It has converged once more iterations could not improve the answer, and stalled once they
+    /// hardly did, or were not expected to reach a guarantee.
     pub stop: Option<Stop>,
     /// Its iterations.
     pub iterations: Option<usize>,
@@ -155,15 +169,11 @@ pub struct SlackPoint {
     pub epsilon: Option<f64>,
 }
 
-/// When to stop searching.
-struct Clock {
-    deadline: Option<Instant>,
-}
-
-impl Clock {
-    fn has_run_out(&self, cx: &Context) -> bool {
-        cx.check_cancelled().is_err()
-            || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+/// A tier that is cancelled, or breaks down, finds nothing.
+fn unless_cancelled<T>(result: Result<Option<T>>) -> Result<Option<T>> {
+    match result {
+        Err(Error::Cancelled | Error::Numerical(_)) => Ok(None),
+        result => result,
     }
 }
 
@@ -238,24 +248,18 @@ impl Certifier {
         cx: &Context,
     ) -> Result<Certified> {
         self.check()?;
-        let limit = self.time_limit.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        let clock = Clock { deadline: limit.and_then(|limit| Instant::now().checked_add(limit)) };
+        let clock = Clock::new(self.time_limit, partition.len(), cx);
         let shared = if self.slack_share > 0.0 && partition.len() == problem.size() {
             self.slack_share * problem.loss(partition)?.abs()
         } else {
             0.0
         };
         let checker = Checker::new(problem, partition, removed, self.slack + shared)?.issuing();
-        let found = tiers::search(self, &checker, &clock, cx)?;
-        let certificate = Certificate::new(
-            problem,
-            partition,
-            removed,
-            checker.slack,
-            found.claims,
-            found.witnesses,
-        );
-        let tiers::Account { tiers, movable, by_slack, stopped_early, notes } = found.account;
-        Ok(Certified { certificate, tiers, movable, by_slack, stopped_early, notes })
+        let found = tiers::search(self, &checker, &clock)?;
+        let certificate =
+            Certificate::new(problem, partition, removed, checker.slack, found.claims, found.proof);
+        let finish::Account { tiers, movable, better, by_slack, stopped_early, notes } =
+            found.account;
+        Ok(Certified { certificate, tiers, movable, better, by_slack, stopped_early, notes })
     }
 }

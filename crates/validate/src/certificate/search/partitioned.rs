@@ -225,7 +225,7 @@ impl PartitionedCertifier {
                     sizes,
                 };
                 let proposal =
-                    match spectral.bound.optimal || self.settings.max_tier == Tier::Spectral {
+                    match spectral.bound.optimal || self.settings.max_tier <= Tier::Spectral {
                         true => None,
                         false => proposer.propose(Target::Clustering, slack, AFFINE_STEPS.0, cx)?,
                     };

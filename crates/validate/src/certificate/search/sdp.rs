@@ -1,12 +1,20 @@
 //! The tiers that hold n × n matrices: when to stop the SDP, and what to keep of it.
 
 use levelset_check::certificate::{Checker, Line, Witness};
-use levelset_core::{Context, Error, Event, Result, Seed, Stop, View};
+use levelset_core::{Context, Event, Result, Seed, Stop, View};
 use levelset_optim::Lobpcg;
 
 use super::admm::{Admm, aside};
-use super::dual::{Dual, Setting};
-use super::{Clock, maximise};
+use super::best::{Best, SPARE};
+use super::dual::{Dual, Entries, Setting};
+use super::{Clock, maximise, unless_cancelled};
+
+/// Iterations before triangles join, if they are to.
+const PLAIN_ITERATIONS: usize = 30;
+/// Iterations between looks from then on, since each also steers v.
+const STEERING_ITERATIONS: usize = 20;
+/// With triangles, ρ starts from this times v times the loss per cluster.
+const PENALTY: f64 = 11.0;
 
 pub(super) struct Sdp<'a> {
     pub(super) checker: &'a Checker<'a>,
@@ -15,6 +23,9 @@ pub(super) struct Sdp<'a> {
     pub(super) scale: f64,
     pub(super) tolerance: f64,
     pub(super) max_iterations: usize,
+    /// The most effort, with that of the proof.
+    pub(super) effort: f64,
+    pub(super) uses_triangles: bool,
     pub(super) stage: &'a str,
     pub(super) seed: Seed,
 }
@@ -23,6 +34,13 @@ pub(super) struct Outcome {
     pub(super) proof: Option<(Witness, Line)>,
     pub(super) stop: Stop,
     pub(super) iterations: usize,
+    pub(super) used_triangles: bool,
+}
+
+/// About the seconds that it takes to complete multipliers on so many `rows` to a witness, and to check it.
+pub(super) fn proof_effort(rows: usize, clusters: usize) -> f64 {
+    let n = rows as f64;
+    n * n * (1e-7 + 6e-9 * (clusters + SPARE) as f64 + 1.2e-11 * n)
 }
 
 /// About two thirds of the norm of L, by power iteration.
@@ -45,11 +63,12 @@ impl Sdp<'_> {
             v,
             b: None,
             aside: aside(self.setting, v * self.scale),
+            is_rough: false,
         };
         let solver = Lobpcg::default().with_tolerance(1e-5).with_max_iterations(60);
         let mut warm = Setting::indicators(self.setting.instance);
         let bound = |v: f64| {
-            let estimate = dual(v).estimate(warm.view(), 0, &solver, cx)?;
+            let estimate = dual(v).estimate(warm.view(), &solver, cx)?;
             warm = estimate.pairs.vectors;
             Ok(estimate.bound)
         };
@@ -57,65 +76,110 @@ impl Sdp<'_> {
         dual(v).prove(self.checker, warm.view(), cx)
     }
 
-    /// Runs ADMM from `v` and `u`, and proves the best multipliers seen. It ends early when `enough`
-    /// accepts a bound, when the clock runs out, or on cancellation, which loses nothing.
+    /// Why to stop, given the best bound at each look so far, with its iteration.
+    fn verdict(&self, admm: &Admm, history: &[(usize, f64)]) -> Option<Stop> {
+        let ((useless, perfect), &(now, best)) = (self.setting.useful_range(), history.last()?);
+        let gained_since = |iteration: usize| {
+            let before = history.iter().rfind(|look| look.0 <= iteration);
+            before.map_or(f64::INFINITY, |look| best - look.1)
+        };
+        if best >= perfect - self.tolerance {
+            return Some(Stop::Converged);
+        }
+        if admm.has_triangles() {
+            // New triangles keep coming, so only the bound's own progress tells. At zero slack it has plateaus while v
+            // grows, which are waited out where steps are cheap.
+            let longest = if self.checker.slack == 0.0 { 600.0 } else { 120.0 };
+            let patience = (5e7 / (self.setting.instance.roots.len() as f64).powi(2))
+                .clamp(120.0, longest) as usize;
+            let gained = gained_since((2 * now / 3).min(now.saturating_sub(patience)));
+            let is_slow = gained <= self.tolerance.max(0.02 * (perfect - best));
+            return (is_slow || best + 4.0 * gained < useless).then_some(Stop::Stalled);
+        }
+        // X is nearly feasible, and B's charge estimates what making it so would cost.
+        let (objective, charge) = admm.primal;
+        let distance = (objective + charge - best).abs().max(charge);
+        if self.uses_triangles {
+            None
+        } else if distance.max(gained_since(now - 1)) <= self.tolerance {
+            Some(Stop::Converged)
+        } else {
+            let hopeless = objective + 4.0 * charge < useless - 0.05
+                && objective + charge - best < 0.3 * (useless - best);
+            hopeless.then_some(Stop::Stalled)
+        }
+    }
+
+    /// Runs ADMM from `v` and `u`, and proves the best multipliers seen. It ends early with a proof that `suffices`,
+    /// which it seeks once an estimate is `promising`.
     pub(super) fn solve(
         &self,
-        v: f64,
-        u: Option<View>,
+        (v, u): (f64, Option<View>),
         clock: &Clock,
-        mut enough: impl FnMut(f64) -> Result<bool>,
-        cx: &Context,
+        mut promising: impl FnMut(f64) -> Result<bool>,
+        suffices: impl Fn(Line) -> Result<bool>,
     ) -> Result<Outcome> {
-        let quiet = cx.uncancellable();
-        let mut admm = Admm::new(self.setting, self.scale, v, u, self.seed, &quiet)?;
-        let (rank, (useless, perfect)) = (self.setting.rank(), self.setting.useful_range());
-        let mut best = (f64::NEG_INFINITY, admm.t.clone(), admm.multipliers(), admm.basis.clone());
-        let (mut stop, mut next_look) = (Stop::IterationLimit, 10);
-        while admm.iterations < self.max_iterations && stop == Stop::IterationLimit {
-            admm.step(&quiet)?;
+        let (cx, instance) = (&clock.finishing, self.setting.instance);
+        let mut admm = Admm::new(self.setting, self.scale, v, u, self.seed, cx)?;
+        let (n, k) = (instance.partition.len(), instance.volumes.len());
+        let (for_proof, floor) = (proof_effort(n, k), clock.effort_left() - self.effort);
+        let prove = |admm: &Admm, best: &Best| {
+            clock.spend(for_proof);
+            unless_cancelled(admm.dual(&best.entries, best.v).prove(
+                self.checker,
+                best.warm.view(),
+                cx,
+            ))
+        };
+        let mut best = Best::none(n);
+        let (mut history, mut next_look, mut proof) = (Vec::new(), 10, None);
+        let stop = loop {
+            if self.uses_triangles && admm.iterations == PLAIN_ITERATIONS {
+                let penalty = PENALTY * self.checker.kept_loss.abs() / k as f64;
+                admm.add_triangles(penalty.max(1e-3 * self.scale));
+            }
+            admm.step(cx)?;
+            clock.spend(std::mem::take(&mut admm.seconds));
             let event = Event::new(self.stage, admm.iterations, self.max_iterations);
-            if cx.step(event.with_residual(perfect - best.0)).is_err() || clock.has_run_out(cx) {
-                stop = Stop::TimeLimit;
-            } else if admm.iterations < next_look.min(self.max_iterations) {
+            cx.step(event.with_residual(self.setting.useful_range().1 - best.bound))?;
+            // A bound that is far from any use at half time leaves the rest to the fallbacks.
+            let is_far = best.bound < self.setting.useful_range().0 - 0.5;
+            let floor = floor + if is_far { self.effort / 2.0 } else { 0.0 };
+            let is_spent = admm.iterations >= self.max_iterations
+                || clock.effort_left() < floor.max(0.0) + for_proof;
+            let limit = match clock.has_time_for(for_proof) {
+                true => is_spent.then_some(Stop::IterationLimit),
+                false => Some(Stop::TimeLimit),
+            };
+            if limit.is_none() && admm.iterations < next_look {
                 continue;
             }
             // A look costs several steps, so looks grow rarer.
-            next_look += (admm.iterations / 60 + 1) * 10;
-            let solver = Lobpcg::default()
-                .with_tolerance(1e-4)
-                .with_max_iterations(8)
-                .with_spare_vectors(admm.basis.ncols().saturating_sub(rank));
-            let estimate = admm.dual(&admm.t, admm.multipliers()).estimate(
-                admm.basis.view(),
-                rank,
-                &solver,
-                &quiet,
-            )?;
-            if estimate.bound > best.0 {
-                best.1.assign(&admm.t);
-                (best.0, best.2, best.3) = (estimate.bound, admm.multipliers(), admm.basis.clone());
-            }
-            // X is nearly feasible, and B's charge estimates what making it so would cost.
-            let (objective, charge) = admm.primal;
-            let closed = (objective + charge - best.0).abs().max(charge) <= self.tolerance
-                || best.0 >= perfect - self.tolerance;
-            let hopeless = objective + 4.0 * charge < useless - 0.05
-                && objective + charge - best.0 < 0.3 * (useless - best.0);
-            let satisfied = match enough(best.0) {
-                Err(Error::Cancelled) => false,
-                answer => answer?,
+            next_look += if admm.has_triangles() {
+                STEERING_ITERATIONS
+            } else {
+                (admm.iterations / 60 + 1) * 10
             };
-            if stop == Stop::IterationLimit && (closed || hopeless || satisfied) {
-                stop = Stop::Converged;
+            let bound = best.improve(&mut admm, self.seed.split(history.len()), cx)?;
+            admm.steer(bound);
+            clock.spend(for_proof / 20.0);
+            history.push((admm.iterations, best.bound));
+            if let Some(stop) = self.verdict(&admm, &history).or(limit) {
+                break stop;
             }
+            if promising(best.bound)? {
+                proof = prove(&admm, &best)?;
+                if proof.as_ref().map_or(Ok(false), |proof| suffices(proof.1))? {
+                    break Stop::Converged;
+                }
+                proof = None;
+            }
+        };
+        admm.entries = Entries::default();
+        if proof.is_none() {
+            proof = prove(&admm, &best)?;
         }
-        let (_, t, multipliers, warm) = best;
-        admm.t = Default::default();
-        Ok(Outcome {
-            proof: admm.dual(&t, multipliers).prove(self.checker, warm.view(), &quiet)?,
-            stop,
-            iterations: admm.iterations,
-        })
+        let (iterations, used_triangles) = (admm.iterations, best.entries.triangles.len() > 0);
+        Ok(Outcome { proof, stop, iterations, used_triangles })
     }
 }

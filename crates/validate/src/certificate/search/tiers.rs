@@ -1,55 +1,51 @@
-//! The order of the tiers, and what is tried when there is no guarantee.
+//! The order of the tiers that bound the gap.
 
-use levelset_check::certificate::{Checker, Form, Line, MAX_DENSE, Target, Witness, spaces};
-use levelset_core::{Context, Error, Event, Result, Stop};
+use std::cell::RefCell;
+
+use levelset_check::certificate::{
+    Checker, Form, Line, MAX_DENSE, Refinement, SettledProof, Target, Witness, spaces,
+};
+use levelset_check::{Bound, Settled};
+use levelset_core::{Error, Event, Result, Stop};
 
 use super::affine::Affine;
 use super::dual::Setting;
-use super::sdp::{Outcome, Sdp, size_of_loss};
-use super::{Certifier, Clock, SlackPoint, Tier, TierResult, co_membership, maximise};
-use crate::certificate::{Claims, Space};
+use super::finish::{Account, Found};
+use super::sdp::{Outcome, Sdp, proof_effort, size_of_loss};
+use super::{Certifier, Clock, Tier, TierResult, co_membership, maximise, unless_cancelled};
+use crate::certificate::Space;
+use crate::network::{PATIENCE, eigengap_witnesses};
 
-/// T, its best copy, B's triangle and the checker's: bytes per n², with room to spare.
-const DENSE_BYTES: f64 = 12.0;
+/// T, its best copy, B's triangle and the checker's: bytes per n².
+const DENSE_BYTES: f64 = 14.0;
 /// Steps of L-BFGS at each temperature, and fewer where the SDP would soon overtake them.
 pub(super) const AFFINE_STEPS: (usize, usize) = (60, 20);
-const SLACK_SHARES: [f64; 8] = [0.0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1];
-/// With more moves than this, ε at other slacks is not refined.
-const QUICK_REFINEMENT: usize = 20_000;
+/// From this K·max(K, d) on, the next tiers are dear enough for the separation to be tried first.
+const SEPARATION_ORDER: usize = 100;
+/// Up to this many columns the linear tiers are quick in any case.
+const WIDE_COLUMNS: usize = 500;
+/// Where refinement costs little beside the SDP, it is tried again once the gap has fallen to this share.
+const EAGER_RETRY: f64 = 0.92;
+/// Elsewhere, to this share.
+pub(super) const RETRY: f64 = 0.7;
 
-#[derive(Default)]
-pub(super) struct Account {
-    pub(super) tiers: Vec<TierResult>,
-    pub(super) movable: Option<Vec<usize>>,
-    pub(super) by_slack: Vec<SlackPoint>,
-    pub(super) stopped_early: bool,
-    pub(super) notes: Vec<String>,
-}
-
-pub(super) struct Found {
-    pub(super) claims: Claims,
-    pub(super) witnesses: Vec<Witness>,
+pub(super) struct Search<'a> {
+    pub(super) settings: &'a Certifier,
+    pub(super) checker: &'a Checker<'a>,
+    pub(super) clock: &'a Clock,
+    pub(super) affine: Option<Affine<'a>>,
+    pub(super) proofs: Vec<(Witness, Line)>,
+    /// A proof about settled rivals, and what it shows.
+    pub(super) settled: RefCell<Option<(SettledProof, Settled)>>,
     pub(super) account: Account,
 }
 
-struct Search<'a> {
-    settings: &'a Certifier,
-    checker: &'a Checker<'a>,
-    clock: &'a Clock,
-    affine: Option<Affine<'a>>,
-    proofs: Vec<(Witness, Line)>,
-    account: Account,
-    cx: &'a Context,
-    /// The same, deaf to cancellation.
-    steady: Context,
-}
-
 impl Search<'_> {
-    fn lines(&self) -> Vec<Line> {
+    pub(super) fn lines(&self) -> Vec<Line> {
         self.proofs.iter().map(|proof| proof.1).collect()
     }
 
-    fn rows(&self) -> usize {
+    pub(super) fn rows(&self) -> usize {
         self.checker.instance.partition.len()
     }
 
@@ -58,31 +54,54 @@ impl Search<'_> {
             && self.rows() <= MAX_DENSE
     }
 
-    fn runs_sdp(&self) -> bool {
+    pub(super) fn runs_sdp(&self) -> bool {
         self.settings.max_tier >= Tier::Sdp && self.fits_dense()
     }
 
-    /// Whether to stop here. If it is the clock that says so, that is recorded.
-    fn out_of_time(&mut self) -> bool {
-        self.account.stopped_early |= self.clock.has_run_out(self.cx);
-        self.account.stopped_early
+    pub(super) fn proof_effort(&self) -> f64 {
+        proof_effort(self.rows(), self.checker.instance.volumes.len())
     }
 
-    fn epsilon(&self, slack: f64) -> Result<Option<f64>> {
-        Ok(self
-            .checker
-            .bound(
-                self.checker.gap(&self.lines(), slack),
-                slack,
-                self.settings.refine,
-                &self.steady,
-            )?
-            .epsilon)
+    /// Whether there is no time for work of this `effort`, which is then recorded.
+    pub(super) fn is_too_late_for(&mut self, effort: f64) -> bool {
+        let is_late = !self.clock.has_time_for(effort);
+        self.account.stopped_early |= is_late;
+        is_late
     }
 
-    fn checked(&self, witness: Option<Witness>) -> Result<Option<(Witness, Line)>> {
+    pub(super) fn refinement(&self) -> Refinement {
+        // With slack, what holds for settled rivals is only a lesser claim.
+        match (self.settings.refine, self.checker.slack == 0.0 || self.settings.fallbacks) {
+            (false, _) => Refinement::Off,
+            (true, false) => Refinement::Linear,
+            (true, true) => Refinement::Full,
+        }
+    }
+
+    /// What follows from `gap`, after as much of the `refinement` as there is time for.
+    pub(super) fn bound(
+        &self,
+        gap: Option<f64>,
+        slack: f64,
+        refinement: Refinement,
+    ) -> Result<Bound> {
+        match self.checker.bound(gap, slack, refinement, &self.clock.finishing) {
+            Err(Error::Cancelled) => {
+                self.checker.bound(gap, slack, Refinement::Off, &self.clock.finishing)
+            }
+            bound => bound,
+        }
+    }
+
+    /// What the proofs so far give at `slack`.
+    pub(super) fn best_bound(&self, slack: f64) -> Result<Bound> {
+        self.bound(self.checker.gap(&self.lines(), slack), slack, self.refinement())
+    }
+
+    pub(super) fn checked(&self, witness: Option<Witness>) -> Result<Option<(Witness, Line)>> {
         let Some(witness) = witness else { return Ok(None) };
-        Ok(self.checker.line(&witness, &self.steady)?.map(|line| (witness, line)))
+        let line = unless_cancelled(self.checker.line(&witness, &self.clock.finishing))?;
+        Ok(line.map(|line| (witness, line)))
     }
 
     /// Keeps a proof of the gap, and records it if it is for the slack that was asked for.
@@ -97,17 +116,16 @@ impl Search<'_> {
         let gap = self.checker.gap(&[proof.1], slack);
         self.proofs.push(proof);
         if let Some(gap) = gap.filter(|_| slack == self.checker.slack) {
-            let epsilon = |refine: bool| {
-                self.checker
-                    .bound(Some(gap), slack, refine, &self.steady)
-                    .map(|bound| bound.epsilon)
+            let epsilon = |refinement: Refinement| -> Result<Option<f64>> {
+                let epsilon = self.bound(Some(gap), slack, refinement)?.epsilon;
+                Ok(epsilon.filter(|&epsilon| self.checker.is_guarantee(epsilon)))
             };
             let (stop, iterations) = run.unzip();
             let result = TierResult {
                 tier,
                 gap,
-                epsilon: epsilon(false)?,
-                refined_epsilon: epsilon(self.settings.refine)?,
+                epsilon: epsilon(Refinement::Off)?,
+                refined_epsilon: epsilon(self.refinement())?,
                 stop,
                 iterations,
             };
@@ -116,12 +134,20 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn sdp<'b>(&'b self, target: Target, slack: f64, stage: &'b str) -> Result<Sdp<'b>> {
-        let Certifier { seed, tolerance, max_iterations, .. } = *self.settings;
-        let setting = Setting::new(&self.checker.instance, target, slack, &self.steady)?;
+    pub(super) fn sdp<'b>(
+        &'b self,
+        checker: &'b Checker<'b>,
+        target: Target,
+        slack: f64,
+        effort: f64,
+        stage: &'b str,
+    ) -> Result<Sdp<'b>> {
+        let Certifier { seed, tolerance, max_iterations, max_tier, .. } = *self.settings;
+        let cx = &self.clock.finishing;
+        let setting = Setting::new(&checker.instance, target, slack, cx)?;
         let scale = match self.checker.instance.problem().points() {
             Some(points) => points.pow2().sum().max(f64::MIN_POSITIVE),
-            None => size_of_loss(setting, seed, &self.steady)?,
+            None => size_of_loss(setting, seed, cx)?,
         };
         // Small problems can afford a closer look, and the fallbacks need less.
         let tolerance = match self.rows() {
@@ -131,17 +157,38 @@ impl Search<'_> {
         };
         let (tolerance, max_iterations) = match target {
             Target::Clustering => (tolerance, max_iterations),
-            _ => (
-                tolerance.max(2e-3),
-                max_iterations.min(((1e9 / (self.rows() as f64).powi(2)) as usize).clamp(100, 600)),
-            ),
+            _ => (tolerance.max(2e-3), max_iterations.min(600)),
         };
-        Ok(Sdp { checker: self.checker, setting, scale, tolerance, max_iterations, stage, seed })
+        let uses_triangles = max_tier >= Tier::Triangles && target != Target::Loss;
+        Ok(Sdp {
+            checker,
+            setting,
+            scale,
+            tolerance,
+            max_iterations,
+            effort,
+            uses_triangles,
+            stage,
+            seed,
+        })
     }
 
-    /// The SDP, from the latest affine witness for the gap if there is one.
-    fn solve(&self, target: Target, slack: f64, stage: &str) -> Result<Outcome> {
-        let sdp = self.sdp(target, slack, stage)?;
+    /// The SDP, from the latest affine witness for the gap if there is one. `None` if it is cut off without a proof.
+    pub(super) fn solve(
+        &mut self,
+        target: Target,
+        slack: f64,
+        effort: f64,
+        stage: &str,
+    ) -> Result<Option<Outcome>> {
+        let outcome = unless_cancelled(self.run_sdp(target, slack, effort, stage).map(Some))?;
+        self.account.stopped_early |=
+            outcome.as_ref().is_some_and(|own| own.stop == Stop::TimeLimit);
+        Ok(outcome)
+    }
+
+    fn run_sdp(&self, target: Target, slack: f64, effort: f64, stage: &str) -> Result<Outcome> {
+        let sdp = self.sdp(self.checker, target, slack, effort, stage)?;
         let start = self.proofs.iter().rev().find_map(|(witness, _)| match &witness.form {
             Form::Affine { planes }
                 if planes.nrows() > 0 && witness.target == Target::Clustering =>
@@ -157,50 +204,130 @@ impl Search<'_> {
             .zip(start)
             .map(|(affine, (own, planes))| affine.factors((planes * (v / own).sqrt()).view()));
         let clusters = self.checker.instance.volumes.len() as f64;
-        let mut tried = 1.0;
+        // Settled rivals tell nothing of optimality at any other slack.
+        let refinement = if slack == 0.0 { Refinement::Full } else { Refinement::Linear };
+        let mut tried = self.checker.gap(&self.lines(), slack).unwrap_or(f64::MAX).min(1.0 / RETRY);
+        let mut retry = RETRY;
         // Once refinement would leave no move, a smaller gap proves nothing more.
-        let enough = |bound: f64| {
-            let gap = (clusters - bound) * 1.01 + 1e-4;
-            if target != Target::Clustering || !self.settings.refine || gap > 0.97 * tried {
+        let promising = |bound: f64| {
+            let gap = (clusters - bound) * 1.05 + 1e-4;
+            if target != Target::Clustering || !self.settings.refine || gap > retry * tried {
                 return Ok(false);
             }
             tried = gap;
-            Ok(self.checker.bound(Some(gap), slack, true, &self.cx.silent())?.optimal)
+            let cx = self.clock.searching.silent();
+            let Some(refined) =
+                unless_cancelled(self.checker.refined(gap, slack, refinement, &cx))?
+            else {
+                return Ok(self.bound(Some(gap), slack, Refinement::Off)?.optimal);
+            };
+            self.clock.spend(refined.seconds);
+            let settled = &refined.settled;
+            let is_cheap = 20.0 * refined.seconds.max(0.05) < self.proof_effort();
+            retry = if is_cheap && !self.is_worth_merging(settled, slack) {
+                EAGER_RETRY
+            } else {
+                RETRY
+            };
+            Ok(refined.moved == 0
+                || self.checker.settles(settled, slack)
+                || self.is_worth_merging(settled, slack))
         };
-        sdp.solve(v, u.as_ref().map(|u| u.view()), self.clock, enough, self.cx)
+        let suffices = |line: Line| {
+            let gap = self.checker.gap(&[line], slack);
+            gap.map_or(Ok(()), |gap| self.merge(gap))?;
+            Ok(self.is_settled() || self.bound(gap, slack, self.refinement())?.optimal)
+        };
+        sdp.solve((v, u.as_ref().map(|u| u.view())), self.clock, promising, suffices)
+    }
+
+    /// Whether the tier `next` is not wanted, not needed, or too late.
+    fn stops_before(&mut self, next: Tier, slack: f64) -> Result<bool> {
+        Ok(next > self.settings.max_tier
+            || self.is_settled()
+            || (self.settings.refine && self.best_bound(slack)?.optimal)
+            || (next > Tier::Spectral && self.is_too_late_for(0.0)))
+    }
+
+    fn bound_by_separation(&mut self, slack: f64) -> Result<()> {
+        let instance = &self.checker.instance;
+        let k = instance.volumes.len();
+        let order = instance.problem().points().map_or(0, |points| k * k.max(points.ncols()));
+        if order < SEPARATION_ORDER && self.settings.max_tier > Tier::Separation {
+            return Ok(());
+        }
+        let proof = unless_cancelled(self.checker.separation(&self.clock.finishing))?;
+        self.keep(Tier::Separation, slack, proof, None)
+    }
+
+    fn bound_by_eigengap(&mut self, slack: f64) -> Result<Option<(Witness, Line)>> {
+        let Certifier { seed, memory_limit, time_limit, .. } = *self.settings;
+        let (instance, cx) = (&self.checker.instance, &self.clock.searching);
+        let limits = (PATIENCE.max(time_limit.unwrap_or(0.0)), memory_limit);
+        match unless_cancelled(eigengap_witnesses(instance, slack, limits, seed, cx).map(Some))? {
+            Some(Ok(witnesses)) => {
+                let mut proofs = witnesses.into_iter().map(|witness| self.checked(Some(witness)));
+                return proofs.find_map(Result::transpose).transpose();
+            }
+            Some(Err(reason)) if !self.runs_sdp() => self.account.notes.push(reason),
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    /// The best witness with B = 0. A graph too large for that has its eigengap.
+    fn spectral(&mut self, slack: f64) -> Result<Option<(Witness, Line)>> {
+        let (target, seed) = (Target::Clustering, self.settings.seed);
+        let (instance, cx) = (&self.checker.instance, &self.clock.finishing);
+        // The linear tiers decompose matrices of the columns' order, which is no saving where the rows are fewer.
+        let columns = instance.problem().points().map_or(0, |points| points.ncols());
+        let is_wide = columns > self.rows().max(WIDE_COLUMNS) && self.fits_dense();
+        let effort = 1.5e-9 * (columns as f64).powi(3);
+        if self.affine.is_none() && !is_wide && (effort < 0.1 || !self.is_too_late_for(effort)) {
+            self.affine = unless_cancelled(Affine::new(instance, seed, cx))?;
+        }
+        if let Some(affine) = &self.affine {
+            let witness = unless_cancelled(affine.proposer.spectral(target, slack, cx).map(Some))?;
+            return self.checked(witness);
+        }
+        let cx = &self.clock.searching;
+        if instance.problem().cut_graph().is_some()
+            && !(self.fits_dense() && self.proof_effort() < 1.0)
+        {
+            return self.bound_by_eigengap(slack);
+        }
+        if !self.fits_dense() || self.is_too_late_for(self.proof_effort()) {
+            return Ok(None);
+        }
+        self.clock.spend(2.0 * self.proof_effort());
+        unless_cancelled(
+            self.sdp(self.checker, target, slack, 0.0, "").and_then(|sdp| sdp.spectral(cx)),
+        )
     }
 
     /// Runs the tiers for the gap at `slack`, until no move is left.
     fn bound_gap(&mut self, slack: f64) -> Result<()> {
         let target = Target::Clustering;
-        self.cx.step(Event::new("bounding the gap", 0, 1)).ok();
-        let spectral = match &self.affine {
-            Some(affine) => {
-                self.checked(Some(affine.proposer.spectral(target, slack, &self.steady)?))?
-            }
-            None if self.fits_dense() && !self.clock.has_run_out(self.cx) => {
-                unless_cancelled(self.sdp(target, slack, "")?.spectral(self.cx))?
-            }
-            None => None,
-        };
+        self.clock.searching.step(Event::new("bounding the gap", 0, 1)).ok();
+        self.bound_by_separation(slack)?;
+        if self.stops_before(Tier::Spectral, slack)? {
+            return Ok(());
+        }
+        let spectral = self.spectral(slack)?;
         self.keep(Tier::Spectral, slack, spectral, None)?;
-        let done = |search: &mut Self, next: Tier| -> Result<bool> {
-            Ok(next > search.settings.max_tier
-                || (search.settings.refine && search.epsilon(slack)? == Some(0.0))
-                || search.out_of_time())
-        };
-        if self.affine.is_some() && !done(self, Tier::Affine)? {
-            let steps = if self.runs_sdp() && self.rows() <= 1000 {
-                AFFINE_STEPS.1
-            } else {
-                AFFINE_STEPS.0
-            };
+        if self.affine.is_some() && !self.stops_before(Tier::Affine, slack)? {
+            let is_small = self.runs_sdp() && self.rows() <= 1000;
+            let steps = if is_small { AFFINE_STEPS.1 } else { AFFINE_STEPS.0 };
             let witness = self.affine.as_ref().map_or(Ok(None), |affine| {
-                unless_cancelled(affine.search(target, slack, steps, self.cx))
+                unless_cancelled(affine.search(target, slack, steps, &self.clock.searching))
             })?;
             self.keep(Tier::Affine, slack, self.checked(witness)?, None)?;
         }
-        if done(self, Tier::Sdp)? {
+        if self.refinement() == Refinement::Full && !self.stops_before(Tier::Affine, slack)? {
+            self.search_boxes()?;
+            self.checker.gap(&self.lines(), slack).map_or(Ok(()), |gap| self.merge(gap))?;
+        }
+        if self.stops_before(Tier::Sdp, slack)? {
             return Ok(());
         }
         if !self.fits_dense() {
@@ -210,12 +337,22 @@ impl Search<'_> {
                 "The SDP was skipped: {} rows need {needed:.3} GB, and the memory limit is {limit} GB.",
                 self.rows()
             );
-            self.account.notes = vec![note];
+            self.account.notes.push(note);
+            self.account.notes.dedup();
             return Ok(());
         }
-        let Outcome { proof, stop, iterations } = self.solve(target, slack, "solving the SDP")?;
-        self.account.stopped_early |= stop == Stop::TimeLimit;
-        self.keep(Tier::Sdp, slack, proof, Some((stop, iterations)))
+        if self.is_too_late_for(1.5 * self.proof_effort()) {
+            return Ok(());
+        }
+        // Another search may follow: for the fallbacks, or at the slack that pays for removed rows.
+        let share = if slack < self.checker.extended_slack { 0.5 } else { 0.7 };
+        let effort = share * self.clock.effort_left();
+        let Some(outcome) = self.solve(target, slack, effort, "solving the SDP")? else {
+            return Ok(());
+        };
+        let tier = if outcome.used_triangles { Tier::Triangles } else { Tier::Sdp };
+        self.keep(tier, slack, outcome.proof, Some((outcome.stop, outcome.iterations)))?;
+        self.checker.gap(&self.lines(), slack).map_or(Ok(()), |gap| self.merge(gap))
     }
 
     /// The one tier of the space X̃.
@@ -230,8 +367,8 @@ impl Search<'_> {
             ));
             return Ok(());
         }
-        let Outcome { proof, stop, iterations } =
-            co_membership::solve(self.checker, self.settings, self.clock, self.cx)?;
+        let Outcome { proof, stop, iterations, .. } =
+            co_membership::solve(self.checker, self.settings, self.clock)?;
         self.account.stopped_early |= stop == Stop::TimeLimit;
         self.keep(Tier::Sdp, self.checker.slack, proof, Some((stop, iterations)))
     }
@@ -239,7 +376,7 @@ impl Search<'_> {
     /// The one tier of the space Z: the bound is concave in v.
     fn bound_indicators(&mut self) -> Result<()> {
         let (instance, slack) = (&self.checker.instance, self.checker.slack);
-        let l = spaces::indicator_loss(instance, &self.steady)?;
+        let l = spaces::indicator_loss(instance, &self.clock.finishing.uncancellable())?;
         let size = l.pow2().sum().sqrt().max(1e-200);
         let bound = |v: f64| {
             let (value, allowance) = spaces::indicator(instance, v, l.view());
@@ -250,119 +387,22 @@ impl Search<'_> {
             self.checked(Some(Witness { target: Target::Clustering, v, form: Form::Indicator }))?;
         self.keep(Tier::Spectral, slack, proof, None)
     }
-
-    /// Bounds the optimal loss, and then each cluster alone.
-    fn fall_back(&mut self) -> Result<()> {
-        let slack = self.checker.slack;
-        if let Some(affine) = &self.affine {
-            let searched = self.settings.max_tier >= Tier::Affine
-                && !self.runs_sdp()
-                && !self.clock.has_run_out(self.cx);
-            let better = if searched {
-                unless_cancelled(affine.search(Target::Loss, 0.0, AFFINE_STEPS.0, self.cx))?
-            } else {
-                None
-            };
-            for witness in
-                [Some(affine.proposer.spectral(Target::Loss, 0.0, &self.steady)?), better]
-            {
-                self.proofs.extend(self.checked(witness)?);
-            }
-        }
-        let clusters = self.checker.instance.single_clusters();
-        for target in [Target::Loss].into_iter().chain(clusters.clone().map(Target::Cluster)) {
-            if !self.runs_sdp() || self.out_of_time() {
-                break;
-            }
-            let stage = match target {
-                Target::Cluster(k) => format!("bounding cluster {} of {}", k + 1, clusters.len()),
-                _ => "bounding the optimal loss".to_owned(),
-            };
-            let outcome = self.solve(target, slack, &stage)?;
-            self.account.stopped_early |= outcome.stop == Stop::TimeLimit;
-            // A witness takes 2n² bytes, so one that proves nothing is dropped at once.
-            let useful = |(_, line): &(Witness, Line)| {
-                target == Target::Loss || self.checker.cluster_bounds(&[*line]).next().is_some()
-            };
-            self.proofs.extend(outcome.proof.filter(useful));
-        }
-        Ok(())
-    }
-
-    fn finish(mut self) -> Result<Found> {
-        let (checker, lines, refine) = (self.checker, self.lines(), self.settings.refine);
-        let claims = checker.claims(&lines, None, refine, &self.steady)?;
-        let own = claims.kept.as_ref().unwrap_or(&claims.bound);
-        if claims.bound.optimal {
-            self.account.movable = Some(Vec::new());
-        } else if let Some(gap) = claims.bound.gap.filter(|_| refine) {
-            let refined = checker.refined(gap, checker.slack, &self.steady)?;
-            self.account.movable =
-                refined.map(|refined| refined.movable.iter().map(|&row| row as usize).collect());
-        }
-        let quick = refine
-            && self.rows() * checker.instance.volumes.len() <= QUICK_REFINEMENT
-            && !self.account.stopped_early;
-        for share in SLACK_SHARES {
-            let slack = share * checker.kept_loss.abs();
-            let mut epsilon = checker
-                .bound(checker.gap(&lines, slack), slack, quick, &self.steady.silent())?
-                .epsilon;
-            if slack <= checker.slack {
-                epsilon = own.epsilon.into_iter().chain(epsilon).reduce(f64::min);
-            }
-            self.account.by_slack.push(SlackPoint { share, epsilon });
-        }
-        // Of the gap's witnesses, only the best at each slack claimed is stored.
-        let best =
-            |line: &Line, slack: f64| checker.gap(&[*line], slack) == checker.gap(&lines, slack);
-        let needed = |(witness, line): &(Witness, Line)| {
-            witness.target != Target::Clustering
-                || best(line, checker.slack)
-                || best(line, checker.extended_slack)
-        };
-        let witnesses = self.proofs.into_iter().filter(needed).map(|proof| proof.0).collect();
-        Ok(Found { claims, witnesses, account: self.account })
-    }
 }
 
-/// A tier that is cancelled, or breaks down, finds nothing.
-fn unless_cancelled<T>(result: Result<Option<T>>) -> Result<Option<T>> {
-    match result {
-        Err(Error::Cancelled | Error::Numerical(_)) => Ok(None),
-        result => result,
-    }
-}
-
-pub(super) fn search(
-    settings: &Certifier,
-    checker: &Checker,
-    clock: &Clock,
-    cx: &Context,
-) -> Result<Found> {
-    let steady = cx.uncancellable();
-    let affine = Affine::new(&checker.instance, settings.seed, &steady)?;
-    let mut search = Search {
-        settings,
-        checker,
-        clock,
-        affine,
-        proofs: Vec::new(),
-        account: Account::default(),
-        cx,
-        steady,
-    };
+pub(super) fn search(settings: &Certifier, checker: &Checker, clock: &Clock) -> Result<Found> {
+    let (affine, proofs, settled, account) = Default::default();
+    let mut search = Search { settings, checker, clock, affine, proofs, settled, account };
     match checker.instance.problem().space() {
         Space::Projection => search.bound_gap(checker.slack)?,
         Space::CoMembership => return search.bound_pairs().and_then(|()| search.finish()),
         Space::Indicator => return search.bound_indicators().and_then(|()| search.finish()),
         space => return Err(Error::input(format!("there is no search in the space {space:?}"))),
     }
-    let guaranteed = search.epsilon(checker.slack)?.is_some();
-    if guaranteed && checker.extended_slack > checker.slack {
+    let is_bounded = search.best_bound(checker.slack)?.epsilon.is_some();
+    if is_bounded && checker.extended_slack > checker.slack {
         search.bound_gap(checker.extended_slack)?;
     }
-    if !guaranteed && settings.fallbacks {
+    if settings.fallbacks {
         search.fall_back()?;
     }
     search.finish()

@@ -1,32 +1,25 @@
 //! The search for a witness. Whatever it finds goes through the checker.
 
+mod ceiling;
+mod cut;
 mod dissection;
 mod spectrum;
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use derive_setters::Setters;
-use levelset_core::{Context, Error, Event, Matrix, Observer, Partition, Result, Seed};
+use levelset_core::{Context, Error, Matrix, Partition, Result, Seed};
 use serde::{Deserialize, Serialize};
 
+use self::ceiling::{ceilings, last_where};
+pub(crate) use self::cut::{PATIENCE, eigengap_witnesses};
 use self::spectrum::Spectrum;
 use super::{Network, NetworkCertificate};
 use crate::certificate::Certifier;
-use levelset_check::network::inertia::Plan;
-use levelset_check::network::{Ceiling, Checker, Leading, MAX_BYTES, MAX_DEGREE, Witness};
+use levelset_check::network::{Ceiling, Checker, Leading, Witness};
 
-/// Multiply-adds of a factorisation that are too few to be worth saving.
-const CHEAP: f64 = 5e10;
-/// How many of those take as long as one in a sparse product.
-const SPARSE_COST: f64 = 6.0;
-/// The most of them that a proof may take, which is a few hours on one core.
+/// The most multiply-adds that a proof may take, which is a few hours on one core.
 const MAX_WORK: f64 = 2e14;
-/// The shares by which the gap may grow, so that the shift clears the next eigenvalue.
-const CONCESSIONS: [f64; 4] = [1e-5, 0.01, 0.1, 1.0];
-/// The same, so that a polynomial can be short.
-const POLYNOMIAL_CONCESSION: f64 = 0.25;
 
 /// Certifies clusterings of a [`Network`]: see [`certify`](Self::certify).
 ///
@@ -100,31 +93,6 @@ pub struct NetworkCertified {
     pub better: Option<Partition>,
     /// The nodes in the K leading eigenvectors.
     pub coordinates: Matrix,
-}
-
-/// Passes progress on, and cancels once the caller does or the time is up.
-struct Timer {
-    outer: Context,
-    start: Instant,
-    seconds: f64,
-    flag: Arc<AtomicBool>,
-}
-
-impl Observer for Timer {
-    fn on_event(&self, event: &Event<'_>) {
-        if self.outer.step(*event).is_err() || self.start.elapsed().as_secs_f64() >= self.seconds {
-            self.flag.store(true, Ordering::Relaxed);
-        }
-    }
-}
-
-/// The last point from `low` to `high` at which `holds` does, if it does up to some point.
-fn last_where(mut low: f64, mut high: f64, holds: impl Fn(f64) -> bool) -> f64 {
-    for _ in 0..80 {
-        let middle = (low + high) / 2.0;
-        *(if holds(middle) { &mut low } else { &mut high }) = middle;
-    }
-    low
 }
 
 struct Proof {
@@ -223,41 +191,18 @@ impl NetworkCertifier {
         slack: f64,
         cx: &Context,
     ) -> Result<Outcome> {
-        let (matrix, next) = (checker.network.matrix(), spectrum.next);
+        let matrix = checker.network.matrix();
         let (Some(leading), Some(hoped @ ..1.0)) = (leading, hoped) else {
             return Ok(Err(obstacle(spectrum, checker.network.scale(), hoped)));
         };
-        let affordable = |concession: f64| {
-            let most =
-                (hoped * (1.0 + concession)).min(hoped + (1.0 - hoped) * concession.min(0.5));
-            let holds =
-                |ceiling| checker.gap(&leading, ceiling, slack).is_some_and(|gap| gap <= most);
-            last_where(next, leading.floor, holds)
-        };
-        let (n, k) = (matrix.shape().0 as f64, spectrum.values.len() as f64);
-        let target = affordable(POLYNOMIAL_CONCESSION);
-        let width = (next + 0.02 * (target - next)).max(0.1 * target).max(1e-9);
-        let degree = ((2.5 * n.sqrt()).ln() / (target / width).acosh()).ceil();
-        let by_polynomial = match degree <= MAX_DEGREE as f64 {
-            true => SPARSE_COST * degree * n * (matrix.nnz() as f64 + 2.0 * k * n),
-            false => f64::INFINITY,
-        };
-        let blocks = dissection::dissect(matrix);
-        let plan = Plan::new(matrix, &blocks, self.memory_limit.min(MAX_BYTES))?;
-        let by_inertia = plan.map_or(f64::INFINITY, |plan| 2.0 * plan.work);
-        if by_inertia.min(by_polynomial) > MAX_WORK {
+        let gap = |ceiling: f64| checker.gap(&leading, ceiling, slack);
+        let limits = (MAX_WORK, self.memory_limit);
+        let Some(ceilings) = ceilings(matrix, spectrum, (leading.floor, hoped), gap, limits)?
+        else {
             return Ok(Err(format!(
                 "The estimates suggest a gap of {hoped:.3}, but the graph is too large to prove it: \
                  that would take more than the memory limit, or many hours."
             )));
-        }
-        let ceilings: Vec<Ceiling> = if by_inertia <= by_polynomial.max(CHEAP) {
-            let tried = &CONCESSIONS[usize::from(!spectrum.settled)..];
-            let inertia =
-                |&share| Ceiling::Inertia { shift: affordable(share), blocks: blocks.clone() };
-            tried.iter().map(inertia).collect()
-        } else {
-            vec![Ceiling::Polynomial { width, degree: degree as usize }]
         };
         for ceiling in ceilings {
             let (values, vectors) = (spectrum.values.clone(), spectrum.vectors.clone());
@@ -274,7 +219,7 @@ impl NetworkCertifier {
         Ok(Err(format!(
             "The estimates suggest a gap of {hoped:.3}, but eigenvalue {} could not be proved as \
              small as its estimate.",
-            k + 1.0
+            spectrum.values.len() + 1
         )))
     }
 
@@ -287,10 +232,10 @@ impl NetworkCertifier {
     ) -> Result<NetworkCertified> {
         let (network, slack) = (checker.network, self.slack + self.slack_share * checker.misfit());
         levelset_check::check_slack(slack)?;
-        let (flag, seconds) =
-            (Arc::<AtomicBool>::default(), self.time_limit.unwrap_or(f64::INFINITY));
-        let timer = Timer { outer: cx.clone(), start, seconds, flag: flag.clone() };
-        let timed = cx.clone().with_observer(Arc::new(timer)).with_cancel_flag(flag);
+        let (outer, seconds) = (cx.clone(), self.time_limit.unwrap_or(f64::INFINITY));
+        let timed = cx.cancelled_when(move || {
+            outer.check_cancelled().is_err() || start.elapsed().as_secs_f64() >= seconds
+        });
         let leading = checker.leading(&spectrum.values, &spectrum.vectors, cx)?;
         let estimated_gap =
             leading.as_ref().and_then(|leading| checker.gap(leading, spectrum.next, slack));

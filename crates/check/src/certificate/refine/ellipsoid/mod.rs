@@ -33,7 +33,7 @@ impl Parabolas {
         (0.0..f64::INFINITY).contains(&self.price) && self.anchor > 0.0 && self.anchor <= 1.0
     }
 
-    /// w and c, with (τ − m − λ)₊ ≤ wτ² + c wherever |τ| is at most the pull.
+    /// w and c, with (τ − m − λ)₊ ≤ wτ² + c wherever τ is at most the pull.
     fn over(self, m: &Move) -> (f64, f64) {
         let priced = m.margin + self.price;
         if priced >= m.pull {
@@ -114,7 +114,7 @@ impl State<'_> {
     /// Tightens E and the pulls, if the proposed parabolas pass the test on W.
     pub(super) fn bound_by_ellipsoid(&mut self, cx: &Context) -> Result<()> {
         let (order, fewest, up) = (self.centres.len(), self.least_sizes(), self.up);
-        if order > MAX_ORDER {
+        if order > MAX_ORDER || !self.affords(3e-10 * (order as f64).powi(3)) {
             return Ok(());
         }
         let active: Vec<Move> = self
