@@ -28,7 +28,7 @@ pub use model::{Differentiable, Representation, TrainedModel};
 pub use molecule::{Trajectory, element};
 pub use names::find_name;
 pub use partition::Partition;
-pub use points::{PointCloud, Points};
+pub use points::{Features, PointCloud, Points};
 pub use sampler::{Sampler, Samples};
 pub use seed::{Random, Seed};
 pub use solver::{Solved, Solver, Stop};

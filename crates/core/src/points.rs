@@ -1,12 +1,13 @@
 //! Large point clouds, which keep the precision that they were stored in.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use ndarray::{Array2, ArrayBase, ArrayView2, Axis, Ix2, ViewRepr, s};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Matrix, Result, Row, View, message};
+use crate::{Csr, Error, Matrix, Result, Row, View, message};
 
 /// A borrowed point cloud, one point per row, with any strides. Rows that are contiguous are fastest.
 // The variants are `ArrayView2`s, spelled out because that alias would make the lifetime invariant.
@@ -163,5 +164,65 @@ impl From<Matrix> for PointCloud {
 impl From<Array2<f32>> for PointCloud {
     fn from(x: Array2<f32>) -> Self {
         Self::F32(x)
+    }
+}
+
+/// Rows of numbers, dense or sparse.
+#[derive(Debug, Clone)]
+pub enum Features {
+    /// Every number is stored.
+    Dense(PointCloud),
+    /// An entry that is not stored is 0.
+    Sparse(Arc<Csr>),
+}
+
+impl Features {
+    /// Rows and columns.
+    pub fn shape(&self) -> (usize, usize) {
+        match self {
+            Self::Dense(cloud) => (cloud.view().nrows(), cloud.view().ncols()),
+            Self::Sparse(matrix) => matrix.shape(),
+        }
+    }
+
+    /// The points, unless they are sparse.
+    pub fn dense(&self) -> Option<Points<'_>> {
+        if let Self::Dense(cloud) = self { Some(cloud.view()) } else { None }
+    }
+
+    /// Every number, in the precision that it has.
+    pub fn into_cloud(self) -> PointCloud {
+        match self {
+            Self::Dense(cloud) => cloud,
+            Self::Sparse(matrix) => {
+                let mut dense = Matrix::zeros(matrix.shape());
+                dense.axis_iter_mut(Axis(0)).into_par_iter().enumerate().for_each(
+                    |(i, mut row)| {
+                        matrix.entries(i).for_each(|(j, value)| row[j] = value);
+                    },
+                );
+                dense.into()
+            }
+        }
+    }
+
+    /// Every number, in double precision.
+    pub fn into_matrix(self) -> Matrix {
+        match self.into_cloud() {
+            PointCloud::F32(x) => x.mapv(f64::from),
+            PointCloud::F64(x) => x,
+        }
+    }
+}
+
+impl<T: Into<PointCloud>> From<T> for Features {
+    fn from(points: T) -> Self {
+        Self::Dense(points.into())
+    }
+}
+
+impl From<Csr> for Features {
+    fn from(matrix: Csr) -> Self {
+        Self::Sparse(Arc::new(matrix))
     }
 }

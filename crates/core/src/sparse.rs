@@ -104,6 +104,57 @@ impl Csr {
         Ok(matrix)
     }
 
+    /// The matrix whose row `i` has the columns and values from `starts[i]` to `starts[i + 1]`, in any order.
+    /// The arrays are not copied.
+    ///
+    /// # Errors
+    /// If the arrays do not fit each other, or an entry lies outside the matrix or is given twice.
+    pub fn from_compressed(
+        columns: usize,
+        starts: Vec<usize>,
+        mut indices: Vec<u32>,
+        mut values: Vec<f64>,
+    ) -> Result<Self> {
+        let ends = (starts.first().copied(), starts.last().copied());
+        if ends != (Some(0), Some(values.len()))
+            || indices.len() != values.len()
+            || !starts.is_sorted()
+        {
+            return Err(Error::input("\"indptr\" does not rise from 0 to the number of entries"));
+        }
+        let rows = starts.len() - 1;
+        check_size(rows, columns)?;
+        for (i, span) in starts.windows(2).enumerate() {
+            let (indices, values) = (&mut indices[span[0]..span[1]], &mut values[span[0]..span[1]]);
+            if !indices.is_sorted_by(|a, b| a < b) {
+                let mut entries: Vec<_> =
+                    indices.iter().copied().zip(values.iter().copied()).collect();
+                entries.sort_unstable_by_key(|entry| entry.0);
+                if let Some(pair) = entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+                    return Err(Error::input(format!(
+                        "entry ({i}, {}) is given twice; give each entry once",
+                        pair[0].0
+                    )));
+                }
+                entries
+                    .into_iter()
+                    .enumerate()
+                    .for_each(|(at, own)| (indices[at], values[at]) = own);
+            }
+            if let Some(&j) = indices.last().filter(|&&j| j as usize >= columns) {
+                return Err(outside(i, j, rows, columns));
+            }
+        }
+        Ok(Self { columns, starts, indices, values })
+    }
+
+    /// The row, column and value of the first stored entry that passes `test`.
+    pub fn find(&self, test: impl Fn(f64) -> bool + Sync) -> Option<(usize, usize, f64)> {
+        (0..self.shape().0).into_par_iter().find_map_first(|i| {
+            self.entries(i).find(|entry| test(entry.1)).map(|(j, value)| (i, j, value))
+        })
+    }
+
     fn without_rows(columns: usize) -> Self {
         Self { columns, starts: vec![0], indices: Vec::new(), values: Vec::new() }
     }

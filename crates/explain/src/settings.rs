@@ -58,7 +58,7 @@ pub struct Explainer {
     #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().draws, value_name = "N", help_heading = "Tuning"))]
     pub draws: usize,
     /// Divides each column by its standard deviation before distances are taken.
-    #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().standardize, alias = "standardise"))]
+    #[cfg_attr(feature = "cli", arg(skip))]
     pub standardize: bool,
     /// The screen that leaves out near-constant functions and merges near-copies.
     #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().screen, help_heading = "Tuning"))]

@@ -26,6 +26,14 @@ impl Neighbors {
         self.starts.push(self.indices.len());
     }
 
+    /// These `rows`, each nearest first, whose indices are below `points`.
+    #[doc(hidden)]
+    pub fn of_sorted(points: usize, rows: Vec<Vec<(usize, f64)>>) -> Self {
+        let mut lists = Self::among(points);
+        rows.into_iter().for_each(|row| lists.push(row));
+        lists
+    }
+
     /// Takes each stored entry of a square matrix as a distance, stored zeros included. An entry
     /// counts for both of its rows, the smaller if both are given. The diagonal is ignored.
     ///

@@ -1,10 +1,10 @@
 use derive_setters::Setters;
-use levelset_core::{Context, Matrix, Message, PointCloud, Result, Setting, message};
+use levelset_core::{Context, Features, Matrix, Message, PointCloud, Result, Setting, message};
 use ndarray::Axis;
 
 use crate::precision::Precision;
-use crate::source::{self, Source};
-use crate::{EmptyRows, Input, Table};
+use crate::source;
+use crate::{Categories, EmptyRows, Input, Table};
 
 /// The numbers of a table or an array, one observation per row.
 #[derive(Debug, Clone)]
@@ -22,6 +22,8 @@ pub struct Dataset {
     pub arrays: Vec<(String, Vec<usize>)>,
     #[doc(hidden)]
     pub empty_rows: EmptyRows,
+    /// The columns that `FILE:MEMBER` chose. Other identifiers are there only to match the rows.
+    pub picked: Vec<String>,
 }
 
 impl Dataset {
@@ -36,12 +38,12 @@ impl Dataset {
     }
 }
 
-/// A [`Dataset`] whose numbers keep the precision that they were stored in.
+/// A [`Dataset`] whose numbers keep the precision that they were stored in. As [`Features`], they may be sparse.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
-pub struct PointTable {
+pub struct PointTable<P = PointCloud> {
     /// The features, in standard layout, with at least one row and one column.
-    pub points: PointCloud,
+    pub points: P,
     /// As [`Dataset::names`].
     pub names: Option<Vec<String>>,
     /// As [`Dataset::identifiers`].
@@ -52,6 +54,42 @@ pub struct PointTable {
     pub arrays: Vec<(String, Vec<usize>)>,
     #[doc(hidden)]
     pub empty_rows: EmptyRows,
+    /// The categorical columns that were asked for. Their indicators are the last features.
+    pub categories: Vec<Categories>,
+}
+
+impl<P> PointTable<P> {
+    pub(crate) fn new(
+        points: P,
+        names: Option<Vec<String>>,
+        identifiers: Vec<TextColumn>,
+        notes: Vec<String>,
+    ) -> Self {
+        let (arrays, empty_rows, categories) = Default::default();
+        Self { points, names, identifiers, notes, arrays, empty_rows, categories }
+    }
+
+    /// The same table, with its numbers in another form.
+    pub fn map<Q>(self, convert: impl FnOnce(P) -> Q) -> PointTable<Q> {
+        let Self { points, names, identifiers, notes, arrays, empty_rows, categories } = self;
+        PointTable {
+            points: convert(points),
+            names,
+            identifiers,
+            notes,
+            arrays,
+            empty_rows,
+            categories,
+        }
+    }
+}
+
+impl From<PointTable<Features>> for Dataset {
+    fn from(table: PointTable<Features>) -> Self {
+        let PointTable { points, names, identifiers, notes, arrays, empty_rows, .. } = table;
+        let values = points.into_matrix();
+        Self { values, names, identifiers, notes, arrays, empty_rows, picked: Vec::new() }
+    }
 }
 
 /// A column that is carried from the input to the output as it is.
@@ -77,7 +115,7 @@ impl TextColumn {
     }
 }
 
-/// Settings of [`read_dataset`] and [`read_points`].
+/// Settings of [`read_dataset`], [`read_points`] and [`read_features`].
 #[derive(Debug, Clone, Default, Setters)]
 #[non_exhaustive]
 #[setters(prefix = "with_")]
@@ -95,6 +133,13 @@ pub struct ReadOptions {
     /// A row of empty cells above the last data row is then a row of NaN, so that later rows keep
     /// their numbers.
     pub(crate) missing_allowed: bool,
+    /// Makes each of these columns a feature for each of its categories: 1 in that category, and otherwise 0.
+    pub(crate) categories: Vec<Categories>,
+    /// Lets [`read_features`] leave a sparse matrix sparse.
+    pub(crate) sparse_kept: bool,
+    /// Makes [`read_features`] give double precision, whatever was stored.
+    #[setters(bool)]
+    pub(crate) double_precision: bool,
     #[setters(skip)]
     pub(crate) measurements_only: bool,
     /// Makes a code for a missing value, such as −999 far from the rest of its column, an error.
@@ -126,6 +171,11 @@ impl ReadOptions {
         Self { measurements_only, codes_refused: measurements_only, ..self }
     }
 
+    /// Whether the column with this name, or without a header at this position, is categorical.
+    pub(crate) fn is_categorical(&self, name: &str) -> bool {
+        self.categories.iter().any(|own| own.is_of(name))
+    }
+
     /// What to do about a `value` that is NaN or infinite.
     pub(crate) fn cure_for(&self, value: f64) -> Message {
         if value.is_nan() { self.cure() } else { "correct it or remove the row".into() }
@@ -142,8 +192,7 @@ impl ReadOptions {
     }
 }
 
-/// Reads a text or Parquet table, a Matrix Market file, a `.npy` file or one array of a `.npz` file
-/// (`file.npz:name` picks it).
+/// Reads a table or a matrix in any of the formats of `docs/files.md`. `FILE:MEMBER` picks a part.
 ///
 /// Text is read in one pass, and only the numbers and the identifiers are kept.
 ///
@@ -154,7 +203,9 @@ pub fn read_dataset(
     options: &ReadOptions,
     cx: &Context,
 ) -> Result<Dataset> {
-    source::read(&input.into(), cx, |source| dataset(source, options))
+    source::read(&input.into(), cx, |source| {
+        Table::open(source, options, Precision::Double)?.into_dataset(options)
+    })
 }
 
 /// Reads what [`read_dataset`] does, in single precision if that holds the stored type exactly:
@@ -167,11 +218,20 @@ pub fn read_points(
     options: &ReadOptions,
     cx: &Context,
 ) -> Result<PointTable> {
-    source::read(&input.into(), cx, |source| {
-        Table::open(source, options, Precision::Stored)?.into_points(options, Precision::Stored)
-    })
+    Ok(read_features(input, options, cx)?.map(Features::into_cloud))
 }
 
-pub(crate) fn dataset(source: Source, options: &ReadOptions) -> Result<Dataset> {
-    Table::open(source, options, Precision::Double)?.into_dataset(options)
+/// Reads what [`read_points`] does. With [`ReadOptions::with_sparse_kept`], a sparse matrix stays sparse.
+///
+/// # Errors
+/// As [`read_dataset`].
+pub fn read_features(
+    input: impl Into<Input>,
+    options: &ReadOptions,
+    cx: &Context,
+) -> Result<PointTable<Features>> {
+    let precision = if options.double_precision { Precision::Double } else { Precision::Stored };
+    source::read(&input.into(), cx, |source| {
+        Table::open(source, options, precision)?.into_features(options, precision)
+    })
 }

@@ -4,14 +4,20 @@ use std::path::Path;
 
 use levelset_core::Result;
 
+use crate::feather::Feather;
+use crate::hdf5::Hdf5;
 use crate::parquet::Parquet;
+use crate::spreadsheet::Workbook;
 use crate::{SeekableFile, Table};
 
 /// Each is asked in turn whether a file is its own. What none claims is tried as NumPy's, as Matrix
 /// Market and as text, which the readers of arrays, matrices and trajectories share.
 pub(crate) const READERS: &[&dyn TableReader] = &[
     // One line for each format.
+    &Feather,
+    &Hdf5,
     &Parquet,
+    &Workbook::Xls,
 ];
 
 /// A file format for tables. Its [`Table`] serves as data, labels, edges and dependency table.
@@ -23,6 +29,7 @@ pub trait TableReader: Send + Sync {
     fn recognises(&self, name: &Path, start: &[u8]) -> bool;
 
     /// Whether a file has several tables, which [`Input::with_member`](crate::Input::with_member) chooses from.
+    /// Otherwise a member is a column.
     fn has_members(&self) -> bool {
         false
     }
@@ -35,7 +42,7 @@ pub trait TableReader: Send + Sync {
 }
 
 /// The refusal of a `format` whose Cargo `feature` is off.
-#[cfg(not(all(feature = "parquet", feature = "xtc")))]
+#[allow(dead_code, reason = "a build with every format has no use for it")]
 pub(crate) fn left_out(format: &str, feature: &str) -> levelset_core::Error {
     levelset_core::Error::input(format!(
         "this build cannot read {format}; build levelset with the Cargo feature `{feature}`, or convert \

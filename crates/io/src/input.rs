@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt;
 use std::path::{self, Path, PathBuf};
+use std::str::FromStr;
 use std::sync::Arc;
 
-use levelset_core::{Csr, Differentiable, Matrix, PointCloud, Result, TrainedModel, Trajectory};
+use levelset_core::{
+    Csr, Differentiable, Error, Matrix, PointCloud, Result, TrainedModel, Trajectory,
+};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{TableReader, TextColumn};
@@ -30,8 +33,26 @@ pub struct Input {
     /// `None` if `name` is a path.
     contents: Option<Arc<Contents>>,
     member: Option<String>,
+    encoding: Option<Encoding>,
     companions: BTreeMap<OsString, Arc<Contents>>,
     reader: Option<Arc<dyn TableReader>>,
+}
+
+/// How a text file spells its characters. It is parsed from a label such as `windows-1252` or `shift_jis`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Encoding(pub(crate) &'static encoding_rs::Encoding);
+
+impl FromStr for Encoding {
+    type Err = Error;
+
+    fn from_str(label: &str) -> Result<Self> {
+        let known = encoding_rs::Encoding::for_label_no_replacement(label.as_bytes());
+        known.map(Self).ok_or_else(|| {
+            Error::input(
+                "name an encoding such as windows-1252, latin2, macintosh, shift_jis or gbk",
+            )
+        })
+    }
 }
 
 /// What an [`Input`] in memory holds.
@@ -58,8 +79,13 @@ pub enum Contents {
         /// Their values.
         values: Matrix,
     },
-    /// A matrix of distances, or a graph with an edge for each stored entry.
-    Sparse(Csr),
+    /// Sparse rows, a matrix of distances, or a graph with an edge for each stored entry.
+    Sparse {
+        /// The reader shares it, and makes no copy.
+        matrix: Arc<Csr>,
+        /// The names of the columns. Those of a graph are its nodes.
+        names: Option<Vec<String>>,
+    },
     /// A molecule's frames.
     Trajectory(Trajectory),
     /// Code that serves where an `.onnx` file would.
@@ -83,7 +109,7 @@ impl fmt::Debug for Contents {
             Self::Bytes(_) => "Bytes",
             Self::Points { .. } => "Points",
             Self::Table { .. } => "Table",
-            Self::Sparse(_) => "Sparse",
+            Self::Sparse { .. } => "Sparse",
             Self::Trajectory(_) => "Trajectory",
             Self::Model(_) => "Model",
             Self::Differentiable(_) => "Differentiable",
@@ -98,11 +124,36 @@ impl Input {
         Self { name: name.into(), contents: Some(contents.into()), ..Self::default() }
     }
 
-    /// Chooses one part of it, such as an array of a `.npz` file. Readers refuse this for a format that
-    /// has no parts.
+    /// Says how its text is encoded, if that is not UTF-8. The files that it names inherit this.
+    #[must_use]
+    pub fn with_encoding(self, encoding: Encoding) -> Self {
+        Self { encoding: Some(encoding), ..self }
+    }
+
+    /// Chooses one part of it, as `FILE:MEMBER` does: a sheet, an array, an element of an AnnData file, or a
+    /// table's column.
     #[must_use]
     pub fn with_member(self, member: impl Into<String>) -> Self {
         Self { member: Some(member.into()), ..self }
+    }
+
+    /// Chooses a column of the table that it is.
+    #[must_use]
+    pub fn with_column(self, column: &str) -> Self {
+        let member = self.file_and_member().1;
+        self.with_member(
+            member.map_or_else(|| column.to_owned(), |member| format!("{member}/{column}")),
+        )
+    }
+
+    /// The column that it picks, if it is a part of the same file as `data`.
+    pub fn column_of(&self, data: &Self) -> Option<String> {
+        let ((file, member), other) = (self.file_and_member(), data.file_and_member());
+        let is_same = self.path().is_some()
+            && self.is_stored()
+            && data.is_stored()
+            && same_file::is_same_file(file, other.0).unwrap_or(false);
+        Some(member.filter(|_| is_same)?.rsplit('/').next()?.to_owned())
     }
 
     /// Offers the file to `reader` before the built-in formats.
@@ -128,7 +179,11 @@ impl Input {
         let name = name.as_ref();
         match self.companions.get(name.as_os_str()) {
             Some(contents) => Self::memory(name, contents.clone()),
-            None => self.path().and_then(Path::parent).unwrap_or(Path::new("")).join(name).into(),
+            None => {
+                let file = self.path().map(|path| split_member(path).0).unwrap_or_default();
+                let name = file.parent().unwrap_or(Path::new("")).join(name);
+                Self { name, encoding: self.encoding, ..Self::default() }
+            }
         }
     }
 
@@ -161,10 +216,33 @@ impl Input {
         self.reader.as_deref()
     }
 
-    /// Whether it is in memory or is an ordinary file, and so can be read again. A pipe is neither.
-    pub fn is_stored(&self) -> bool {
-        self.path().is_none_or(Path::is_file)
+    pub(crate) fn encoding(&self) -> Option<Encoding> {
+        self.encoding
     }
+
+    /// The file that holds it, and the part of that which is meant, however it was chosen.
+    pub fn file_and_member(&self) -> (PathBuf, Option<String>) {
+        let (file, suffix) = self.path().map_or_else(|| (self.name.clone(), None), split_member);
+        (file, self.member.clone().or(suffix))
+    }
+
+    /// Whether it is in memory, a folder or an ordinary file, and so can be read again. A pipe is none of these.
+    pub fn is_stored(&self) -> bool {
+        let file = self.path().map(|path| split_member(path).0);
+        file.is_none_or(|file| file.is_file() || file.is_dir())
+    }
+}
+
+/// Splits `FILE:MEMBER` after the first file that exists, unless one has that very name.
+pub(crate) fn split_member(path: &Path) -> (PathBuf, Option<String>) {
+    let split = path.to_str().filter(|_| !path.exists()).and_then(|text| {
+        let mut splits =
+            text.match_indices(':').map(|(at, _)| (Path::new(&text[..at]), &text[at + 1..]));
+        splits
+            .find(|(file, _)| file.exists())
+            .map(|(file, member)| (file.into(), Some(member.into())))
+    });
+    split.unwrap_or_else(|| (path.to_owned(), None))
 }
 
 /// Inputs are equal if they lead to the same data by the same name. Data in memory must be shared.

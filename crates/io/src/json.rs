@@ -14,7 +14,7 @@ use crate::source::{self, Source, unreadable};
 pub fn read_json<T: DeserializeOwned>(input: impl Into<Input>) -> Result<T> {
     let input = input.into();
     source::read(&input, Cancel::default(), |source| {
-        let Source::Text(text) = source else {
+        let (Source::Text(text) | Source::Json(text)) = source else {
             return Err(Error::input(
                 "it is an array, a Parquet file or an archive, but must be JSON",
             ));

@@ -28,11 +28,16 @@
 
 mod arrays;
 mod cancel;
+mod categories;
 mod dataset;
 mod dates;
 mod empty_rows;
+mod feather;
 mod formats;
 mod formula_guard;
+mod graph;
+mod gzip;
+mod hdf5;
 mod headerless;
 mod input;
 mod json;
@@ -40,7 +45,7 @@ mod limits;
 mod lines;
 mod names;
 mod output;
-#[cfg(any(feature = "parquet", feature = "xtc"))]
+#[allow(dead_code, reason = "a build without binary formats has no use for it")]
 mod panics;
 mod parquet;
 mod precision;
@@ -49,27 +54,30 @@ mod screen;
 mod seekable;
 mod source;
 mod sparse;
+mod spreadsheet;
 mod table;
 mod text;
 mod trajectory;
+mod unread;
 
 pub use arrays::read_arrays;
-pub use dataset::{Dataset, PointTable, ReadOptions, TextColumn, read_dataset, read_points};
+pub use categories::Categories;
+pub use dataset::{
+    Dataset, PointTable, ReadOptions, TextColumn, read_dataset, read_features, read_points,
+};
 pub use dates::days;
 pub use empty_rows::EmptyRows;
 pub use formats::TableReader;
+pub use graph::{EdgeList, EdgeOptions, read_edges};
 pub use headerless::{feature_names, positions, text_name};
-pub use input::{Contents, Input};
+pub use input::{Contents, Encoding, Input};
 pub use json::read_json;
 pub use limits::JSON_BYTES;
 pub use lines::read_list;
 pub use names::SET_ASIDE;
 pub use output::{Output, OutputFile};
 pub use seekable::SeekableFile;
-pub use sparse::{read_sparse, read_sparse_table};
+pub use sparse::{read_distances, read_sparse};
 pub use table::{Column, Table};
-pub use text::{
-    EdgeList, EdgeOptions, LabelFile, TextRow, TextTable, is_missing, read_edges, read_labels,
-    read_text_table,
-};
+pub use text::{LabelFile, TextRow, TextTable, is_missing, read_labels, read_text_table};
 pub use trajectory::{is_trajectory, read_trajectory};

@@ -10,8 +10,10 @@ const FUZZING: bool = cfg!(fuzzing);
 
 /// Numbers in one table or array, and in all arrays of an archive together.
 pub const VALUES: usize = if FUZZING { 500_000 } else { 2_000_000_000 };
-/// Stored entries of a sparse matrix, and the length of either side.
+/// Entries of a sparse matrix that lists them one by one, and the length of either side.
 pub const SPARSE_ENTRIES: usize = if FUZZING { 10_000 } else { 200_000_000 };
+/// Entries of one that is stored in compressed rows or columns.
+pub const COMPRESSED_ENTRIES: usize = 5 * SPARSE_ENTRIES;
 /// Atoms in one frame of a trajectory.
 pub const ATOMS: usize = 10_000_000;
 /// Columns of a text or Parquet table.
@@ -25,8 +27,20 @@ pub const TEXT_CELLS: usize = if FUZZING { 100_000 } else { 100_000_000 };
 /// Bytes in one text column of a Parquet table.
 #[cfg(feature = "parquet")]
 pub const COLUMN_TEXT_BYTES: u64 = 4 << 30;
-/// Bytes that a gzip or Parquet file unpacks to.
-pub const UNPACKED_BYTES: u64 = 32 << 30;
+/// Bytes that a compressed file unpacks to.
+const UNPACKED_BYTES: u64 = 32 << 30;
+/// Past these bytes, a file may unpack to at most this many times its size. Deflate reaches 1,032.
+const FREELY_UNPACKED: u64 = if FUZZING { 1 << 20 } else { 256 << 20 };
+const UNPACKED_RATIO: u64 = 300;
+/// Bytes that a workbook unpacks to.
+#[cfg(feature = "spreadsheets")]
+pub const WORKBOOK_BYTES: u64 = 4 << 30;
+/// Numbers in the dense form of a sparse matrix.
+pub const DENSIFIED: usize = if FUZZING { 500_000 } else { 500_000_000 };
+/// Rows or nodes that a file may declare beyond two for each of its entries or edges.
+const UNUSED_ROWS: usize = if FUZZING { 10_000 } else { 10_000_000 };
+/// Categories in one column.
+pub const CATEGORIES: usize = 1_000;
 /// Bytes in a JSON file.
 pub const JSON_BYTES: u64 = 1 << 30;
 /// Bytes in the header of a `.npy` file. NumPy's own reader has the same limit.
@@ -37,6 +51,29 @@ pub const MEMBERS: usize = 10_000;
 /// The refusal of more than `limit` `things`.
 pub fn exceeded(limit: impl std::fmt::Display, things: &str) -> Error {
     Error::input(format!("it has more than the limit of {limit} {things}; use a part of it"))
+}
+
+/// Fails if `packed` bytes of a file stand for too many `unpacked` ones.
+pub fn check_unpacked(packed: u64, unpacked: u64) -> Result<()> {
+    if unpacked > UNPACKED_BYTES {
+        return Err(exceeded(UNPACKED_BYTES >> 30, "GiB when unpacked"));
+    }
+    if unpacked <= FREELY_UNPACKED.max(packed.saturating_mul(UNPACKED_RATIO)) {
+        return Ok(());
+    }
+    Err(Error::input(format!(
+        "it unpacks to more than {} MiB and {UNPACKED_RATIO} times its size, which is the limit; if it \
+         is real data, save it without compression, or as a sparse matrix",
+        FREELY_UNPACKED >> 20
+    )))
+}
+
+/// Fails if a file declares far more `rows`, or nodes, than its `entries` can mention.
+pub fn check_declared(rows: usize, entries: usize) -> Result<()> {
+    if rows <= UNUSED_ROWS.saturating_add(entries.saturating_mul(2)) {
+        return Ok(());
+    }
+    Err(exceeded(UNUSED_ROWS, "rows, columns or nodes without an entry"))
 }
 
 /// Fails if `count` numbers of the type `T` are too many: single precision allows twice [`VALUES`].

@@ -13,12 +13,19 @@ pub(crate) fn select(
     wanted: &[String],
 ) -> Result<Vec<usize>> {
     let mut taken = HashSet::new();
+    // Reversed, so that the first of two equal names counts.
+    let exact: HashMap<&str, usize> = match names.filter(|_| !wanted.is_empty()) {
+        Some(names) => names.iter().enumerate().rev().map(|(at, name)| (&**name, at)).collect(),
+        None => HashMap::new(),
+    };
     let position = |name: &String| {
         let name = name.trim();
         let column = match names {
-            Some(names) => find_name(names, name).ok_or_else(|| {
-                format!("there is no column {}; the columns are {}", quote(name), list(names))
-            }),
+            Some(names) => {
+                exact.get(name).copied().or_else(|| find_name(names, name)).ok_or_else(|| {
+                    format!("there is no column {}; the columns are {}", quote(name), list(names))
+                })
+            }
             None => name.parse().ok().filter(|&column| column < width).ok_or_else(|| {
                 format!(
                     "there is no column {}; the columns have no names, so choose them by number, \
@@ -76,6 +83,7 @@ pub(crate) fn set_aside(
     options: &ReadOptions,
 ) -> Result<Option<String>> {
     let names = identifiers.iter().map(|column| column.name.as_str());
+    let names = names.filter(|name| !options.is_categorical(name));
     let names: Vec<String> =
         names.map(|name| if name.is_empty() { "(unnamed)" } else { name }.to_owned()).collect();
     if features == 0 && !options.text_sufficient {
@@ -151,4 +159,24 @@ pub(crate) fn list(names: &[String]) -> String {
         0 => start,
         more => format!("{start} and {more} more"),
     }
+}
+
+/// `names`, in which a repeat is numbered as scanpy does it: `TBCE`, `TBCE-1`.
+pub(crate) fn made_unique(mut names: Vec<String>) -> Vec<String> {
+    let mut taken: HashSet<String> = names.iter().cloned().collect();
+    let mut repeats = HashMap::<String, usize>::new();
+    for name in &mut names {
+        let Some(count) = repeats.get_mut(name) else {
+            repeats.insert(name.clone(), 0);
+            continue;
+        };
+        *name = loop {
+            *count += 1;
+            let numbered = format!("{name}-{count}");
+            if taken.insert(numbered.clone()) {
+                break numbered;
+            }
+        };
+    }
+    names
 }

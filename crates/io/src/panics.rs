@@ -1,4 +1,4 @@
-//! The decoders of Parquet and XTC assert what only an undamaged file guarantees.
+//! The decoders of binary formats assert what only an undamaged file guarantees.
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};

@@ -2,7 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::path::Path;
 use std::sync::Arc;
+
+use levelset_core::{Error, Result};
 
 use crate::cancel::Cancel;
 
@@ -28,6 +31,19 @@ impl AsRef<[u8]> for SharedBytes {
 }
 
 impl SeekableFile {
+    pub(crate) fn open(path: &Path, cancel: &Cancel) -> Result<Self> {
+        let file = File::open(path).map_err(|error| Error::io(path, error))?;
+        Ok(Self { location: Location::Disk(file), cancel: cancel.clone() })
+    }
+
+    /// Its size in bytes, or 0 if that cannot be told.
+    pub(crate) fn size(&self) -> u64 {
+        match &self.location {
+            Location::Disk(file) => file.metadata().map_or(0, |own| own.len()),
+            Location::Memory(bytes) => bytes.get_ref().0.len() as u64,
+        }
+    }
+
     /// Another handle. On disk the two share one position.
     pub(crate) fn try_clone(&self) -> io::Result<Self> {
         let location = match &self.location {

@@ -1,30 +1,36 @@
 //! Opens a file and tells its format from its first bytes.
 
-use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 use levelset_core::{Error, Result, Within};
 
 use crate::cancel::Cancel;
 use crate::formats::READERS;
+use crate::graph::GraphFormat;
+use crate::gzip::Unpacked;
 use crate::names::quote;
-use crate::parquet;
 use crate::seekable::{Location, SharedBytes};
-use crate::{Contents, Input, SeekableFile, Table, TableReader, limits};
+use crate::{
+    Contents, Encoding, Input, SeekableFile, Table, TableReader, parquet, sparse, spreadsheet,
+    unread,
+};
 
 pub type Bytes = Box<dyn Read>;
 
 pub const NPY_MAGIC: &[u8] = b"\x93NUMPY";
 
 const MATRIX_MARKET_MAGIC: &[u8] = b"%%MatrixMarket";
+/// The text in which a graph's format shows, after any comments.
+const HEAD_BYTES: usize = 1 << 16;
 
 pub enum Source {
     /// UTF-8, not yet validated.
     Text(Bytes),
+    Json(Bytes),
     MatrixMarket(Bytes),
+    Graph(GraphFormat, Bytes),
     /// What a [`TableReader`] has opened.
     Table(Table),
     Npy(Bytes),
@@ -47,45 +53,57 @@ pub fn read<T>(
 }
 
 fn open(input: &Input, cancel: &Cancel) -> Result<Source> {
-    let (location, path, suffix) = match input.contents() {
-        Some(Contents::Bytes(bytes)) => {
-            let bytes = Cursor::new(SharedBytes(bytes.clone()));
-            (Location::Memory(bytes), input.name().to_owned(), None)
-        }
+    let (path, member) = input.file_and_member();
+    let file = match input.contents() {
+        Some(Contents::Bytes(bytes)) => SeekableFile {
+            location: Location::Memory(Cursor::new(SharedBytes(bytes.clone()))),
+            cancel: cancel.clone(),
+        },
         Some(other) => {
-            refuse_member(input).within(input.display())?;
-            return Ok(Source::Memory(other.clone()));
+            return picked(Source::Memory(other.clone()), member).within(input.display());
         }
         None => {
-            let (path, suffix) = split_member(input.name());
-            if path.is_dir() {
-                let fault = "it is a folder; name one file in it, or save its parts as one table";
-                return Err(Error::input(fault).within(input.display()));
+            let of_files = several_files(&path, cancel).within(input.display())?;
+            if let Some(table) = of_files {
+                return Ok(Source::Table(table.picking(member)));
             }
-            let file = File::open(&path).map_err(|error| Error::io(&path, error))?;
-            (Location::Disk(file), path, suffix)
+            SeekableFile::open(&path, cancel)?
         }
     };
-    let file = SeekableFile { location, cancel: cancel.clone() };
-    identify(input, &path, file, suffix).within(input.display())
+    identify(input, &path, file, member).within(input.display())
 }
 
-/// For a format that has no members.
-fn refuse_member(input: &Input) -> Result<()> {
-    let Some(member) = input.member() else { return Ok(()) };
-    Err(Error::input(format!(
-        "it has no members, so {} cannot be chosen; give the input without one",
-        quote(member)
-    )))
+/// The file at `path`, whatever lies beside it.
+pub fn open_alone(path: &Path, cancel: &Cancel) -> Result<Source> {
+    identify(&path.into(), path, SeekableFile::open(path, cancel)?, None)
 }
 
-/// Splits `file.npz:name`, unless a file has that very name.
-pub fn split_member(path: &Path) -> (PathBuf, Option<String>) {
-    let split = path.to_str().filter(|_| !path.exists()).and_then(|text| {
-        let colon = text.to_ascii_lowercase().rfind(".npz:")? + ".npz".len();
-        Some((text[..colon].into(), Some(text[colon + 1..].to_owned())))
-    });
-    split.unwrap_or_else(|| (path.to_owned(), None))
+/// The table at `path`, if that is a folder, or a matrix with its names in the files beside it.
+fn several_files(path: &Path, cancel: &Cancel) -> Result<Option<Table>> {
+    match sparse::tenx::open(path, cancel)? {
+        None if path.is_dir() => {
+            unread::refuse_folder(path)?;
+            parquet::open_folder(path, cancel).map(Some)
+        }
+        cells => Ok(cells),
+    }
+}
+
+/// In a format that holds one table, a member is a column.
+fn picked(source: Source, member: Option<String>) -> Result<Source> {
+    let Some(name) = &member else { return Ok(source) };
+    let table = match source {
+        Source::Text(text) => Table::of_text(text),
+        Source::Graph(format, text) => format.read(text)?.into_node_table()?,
+        Source::Table(table) => table,
+        _ => {
+            return Err(Error::input(format!(
+                "it has no members, so {} cannot be chosen; give the input without one",
+                quote(name)
+            )));
+        }
+    };
+    Ok(Source::Table(table.picking(member)))
 }
 
 /// A failure part of the way through a file.
@@ -109,32 +127,38 @@ pub fn extension(path: &Path) -> String {
     parts.map_or("", |(_, extension)| extension).to_owned()
 }
 
-/// `suffix` is the member that followed `path` in the input's name.
 fn identify(
     input: &Input,
     path: &Path,
     mut file: SeekableFile,
-    suffix: Option<String>,
+    member: Option<String>,
 ) -> Result<Source> {
-    let start = first_bytes(&mut file)?;
+    let start = first_bytes(&mut file, MATRIX_MARKET_MAGIC.len())?;
     let mut readers = input.reader().into_iter().chain(READERS.iter().copied());
     if let Some(reader) = readers.find(|reader| reader.recognises(path, &start)) {
-        return open_table(input, reader, file).map(Source::Table);
+        return open_table(reader, file, member).map(Source::Table);
     }
     if start.starts_with(b"PK\x03\x04") || start.starts_with(b"PK\x05\x06") {
-        return Ok(Source::Npz(file, input.member().map(String::from).or(suffix)));
+        unread::refuse(path, &start)?;
+        return match spreadsheet::Workbook::in_zip(&file) {
+            Some(workbook) => open_table(&workbook, file, member).map(Source::Table),
+            None => Ok(Source::Npz(file, member)),
+        };
     }
-    refuse_member(input)?;
-    identify_stream(path, start, Box::new(file), suffix.is_some())
+    picked(identify_stream(path, start, Box::new(file), input.encoding())?, member)
 }
 
-fn open_table(input: &Input, reader: &dyn TableReader, mut file: SeekableFile) -> Result<Table> {
-    if !reader.has_members() {
-        refuse_member(input)?;
-    }
+fn open_table(
+    reader: &dyn TableReader,
+    mut file: SeekableFile,
+    member: Option<String>,
+) -> Result<Table> {
     file.rewind()
         .map_err(|_| Error::input("this format cannot be read from a pipe; save it as a file"))?;
-    reader.open(file, input.member())
+    match reader.has_members() {
+        true => reader.open(file, member.as_deref()),
+        false => Ok(reader.open(file, None)?.picking(member)),
+    }
 }
 
 /// The formats that are read from start to end. `start` has been read already.
@@ -142,66 +166,68 @@ fn identify_stream(
     path: &Path,
     mut start: Vec<u8>,
     mut rest: Bytes,
-    member: bool,
+    encoding: Option<Encoding>,
 ) -> Result<Source> {
     if start.starts_with(b"\x1f\x8b") {
-        let unpacked = MultiGzDecoder::new(Cursor::new(start).chain(rest));
-        rest = Box::new(Unpacked(unpacked.take(limits::UNPACKED_BYTES + 1)));
-        start = first_bytes(&mut rest)?;
+        rest = Box::new(Unpacked::new(Cursor::new(start).chain(rest)));
+        start = first_bytes(&mut rest, MATRIX_MARKET_MAGIC.len())?;
+        if start.starts_with(b"PK\x03\x04")
+            || READERS.iter().any(|own| own.recognises(path, &start))
+        {
+            return Err(Error::input("this format cannot be read inside gzip; unpack it first"));
+        }
     }
     if start.is_empty() {
         return Err(Error::input("the file is empty; save it again"));
     }
-    if start.starts_with(parquet::MAGIC) {
-        return Err(Error::input("it is a Parquet file inside gzip; unpack it first"));
+    if start.starts_with(NPY_MAGIC) {
+        return Ok(Source::Npy(Box::new(Cursor::new(start).chain(rest))));
     }
-    let is_npy = start.starts_with(NPY_MAGIC);
-    let bytes = Cursor::new(start).chain(rest);
-    if is_npy && !member {
-        return Ok(Source::Npy(Box::new(bytes)));
-    }
-    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    unread::refuse(path, &start)?;
+    let extension = extension(path);
     if extension == "npy" || extension == "npz" {
         return Err(Error::input(format!(
             "it does not start as a .{extension} file does; save it again with NumPy, or correct \
              its extension"
         )));
     }
-    let mut text = decode(bytes);
-    let start = first_bytes(&mut text)?;
-    let is_matrix_market = start.eq_ignore_ascii_case(MATRIX_MARKET_MAGIC);
-    let text = Box::new(Cursor::new(start).chain(text));
-    if is_matrix_market {
-        Ok(Source::MatrixMarket(text))
-    } else if self::extension(path) == "mtx" {
+    let bytes = Cursor::new(start).chain(rest);
+    if crate::trajectory::is_binary(&extension) {
+        return Ok(Source::Text(Box::new(bytes)));
+    }
+    identify_text(&extension, decode(bytes, encoding))
+}
+
+fn identify_text(extension: &str, mut text: impl Read + 'static) -> Result<Source> {
+    let head = first_bytes(&mut text, HEAD_BYTES)?;
+    let banner = head.get(..MATRIX_MARKET_MAGIC.len()).unwrap_or_default();
+    let is_matrix_market = banner.eq_ignore_ascii_case(MATRIX_MARKET_MAGIC);
+    let is_json =
+        extension.contains("json") && matches!(head.trim_ascii_start(), [b'{' | b'[', ..]);
+    let graph = GraphFormat::of(extension, &String::from_utf8_lossy(&head));
+    let text = Box::new(Cursor::new(head).chain(text));
+    match graph {
+        _ if is_matrix_market => Ok(Source::MatrixMarket(text)),
+        _ if is_json => Ok(Source::Json(text)),
+        Some(format) => Ok(Source::Graph(format, text)),
         // Read as a table, its sizes and indices would pass for data.
-        Err(Error::input(
+        None if extension == "mtx" => Err(Error::input(
             "it does not start with %%MatrixMarket; restore that line, or correct its extension",
-        ))
-    } else {
-        Ok(Source::Text(text))
+        )),
+        None => Ok(Source::Text(text)),
     }
 }
 
-pub fn decode(bytes: impl Read) -> impl Read {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+/// UTF-8 is passed on as it is, so that a faulty byte is refused with its line.
+pub fn decode(bytes: impl Read, encoding: Option<Encoding>) -> impl Read {
+    let encoding = encoding.map(|own| own.0).filter(|&own| own != encoding_rs::UTF_8);
+    let mut builder = DecodeReaderBytesBuilder::new();
+    builder.encoding(encoding).bom_override(true).utf8_passthru(encoding.is_none());
+    builder.strip_bom(true).build(bytes)
 }
 
-fn first_bytes(reader: &mut impl Read) -> Result<Vec<u8>> {
+fn first_bytes(reader: &mut impl Read, count: usize) -> Result<Vec<u8>> {
     let mut start = Vec::new();
-    reader.take(MATRIX_MARKET_MAGIC.len() as u64).read_to_end(&mut start).map_err(unreadable)?;
+    reader.take(count as u64).read_to_end(&mut start).map_err(unreadable)?;
     Ok(start)
-}
-
-/// Fails at the limit, where `Take` alone would look like the end of the file.
-struct Unpacked<R>(io::Take<R>);
-
-impl<R: Read> Read for Unpacked<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.0.limit() == 0 {
-            let refusal = limits::exceeded(limits::UNPACKED_BYTES >> 30, "GiB when unpacked");
-            return Err(io::Error::other(refusal));
-        }
-        self.0.read(buffer)
-    }
 }

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use levelset_core::{
-    Context, Differentiable, Error, Matrix, Representation, Result, TrainedModel, View, Within,
+    Context, Differentiable, Error, Features, Matrix, Representation, Result, TrainedModel, View,
+    Within,
 };
 use levelset_disentangle::{Factors, Model};
 use levelset_edit::{Erasure, Traversal};
@@ -13,12 +14,14 @@ use levelset_io::{Contents, Input, Output, OutputFile};
 use levelset_manifold::EmbeddingModel;
 use levelset_models::feeding::columns_for;
 use levelset_models::{FiniteDifference, NamedInput, OnnxModel, RowLayout, list_names};
+use levelset_prepare::Prepared;
 use ndarray::Array3;
 use serde::{Deserialize, Serialize};
 
+use crate::embed::fitted::FittedEmbedding;
 use crate::embed::store::{self, Reads};
 use crate::format::{Format, Stamp};
-use crate::job::has_extension;
+use crate::job::{Recipe, has_extension};
 
 const FORMAT: Format = Format {
     name: "levelset-model",
@@ -42,7 +45,7 @@ enum Loaded {
     Onnx(Box<OnnxModel>),
     Code(Model),
     Embedding {
-        model: Arc<EmbeddingModel>,
+        model: Arc<FittedEmbedding>,
         differences: FiniteDifference,
         files: Vec<PathBuf>,
     },
@@ -158,10 +161,11 @@ impl StoredModel {
             });
         }
         if store::FORMAT.is_kind_of(input)? {
-            let (model, reads, files) = store::open(input, cx)?;
+            let (model, mut reads, files) = store::open(input, cx)?;
             let names = model.names().to_vec();
-            let scales = vec![model.longest_edge(); model.input_dim()];
-            let model = Arc::new(model);
+            let model =
+                Arc::new(FittedEmbedding { recipe: std::mem::take(&mut reads.recipe), model });
+            let scales = model.scales();
             let differences = FiniteDifference::new(model.clone()).with_scales(scales);
             let model = Loaded::Embedding { model, differences, files };
             return Ok(Self { reads, names, model });
@@ -178,7 +182,7 @@ impl StoredModel {
             Fitted::Erasure(erasure) => edit(*erasure),
             Fitted::Traversal(traversal) => edit(*traversal),
         };
-        Ok(Self { reads: Reads { columns, featurizer: None }, names, model })
+        Ok(Self { reads: Reads { columns, ..Reads::default() }, names, model })
     }
 
     /// Writes `factors` as a `model.json`, with the names of the data's `columns` if it has any.
@@ -200,7 +204,7 @@ impl StoredModel {
         columns: Option<&[String]>,
     ) -> Result<()> {
         let mut output = Output::new(&[]);
-        let reads = Reads { columns: columns.map(<[_]>::to_vec), featurizer: None };
+        let reads = Reads { columns: columns.map(<[_]>::to_vec), ..Reads::default() };
         let (json, arrays) = store::outline(path.as_ref(), model, reads)?;
         let (_, points, table) = model.parts();
         for (path, values) in arrays.iter().flatten().zip([points, table.into()]) {
@@ -210,11 +214,43 @@ impl StoredModel {
         output.commit().map(drop)
     }
 
-    /// The embedding, if that is what was stored.
+    /// The embedding, if that is what was stored. It takes rows that have been [prepared](Self::preparation).
     pub fn embedding(&self) -> Option<&EmbeddingModel> {
-        match &self.model {
-            Loaded::Embedding { model, .. } => Some(model),
-            _ => None,
+        self.fitted_embedding().map(|own| &own.model)
+    }
+
+    /// What is done to the rows before they are embedded. [`place`](Self::place) includes it.
+    pub fn preparation(&self) -> Option<&Prepared> {
+        self.recipe()?.fitted.as_ref()
+    }
+
+    fn fitted_embedding(&self) -> Option<&FittedEmbedding> {
+        if let Loaded::Embedding { model, .. } = &self.model { Some(model) } else { None }
+    }
+
+    pub(crate) fn recipe(&self) -> Option<&Recipe> {
+        self.fitted_embedding().map(|own| &own.recipe)
+    }
+
+    /// Whether some of its inputs mark the categories of a column.
+    pub fn has_categories(&self) -> bool {
+        self.recipe().is_some_and(|recipe| !recipe.categories.is_empty())
+    }
+
+    /// As [`place`](Self::place), for rows that may be sparse.
+    ///
+    /// # Errors
+    /// As that.
+    pub fn place_features(
+        &self,
+        x: Features,
+        cx: &Context,
+    ) -> Result<(Matrix, Option<Vec<usize>>)> {
+        match self.fitted_embedding() {
+            Some(model) => {
+                model.place(x, cx).map(|placed| (placed.coordinates, Some(placed.far_rows)))
+            }
+            None => self.place(x.into_matrix().view(), cx),
         }
     }
 
@@ -227,7 +263,7 @@ impl StoredModel {
         match &self.model {
             Loaded::Factors(factors) => factors.place(x, cx),
             Loaded::Embedding { model, .. } => {
-                model.place(x, cx).map(|placed| (placed.coordinates, Some(placed.far_rows)))
+                model.place_view(x, cx).map(|placed| (placed.coordinates, Some(placed.far_rows)))
             }
             _ => Ok((self.eval(x, cx)?, None)),
         }

@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use derive_setters::Setters;
 use levelset_core::batch::check_width;
 use levelset_core::{
-    Context, Differentiable, Error, Event, Matrix, Message, Representation, Result, Row, Setting,
-    TrainedModel, Within, message,
+    Context, Differentiable, Error, Event, Features, Matrix, Message, Representation, Result, Row,
+    Setting, TrainedModel, Within, message,
 };
-use levelset_io::{Dataset, Input, Output, OutputFile, ReadOptions, read_dataset};
+use levelset_io::{
+    Dataset, Input, Output, OutputFile, PointTable, ReadOptions, read_dataset, read_features,
+};
 use levelset_models::feeding::{columns_for, may_pick_columns, order_note, random_note};
 use levelset_report::{Document, Paragraph};
 use ndarray::Axis;
@@ -108,6 +110,9 @@ pub(crate) fn table_for(
     options: ReadOptions,
     cx: &Context,
 ) -> Result<(Dataset, Option<String>)> {
+    if model.has_categories() {
+        return Ok((prepared_table(model, data, listed, options, cx)?.into(), None));
+    }
     let options = options.with_arrays(model.inputs().into_iter().map(|input| input.name).collect());
     let (mut table, subject) = (
         read_for(model, data, listed, options, cx)?,
@@ -127,6 +132,31 @@ pub(crate) fn table_for(
         table.values = table.values.select(Axis(1), &places).as_standard_layout().into_owned();
     }
     Ok((table, None))
+}
+
+/// Whether an embedding reads its rows in a way of its own: with categories, sparse, or as distances.
+fn reads_for_itself(model: &StoredModel) -> bool {
+    let reduces = model.preparation().is_some_and(|own| own.steps().pca.is_some());
+    model.has_categories() || reduces || model.embedding().is_some_and(|own| own.takes_distances())
+}
+
+/// The rows in `data` for such an embedding. Only a file without names is taken in order.
+fn prepared_table(
+    model: &StoredModel,
+    data: &Input,
+    listed: &[String],
+    options: ReadOptions,
+    cx: &Context,
+) -> Result<PointTable<Features>> {
+    let recipe = model.recipe().expect("it is an embedding");
+    let options = recipe.for_reader(options).with_sparse_kept(true);
+    let only = |names: Vec<String>| read_features(data, &options.clone().with_columns(names), cx);
+    match model.columns().filter(|_| listed.is_empty()) {
+        None => only(listed.to_vec()),
+        Some(features) => only(recipe.columns(features)).or_else(|error| {
+            only(Vec::new()).ok().filter(|table| table.names.is_none()).ok_or(error)
+        }),
+    }
 }
 
 /// The `listed` columns, or else those that the model names, or else all.
@@ -200,16 +230,33 @@ impl TransformJob {
     }
 
     /// The rows that the model is given, and the reader's notes.
-    fn read(&self, model: &mut StoredModel, cx: &Context) -> Result<(Matrix, Rows, Vec<Message>)> {
+    fn read(
+        &self,
+        model: &mut StoredModel,
+        cx: &Context,
+    ) -> Result<(Features, Rows, Vec<Message>)> {
         let trajectory =
             TrajectoryOptions { topology: self.topology.clone(), ..TrajectoryOptions::default() };
         if is_trajectory(&self.data) {
             let (x, notes) = frames_for(model, &self.data, &self.reading.columns, &trajectory, cx)?;
             let rows = Rows::new(self.data.name(), x.nrows(), false);
-            return Ok((x, rows, notes));
+            return Ok((x.into(), rows, notes));
         }
         trajectory.check_unused(&self.data)?;
         let options = data_options(&[], self.reading.drop_incomplete || model.takes_nan());
+        if reads_for_itself(model) {
+            let PointTable { points, names, identifiers, mut notes, empty_rows, .. } =
+                prepared_table(model, &self.data, &self.reading.columns, options, cx)?;
+            let rows = Rows::new(self.data.name(), points.shape().0, self.reading.drop_incomplete);
+            let mut rows = rows.with_table(identifiers, empty_rows);
+            rows.drop_incomplete_in(&points, names.as_deref())?;
+            let is_in_order = model.columns().is_some() && names.is_none();
+            notes.extend(is_in_order.then(|| {
+                "The columns have no names, and were taken in the order of the fit.".into()
+            }));
+            notes.extend(rows.note());
+            return Ok((rows.keep_features(points)?, rows, messages(notes)));
+        }
         let (mut data, order) =
             table_for(model, &self.model, &self.data, &self.reading.columns, options, cx)?;
         // A gap that reaches only trees or an imputer makes no row incomplete.
@@ -229,7 +276,7 @@ impl TransformJob {
         let random =
             model.onnx().and_then(|model| random_note(&self.model.display().to_string(), model));
         data.notes.extend(order.into_iter().chain(random).chain(rows.note()));
-        Ok((rows.keep(data.values), rows, messages(data.notes)))
+        Ok((rows.keep(data.values).into(), rows, messages(data.notes)))
     }
 
     /// Reads, maps and writes. On any error nothing is written.
@@ -258,13 +305,21 @@ impl TransformJob {
         let mut model = StoredModel::read(&self.model, cx)?;
         run.protect(model.files_beside())?;
         let (x, rows, mut notes) = self.read(&mut model, cx)?;
+        let (count, width) = x.shape();
+        // Derivatives are taken at dense rows, and only sparse ones are worth keeping as they are.
+        let (x, sparse) = match x {
+            Features::Sparse(_) if self.jacobian.is_none() => (Matrix::zeros((0, width)), Some(x)),
+            other => (other.into_matrix(), None),
+        };
         let x = x.view();
         let subject = format!("{} on {}", self.model.display(), self.data.display());
         check_width(x, model.input_dim()).within(&subject)?;
-        cx.step(Event::new("mapping rows", 0, x.nrows()))?;
+        cx.step(Event::new("mapping rows", 0, count))?;
         run.compute_on(&rows);
         let blame = |error| with_gap_named(error, x).within(&subject);
-        let (values, far_rows) = model.place(x, cx).map_err(blame)?;
+        let placed =
+            sparse.map_or_else(|| model.place(x, cx), |rows| model.place_features(rows, cx));
+        let (values, far_rows) = placed.map_err(blame)?;
         if far_rows.is_none() && model.factors().is_some() {
             let note = "This model does not record where the rows of its fit lie, so rows from \
                         elsewhere go unnoticed. Fit it again to have them listed.";
@@ -272,7 +327,7 @@ impl TransformJob {
         }
         let mut far_rows = far_rows.unwrap_or_default();
         let mut incomplete_rows: Vec<usize> =
-            (0..x.nrows()).filter(|&row| values.row(row).iter().any(|v| !v.is_finite())).collect();
+            (0..count).filter(|&row| values.row(row).iter().any(|v| !v.is_finite())).collect();
         rows.renumber(&mut incomplete_rows);
         rows.renumber(&mut far_rows);
         let mut files = vec![(self.out.display().to_string(), rows.table(model.names(), values))];
@@ -307,7 +362,7 @@ impl TransformJob {
             files.push((path.display().to_string(), rows.table(&names, confidence)));
         }
         let result = TransformResult {
-            rows: x.nrows(),
+            rows: count,
             dropped_rows: rows.dropped().to_vec(),
             columns: model.names().to_vec(),
             incomplete_rows,

@@ -10,6 +10,7 @@ pub use levelset_validate::analysis::*;
 pub use levelset_validate::certificate::{
     Bound, Certificate, Certified, Certifier, Claims, ClusterBound, CorrelationClustering,
     NormalizedCut, Relaxation, Settled, SlackPoint, Space, SumOfSquares, Tier, TierResult,
+    WeightedSumOfSquares,
 };
 pub use levelset_validate::network::{
     Network, NetworkCertificate, NetworkCertified, NetworkCertifier, NetworkModel,

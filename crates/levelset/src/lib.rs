@@ -67,9 +67,16 @@ pub mod graph {
 /// Reading tables and arrays.
 pub mod io {
     pub use levelset_io::{
-        Column, Contents, Dataset, Input, OutputFile, PointTable, ReadOptions, SeekableFile, Table,
-        TableReader, TextColumn, read_dataset, read_points, read_sparse,
+        Categories, Column, Contents, Dataset, EdgeList, Encoding, Input, OutputFile, PointTable,
+        ReadOptions, SeekableFile, Table, TableReader, TextColumn, read_dataset, read_edges,
+        read_features, read_points, read_sparse,
     };
+}
+
+/// What is done to rows before distances are taken, such as standardising and principal components.
+pub mod prepare {
+    pub use levelset_core::Features;
+    pub use levelset_prepare::{Preparation, Prepared};
 }
 
 /// Functions with derivatives: closures, formulas, networks and ONNX files.

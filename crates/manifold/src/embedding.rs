@@ -17,7 +17,7 @@ pub struct Embedding {
     pub coordinates: Matrix,
     /// For each row, the piece that it was fitted in or placed on, or `None` if it was left out.
     pub pieces: Vec<Option<u32>>,
-    /// Maps new rows. There is none if only distances were given.
+    /// Maps new rows. After a fit on distances, a new row is its distances to the rows of that fit.
     pub model: Option<EmbeddingModel>,
     /// The metric at each row, unless geometry was turned off.
     pub metric: Option<Metric>,

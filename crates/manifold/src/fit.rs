@@ -92,15 +92,20 @@ impl Embedder {
             .flat_map(|(rows, number)| rows.iter().map(move |_| Some(number)))
             .collect();
         let (inside, mut y) = (numbers.len(), fitted.coordinates.clone());
-        let model = cloud.map(|cloud| self.model(cloud, fitted, &findings));
+        let fitted_rows =
+            sources.iter().map(|source| source.filter(|&row| (row as usize) < inside));
+        let by_distances = cloud.is_none().then(|| fitted_rows.collect());
+        let has_points = cloud.is_some();
+        let cloud = cloud.unwrap_or_else(|| Matrix::zeros((inside, 0)).into());
+        let model = self.model(cloud, by_distances, fitted, &findings);
         if !aside.is_empty() {
-            let (placed, on) = match (&model, &nearby) {
-                (Some(model), _) => {
+            let (placed, on) = match (has_points, &nearby) {
+                (true, _) => {
                     let x = model.all_points().gather(&Vec::from_iter(inside..order.len()));
                     let placed = model.place_prepared(x.view(), cx)?;
                     (placed.coordinates, placed.pieces.into_iter().map(Some).collect())
                 }
-                (None, nearby) => beside_nearest(
+                (false, nearby) => beside_nearest(
                     y.view(),
                     &numbers,
                     nearby.as_ref().expect("distances keep their lists"),
@@ -116,7 +121,7 @@ impl Embedder {
         let (coordinates, mut metric, mut misplacement) =
             (rows::spread(y.view(), &sources), None, None);
         if let (Some(dim), Some(nearby), true) = (findings.intrinsic_dim, &nearby, self.geometry) {
-            let points = model.as_ref().map(EmbeddingModel::all_points);
+            let points = has_points.then(|| model.all_points());
             let found = Neighborhoods::of_sample(points, nearby, dim).metric(y.view(), cx)?;
             findings.local_distortion = Some(DistortionSummary::of(&found, dim));
             metric = Some(found.spread(&sources));
@@ -136,13 +141,19 @@ impl Embedder {
                 .iter()
                 .map(|source| source.and_then(|row| numbers[row as usize]))
                 .collect(),
-            model,
+            model: Some(model),
             metric,
             findings,
         })
     }
 
-    fn model(&self, cloud: PointCloud, fitted: Fitted, findings: &Findings) -> EmbeddingModel {
+    fn model(
+        &self,
+        cloud: PointCloud,
+        by_distances: Option<Vec<Option<u32>>>,
+        fitted: Fitted,
+        findings: &Findings,
+    ) -> EmbeddingModel {
         // A new row close to a fitted one should see that row and all its neighbours.
         let itself = usize::from(self.method.is_spectral());
         let joined = findings.n_neighbors.map_or(2 * fitted.most_neighbors, |k| k + itself);
@@ -155,6 +166,7 @@ impl Embedder {
             neighbors: interpolated.unwrap_or(joined),
             radius: findings.radius,
             pieces: fitted.pieces,
+            by_distances,
         };
         EmbeddingModel::new(outline, cloud, fitted.table)
     }

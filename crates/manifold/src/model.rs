@@ -1,14 +1,16 @@
 //! A fitted embedding, which maps new rows.
 
+use std::collections::HashSet;
 use std::sync::OnceLock;
 
 use levelset_core::batch::{check_finite, check_shape, check_width, first_non_finite};
 use levelset_core::{
-    Context, Error, Event, Matrix, PointCloud, Points, Representation, Result, Row, TrainedModel,
-    View, message,
+    Context, Error, Event, Features, Matrix, PointCloud, Points, Representation, Result, Row,
+    TrainedModel, View, message,
 };
 use levelset_graph::{Distance, Index, KERNEL_REACH, Neighbors, unit_rows};
 use ndarray::{Axis, s};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::layout::Placement;
@@ -17,6 +19,7 @@ use crate::methods::isomap::IsomapMap;
 use crate::methods::local::LocalMap;
 use crate::methods::umap::UmapMap;
 use crate::methods::{Query, Training};
+use crate::survey::not_below_zero;
 
 /// New rows have their neighbours found a batch at a time, with about this many in a batch.
 const BATCH_NEIGHBORS: usize = 4_000_000;
@@ -73,6 +76,9 @@ pub struct ModelOutline {
     /// or among those within this radius, if there are any.
     pub(crate) radius: Option<f64>,
     pub(crate) pieces: Vec<FittedPiece>,
+    /// After a fit on distances: for each row of that data, the fitted row that it is, if it is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) by_distances: Option<Vec<Option<u32>>>,
 }
 
 /// A fitted embedding. It keeps the distinct rows that it was fitted on.
@@ -127,6 +133,29 @@ pub struct Placed {
     pub distances: Vec<f64>,
 }
 
+impl Placed {
+    fn zeros(n: usize, m: usize) -> Self {
+        Self {
+            coordinates: Matrix::zeros((n, m)),
+            pieces: vec![0; n],
+            far_rows: Vec::new(),
+            distances: vec![0.0; n],
+        }
+    }
+
+    fn checked(mut self) -> Result<Self> {
+        self.far_rows.sort_unstable();
+        match first_non_finite(self.coordinates.view()) {
+            None => Ok(self),
+            Some((row, _)) => Err(Error::input(message![
+                "row ",
+                Row(row),
+                " (counting from 0) is too far from the fitted data to be placed"
+            ])),
+        }
+    }
+}
+
 impl EmbeddingModel {
     pub(crate) fn new(outline: ModelOutline, cloud: PointCloud, table: Matrix) -> Self {
         Self { outline, cloud, table, index: OnceLock::new() }
@@ -150,12 +179,15 @@ impl EmbeddingModel {
         check_shape("the stored table", table.dim(), (rows, m.saturating_add(state)))?;
         check_finite("the stored table", table.view())?;
         let (found, columns) = (points.view().nrows(), points.view().ncols());
-        check_shape("the stored points", (found, columns), (rows, columns.max(1)))?;
+        let width = if outline.by_distances.is_some() { 0 } else { columns.max(1) };
+        check_shape("the stored points", (found, columns), (rows, width))?;
+        let is_beyond =
+            outline.by_distances.iter().flatten().flatten().any(|&row| row as usize >= rows);
         points.view().check_finite("the stored points")?;
         let sound = |piece: &FittedPiece| {
             piece.rows > 0 && piece.placement.as_ref().is_none_or(|p| p.fits(m))
         };
-        if m == 0 || rows == 0 || outline.neighbors == 0 || !pieces.iter().all(sound) {
+        if m == 0 || rows == 0 || is_beyond || outline.neighbors == 0 || !pieces.iter().all(sound) {
             return Err(Error::input("the stored embedding is damaged; fit it again"));
         }
         let model = Self::new(outline, points, table);
@@ -201,7 +233,75 @@ impl EmbeddingModel {
         let smooth = |map: &Map| {
             matches!(map, Map::Diffusion(map) if map.is_gaussian()) || matches!(map, Map::Local(_))
         };
-        self.outline.pieces.iter().all(|piece| smooth(&piece.map))
+        !self.takes_distances() && self.outline.pieces.iter().all(|piece| smooth(&piece.map))
+    }
+
+    /// Whether it was fitted on distances, so that a new row is its distances to the rows of that fit.
+    pub fn takes_distances(&self) -> bool {
+        self.outline.by_distances.is_some()
+    }
+
+    /// As [`place`](Self::place), for rows that may be sparse. Among distances, an absent entry is an unknown one.
+    ///
+    /// # Errors
+    /// As that. Also if a distance is negative, or a row has none to a fitted row.
+    pub fn place_features(&self, x: Features, cx: &Context) -> Result<Placed> {
+        match (&x, &self.outline.by_distances) {
+            (Features::Sparse(matrix), Some(fitted)) => {
+                check_shape("the distances", matrix.shape(), (matrix.shape().0, fitted.len()))?;
+                self.within_reach(self.place_by_distances(
+                    matrix.shape().0,
+                    |i| matrix.entries(i).collect(),
+                    cx,
+                )?)
+            }
+            _ => self.place(x.into_matrix().view(), cx),
+        }
+    }
+
+    /// `distances(i)` gives those that are known of new row `i`, each with its row of the fit.
+    fn place_by_distances(
+        &self,
+        n: usize,
+        distances: impl Fn(usize) -> Vec<(usize, f64)> + Sync,
+        cx: &Context,
+    ) -> Result<Placed> {
+        let fitted = self.outline.by_distances.as_deref().unwrap_or_default();
+        let nearest = |i: usize| {
+            let given = distances(i);
+            let largest = given.iter().fold(self.longest_edge(), |most, own| most.max(own.1));
+            let known = given
+                .into_iter()
+                .filter_map(|(j, own)| Some((fitted[j]? as usize, not_below_zero(own, largest))));
+            let mut known: Vec<(usize, f64)> = known.collect();
+            known.sort_unstable_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)));
+            let fault = match known.iter().find(|own| !(0.0..f64::INFINITY).contains(&own.1)) {
+                Some((_, own)) => {
+                    format!("has the distance {own}, but each must be finite and not negative")
+                }
+                None if known.is_empty() => {
+                    "has no distance to a fitted row; give it one, or remove it".into()
+                }
+                None => {
+                    // Equal rows of the fit are one fitted row.
+                    let mut seen = HashSet::new();
+                    return Ok(known
+                        .into_iter()
+                        .filter(|own| seen.insert(own.0))
+                        .take(self.outline.neighbors)
+                        .collect());
+                }
+            };
+            Err(Error::input(message!["row ", Row(i), " (counting from 0) {fault}"]))
+        };
+        let lists: Vec<Result<Vec<_>>> = (0..n).into_par_iter().map(nearest).collect();
+        let lists = Neighbors::of_sorted(
+            self.table.nrows(),
+            lists.into_iter().collect::<Result<Vec<_>>>()?,
+        );
+        let mut placed = Placed::zeros(n, self.output_dim());
+        self.place_batch(Matrix::zeros((n, 0)).view(), &lists, 0, &mut placed, cx)?;
+        placed.checked()
     }
 
     /// Places new rows, and says which are far from the data.
@@ -212,7 +312,13 @@ impl EmbeddingModel {
     pub fn place(&self, x: View, cx: &Context) -> Result<Placed> {
         check_width(x, self.input_dim())?;
         check_finite("the data", x)?;
-        let placed = if self.outline.distance == Distance::Cosine {
+        let placed = if self.takes_distances() {
+            self.place_by_distances(
+                x.nrows(),
+                |i| x.row(i).iter().copied().enumerate().collect(),
+                cx,
+            )?
+        } else if self.outline.distance == Distance::Cosine {
             let mut cloud: PointCloud =
                 if self.outline.single_precision && x.iter().all(|&v| f64::from(v as f32) == v) {
                     x.mapv(|value| value as f32).into()
@@ -224,6 +330,10 @@ impl EmbeddingModel {
         } else {
             self.place_prepared(x, cx)?
         };
+        self.within_reach(placed)
+    }
+
+    fn within_reach(&self, placed: Placed) -> Result<Placed> {
         if let Map::Diffusion(map) = &self.outline.pieces[0].map
             && let Some(reach) = map.fixed_bandwidth().map(|h| KERNEL_REACH * h)
             && let Some(row) = placed.distances.iter().position(|&distance| distance > reach)
@@ -242,13 +352,7 @@ impl EmbeddingModel {
     /// Places rows that are already scaled as the fitted ones are.
     pub(crate) fn place_prepared(&self, x: View, cx: &Context) -> Result<Placed> {
         let (n, k) = (x.nrows(), self.outline.neighbors.min(self.table.nrows()));
-        let coordinates = Matrix::zeros((n, self.output_dim()));
-        let mut placed = Placed {
-            coordinates,
-            pieces: vec![0; n],
-            far_rows: Vec::new(),
-            distances: vec![0.0; n],
-        };
+        let mut placed = Placed::zeros(n, self.output_dim());
         if self.index.get().is_none() {
             // Two threads may both build it, and one copy is dropped.
             drop(self.index.set(Index::new(self.points(), cx)?));
@@ -262,15 +366,7 @@ impl EmbeddingModel {
             self.place_batch(rows.view(), &lists, number * batch, &mut placed, &quiet)?;
             cx.step(Event::new("placing rows", number * batch + rows.nrows(), n))?;
         }
-        placed.far_rows.sort_unstable();
-        match first_non_finite(placed.coordinates.view()) {
-            None => Ok(placed),
-            Some((row, _)) => Err(Error::input(message![
-                "row ",
-                Row(row),
-                " (counting from 0) is too far from the fitted data to be placed"
-            ])),
-        }
+        placed.checked()
     }
 
     fn place_batch(
@@ -327,7 +423,7 @@ impl EmbeddingModel {
 
 impl TrainedModel for EmbeddingModel {
     fn input_dim(&self) -> usize {
-        self.cloud.view().ncols()
+        self.outline.by_distances.as_ref().map_or(self.cloud.view().ncols(), Vec::len)
     }
 
     fn output_dim(&self) -> usize {

@@ -53,6 +53,26 @@ impl Data {
             Self::Distances(matrix) => matrix.shape().0,
         }
     }
+
+    /// The same, with 0 for a distance that rounding has put below that.
+    #[must_use]
+    pub fn without_rounding(self) -> Self {
+        let Self::Distances(matrix) = self else { return self };
+        if matrix.find(|value| value < 0.0).is_none() {
+            return Self::Distances(matrix);
+        }
+        let largest =
+            (0..matrix.shape().0).flat_map(|i| matrix.row(i).1).copied().fold(0.0, f64::max);
+        Self::Distances(matrix.map(|_, _, value| not_below_zero(value, largest)))
+    }
+}
+
+/// One less a cosine may be this share of the largest distance below zero, in single precision.
+const ROUNDING: f64 = 1e-5;
+
+/// 0 if `distance` is below that only by rounding.
+pub(crate) fn not_below_zero(distance: f64, largest: f64) -> f64 {
+    if (-ROUNDING * largest..0.0).contains(&distance) { 0.0 } else { distance }
 }
 
 /// How neighbours were found among points.
@@ -87,7 +107,7 @@ impl Distinct {
         method: SearchMethod,
         seed: Seed,
     ) -> Result<Self> {
-        let (source, groups) = match data {
+        let (source, groups) = match data.without_rounding() {
             Data::Points(mut cloud) => {
                 if cloud.view().ncols() == 0 {
                     return Err(Error::input("the data has no columns"));

@@ -66,3 +66,19 @@ pub fn function_values<'py>(
     })?;
     Ok(values.into_pyarray(inputs.py()))
 }
+
+/// The rows that `certify` would cluster, and their preparation, which is fitted unless it is `stored`.
+#[pyfunction]
+pub fn prepared_rows<'py>(
+    arguments: &str,
+    stored: Option<&str>,
+    inputs: &Bound<'py, PyDict>,
+    runner: &Runner,
+) -> PyResult<(Bound<'py, PyArray2<f64>>, String)> {
+    let request = request("certify", arguments, inputs)?;
+    let (values, stored) = runner.run(inputs.py(), |cx| match request? {
+        Request::Certify(request) => request.of_a_loss().prepared_rows(stored, cx),
+        _ => unreachable!("the command is certify"),
+    })?;
+    Ok((values.into_pyarray(inputs.py()), stored))
+}

@@ -23,10 +23,11 @@ enum Object<'py> {
         arrays: Vec<(String, Vec<usize>)>,
     },
     Sparse {
-        shape: (usize, usize),
-        rows: PyReadonlyArray1<'py, u32>,
+        width: usize,
+        starts: PyReadonlyArray1<'py, usize>,
         columns: PyReadonlyArray1<'py, u32>,
-        entries: PyReadonlyArray1<'py, f64>,
+        entries: Entries<'py>,
+        names: Option<Vec<String>>,
     },
     Frames {
         symbols: Vec<String>,
@@ -42,6 +43,12 @@ enum Object<'py> {
 enum Floats {
     Single(Py<PyArray2<f32>>),
     Double(Py<PyArray2<f64>>),
+}
+
+#[derive(FromPyObject)]
+enum Entries<'py> {
+    Single(PyReadonlyArray1<'py, f32>),
+    Double(PyReadonlyArray1<'py, f64>),
 }
 
 /// The one copy that a job makes of an array, in row order.
@@ -80,11 +87,20 @@ fn contents(object: &Bound<PyAny>, input: Object) -> levelset::Result<Contents> 
             };
             Contents::Points { names, arrays, copy: Arc::new(copy) }
         }
-        Object::Sparse { shape, rows, columns, entries } => {
-            let triplets =
-                rows.as_array().into_iter().zip(columns.as_array()).zip(entries.as_array());
-            let triplets = triplets.map(|((&row, &column), &entry)| (row, column, entry));
-            Contents::Sparse(Csr::from_triplets(shape.0, shape.1, triplets)?)
+        Object::Sparse { width, starts, columns, entries, names } => {
+            let values = match entries {
+                Entries::Single(values) => {
+                    values.as_array().iter().map(|&value| value.into()).collect()
+                }
+                Entries::Double(values) => values.as_array().to_vec(),
+            };
+            let matrix = Csr::from_compressed(
+                width,
+                starts.as_array().to_vec(),
+                columns.as_array().to_vec(),
+                values,
+            )?;
+            Contents::Sparse { matrix: Arc::new(matrix), names }
         }
         Object::Frames { symbols, positions, cells, atom_names, residues } => {
             let elements =

@@ -39,7 +39,7 @@ mod _native {
     #[pymodule_export]
     use crate::code::find_columns;
     #[pymodule_export]
-    use crate::commands::{function_values, keywords, run, write};
+    use crate::commands::{function_values, keywords, prepared_rows, run, write};
     #[pymodule_export]
     use crate::contents::save;
     #[pymodule_export]

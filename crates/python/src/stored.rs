@@ -45,6 +45,11 @@ impl StoredModel {
     }
 
     #[getter]
+    fn has_categories(&self) -> bool {
+        self.0.has_categories()
+    }
+
+    #[getter]
     fn jacobian_note(&self) -> Option<String> {
         self.0.jacobian_note()
     }

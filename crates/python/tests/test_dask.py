@@ -136,3 +136,9 @@ def test_a_saved_result_keeps_every_key_of_version_1(tmp_path):
     saved = json.loads((tmp_path / "result.json").read_text())
     assert (saved["format"], saved["sizes"]) == (stored["format"], stored["sizes"])
     assert saved.keys() >= stored.keys()
+
+
+def test_a_filter_that_leaves_no_row_gives_an_empty_array():
+    X = da.ones((40, 3), chunks=(10, 3))
+    outputs = levelset.dask.evaluate(lambda x: x[:, :2], X[X[:, 0] > 5])
+    assert outputs.compute().shape == (0, 2)

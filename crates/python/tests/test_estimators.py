@@ -23,7 +23,14 @@ from sklearn.utils.estimator_checks import check_estimator
 )
 @pytest.mark.filterwarnings("ignore")
 def test_check_estimator_passes_with_default_arguments(name):
-    outcomes = check_estimator(getattr(levelset, name)(), on_fail=None)
+    # scikit-learn's own KMeans fails these too: shuffled rows give the clusters other numbers.
+    excused = {
+        f"check_sample_weight_equivalence_on_{kind}_data": "numbering"
+        for kind in ("dense", "sparse")
+    }
+    outcomes = check_estimator(
+        getattr(levelset, name)(), expected_failed_checks=excused, on_fail=None
+    )
     failed = [
         (own["check_name"], own["exception"])
         for own in outcomes
@@ -109,5 +116,5 @@ def test_sparse_distances_give_the_embedding_of_their_points(roll):
     from_graph = levelset.Isomap(n_neighbors=10, metric="precomputed").fit(graph)
     from_points = levelset.Isomap(n_neighbors=10).fit_transform(roll[0])
     np.testing.assert_allclose(abs(from_graph.embedding_), abs(from_points), atol=1e-6)
-    with pytest.raises(ValueError, match="no map for new rows"):
-        from_graph.transform(graph)
+    with pytest.raises(ValueError, match="expecting 900"):
+        from_graph.transform(graph[:, :50])

@@ -3,6 +3,7 @@
 import tracemalloc
 
 import levelset
+import networkx
 import numpy as np
 import pandas as pd
 import pytest
@@ -90,7 +91,7 @@ def test_a_graph_is_a_sparse_or_dense_matrix_or_a_frame_of_edges():
         ({"X": np.zeros((0, 2))}, "at least one row"),
         ({"X": "missing.csv"}, "missing.csv"),
         ({"X": scipy.sparse.eye(4, k=1)}, r"\(0, 1\) and \(1, 0\)"),
-        ({"X": scipy.sparse.eye(4, 5)}, "must be square"),
+        ({"X": scipy.sparse.eye(4, 5), "graph": True}, "must be square"),
         ({"n_clusters": 7}, "7"),
         ({"n_clusters": 2.5}, "n_clusters"),
         ({"n_clusters": None, "labels": [0, 1]}, "2 labels for 6 rows"),
@@ -116,14 +117,8 @@ def test_a_misspelt_keyword_is_not_ignored():
 
 
 def test_a_graph_object_is_not_taken_for_its_node_numbers():
-    class Graph(list):
-        """NumPy sees a networkx graph as the list of its nodes, too."""
-
-        def is_directed(self):
-            return False
-
-    with pytest.raises(ValueError, match="to_scipy_sparse_array"):
-        levelset.certify(Graph(range(10)), n_clusters=2)
+    with pytest.raises(ValueError, match="is a graph, but must be rows"):
+        levelset.embed(networkx.path_graph(10))
 
 
 def test_numbered_categories_and_counters_are_no_features():

@@ -67,7 +67,9 @@ def test_a_function_takes_every_flag_of_its_command_as_a_keyword(command):
         "certificate",
         "embedding",
         "graph",
+        "key_added",
         "models",
+        "use_rep",
     }
 
 
@@ -110,7 +112,8 @@ def test_messages_name_only_keywords_that_the_caller_takes(tmp_path):
         return str(raised.value)
 
     assert "drop_incomplete" in message(levelset.embed, tmp_path / "gap.csv")
-    assert "drop" not in message(levelset.DiffusionMap().fit, tmp_path / "gap.csv")
+    model = levelset.Disentangler({"a + b": ["p"], "a - b": ["p"]})
+    assert "drop" not in message(model.fit, tmp_path / "gap.csv")
     assert message(levelset.LocallyLinearEmbedding(reg=-1).fit, X).startswith("reg is")
     assert 'components="each"' in message(levelset.Isomap(n_neighbors=5).fit, apart)
     assert "radius" not in message(

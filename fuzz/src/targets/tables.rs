@@ -7,13 +7,14 @@ pub use crate::mutate::file as mutate;
 use crate::mutate::{gzip, members};
 use crate::{fixtures, in_memory, read, repository};
 
-const TEXTS: [&str; 14] = [
+const TEXTS: [&str; 15] = [
     "Title\n\n,id,name,x\n0,1,\"a, \"\"é\"\"\",1.5\n1,2,b,-2e3\n,,,\n",
     "\u{feff}sep=;\r\nx;y\r\n\"1\";1,5;2\r\n\"2\";3;4\r\n",
     "# x y\n0 1\n2   3\n",
     "```\n|a|x|\n|1|True|\n|2|False|\n```\n",
     "Unnamed: 0\tx\tsample_id\n0\tNA\t7\n1\t0.5\t8\nTotal\t0.5\t15\n",
     "x,y\nkg,m\n1,234.5,12%\n",
+    "a;b\n[m];°C\n1.002.097;1 234,5\n6.718;12\n",
     "0,1,2,3\n0.5,0.1,'=1,4\n",
     "x\r1\r\r2\r",
     "source,target,weight\na,b,1\nb,c,2.5\nc,A,0\n",

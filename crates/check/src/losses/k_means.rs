@@ -37,7 +37,7 @@ pub(crate) fn check_spread(total: f64) -> Result<()> {
     }
     Err(Error::parameter(
         "the data's sum of squares",
-        total,
+        format!("{total:.3e}"),
         "from 1e-200 to 1e200; rescale the data",
     ))
 }

@@ -5,6 +5,7 @@ mod correlation;
 mod cut;
 pub(crate) mod k_means;
 mod squares;
+mod weighted;
 
 use levelset_core::{Error, Partition, Result};
 
@@ -13,6 +14,7 @@ pub use correlation::CorrelationClustering;
 pub use cut::{NormalizedCut, cuts_and_volumes, links, normalized_cut};
 pub use k_means::SumOfSquares;
 pub use squares::{centres_and_loss, sum_of_squares};
+pub use weighted::WeightedSumOfSquares;
 
 /// Fails unless `partition` has one label for each of `count` `items`.
 pub fn check_labels(partition: &Partition, count: usize, items: &str) -> Result<()> {

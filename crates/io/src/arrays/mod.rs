@@ -11,8 +11,8 @@ use ndarray::ArrayD;
 use crate::names::quote;
 use crate::precision::Precision;
 use crate::source::{self, Source};
-use crate::table::Array;
-use crate::{Input, ReadOptions, SeekableFile, sparse};
+use crate::table::{Array, SparseTable};
+use crate::{Input, ReadOptions, SeekableFile, Table, sparse};
 use npy::Npy;
 pub(crate) use npz::{Archive, Member};
 
@@ -56,18 +56,18 @@ pub(crate) fn open_npz(
     wanted: Option<&str>,
     names: &[String],
     precision: Precision,
-) -> Result<Array> {
+) -> Result<Table> {
     let mut archive = Archive::open(file)?;
     if wanted.is_none()
-        && let Some(entries) = sparse::scipy::read(&mut archive)?
+        && let Some(matrix) = sparse::scipy::read(&mut archive)?
     {
-        return Array::flattened(entries.into_dense()?.into_dyn());
+        return SparseTable::new(matrix, None, Vec::new()).map(Table::from);
     }
     let members = if wanted.is_none() { archive.serving(names)? } else { Vec::new() };
     let member = match &members[..] {
         [] => archive.choose(wanted)?,
         [only] => only.clone(),
-        several => return Array::joined(&archive.read_all(several)?),
+        several => return Array::joined(&archive.read_all(several)?).map(Table::from),
     };
     let mut array = archive.with_array(&member, |array| decode(array, precision))?;
     array.subject = Some(npz::subject(&member.name));
@@ -75,7 +75,7 @@ pub(crate) fn open_npz(
         let note = format!("read the array {}; FILE.npz:NAME picks another", quote(&member.name));
         array.notes.insert(0, note);
     }
-    Ok(array)
+    Ok(array.into())
 }
 
 fn decode(array: Npy<impl Read>, precision: Precision) -> Result<Array> {

@@ -14,6 +14,8 @@ use crate::{SeekableFile, limits};
 
 pub struct Archive {
     zip: ZipArchive<SeekableFile>,
+    /// Of the file, in bytes.
+    size: u64,
     /// The arrays of real numbers, in file order.
     pub numeric: Vec<Member>,
 }
@@ -27,6 +29,7 @@ pub struct Member {
 
 impl Archive {
     pub fn open(file: SeekableFile) -> Result<Self> {
+        let size = file.size();
         let mut zip = ZipArchive::new(file).map_err(damaged)?;
         if zip.len() > limits::MEMBERS {
             return Err(limits::exceeded(limits::MEMBERS, "members"));
@@ -43,11 +46,10 @@ impl Archive {
         }
         if numeric.is_empty() {
             return Err(Error::input(
-                "it is an archive without an array of real numbers; save a spreadsheet as CSV, and \
-                 unpack a zip file first",
+                "it is a zip archive without an array of real numbers; unpack it first",
             ));
         }
-        Ok(Self { zip, numeric })
+        Ok(Self { zip, size, numeric })
     }
 
     /// The member called `wanted`, or else the only one, or the only one with a customary name.
@@ -113,6 +115,8 @@ impl Archive {
         read: impl FnOnce(Npy<&mut dyn Read>) -> Result<T>,
     ) -> Result<T> {
         let mut entry = self.zip.by_index(member.index).map_err(damaged)?;
+        let unpacked = entry.size().max(member.size as u64);
+        limits::check_unpacked(self.size, unpacked).within(subject(&member.name))?;
         Npy::open(&mut entry as &mut dyn Read).and_then(read).within(subject(&member.name))
     }
 

@@ -21,7 +21,7 @@ use self::earlier::{Earlier, RESULT, seal};
 pub use self::file::OutputFile;
 use self::file::write_npy;
 use self::swap::{Staged, swap};
-use crate::source::split_member;
+use crate::input::split_member;
 use crate::{Input, TextColumn};
 
 /// Files that appear together on [`commit`](Self::commit), or not at all.

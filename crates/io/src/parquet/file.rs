@@ -41,6 +41,10 @@ struct Column {
     width: usize,
 }
 
+pub fn no_rows() -> Error {
+    Error::input("the table has no rows; save it again")
+}
+
 impl Columns for ParquetFile {
     fn rows(&self) -> usize {
         self.rows
@@ -78,11 +82,13 @@ impl Columns for ParquetFile {
 }
 
 impl ParquetFile {
-    pub fn open(file: SeekableFile) -> Result<Self> {
+    /// `None` if it has no rows.
+    pub fn open(file: SeekableFile) -> Result<Option<Self>> {
         without_panic(|| Self::read_schema(file))
     }
 
-    fn read_schema(SeekableFile { location, cancel }: SeekableFile) -> Result<Self> {
+    fn read_schema(file: SeekableFile) -> Result<Option<Self>> {
+        let (size, SeekableFile { location, cancel }) = (file.size(), file);
         let reader: Box<dyn FileReader> = match location {
             Location::Disk(file) => Box::new(SerializedFileReader::new(file).map_err(damaged)?),
             Location::Memory(cursor) => {
@@ -95,20 +101,22 @@ impl ParquetFile {
             .try_fold(0_usize, |sum, group| sum.checked_add(group.num_rows().try_into().ok()?))
             .ok_or_else(|| damaged("its number of rows is out of range"))?;
         if rows == 0 {
-            return Err(Error::input("the table has no rows; save it again"));
+            return Ok(None);
         }
         limits::check_count::<f32>(rows)?;
         let chunks = reader.metadata().row_groups().iter().flat_map(|group| group.columns());
         let sizes = chunks.map(|chunk| chunk.uncompressed_size().unsigned_abs());
-        if sizes.fold(0, u64::saturating_add) > limits::UNPACKED_BYTES {
-            return Err(limits::exceeded(limits::UNPACKED_BYTES >> 30, "GiB when unpacked"));
-        }
+        // A run of one value takes next to no bytes in a page, so each value counts as one at least.
+        let chunks = reader.metadata().row_groups().iter().flat_map(|group| group.columns());
+        let values =
+            chunks.map(|chunk| chunk.num_values().unsigned_abs()).fold(0, u64::saturating_add);
+        limits::check_unpacked(size, sizes.fold(0, u64::saturating_add).max(values))?;
         let metadata = Metadata::of(reader.metadata().file_metadata());
         let (columns, headings, index) = Default::default();
         let file = Self { reader, rows, columns, headings, index, cancel };
         let columns = file.columns()?;
         let headings = columns.iter().map(|column| column.heading(&metadata)).collect();
-        Ok(Self { columns, headings, index: metadata.index, ..file })
+        Ok(Some(Self { columns, headings, index: metadata.index, ..file }))
     }
 
     fn columns(&self) -> Result<Vec<Column>> {

@@ -169,9 +169,9 @@ pub struct Chunk {
 impl Chunk {
     pub fn open(group: &dyn RowGroupReader, leaf: usize) -> Result<Self> {
         let column = group.metadata().column(leaf);
-        if matches!(column.compression(), Compression::BROTLI(_) | Compression::LZO) {
+        if column.compression() == Compression::LZO {
             return Err(Error::input(
-                "it is compressed with Brotli or LZO; save it with Snappy, Zstandard, gzip or LZ4",
+                "it is compressed with LZO; save it with Snappy, Zstandard, gzip, Brotli or LZ4",
             ));
         }
         limits::check_count::<f32>(column.num_values() as usize)?;

@@ -3,6 +3,8 @@
 #[cfg(feature = "parquet")]
 mod file;
 #[cfg(feature = "parquet")]
+mod folder;
+#[cfg(feature = "parquet")]
 mod leaf;
 #[cfg(feature = "parquet")]
 mod metadata;
@@ -16,7 +18,15 @@ use levelset_core::Result;
 use crate::{SeekableFile, Table, TableReader};
 
 /// With the first byte of the Thrift structure that follows, as a CSV column may be called PAR1.
-pub const MAGIC: &[u8] = b"PAR1\x15";
+const MAGIC: &[u8] = b"PAR1\x15";
+
+#[cfg(feature = "parquet")]
+pub use folder::open_folder;
+
+#[cfg(not(feature = "parquet"))]
+pub fn open_folder(_: &Path, _: &crate::cancel::Cancel) -> Result<Table> {
+    Err(crate::formats::left_out("a folder of Parquet files", "parquet"))
+}
 
 pub struct Parquet;
 
@@ -27,7 +37,8 @@ impl TableReader for Parquet {
 
     #[cfg(feature = "parquet")]
     fn open(&self, file: SeekableFile, _: Option<&str>) -> Result<Table> {
-        file::ParquetFile::open(file).map(Table::of_columns)
+        let file = file::ParquetFile::open(file)?.ok_or_else(file::no_rows)?;
+        Ok(Table::of_columns(file))
     }
 
     #[cfg(not(feature = "parquet"))]

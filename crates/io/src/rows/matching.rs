@@ -20,6 +20,30 @@ impl Rows {
         is_key.then_some(index)
     }
 
+    /// The first of these identifiers and of `other` that name the same rows, where one of the two has no name,
+    /// as a data frame's index has none. Numbers do not count, since they may only number the rows.
+    pub fn same_rows<'a>(
+        &'a self,
+        other: &'a [TextColumn],
+    ) -> Option<(&'a TextColumn, &'a TextColumn)> {
+        let is_worded =
+            |own: &&TextColumn| own.cells.iter().any(|cell| cell.parse::<f64>().is_err());
+        let pairs = self
+            .identifiers
+            .iter()
+            .filter(is_worded)
+            .flat_map(|ours| other.iter().map(move |theirs| (ours, theirs)));
+        pairs.filter(|(ours, theirs)| ours.name.is_empty() || theirs.name.is_empty()).find(
+            |(ours, theirs)| {
+                let is_there =
+                    |index: HashMap<_, _>| theirs.cells.iter().any(|cell| index.contains_key(cell));
+                let mut seen = std::collections::HashSet::new();
+                theirs.cells.iter().all(|cell| seen.insert(cell))
+                    && self.index(ours).is_some_and(is_there)
+            },
+        )
+    }
+
     /// Fails if an identifier that the `other` file shares shows its rows to be in another order.
     fn check_order(&self, other: &[TextColumn]) -> Result<()> {
         let sorted = |column: &TextColumn| {
@@ -27,13 +51,22 @@ impl Rows {
             cells.sort_unstable();
             cells
         };
+        let unnamed = self.same_rows(other);
         for ours in &self.identifiers {
-            let is_shared = |theirs: &&TextColumn| theirs.name.eq_ignore_ascii_case(&ours.name);
+            let is_index = |theirs: &TextColumn| {
+                unnamed.is_some_and(|own| std::ptr::eq(own.0, ours) && std::ptr::eq(own.1, theirs))
+            };
+            let is_shared = |theirs: &&TextColumn| {
+                theirs.name.eq_ignore_ascii_case(&ours.name) || is_index(theirs)
+            };
             for theirs in other.iter().filter(is_shared).filter(|own| own.cells != ours.cells) {
                 let mut differing =
                     (0..self.total).filter(|&row| ours.cells[row] != theirs.cells[row]);
                 // An unnamed index may count from 0 in one file, and from 1 in the other.
-                let moved = match self.index(ours).filter(|_| !ours.name.is_empty()) {
+                let moved = match self
+                    .index(ours)
+                    .filter(|_| !ours.name.is_empty() || is_index(theirs))
+                {
                     Some(index) => differing.find(|&row| index.contains_key(&theirs.cells[row])),
                     None => differing.next().filter(|_| sorted(ours) == sorted(theirs)),
                 };

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use levelset_core::{
-    Error, Matrix, PointCloud, Points, Result, Setting, View, message, with_points,
+    Csr, Error, Features, Matrix, PointCloud, Points, Result, Setting, View, message, with_points,
 };
 use ndarray::{Array, Array2, Axis, RemoveAxis};
 use rayon::prelude::*;
@@ -196,6 +196,31 @@ impl Rows {
             PointCloud::F32(x) => self.keep(x).into(),
             PointCloud::F64(x) => self.keep(x).into(),
             other => other.view().select(&Vec::from_iter(self.kept())),
+        }
+    }
+
+    /// As [`drop_incomplete`](Self::drop_incomplete), for rows that may be sparse.
+    pub fn drop_incomplete_in(&mut self, x: &Features, names: Option<&[String]>) -> Result<()> {
+        match x {
+            Features::Dense(cloud) => self.drop_incomplete(cloud.view(), names),
+            Features::Sparse(_) if !self.drops => Ok(()),
+            Features::Sparse(x) => self
+                .drop_rows((0..x.shape().0).filter(|&i| x.row(i).1.iter().any(|own| own.is_nan()))),
+        }
+    }
+
+    /// `x` without the dropped rows.
+    pub fn keep_features(&self, x: Features) -> Result<Features> {
+        match x {
+            Features::Dense(cloud) => Ok(self.keep_points(cloud).into()),
+            Features::Sparse(_) if self.dropped.is_empty() => Ok(x),
+            Features::Sparse(x) => {
+                let kept: Vec<usize> = self.kept().collect();
+                let row = |i: usize, entries: &mut Vec<_>| {
+                    entries.extend(x.entries(kept[i]).map(|(j, value)| (j as u32, value)))
+                };
+                Ok(Csr::from_rows(kept.len(), x.shape().1, row)?.into())
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use levelset_core::{Error, Result, Setting, message};
+use levelset_core::{Csr, Error, Message, Result, Setting, message};
 use ndarray::ArrayView2;
 
 use super::column::LEAST_ROWS;
@@ -21,26 +21,48 @@ pub(super) fn refuse<T: Real>(
     names: Option<&[String]>,
     identifiers: &[TextColumn],
 ) -> Result<()> {
-    let fault = if x.ncols() <= MOST_EDGE_COLUMNS
-        && (names_ends(names, identifiers) || joins_nodes(x))
-    {
-        message![
-            "it looks like a list of edges, whose nodes are no coordinates; for certify or flow, add ",
-            Setting::new("graph")
-        ]
-    } else if is_matrix_of_pairs(x) {
-        message![
-            "it is square and symmetric, like a matrix of distances or weights; embed distances with ",
-            Setting::new("metric").at("precomputed"),
-            ", and certify weights as edges with ",
-            Setting::new("graph")
-        ]
-    } else {
-        return Ok(());
-    };
+    if x.ncols() > MOST_EDGE_COLUMNS || !(names_ends(names, identifiers) || joins_nodes(x)) {
+        return refuse_matrix(x);
+    }
+    Err(unless_points(message![
+        "it looks like a list of edges, whose nodes are no coordinates; for certify or flow, add ",
+        Setting::new("graph")
+    ]))
+}
+
+/// Fails if it is a matrix of distances or weights.
+pub(super) fn refuse_matrix<T: Real>(x: ArrayView2<T>) -> Result<()> {
+    if is_matrix_of_pairs(x) { Err(matrix_of_pairs()) } else { Ok(()) }
+}
+
+/// The same for a sparse one.
+pub(crate) fn refuse_sparse_graph(x: &Csr) -> Result<()> {
+    let n = x.shape().0;
+    let is_mirrored =
+        |i: usize| x.entries(i).all(|(j, value)| agree(value, x.get(j, i).unwrap_or(0.0)));
+    if n >= LEAST_MATRIX && x.shape().1 == n && x.nnz() > n && (0..n).all(is_mirrored) {
+        return Err(matrix_of_pairs());
+    }
+    Ok(())
+}
+
+fn matrix_of_pairs() -> Error {
+    unless_points(message![
+        "it is square and symmetric, like a matrix of distances or weights; embed distances with ",
+        Setting::new("metric").at("precomputed"),
+        ", and certify weights as edges with ",
+        Setting::new("graph")
+    ])
+}
+
+fn unless_points(fault: Message) -> Error {
     let cure =
         message![". If the rows are points, name the features with ", Setting::new("columns")];
-    Err(Error::input(message![fault, cure.offered()]))
+    Error::input(message![fault, cure.offered()])
+}
+
+fn agree(a: f64, b: f64) -> bool {
+    (a - b).abs() <= 1e-6 * a.abs().max(b.abs()).max(1.0)
 }
 
 fn names_ends(names: Option<&[String]>, identifiers: &[TextColumn]) -> bool {
@@ -78,10 +100,7 @@ fn joins_nodes<T: Real>(x: ArrayView2<T>) -> bool {
 
 fn is_matrix_of_pairs<T: Real>(x: ArrayView2<T>) -> bool {
     let n = x.nrows();
-    let agree = |a: [usize; 2], b: [usize; 2]| {
-        let (a, b): (f64, f64) = (x[a].into(), x[b].into());
-        (a - b).abs() <= 1e-6 * a.abs().max(b.abs()).max(1.0)
-    };
+    let agree = |a: [usize; 2], b: [usize; 2]| agree(x[a].into(), x[b].into());
     // One-hot rows are symmetric too, and have one value off the diagonal.
     n >= LEAST_MATRIX
         && x.ncols() == n

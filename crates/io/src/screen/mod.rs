@@ -11,9 +11,21 @@ use crate::names::{list, quote};
 use crate::precision::{Real, keep_columns};
 use crate::{PointTable, ReadOptions, TextColumn, feature_names, text_name};
 use column::Role;
+pub(crate) use graphs::refuse_sparse_graph;
 
 /// `table` with its counters among the identifiers, or an error where it may mean something else.
-pub(crate) fn screened(mut table: PointTable, options: &ReadOptions) -> Result<PointTable> {
+/// A format that `is_measured` has neither counters nor codes, but may hold a graph.
+pub(crate) fn screened(
+    mut table: PointTable,
+    is_measured: bool,
+    options: &ReadOptions,
+) -> Result<PointTable> {
+    if is_measured {
+        if options.measurements_only && options.columns.is_empty() {
+            with_points!(table.points.view(), x => graphs::refuse_matrix(x))?;
+        }
+        return Ok(table);
+    }
     let labels = |table: &PointTable| {
         let count = table.points.view().ncols();
         feature_names(table.names.as_deref(), &table.identifiers, &options.columns, count)

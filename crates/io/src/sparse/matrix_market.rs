@@ -1,28 +1,28 @@
 //! The Matrix Market exchange format.
 
-use levelset_core::{Csr, Error, Matrix, Result};
+use levelset_core::{Error, Matrix, Result};
 
-use super::{Entries, every_entry, zeros};
-use crate::limits;
+use super::{Entries, zeros};
 use crate::lines::Lines;
 use crate::names::quote;
 use crate::source::Bytes;
+use crate::table::SparseTable;
+use crate::{Table, limits};
 
-pub fn read_dense(text: Bytes) -> Result<Matrix> {
+pub fn open(text: Bytes) -> Result<Table> {
     let reader = Reader::open(text)?;
-    limits::check_count::<f64>(reader.rows.saturating_mul(reader.columns))?;
     match reader.entries {
-        Some(count) => reader.coordinates(count)?.into_dense(),
-        None => reader.array(),
+        Some(count) => SparseTable::new(reader.coordinates(count)?.into_csr()?, None, Vec::new())
+            .map(Table::from),
+        None => Table::from_points(reader.array()?.into(), None, Vec::new()),
     }
 }
 
-pub fn read_sparse(text: Bytes) -> Result<Csr> {
+/// The entries of a file in the coordinate form.
+pub fn entries(text: Bytes) -> Result<Entries> {
     let reader = Reader::open(text)?;
-    match reader.entries {
-        Some(count) => reader.coordinates(count)?.into_csr(),
-        None => every_entry(&reader.array()?),
-    }
+    let count = reader.entries.ok_or_else(|| Error::input("it must be in the coordinate form"))?;
+    reader.coordinates(count)
 }
 
 /// A file, read as far as its line of sizes.

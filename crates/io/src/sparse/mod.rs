@@ -1,66 +1,40 @@
 //! Matrices that are stored entry by entry.
 
+mod distances;
 pub(crate) mod matrix_market;
 pub(crate) mod scipy;
+pub(crate) mod tenx;
 
-use levelset_core::{Context, Csr, Error, Matrix, Result};
+use levelset_core::{Csr, Error, Matrix, Result};
 use rayon::prelude::*;
 
-use crate::arrays::Archive;
-use crate::source::{self, Source};
-use crate::{Input, ReadOptions, dataset, limits};
+use crate::limits;
+use crate::source::damaged;
+pub use distances::{read_distances, read_sparse};
 
-/// Reads a sparse matrix, such as one of precomputed distances. Stored zeros stay stored.
-///
-/// The file is in Matrix Market form or from `scipy.sparse.save_npz`; or it is a square table or
-/// array that [`read_dataset`](crate::read_dataset) takes, and then every entry is stored.
-///
-/// # Errors
-/// If the file is damaged or past a limit, or if an entry is given twice or is not finite.
-pub fn read_sparse(input: impl Into<Input>, cx: &Context) -> Result<Csr> {
-    read_sparse_table(input, cx).map(|read| read.0)
-}
-
-/// As [`read_sparse`], with a table's identifiers and the notes on it.
-pub fn read_sparse_table(
-    input: impl Into<Input>,
-    cx: &Context,
-) -> Result<(Csr, Vec<crate::TextColumn>, Vec<String>)> {
-    let bare = |matrix| (matrix, Vec::new(), Vec::new());
-    source::read(&input.into(), cx, |source| {
-        match source {
-            Source::MatrixMarket(text) => return matrix_market::read_sparse(text).map(bare),
-            Source::Memory(crate::Contents::Sparse(matrix)) => return Ok(bare(matrix)),
-            Source::Npz(ref file, None) => {
-                let mut archive = Archive::open(file.try_clone().map_err(source::unreadable)?)?;
-                if let Some(entries) = scipy::read(&mut archive)? {
-                    return entries.into_csr().map(bare);
-                }
-            }
-            _ => {}
-        }
-        let crate::Dataset { values, identifiers, notes, .. } =
-            dataset::dataset(source, &ReadOptions::default())?;
-        let (rows, columns) = values.dim();
-        if rows != columns {
-            return Err(Error::input(format!(
-                "it has {rows} rows and {columns} columns of numbers, but must be square; leave a \
-                 column of row names unnamed, and save a sparse matrix as Matrix Market or with \
-                 scipy.sparse.save_npz"
-            )));
-        }
-        Ok((every_entry(&values)?, identifiers, notes))
-    })
-}
-
-fn every_entry(values: &Matrix) -> Result<Csr> {
-    check_entries(values.len())?;
-    if let Some((row, column)) = levelset_core::batch::first_non_finite(values.view()) {
-        return Err(not_finite(row, column, values[[row, column]]));
+/// Fails before the arrays of a compressed matrix of this `shape`, with `count` entries, are read.
+pub(crate) fn check_compressed(shape: [usize; 2], count: usize) -> Result<()> {
+    if count > limits::COMPRESSED_ENTRIES {
+        return Err(limits::exceeded(limits::COMPRESSED_ENTRIES, "entries"));
     }
-    Csr::from_rows(values.nrows(), values.ncols(), |i, entries| {
-        entries.extend((0..).zip(values.row(i).iter().copied()));
-    })
+    check_entries(shape[0].max(shape[1]))?;
+    limits::check_declared(shape[0].max(shape[1]), count)
+}
+
+/// The matrix that these arrays hold `by_rows`, or else by columns.
+pub(crate) fn compressed(
+    [rows, columns]: [usize; 2],
+    by_rows: bool,
+    starts: Vec<usize>,
+    indices: Vec<u32>,
+    values: Vec<f64>,
+) -> Result<Csr> {
+    let [count, length] = if by_rows { [rows, columns] } else { [columns, rows] };
+    if starts.len() != count + 1 {
+        return Err(damaged("\"indptr\" does not fit the shape"));
+    }
+    let matrix = Csr::from_compressed(length, starts, indices, values)?;
+    Ok(if by_rows { matrix } else { matrix.transpose() })
 }
 
 fn check_entries(count: usize) -> Result<()> {
@@ -70,14 +44,7 @@ fn check_entries(count: usize) -> Result<()> {
     Ok(())
 }
 
-fn not_finite(row: usize, column: usize, value: f64) -> Error {
-    Error::input(format!(
-        "row {row}, column {column} (counting from 0) is {value}; correct it, or leave that entry \
-         out of a sparse file"
-    ))
-}
-
-fn zeros(rows: usize, columns: usize) -> Result<Matrix> {
+pub(crate) fn zeros(rows: usize, columns: usize) -> Result<Matrix> {
     let mut values = Vec::new();
     limits::reserve(&mut values, rows.saturating_mul(columns))?;
     values.resize(rows * columns, 0.0);
@@ -94,6 +61,7 @@ pub(crate) struct Entries {
 impl Entries {
     fn new(rows: usize, columns: usize, count: usize) -> Result<Self> {
         check_entries(rows.max(columns).max(count))?;
+        limits::check_declared(rows.max(columns), count)?;
         if rows == 0 || columns == 0 {
             return Err(Error::input(format!(
                 "the matrix is {rows} × {columns}, but needs at least one row and one column"
@@ -121,21 +89,16 @@ impl Entries {
         }
     }
 
-    fn into_csr(mut self) -> Result<Csr> {
-        self.refuse_repeats()?;
-        if let Some(&(row, column, value)) = self.triplets.iter().find(|entry| !entry.2.is_finite())
-        {
-            return Err(not_finite(row as usize, column as usize, value));
-        }
-        Csr::from_triplets(self.rows, self.columns, self.triplets)
+    fn transposed(mut self) -> Self {
+        self.triplets.iter_mut().for_each(|entry| (entry.0, entry.1) = (entry.1, entry.0));
+        Self { rows: self.columns, columns: self.rows, ..self }
     }
 
-    pub(crate) fn into_dense(mut self) -> Result<Matrix> {
-        let mut values = zeros(self.rows, self.columns)?;
+    fn into_csr(mut self) -> Result<Csr> {
         self.refuse_repeats()?;
-        for (row, column, value) in self.triplets {
-            values[[row as usize, column as usize]] = value;
-        }
-        Ok(values)
+        let start = |row: usize| self.triplets.partition_point(|entry| (entry.0 as usize) < row);
+        let starts = (0..=self.rows).map(start).collect();
+        let (indices, values) = self.triplets.iter().map(|entry| (entry.1, entry.2)).unzip();
+        Csr::from_compressed(self.columns, starts, indices, values)
     }
 }

@@ -1,14 +1,14 @@
 //! The archives of `scipy.sparse.save_npz`.
 
-use levelset_core::{Error, Result};
+use levelset_core::{Csr, Error, Result};
 
-use super::Entries;
+use super::{Entries, check_compressed, compressed};
 use crate::arrays::Archive;
 use crate::names::quote;
 use crate::source::damaged;
 
 /// The matrix, or `None` if the archive is of another kind.
-pub fn read(archive: &mut Archive) -> Result<Option<Entries>> {
+pub fn read(archive: &mut Archive) -> Result<Option<Csr>> {
     let (Some(data), Some(_), None) =
         (archive.find("data"), archive.find("shape"), archive.find("format"))
     else {
@@ -27,16 +27,23 @@ pub fn read(archive: &mut Archive) -> Result<Option<Entries>> {
     }
     let [rows, columns] = indices(archive, "shape", 2)?[..] else { unreachable!("two were read") };
     let (rows, columns) = (rows as usize, columns as usize);
+    if format != "coo" {
+        let by_rows = format == "csr";
+        check_compressed([rows, columns], data.size)?;
+        let starts = indices(archive, "indptr", 1 + if by_rows { rows } else { columns })?;
+        let starts = starts.into_iter().map(|start| start as usize).collect();
+        let (places, values) = (indices(archive, "indices", data.size)?, archive.read(&data)?);
+        let values = values.into_raw_vec_and_offset().0;
+        return compressed([rows, columns], by_rows, starts, places, values).map(Some);
+    }
     let mut entries = Entries::new(rows, columns, data.size)?;
-    let (row, column) = match format.as_str() {
-        "csr" => (expand(archive, rows, data.size)?, indices(archive, "indices", data.size)?),
-        "csc" => (indices(archive, "indices", data.size)?, expand(archive, columns, data.size)?),
-        _ if archive.find("coords").is_some() => {
+    let (row, column) = match archive.find("coords") {
+        Some(_) => {
             let mut row = indices(archive, "coords", 2 * data.size)?;
             let column = row.split_off(data.size);
             (row, column)
         }
-        _ => (indices(archive, "row", data.size)?, indices(archive, "col", data.size)?),
+        None => (indices(archive, "row", data.size)?, indices(archive, "col", data.size)?),
     };
     for ((row, column), value) in row.into_iter().zip(column).zip(archive.read(&data)?) {
         if row as usize >= rows || column as usize >= columns {
@@ -44,7 +51,7 @@ pub fn read(archive: &mut Archive) -> Result<Option<Entries>> {
         }
         entries.push(row as usize, column as usize, value)?;
     }
-    Ok(Some(entries))
+    entries.into_csr().map(Some)
 }
 
 /// The `count` whole numbers of the member `name`.
@@ -59,14 +66,4 @@ fn indices(archive: &mut Archive, name: &str, count: usize) -> Result<Vec<u32>> 
     let member = archive.find(name).filter(|member| member.size == count).ok_or_else(fault)?;
     let whole = |&value: &f64| (f64::from(value as u32) == value).then_some(value as u32);
     archive.read(&member)?.iter().map(whole).collect::<Option<_>>().ok_or_else(fault)
-}
-
-/// The compressed index of each of `count` entries.
-fn expand(archive: &mut Archive, length: usize, count: usize) -> Result<Vec<u32>> {
-    let starts = indices(archive, "indptr", length + 1)?;
-    if starts[0] != 0 || !starts.is_sorted() || starts[length] as usize != count {
-        return Err(damaged("\"indptr\" does not rise from 0 to the number of entries"));
-    }
-    let spans = starts.windows(2).zip(0..);
-    Ok(spans.flat_map(|(span, index)| (span[0]..span[1]).map(move |_| index)).collect())
 }

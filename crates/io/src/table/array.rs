@@ -1,12 +1,12 @@
 //! A table that is stored as one matrix.
 
-use levelset_core::{Error, Matrix, PointCloud, Result, message};
+use levelset_core::{Error, Matrix, PointCloud, Result, message, with_points};
 use ndarray::{Array2, ArrayD, Axis, concatenate};
 
 use super::check_length;
 use crate::names::{select, set_aside};
 use crate::precision::{Precision, Real, first_refused, keep_columns};
-use crate::{EmptyRows, PointTable, ReadOptions, TextColumn};
+use crate::{PointTable, ReadOptions, TextColumn};
 
 pub struct Array {
     /// It has no columns if the table is all text.
@@ -107,14 +107,28 @@ impl Array {
     }
 
     fn chosen(self, options: &ReadOptions, precision: Precision) -> Result<PointTable> {
-        let Self { mut points, mut names, identifiers, notes, mut arrays, .. } = self;
+        let Self { mut points, mut names, mut identifiers, notes, mut arrays, .. } = self;
         let width = points.view().ncols();
-        if width == 0 {
+        let name =
+            |at: usize| names.as_ref().map_or_else(|| crate::text_name(at), |own| own[at].clone());
+        let is_categorical =
+            |&at: &usize| !options.categories.is_empty() && options.is_categorical(&name(at));
+        let (categorical, numeric): (Vec<usize>, Vec<usize>) = (0..width).partition(is_categorical);
+        for &at in &categorical {
+            identifiers.push(with_points!(points.view(), x => {
+                TextColumn::of_numbers(name(at), x.column(at).iter().map(|&value| Into::into(value)))
+            }));
+        }
+        if numeric.is_empty() {
+            names = names.map(|_| Vec::new());
             // This refuses a table of text alone, unless the caller accepts one.
             set_aside(&identifiers, 0, options)?;
             points = Matrix::zeros((points.view().nrows(), 0)).into();
         } else {
-            let columns = select(names.as_deref(), width, &options.columns)?;
+            let mut columns = select(names.as_deref(), width, &options.columns)?;
+            if columns.is_empty() && !categorical.is_empty() {
+                columns = numeric;
+            }
             points = checked_columns(points, &columns, options, precision)?;
             if !columns.is_empty() && !columns.iter().copied().eq(0..width) {
                 arrays.clear();
@@ -123,14 +137,7 @@ impl Array {
                 *names = columns.iter().map(|&column| names[column].clone()).collect();
             }
         }
-        Ok(PointTable {
-            points,
-            names,
-            identifiers,
-            notes,
-            arrays,
-            empty_rows: EmptyRows::default(),
-        })
+        Ok(PointTable { arrays, ..PointTable::new(points, names, identifiers, notes) })
     }
 }
 

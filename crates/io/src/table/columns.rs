@@ -6,7 +6,7 @@ use levelset_core::{Error, PointCloud, Result, message, with_points};
 
 use crate::names::{is_identifier, is_unnamed, list, quote, refuse_twins, select, set_aside};
 use crate::precision::{Precision, first_refused};
-use crate::{EmptyRows, PointTable, ReadOptions, TextColumn, limits};
+use crate::{PointTable, ReadOptions, TextColumn, limits};
 
 /// A format's columns. It decodes only those that are asked for.
 pub trait Columns {
@@ -26,6 +26,7 @@ pub trait Columns {
 }
 
 /// What is known of a column before it is decoded.
+#[derive(Clone, PartialEq)]
 pub struct Heading {
     pub name: String,
     pub holds: Holds,
@@ -49,6 +50,7 @@ pub enum Holds {
 }
 
 /// A column of numbers, or some places in its lists.
+#[derive(Clone)]
 pub struct Feature {
     /// Among the headings.
     pub position: usize,
@@ -113,14 +115,7 @@ pub fn features(
     if !skipped.is_empty() {
         notes.push(format!("skipped as empty, binary or nested: {}", list(&skipped)));
     }
-    Ok(PointTable {
-        points,
-        names: Some(names),
-        identifiers,
-        notes,
-        arrays: Vec::new(),
-        empty_rows: EmptyRows::default(),
-    })
+    Ok(PointTable::new(points, Some(names), identifiers, notes))
 }
 
 /// The columns that were not chosen by name.
@@ -144,6 +139,7 @@ impl Unchosen {
             }
             let names_rows = !heading.is_numeric()
                 || heading.is_index
+                || options.is_categorical(&heading.name)
                 || is_unnamed(&heading.name)
                 || (options.measurements_only && heading.is_coded);
             if heading.list_length.is_none() && (names_rows || is_identifier(&heading.name)) {

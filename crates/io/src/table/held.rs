@@ -11,6 +11,7 @@ use crate::{TextColumn, limits};
 pub struct Column {
     name: String,
     values: Values,
+    is_coded: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -22,12 +23,18 @@ enum Values {
 impl Column {
     /// A column of numbers, in which NaN is a missing value.
     pub fn numbers(name: impl Into<String>, values: Vec<f64>) -> Self {
-        Self { name: name.into(), values: Values::Numbers(values) }
+        Self { name: name.into(), values: Values::Numbers(values), is_coded: false }
     }
 
     /// A column of text, in which an empty cell is a missing value.
     pub fn text(name: impl Into<String>, cells: Vec<String>) -> Self {
-        Self { name: name.into(), values: Values::Text(cells) }
+        Self { name: name.into(), values: Values::Text(cells), is_coded: false }
+    }
+
+    /// Says that its numbers stand for something that no distance should be taken of, such as categories.
+    #[must_use]
+    pub fn coded(self) -> Self {
+        Self { is_coded: true, ..self }
     }
 
     fn len(&self) -> usize {
@@ -47,7 +54,7 @@ impl Column {
             holds,
             list_length: None,
             is_index: false,
-            is_coded: false,
+            is_coded: self.is_coded,
         }
     }
 }
@@ -82,7 +89,7 @@ impl Columns for HeldColumns {
     }
 
     fn text(&self, position: usize) -> Result<TextColumn> {
-        let Column { name, values } = &self.columns[position];
+        let Column { name, values, .. } = &self.columns[position];
         Ok(match values {
             Values::Numbers(values) => TextColumn::of_numbers(name, values.iter().copied()),
             Values::Text(cells) => TextColumn::new(name, cells.clone()),

@@ -8,9 +8,8 @@ use super::cell::{Cell, Tally, is_formatted_number};
 use super::decimal::DecimalMarks;
 use super::layout::Layout;
 use super::records::Record;
-use super::rows::Rows;
+use super::rows::{Rows, Text};
 use crate::names::{is_identifier, is_unnamed, quote, refuse_twins, select, set_aside};
-use crate::source::Bytes;
 use crate::{PointTable, ReadOptions, TextColumn, formula_guard, limits, text_name};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,13 +26,15 @@ struct Column {
     role: Role,
     /// The text of a column that is not known to be a feature.
     cells: Vec<String>,
+    /// The same as numbers, while it may be one.
+    numbers: Vec<f64>,
     tally: Tally,
     marks: DecimalMarks,
     /// The error that an open column gives if it turns out to be a feature.
     fault: Option<Error>,
 }
 
-pub fn read_features(text: Bytes, options: &ReadOptions) -> Result<PointTable> {
+pub fn read_features(text: Text, options: &ReadOptions) -> Result<PointTable> {
     let mut rows = Rows::open(text)?;
     let mut columns = plan(&rows.layout, options)?;
     let width = columns.iter().filter(|column| column.role == Role::Feature).count();
@@ -46,7 +47,7 @@ pub fn read_features(text: Bytes, options: &ReadOptions) -> Result<PointTable> {
         }
         for column in &mut columns {
             if column.role == Role::Feature {
-                let value = column.number(record, options.missing_allowed);
+                let value = column.number(record, count, options.missing_allowed);
                 values.push(value.ok_or_else(|| column.refusal(record, count, options))?);
             } else {
                 column.keep_text(record, count, options);
@@ -59,7 +60,7 @@ pub fn read_features(text: Bytes, options: &ReadOptions) -> Result<PointTable> {
     let mut values = Matrix::from_shape_vec((count, width), values).expect("one value per cell");
 
     let (mut names, mut identifiers) = (Vec::new(), Vec::new());
-    let (mut marks, mut late) = (DecimalMarks::default(), Vec::new());
+    let (mut marks, mut late) = (Vec::new(), Vec::new());
     for mut column in columns {
         let name = column.name.clone().unwrap_or_else(|| text_name(column.position));
         if column.role == Role::Identifier || (column.role == Role::Open && column.labels_rows()) {
@@ -77,9 +78,9 @@ pub fn read_features(text: Bytes, options: &ReadOptions) -> Result<PointTable> {
             return Err(fault);
         }
         if column.role == Role::Open {
-            late.push((names.len(), column.cells));
+            late.push((names.len(), column.numbers));
         }
-        marks.merge(column.marks);
+        marks.push(column.marks);
         names.push(name);
     }
     if !late.is_empty() {
@@ -88,20 +89,19 @@ pub fn read_features(text: Bytes, options: &ReadOptions) -> Result<PointTable> {
 
     let mut notes = rows.layout.notes;
     notes.extend(skipped);
-    if !options.certified {
-        marks.check_points(rows.separator)?;
+    let mut all = DecimalMarks::default();
+    marks.iter().for_each(|own| all.merge(own));
+    let (thousands, note) = all.thousands(rows.separator, options.certified)?;
+    for (own, mut column) in marks.iter().zip(values.columns_mut()) {
+        own.regroup(thousands, column.iter_mut());
     }
-    notes.extend(marks.check(rows.separator)?);
+    notes.extend(note);
     notes.extend(serial_dates(&names, &values));
     notes.extend(set_aside(&identifiers, names.len(), options)?);
     let names = rows.layout.header.map(|_| names);
     Ok(PointTable {
-        points: values.into(),
-        names,
-        identifiers,
-        notes,
-        arrays: Vec::new(),
         empty_rows: rows.empty,
+        ..PointTable::new(values.into(), names, identifiers, notes)
     })
 }
 
@@ -131,6 +131,7 @@ fn plan(layout: &Layout, options: &ReadOptions) -> Result<Vec<Column>> {
         let labels = tally.is_text() || (name.is_some_and(is_identifier) && !tally.has_fractions());
         let role = match name {
             Some("") if is_empty => continue,
+            _ if options.is_categorical(name.unwrap_or(&position.to_string())) => Role::Identifier,
             _ if position < index_columns => Role::Identifier,
             _ if !chosen.is_empty() && labels => Role::Identifier,
             _ if !chosen.is_empty() => continue,
@@ -154,6 +155,7 @@ fn plan(layout: &Layout, options: &ReadOptions) -> Result<Vec<Column>> {
         name: header.map(|names| names[position].clone()),
         role,
         cells: Vec::new(),
+        numbers: Vec::new(),
         tally: Tally::default(),
         marks: DecimalMarks::default(),
         fault: None,
@@ -161,12 +163,12 @@ fn plan(layout: &Layout, options: &ReadOptions) -> Result<Vec<Column>> {
     Ok(roles.into_iter().map(column).collect())
 }
 
-/// Adds columns of checked text, each at its position in the result.
-fn insert_columns(values: &Matrix, late: &[(usize, Vec<String>)]) -> Matrix {
+/// Adds columns, each at its position in the result.
+fn insert_columns(values: &Matrix, late: &[(usize, Vec<f64>)]) -> Matrix {
     Matrix::from_shape_fn((values.nrows(), values.ncols() + late.len()), |(row, column)| match late
         .binary_search_by_key(&column, |(position, _)| *position)
     {
-        Ok(index) => Cell::parse(&late[index].1[row]).value().unwrap_or(f64::NAN),
+        Ok(index) => late[index].1[row],
         Err(before) => values[[row, column - before]],
     })
 }
@@ -174,10 +176,8 @@ fn insert_columns(values: &Matrix, late: &[(usize, Vec<String>)]) -> Matrix {
 impl Column {
     /// The value of this column in `record`, or `None` if a feature cannot have it.
     #[inline]
-    fn number(&mut self, record: &Record, missing_allowed: bool) -> Option<f64> {
-        let text = record.cell(self.position);
-        let cell = Cell::parse(text);
-        self.marks.add(cell, text, record.line);
+    fn number(&mut self, record: &Record, row: usize, missing_allowed: bool) -> Option<f64> {
+        let cell = self.marks.read(record.cell(self.position), row, record.line);
         match cell {
             Cell::Missing => missing_allowed.then_some(f64::NAN),
             _ => cell.value().filter(|value| value.is_finite()),
@@ -189,8 +189,11 @@ impl Column {
         self.cells.push(formula_guard::remove(text).into_owned());
         if self.role == Role::Open {
             self.tally.add(text);
-            if self.fault.is_none() && self.number(record, options.missing_allowed).is_none() {
-                self.fault = Some(self.refusal(record, row, options));
+            if self.fault.is_none() {
+                match self.number(record, row, options.missing_allowed) {
+                    Some(value) => self.numbers.push(value),
+                    None => self.fault = Some(self.refusal(record, row, options)),
+                }
             }
         }
     }
@@ -219,7 +222,7 @@ impl Column {
             ],
             Cell::Missing => message!["the value is missing ({shown}); ", options.cure()],
             Cell::Word if is_formatted_number(text) => message![
-                "{shown} is not a plain number; save the column without thousands separators, \
+                "{shown} is not a plain number; save the column without \
                  units or symbols, or leave it out with `columns`"
             ],
             Cell::Word => message![

@@ -8,7 +8,7 @@ use super::cell::{Cell, canonical_name};
 use super::records::{Record, Separator};
 use super::rows::Rows;
 use super::separator;
-use crate::names::{find_any, is_identifier, is_unnamed, list, look_alikes, quote};
+use crate::names::{find_any, is_identifier, is_unnamed, list, look_alikes, quote, select};
 use crate::source;
 use crate::table::Cells;
 use crate::{Dataset, EmptyRows, Input, TextColumn, formula_guard, limits};
@@ -46,9 +46,39 @@ pub struct LabelFile {
 /// If the column of labels cannot be told, or a node is missing or listed twice.
 pub fn read_labels(input: impl Into<Input>, cx: &Context) -> Result<LabelFile> {
     source::read(&input.into(), cx, |source| match Cells::open(source)? {
-        Cells::Text(text) => from_rows(Rows::open_with(text, label_separator)?),
-        Cells::Typed(data) if data.names.is_some() => from_named(data),
-        Cells::Typed(data) => from_array(data),
+        (Cells::Text(text), None) => from_rows(Rows::open_with(text, label_separator)?, None),
+        (Cells::Text(text), Some(column)) => from_rows(Rows::open(text)?, Some(column)),
+        (Cells::Typed(data), Some(column)) => from_column(data, column),
+        (Cells::Typed(data), None) if data.names.is_some() => from_named(data),
+        (Cells::Typed(data), None) => from_array(data),
+    })
+}
+
+/// The column that was picked, with those that name the rows.
+fn from_column(data: Dataset, wanted: String) -> Result<LabelFile> {
+    let Dataset { values, names, identifiers: mut columns, .. } = data;
+    let (texts, numeric) = (columns.len(), names.unwrap_or_default());
+    let all: Vec<String> = columns.iter().map(|own| own.name.clone()).chain(numeric).collect();
+    let (label, node) = (select(Some(&all), all.len(), &[wanted])?[0], find_any(&all, &NODES)?);
+    let cells = |at: usize| -> Vec<String> {
+        match columns.get(at) {
+            Some(own) => own.cells.iter().cloned().map(respelled).collect(),
+            None => {
+                TextColumn::of_numbers("", values.column(at - texts).iter().map(|own| own + 0.0))
+                    .cells
+            }
+        }
+    };
+    let (labels, nodes) = (cells(label), node.filter(|&at| at != label).map(cells));
+    columns.retain(|own| own.name != all[label]);
+    let (notes, empty_rows) = (Vec::from_iter(look_alikes(&labels)), EmptyRows::default());
+    Ok(LabelFile {
+        labels,
+        column: all[label].clone(),
+        nodes,
+        identifiers: columns,
+        notes,
+        empty_rows,
     })
 }
 
@@ -63,14 +93,11 @@ fn from_named(Dataset { values, names, identifiers, .. }: Dataset) -> Result<Lab
     let names: Vec<String> = wanted.iter().map(|&at| names[at].clone()).collect();
     if identifiers.is_empty() && names.is_empty() {
         return Err(Error::input(
-            "no column is called label; give that name to the one with the labels",
+            "no column is called label; give that name to the one with the labels, or name it as FILE:COLUMN",
         ));
     }
-    from_rows(super::as_text(
-        &identifiers,
-        &names,
-        values.select(ndarray::Axis(1), &wanted).view(),
-    )?)
+    let values = values.select(ndarray::Axis(1), &wanted);
+    from_rows(super::as_text(&identifiers, &names, values.view())?, None)
 }
 
 fn from_array(Dataset { values, notes, mut identifiers, .. }: Dataset) -> Result<LabelFile> {
@@ -116,10 +143,14 @@ fn label_separator(head: &[u8]) -> Separator {
     if is_even && (0..width).any(|c| is_header(c) || is_index(c)) { detected } else { ONE_COLUMN }
 }
 
-fn from_rows(mut rows: Rows) -> Result<LabelFile> {
+fn from_rows(mut rows: Rows, picked: Option<String>) -> Result<LabelFile> {
     let (header, width) = (rows.layout.header.clone(), rows.layout.width);
     let names = header.clone().unwrap_or_else(|| vec![String::new(); width]);
-    let (mut node, mut label) = (find_any(&names, &NODES)?, find_any(&names, &LABELS)?);
+    let mut label = match picked {
+        Some(name) => select(header.as_deref(), width, &[name])?.pop(),
+        None => find_any(&names, &LABELS)?,
+    };
+    let mut node = find_any(&names, &NODES)?.filter(|&at| Some(at) != label);
     let is_index = |c: usize| is_unnamed(&names[c]) || is_identifier(&names[c]);
     let is_text = |c: usize| rows.layout.tallies[c].is_text();
     // The data may be keyed by a counter under any name, which is likely the first column of numbers.
@@ -175,7 +206,7 @@ fn from_rows(mut rows: Rows) -> Result<LabelFile> {
             let others = (0..width).filter(|&c| Some(c) != node && (width == 1 || !is_index(c)));
             let column = only_grouping(others.collect(), &columns).ok_or_else(|| {
                 let names = list(&names);
-                Error::input(format!("its columns are {names}; call the one with the labels label"))
+                Error::input(format!("its columns are {names}; call the one with the labels label, or name it as FILE:COLUMN"))
             })?;
             layout.notes.push(format!("read the column {} as the labels", quote(&names[column])));
             label = Some(column);

@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use levelset_core::{Error, Result};
 
 use super::cell::{Cell, Tally};
+use super::decimal::Grouped;
 use super::records::{Record, Separator};
 use super::separator::{later_half, sample, usual_length};
+use super::units::holds_units;
 use crate::formula_guard;
 use crate::names::{is_identifier, is_unnamed, quote};
 
@@ -76,6 +78,7 @@ impl Body {
                 row.is_quoted(self.width - 1) && row.is_quoted(column) && !self.quotes_numbers;
             match Cell::parse(text) {
                 _ if text.is_empty() => {}
+                Cell::Word if Grouped::parse(text).is_some() => numbers += 1,
                 Cell::Word => words += 1,
                 _ if quoted_name => words += 1,
                 _ => numbers += 1,
@@ -150,13 +153,24 @@ pub fn find(sample: &[Record], separator: Separator) -> Result<Layout> {
     };
 
     let top = header.as_ref().map_or_else(|| rows[first_data.unwrap_or(0)].line, |(line, _)| *line);
-    let first_line = top + usize::from(header.is_some());
+    let mut first_line = top + usize::from(header.is_some());
     let titles: Vec<_> = rows.iter().filter(|row| row.line < top).collect();
     if let Some(title) = titles.first() {
         let (count, text) = (titles.len(), quote(title.raw.trim()));
         notes.push(format!("skipped {count} line(s) above the table, starting with {text}"));
     }
-    let data = &rows[rows.partition_point(|row| row.line < first_line)..];
+    let mut data = &rows[rows.partition_point(|row| row.line < first_line)..];
+    if let [first, later @ ..] = data
+        && header.is_some()
+        && holds_units(first, &tallies_of(later, body.length))
+    {
+        notes.push(format!(
+            "skipped line {} ({}) as a row of units",
+            first.line,
+            quote(first.raw.trim())
+        ));
+        (first_line, data) = (first.line + 1, later);
+    }
     if header.is_none()
         && may_be_decimal_commas(data, separator)
         && data.iter().any(|row| has_needless_zero(row))
@@ -192,7 +206,8 @@ fn plain_header<'a>(
             sample.iter().filter(|row| (earlier.line..later.line).contains(&row.line));
         let apart = between.any(|row| row.filled() == 0);
         let gaps = |row: &Record| (1..body.width).filter(|&c| row.cell(c).is_empty()).count();
-        if apart || earlier.raw.starts_with('#') || gaps(earlier) > gaps(later) {
+        let is_units = holds_units(later, &tallies_of(later_half(rows), body.width)) && !apart;
+        if !is_units && (apart || earlier.raw.starts_with('#') || gaps(earlier) > gaps(later)) {
             later
         } else {
             earlier

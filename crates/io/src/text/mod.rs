@@ -13,22 +13,24 @@ mod layout;
 mod records;
 mod rows;
 mod separator;
+mod units;
 
 use std::io::Cursor;
 
 use levelset_core::{Context, Error, Result, View};
 
 use crate::names::is_unnamed;
-use crate::source::{self, Bytes, Source};
+use crate::source::{self, Source};
 use crate::table::Cells;
 use crate::table::columns::check_text_cells;
 use crate::{Dataset, Input, TextColumn, formula_guard, limits, output};
-pub(crate) use cell::Cell;
 pub use cell::is_missing;
-pub use edges::{EdgeList, EdgeOptions, read_edges};
+pub(crate) use cell::{Cell, canonical_name};
+pub(crate) use edges::read_edge_table;
 pub(crate) use features::read_features;
 pub use labels::{LabelFile, read_labels};
 use rows::Rows;
+pub(crate) use rows::Text;
 
 /// A small table, with every cell as text.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -60,15 +62,18 @@ pub fn read_text_table(input: impl Into<Input>, cx: &Context) -> Result<TextTabl
             return Err(nameless());
         }
         let table = match Cells::open(source)? {
-            Cells::Text(text) => untyped_table(text),
-            Cells::Typed(Dataset { names: None, .. }) => Err(nameless()),
-            Cells::Typed(data) => typed_table(data),
+            (_, Some(_)) => {
+                Err(Error::input("all its columns are needed; give it without a column's name"))
+            }
+            (Cells::Text(text), _) => untyped_table(text),
+            (Cells::Typed(Dataset { names: None, .. }), _) => Err(nameless()),
+            (Cells::Typed(data), _) => typed_table(data),
         };
         table.map(without_index)
     })
 }
 
-fn untyped_table(text: Bytes) -> Result<TextTable> {
+fn untyped_table(text: Text) -> Result<TextTable> {
     let mut source = Rows::open(text)?;
     let header = source.layout.header.take().ok_or_else(|| {
         Error::input(format!(
@@ -114,9 +119,9 @@ fn as_text(identifiers: &[TextColumn], names: &[String], values: View) -> Result
             "it has a number too large to be told from its neighbours; save it as CSV",
         ));
     }
-    let mut text = b"sep=,\n".to_vec();
+    let mut text = Vec::new();
     output::table::write(&mut text, identifiers, names, values).map_err(source::unreadable)?;
-    Rows::open(Box::new(Cursor::new(text)))
+    Rows::open(Text::with_commas(Box::new(Cursor::new(text))))
 }
 
 /// Unnamed text stays: in a table saved from pandas with the models as its index, it is the models.

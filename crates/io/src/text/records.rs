@@ -6,7 +6,7 @@
 use std::io::BufRead;
 use std::ops::Range;
 
-use levelset_core::{Error, Result};
+use levelset_core::{Error, Result, Setting, message};
 
 use crate::limits;
 use crate::source::unreadable;
@@ -213,7 +213,16 @@ impl<R: BufRead> Records<R> {
             }
             match end.map(|end| buffer[end]) {
                 None => self.reader.consume(length),
-                Some(0) => return Err(not_text(line)),
+                Some(0) => {
+                    return Err(Error::input(message![
+                        "line {line} has a zero byte, so the file is not UTF-8 text; save the table as \"CSV UTF-8\", or the numbers as .npy",
+                        message![
+                            ". UTF-16 without its mark needs ",
+                            Setting::new("encoding").at("utf-16le")
+                        ]
+                        .offered()
+                    ]));
+                }
                 Some(byte) => {
                     self.after_carriage_return = byte == b'\r';
                     self.reader.consume(length + 1);
@@ -228,8 +237,14 @@ impl<R: BufRead> Records<R> {
 }
 
 fn not_text(line: usize) -> Error {
-    Error::input(format!(
-        "line {line} is not valid UTF-8 text; save the table as \"CSV UTF-8\", or the numbers as \
-         .npy"
-    ))
+    let named = message![
+        "name its encoding, as with ",
+        Setting::new("encoding").at("windows-1252"),
+        " for Excel's plain CSV, or "
+    ];
+    Error::input(message![
+        "line {line} is not valid UTF-8 text; ",
+        named.offered(),
+        "save the table as \"CSV UTF-8\""
+    ])
 }

@@ -11,6 +11,25 @@ use crate::names::quote;
 use crate::source::{Bytes, unreadable};
 use crate::{EmptyRows, limits};
 
+/// A table's text.
+pub struct Text {
+    bytes: Bytes,
+    /// If it is known, and need not be told from the text.
+    separator: Option<Separator>,
+}
+
+impl Text {
+    pub fn with_commas(bytes: Bytes) -> Self {
+        Self { bytes, separator: Some(Separator::Byte(b',')) }
+    }
+}
+
+impl From<Bytes> for Text {
+    fn from(bytes: Bytes) -> Self {
+        Self { bytes, separator: None }
+    }
+}
+
 pub struct Rows {
     pub layout: Layout,
     pub separator: Separator,
@@ -20,16 +39,17 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn open(text: Bytes) -> Result<Self> {
+    pub fn open(text: Text) -> Result<Self> {
         Self::open_with(text, separator::detect)
     }
 
     /// `detect` tells the separator from the first lines, unless they declare one.
-    pub fn open_with(mut text: Bytes, detect: fn(&[u8]) -> Separator) -> Result<Self> {
+    pub fn open_with(text: Text, detect: fn(&[u8]) -> Separator) -> Result<Self> {
+        let Text { bytes: mut text, separator: known } = text;
         let (head, whole_lines) = read_head(&mut text)?;
         let lines = &head[..whole_lines];
         let declared = separator::declared(lines);
-        let separator = declared.unwrap_or_else(|| detect(lines));
+        let separator = known.or(declared).unwrap_or_else(|| detect(lines));
         let (sample, ending) = separator::sample(lines, separator);
         // The cut at the end of the head may fall inside a quoted cell. A true fault so far down
         // is met again when the rows are streamed.

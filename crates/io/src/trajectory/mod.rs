@@ -123,3 +123,8 @@ fn read_topology(input: &Input, cx: &Context) -> Result<Atoms> {
         frames.identify()
     })
 }
+
+/// Whether a trajectory with this `extension` is not text.
+pub(crate) fn is_binary(extension: &str) -> bool {
+    matches!(extension, "xtc" | "dcd")
+}

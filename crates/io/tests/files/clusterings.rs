@@ -101,7 +101,7 @@ fn labels_and_edges_may_be_stored_as_text_arrays_or_parquet() {
     assert_eq!(list.nodes, ["a, b", "=c", "d"]);
     assert_eq!(list.edges, [(0, 1, 1.5), (1, 2, 2.0), (2, 0, 0.25)]);
     assert_refused(read_edges(fixture("counting.npy"), &context()), "a row source,target[,weight]");
-    assert_refused(read_edges(fixture("csr.npz"), &context()), "it is a matrix");
+    assert_refused(read_edges(fixture("csr.npz"), &context()), "must be square");
 }
 
 #[test]

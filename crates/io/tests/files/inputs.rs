@@ -38,8 +38,7 @@ fn a_member_chooses_an_array_and_is_refused_where_there_are_none() {
         assert_eq!(read(archive.clone().with_member("u1_big_F")).unwrap().values, by_suffix);
         assert_refused(read(archive.with_member("absent")), "no numeric array \"absent\"");
     }
-    let text = Input::memory("a.csv", Contents::bytes("x\n1\n"));
-    for input in [text, in_memory("counting.npy"), fixture("types.parquet").into(), table()] {
+    for input in [in_memory("counting.npy"), table()] {
         assert_refused(read(input.with_member("X")), "it has no members, so \"X\" cannot");
     }
 }

@@ -3,8 +3,11 @@
 mod arrays;
 mod clusterings;
 mod damage;
+mod formats;
 mod forms;
+mod graphs;
 mod inputs;
+mod marks;
 mod output;
 mod parquet;
 mod real_data;

@@ -46,7 +46,7 @@ fn every_type_keeps_its_value() {
 #[test]
 fn lists_expand_under_every_codec_and_stay_single() {
     let expected = Array2::from_shape_fn((2100, 3), |(i, j)| ((3 * i + j) % 11) as f32);
-    for codec in ["none", "snappy", "gzip", "zstd", "lz4"] {
+    for codec in ["none", "snappy", "gzip", "zstd", "lz4", "brotli"] {
         let table =
             read_points(fixture(&format!("{codec}.parquet")), &ReadOptions::default(), &context())
                 .unwrap();
@@ -56,10 +56,6 @@ fn lists_expand_under_every_codec_and_stay_single() {
     let chosen =
         read_dataset(fixture("zstd.parquet"), &choosing(&["v_1", "X"]), &context()).unwrap();
     assert_eq!(chosen.values.row(1), array![5.0, 3.0]);
-    assert_refused(
-        read_dataset(fixture("brotli.parquet"), &ReadOptions::default(), &context()),
-        "Snappy",
-    );
 }
 
 #[test]

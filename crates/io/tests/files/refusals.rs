@@ -39,12 +39,11 @@ fn ambiguous_tables_are_not_guessed_at() {
         ("x\n1,5\n2,25\n", "decimal comma or pairs"),
         ("1,5\n2,05\n", "decimal comma or pairs"),
         ("x\n1\n2,5\n3\n4\n", "sep=;"),
-        ("x,y\n\"1,234.5\",1\n\"2,000,000\",2\n", "not a plain number"),
         ("x,y\n12%,1\n13%,2\n", "not a plain number"),
         ("x,y\n12 kg,1\n13 kg,2\n", "not a plain number"),
         ("0,1\n0.5,2.5\n1.5,3.5\n", "may be data or column names"),
         ("land,2020,2021\nA,0.5,2.5\nB,1.5,3.5\n", "may be data or column names"),
-        ("x,y\nm,kg\n1,2\n3,4\n5,6\n", "units or a second header"),
+        ("x,y\nleft,right\n1,2\n3,4\n5,6\n", "units or a second header"),
         ("x,x\n1,2\n", "two columns are called \"x\""),
         ("x,,z\n1,2,3\n", "column 1 (counting from 0) has numbers but no name"),
         ("x,y\n224,1460,346\n311,1463,355\n", "line 1 has 2 names, but line 2 has 3 cells"),
@@ -68,7 +67,7 @@ fn broken_tables_are_refused() {
         (b"n,x\na,1\n\"b,2\nc,3\n", "line 3 opens a quote"),
         (b"n,x\n\"a,1\n\"b,2\nc,3\n", "line 2 opens a quote"),
         (b"n,x\na,1\nJos\xe9,2\n", "line 3 is not valid UTF-8"),
-        (b"x\0,\0y\0\n\0", "line 1 is not valid UTF-8"),
+        (b"x\0,\0y\0\n\0", "line 1 has a zero byte"),
     ] {
         assert_refused(read(table), cause);
     }

@@ -1,7 +1,7 @@
 //! A list of edges, as every kind of certificate reads it.
 
 use levelset_cluster::Affinity;
-use levelset_core::{Context, Csr, Error, Result, Within};
+use levelset_core::{Context, Csr, Error, Result, Setting, Within, message};
 use levelset_io::{EdgeList, EdgeOptions, Input};
 
 use super::scope::{Scope, Selection};
@@ -79,9 +79,24 @@ impl Graph {
     ) -> Result<Self> {
         let options = EdgeOptions::default().with_columns(columns.to_vec());
         let list = options.with_certified(selection.recorded.is_some()).read(input, cx)?;
-        let Edges { mut list, rows, nodes } =
+        let Edges { mut list, rows, mut nodes } =
             Edges::new(input.name(), list, true, selection.drops())?;
+        let isolated = isolated(&list);
+        if let Some(&node) = isolated.first().filter(|_| !selection.drops()) {
+            let cure =
+                message![", or go on without such nodes with ", Setting::new("drop_incomplete")]
+                    .offered();
+            let fault = message![
+                "node '",
+                &list.nodes[node],
+                "' is isolated, since it has no edge; remove it",
+                cure
+            ];
+            return Err(Error::input(fault).within(input.display()));
+        }
+        nodes.drop_rows(isolated.iter().copied())?;
         let mut scope = selection.apply(nodes, Some(rows), cx)?;
+        scope.left_out.isolated = isolated;
         list.notes.extend(scope.notes());
         Edges::restrict(&mut list, scope.edges.as_mut().expect("it was given"), &mut scope.rows)?;
         let are_added = merge_directions(&mut list, asymmetry, selection.is_version_1())
@@ -93,6 +108,17 @@ impl Graph {
         let affinity = affinity(&list).within(input.display())?;
         Ok(Self { affinity, scope, weights, notes: list.notes })
     }
+}
+
+/// The nodes that a matrix or a format for graphs declares, and no edge has.
+fn isolated(list: &EdgeList) -> Vec<usize> {
+    // An end that is missing has the number after the last node's.
+    let mut is_joined = vec![false; list.nodes.len() + 1];
+    list.edges
+        .iter()
+        .flat_map(|edge| [edge.0, edge.1])
+        .for_each(|node| is_joined[node as usize] = true);
+    (0..list.nodes.len()).filter(|&node| !is_joined[node]).collect()
 }
 
 fn affinity(list: &EdgeList) -> Result<Affinity> {

@@ -18,7 +18,7 @@ use super::summary::Terms;
 use super::verify;
 use crate::DominantColumn;
 use crate::guarantee::numbers;
-use crate::job::{DataOptions, refuse, require};
+use crate::job::{DataOptions, PreparationOptions, refuse, require};
 use crate::molecule::TrajectoryOptions;
 use crate::runner::{Destination, Job, Outcome, Run, file_name};
 
@@ -38,9 +38,10 @@ pub struct CertifyJob {
     #[setters(into)]
     #[cfg_attr(feature = "cli", arg(short = 'k', long, value_name = "K", value_parser = crate::request::values::range))]
     pub(crate) n_clusters: Option<RangeInclusive<usize>>,
-    /// Divides each column by its standard deviation.
-    #[cfg_attr(feature = "cli", arg(long, alias = "standardise"))]
-    pub(crate) standardize: bool,
+    /// Gives each row a positive weight in the loss, from a column with the data's rows. ε is then a share of the weight.
+    #[setters(into, strip_option)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    pub(crate) weights: Option<Input>,
     /// The data is an undirected graph.
     #[cfg_attr(feature = "cli", arg(long))]
     pub(crate) graph: bool,
@@ -58,6 +59,9 @@ pub struct CertifyJob {
     /// How the stability scores are measured.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) resampling: Resampling,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) preparation: PreparationOptions,
     /// How a trajectory is read.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) trajectory: TrajectoryOptions,
@@ -82,10 +86,17 @@ impl CertifyJob {
             (None, true) => CriterionName::Ncut,
             (None, false) => CriterionName::Kmeans,
         };
+        let by_the_loss = self.preparation.at_most_standardizes();
         Reading {
             criterion,
             threshold: self.correlation.flatten(),
-            standardize: self.standardize,
+            standardize: by_the_loss && self.preparation.standardize,
+            preparation: if by_the_loss {
+                PreparationOptions::default()
+            } else {
+                self.preparation.clone()
+            },
+            weighted: self.weights.is_some(),
             columns: self.reading.columns.clone(),
             trajectory: self.trajectory.clone(),
         }
@@ -102,13 +113,13 @@ impl CertifyJob {
         let (criterion, partition) = (&*subject.criterion, &found.labelled.partition);
         let names = names.unwrap_or_else(|| numbers(partition.n_clusters()));
         let mut result =
-            CertifyResult::new(found, &Terms::of(criterion, self.standardize), names, cx);
+            CertifyResult::new(found, &Terms::of(criterion, self.recipe().standardize), names, cx);
         let settled = result.claims.settled.iter_mut().flat_map(|settled| &mut settled.rows);
         settled.for_each(|row| *row = subject.scope.rows.in_file(*row as usize) as u32);
         let suits_the_data = result.claims.bound.epsilon.is_some() || self.labels.is_none();
-        let dominant = |(x, features): (View, &Vec<String>)| match suits_the_data {
-            true => DominantColumn::of_clusters(x, features, partition),
-            false => DominantColumn::of(x.into(), features),
+        let dominant = |(x, features): (View, Vec<String>)| match suits_the_data {
+            true => DominantColumn::of_clusters(x, &features, partition),
+            false => DominantColumn::of(x.into(), &features),
         };
         CertifyResult {
             statement: format!(
@@ -122,14 +133,16 @@ impl CertifyJob {
             dominant_column: criterion
                 .items()
                 .points()
-                .zip(subject.features.as_ref())
+                .zip(subject.features.clone().and_then(|own| subject.recipe.names_with_units(own)))
                 .and_then(dominant),
             notes: subject.notes.iter().cloned().chain(result.notes).collect(),
             settings: self.settings.clone(),
             inputs: Inputs {
                 data: self.data.display().to_string(),
                 labels: self.labels.as_ref().map(|path| path.display().to_string()),
+                weights: self.weights.as_ref().map(|path| path.display().to_string()),
                 features: subject.features.clone(),
+                preparation: self.preparation.clone(),
                 reading: self.recipe(),
                 trajectory: subject.featurizer.as_ref().map(|_| self.trajectory.clone()),
                 clustering: self.clustering.clone(),
@@ -155,12 +168,24 @@ impl Job for CertifyJob {
     const SEARCHES: bool = true;
 
     fn inputs(&self) -> Vec<&Input> {
-        self.labels.iter().chain([&self.data]).chain(&self.trajectory.topology).collect()
+        self.labels
+            .iter()
+            .chain(&self.weights)
+            .chain([&self.data])
+            .chain(&self.trajectory.topology)
+            .collect()
     }
 
     fn check(&self) -> Result<()> {
         self.settings.check()?;
         self.resampling.check()?;
+        self.preparation.refuse_distances()?;
+        if self.weights.is_some() {
+            refuse(
+                "rows with weights",
+                &[("n_resamples", self.resampling.n_resamples.is_some_and(|count| count > 0))],
+            )?;
+        }
         check_request(self.labels.is_some(), &self.n_clusters)?;
         let (n_init, regularize) = (
             ("n_init", self.clustering.n_init.is_some()),
@@ -177,14 +202,20 @@ impl Job for CertifyJob {
 
     fn compute(&self, run: &mut Run, cx: &Context) -> Result<Outcome<CertifyResult>> {
         let (budget, reading) = (Budget::new(self.settings.time_limit), self.recipe());
-        let selection = Selection::new(self.reading.drop_incomplete, self.labels.as_ref());
+        let selection = Selection::new(self.reading.drop_incomplete, self.labels.as_ref())
+            .with_weights(self.weights.as_ref());
         let subject = reading.read(&self.data, None, selection, cx)?;
         let (criterion, rows) = (&*subject.criterion, &subject.scope.rows);
         let (clusters, names) = clusters(subject.scope.given()?, &self.n_clusters);
+        let mut resampling = self.resampling.clone();
+        // Resamples would be clustered without their weights.
+        if criterion.items().points().is_some() && criterion.relaxation().weights().is_some() {
+            resampling.n_resamples = Some(0);
+        }
         let analysis = ClusterAnalysis::default()
             .with_clustering(self.clustering.clone())
             .with_certifier(self.settings.clone())
-            .with_resampling(self.resampling.clone());
+            .with_resampling(resampling);
         run.compute_on(rows);
         let labelled =
             analysis.label(criterion, clusters, &budget, cx).within(self.data.display())?;

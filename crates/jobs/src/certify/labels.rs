@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use levelset_core::{Context, Error, Partition, Result, Setting, Within, message};
 use levelset_io::{Input, LabelFile, TextColumn, is_missing, read_labels};
-use ndarray::ArrayView1;
 
 use crate::job::{NOISE, Rows, missing, notes_on};
 
@@ -27,10 +26,11 @@ fn key<'a>(
     if are_nodes && let Some(nodes) = &file.nodes {
         return Some((&rows.identifiers[0], nodes));
     }
-    rows.identifiers.iter().filter(|own| !own.name.is_empty()).find_map(|own| {
+    let by_name = rows.identifiers.iter().filter(|own| !own.name.is_empty()).find_map(|own| {
         let key = file.identifiers.iter().find(|key| key.name.eq_ignore_ascii_case(&own.name))?;
         rows.index(own).map(|_| (own, &key.cells[..]))
-    })
+    });
+    by_name.or_else(|| rows.same_rows(&file.identifiers).map(|(own, key)| (own, &key.cells[..])))
 }
 
 /// For each row, its row in the label file: by node or a shared identifier, or else by position.
@@ -51,6 +51,7 @@ fn places(file: &LabelFile, rows: &Rows, are_nodes: bool) -> Result<Vec<Option<u
         let places = rows.places_in(file.labels.len(), &file.identifiers, &file.empty_rows);
         return places.unwrap_or_else(|| Err(miscounted()));
     };
+    let called = if own.name.is_empty() { "the row" } else { &own.name };
     let by_key: HashMap<&String, usize> =
         keys.iter().zip(0..).filter(|(key, _)| !key.is_empty()).collect();
     let places: Vec<Option<usize>> = own.cells.iter().map(|key| by_key.get(key).copied()).collect();
@@ -58,7 +59,7 @@ fn places(file: &LabelFile, rows: &Rows, are_nodes: bool) -> Result<Vec<Option<u
         && let Some(row) = places.iter().position(Option::is_none)
     {
         return Err(Error::input(message![
-            &own.name,
+            called,
             " '",
             &own.cells[row],
             "' has no label; give one label for each",
@@ -71,9 +72,7 @@ fn places(file: &LabelFile, rows: &Rows, are_nodes: bool) -> Result<Vec<Option<u
         Some(key) if are_nodes => Err(Error::input(format!(
             "node '{key}' is isolated, since it has a label but no edge; remove it"
         ))),
-        Some(key) => {
-            Err(Error::input(format!("{} '{key}' is not in the data; remove it", own.name)))
-        }
+        Some(key) => Err(Error::input(format!("{called} '{key}' is not in the data; remove it"))),
         None if keys.iter().zip(0..).any(|(key, row)| !key.is_empty() && by_key[key] != row) => {
             Err(miscounted())
         }
@@ -123,9 +122,9 @@ impl Labels {
     }
 
     /// Whether `values` are the labels of the kept rows, or whole numbers that stand for them one to one.
-    pub(super) fn are(&self, values: ArrayView1<f64>, rows: &Rows) -> bool {
+    pub(super) fn are(&self, values: impl Iterator<Item = f64>, rows: &Rows) -> bool {
         let (mut numbers, mut labels) = (HashMap::new(), HashMap::new());
-        rows.kept().zip(values).all(|(row, &value)| {
+        rows.kept().zip(values).all(|(row, value)| {
             let (label, bits) = (&self.cells[row], (value + 0.0).to_bits());
             let is_number =
                 value.fract() == 0.0 || label.as_ref().is_some_and(|own| own.parse() == Ok(value));

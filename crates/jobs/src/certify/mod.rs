@@ -9,6 +9,7 @@ mod page;
 pub(crate) mod parts;
 mod picture;
 mod population;
+mod prepared;
 mod remarks;
 mod request;
 mod result;
@@ -17,7 +18,7 @@ mod subject;
 mod summary;
 mod verify;
 
-pub(crate) use input::{Table, read_draws};
+pub(crate) use input::{Table, read_draws, read_unprepared_draws};
 pub use job::CertifyJob;
 pub use network::{NetworkJob, NetworkResult};
 pub use page::report;

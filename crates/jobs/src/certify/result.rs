@@ -101,7 +101,11 @@ pub struct CertifyResult {
 pub(super) struct Inputs {
     pub(super) data: String,
     pub(super) labels: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) weights: Option<String>,
     pub(super) features: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "crate::job::PreparationOptions::is_default")]
+    pub(super) preparation: crate::job::PreparationOptions,
     #[serde(flatten)]
     pub(super) reading: Reading,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -17,6 +17,9 @@ pub(super) struct LeftOut {
     /// The rows, or the nodes, that are labelled as noise.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     noise: Vec<usize>,
+    /// The nodes that have no edge at all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) isolated: Vec<usize>,
 }
 
 /// What a certificate says of how its data was read.
@@ -42,7 +45,7 @@ impl LeftOut {
     }
 
     fn has_incomplete(&self) -> bool {
-        self.has_unlabelled() || !self.missing_values.is_empty()
+        self.has_unlabelled() || !self.missing_values.is_empty() || !self.isolated.is_empty()
     }
 }
 
@@ -51,6 +54,7 @@ impl LeftOut {
 pub(crate) struct Selection<'a> {
     drop_incomplete: bool,
     labels: Option<&'a Input>,
+    pub(super) weights: Option<&'a Input>,
     /// Present when a certificate is checked.
     pub(super) recorded: Option<Recorded<'a>>,
 }
@@ -67,12 +71,21 @@ pub(crate) struct Scope {
 impl<'a> Selection<'a> {
     /// For a job that makes a claim, about these `labels` or its own.
     pub(crate) fn new(drop_incomplete: bool, labels: Option<&'a Input>) -> Self {
-        Self { drop_incomplete, labels, recorded: None }
+        Self { drop_incomplete, labels, weights: None, recorded: None }
     }
 
     /// For the check of a certificate.
     pub(super) fn recorded(drop_incomplete: bool, recorded: Recorded<'a>) -> Self {
-        Self { drop_incomplete, labels: None, recorded: Some(recorded) }
+        Self { drop_incomplete, labels: None, weights: None, recorded: Some(recorded) }
+    }
+
+    pub(super) fn with_weights(self, weights: Option<&'a Input>) -> Self {
+        Self { weights, ..self }
+    }
+
+    /// The columns of `data` that the labels or the weights are taken from.
+    pub(super) fn columns_of(self, data: &Input) -> impl Iterator<Item = String> {
+        self.labels.into_iter().chain(self.weights).filter_map(move |own| own.column_of(data))
     }
 
     pub(super) fn drops(self) -> bool {
@@ -112,7 +125,7 @@ impl<'a> Selection<'a> {
         Ok(Scope {
             rows,
             edges,
-            left_out: LeftOut { missing_values, missing_labels, noise },
+            left_out: LeftOut { missing_values, missing_labels, noise, isolated: Vec::new() },
             labels,
         })
     }

@@ -1,16 +1,16 @@
 //! What is clustered: points or a graph, read the same way by `certify` and by `verify`.
 
-use levelset_core::{Context, Error, Matrix, Message, Result, Setting, Within, message};
+use levelset_core::{Context, Error, Features, Matrix, Message, Result, Setting, Within, message};
 use levelset_explain::Featurizer;
 use levelset_io::Input;
 use levelset_validate::analysis::{Criterion, GraphCorrelation};
-use levelset_validate::certificate::{NormalizedCut, SumOfSquares};
+use levelset_validate::certificate::{NormalizedCut, SumOfSquares, WeightedSumOfSquares};
 use serde::{Deserialize, Serialize};
 
 use super::graph::{Asymmetry, Graph};
-use super::input::{Table, read_features};
+use super::input::{Table, read_table};
 use super::scope::{Scope, Selection};
-use crate::job::{Rows, features_sentence, messages};
+use crate::job::{PreparationOptions, Recipe, Rows, blamed, messages, refuse, side_options};
 use crate::molecule::{TrajectoryOptions, is_trajectory};
 
 /// How a file becomes a loss. A certificate records it.
@@ -26,6 +26,19 @@ pub(super) struct Reading {
     /// A certificate keeps the featuriser that was fitted, in place of these.
     #[serde(skip)]
     pub(super) trajectory: TrajectoryOptions,
+    /// And the recipe in place of these. Standardising alone is left to the loss, which bounds its rounding.
+    #[serde(skip)]
+    pub(super) preparation: PreparationOptions,
+    /// The rows have weights, which `verify` must be given too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) weighted: bool,
+}
+
+/// What a certificate keeps of how its points were made.
+#[derive(Default)]
+pub(super) struct Stored {
+    pub(super) featurizer: Option<Featurizer>,
+    pub(super) recipe: Recipe,
 }
 
 /// A criterion as files name it.
@@ -41,7 +54,9 @@ pub(super) enum CriterionName {
 pub(super) struct Subject {
     pub(super) criterion: Box<dyn Criterion>,
     pub(super) scope: Scope,
+    /// The features as they were read. The recipe may make others of them.
     pub(super) features: Option<Vec<String>>,
+    pub(super) recipe: Recipe,
     pub(super) featurizer: Option<Featurizer>,
     /// What the points or the weights are, as a sentence.
     pub(super) description: String,
@@ -49,42 +64,57 @@ pub(super) struct Subject {
 }
 
 impl Reading {
-    /// Given the featuriser of a certificate, it reads a trajectory with that.
+    /// Given what a certificate has `stored`, it makes the points with that.
     pub(super) fn read(
         &self,
         input: &Input,
-        stored: Option<Featurizer>,
+        stored: Option<Stored>,
         selection: Selection,
         cx: &Context,
     ) -> Result<Subject> {
-        if let Some((featurizer, x, mut notes)) = self.read_frames(input, stored, cx)? {
+        let (featurizer, recipe) =
+            stored.map_or((None, None), |own| (own.featurizer, Some(own.recipe)));
+        if let Some((featurizer, x, mut notes)) = self.read_frames(input, featurizer, cx)? {
+            refuse("a trajectory", &self.preparation.given()[..2])?;
             let scope =
                 selection.apply(Rows::new(input.name(), x.nrows(), selection.drops()), None, cx)?;
-            let x = scope.rows.keep(x);
             notes.extend(messages(scope.notes()));
-            let (criterion, features) = (
-                self.sum_of_squares(x, selection).within(input.display())?,
-                Some(featurizer.names()),
-            );
-            let description =
-                format!("The points are {featurizer}, as computed in double precision.");
-            return Ok(Subject {
-                criterion,
+            let points = Points {
+                input,
+                x: scope.rows.keep(x).into(),
+                categories: Vec::new(),
                 scope,
-                features,
-                featurizer: Some(featurizer),
-                description,
                 notes,
-            });
+            };
+            let mut subject = self.of_points(points, featurizer.names(), recipe, selection, cx)?;
+            let made = format!("The points are {featurizer}, as computed in double precision.");
+            subject.description =
+                [made].into_iter().chain(subject.recipe.sentence()).collect::<Vec<_>>().join(" ");
+            return Ok(Subject { featurizer: Some(featurizer), ..subject });
         }
         if self.criterion == CriterionName::Kmeans {
-            return self.read_points(input, selection, cx);
+            let for_reader = |options| match &recipe {
+                Some(recipe) => recipe.for_reader(options),
+                None => self.preparation.for_reader(options),
+            };
+            let Table { data, features, scope } =
+                read_table(input, &self.columns, &for_reader, selection, cx)?;
+            let points = Points {
+                input,
+                x: data.points,
+                categories: data.categories,
+                scope,
+                notes: messages(data.notes),
+            };
+            return self.of_points(points, features, recipe, selection, cx);
         }
         if self.standardize {
             return Err(Error::input(
                 "a graph has no columns to standardise; leave that option out",
             ));
         }
+        refuse("a graph", &self.preparation.given())?;
+        refuse("a graph", &[("weights", self.weighted)])?;
         self.read_graph(input, selection, cx)
     }
 
@@ -107,6 +137,7 @@ impl Reading {
             criterion,
             scope,
             features: None,
+            recipe: Recipe::default(),
             featurizer: None,
             description: weights,
             notes: messages(notes),
@@ -133,28 +164,76 @@ impl Reading {
         Ok(Some((featurizer, x.within(input.display())?, notes)))
     }
 
-    fn sum_of_squares(&self, x: Matrix, selection: Selection) -> Result<Box<dyn Criterion>> {
+    fn of_points(
+        &self,
+        Points { input, x, categories, scope, mut notes }: Points,
+        features: Vec<String>,
+        stored: Option<Recipe>,
+        selection: Selection,
+        cx: &Context,
+    ) -> Result<Subject> {
+        let blame = |error| blamed(scope.rows.renumbered(error), input.display());
+        let prepared = match stored {
+            Some(recipe) => recipe.confirm(x, cx).map(|x| (x, recipe)),
+            None => {
+                notes.extend(self.preparation.advice(&x));
+                self.preparation.fit(x, categories, cx)
+            }
+        };
+        let (x, recipe) = prepared.map_err(blame)?;
+        let x = x.into_matrix();
         let loss = match self.standardize {
             true if selection.is_version_1() => SumOfSquares::standardized_with_rounding(x),
             true => SumOfSquares::standardized(x),
             false => SumOfSquares::new(x),
         };
-        Ok(Box::new(loss?))
-    }
-
-    fn read_points(&self, input: &Input, selection: Selection, cx: &Context) -> Result<Subject> {
-        let Table { data, features, scope } = read_features(input, &self.columns, selection, cx)?;
-        let (criterion, description) = (
-            self.sum_of_squares(data.values, selection).within(input.display())?,
-            features_sentence(&features),
-        );
+        let loss = loss.within(input.display())?;
+        let weights = selection
+            .weights
+            .map(|file| Ok::<_, Error>((file, read_weights(file, &scope.rows, cx)?)));
+        let criterion: Box<dyn Criterion> = match weights.transpose()? {
+            // Without weights, stronger proofs apply.
+            Some((file, weights)) if weights.iter().any(|&weight| weight != 1.0) => {
+                let weighted = WeightedSumOfSquares::new(loss, weights);
+                Box::new(
+                    weighted
+                        .map_err(|error| scope.rows.renumbered(error))
+                        .within(file.display())?,
+                )
+            }
+            _ => Box::new(loss),
+        };
+        let description = recipe.describe(&features);
         Ok(Subject {
             criterion,
             scope,
             features: Some(features),
+            recipe,
             featurizer: None,
             description,
-            notes: messages(data.notes),
+            notes,
         })
     }
+}
+
+/// The rows that are clustered, before they are prepared.
+struct Points<'a> {
+    input: &'a Input,
+    x: Features,
+    categories: Vec<levelset_io::Categories>,
+    scope: Scope,
+    notes: Vec<Message>,
+}
+
+/// One for each of the kept `rows`.
+fn read_weights(file: &Input, rows: &Rows, cx: &Context) -> Result<Vec<f64>> {
+    let values = rows.read_beside(file, &side_options(&[]), cx)?.values;
+    if values.ncols() != 1 {
+        let fault = format!(
+            "it has {} columns of numbers; name the weights as FILE:COLUMN",
+            values.ncols()
+        );
+        return Err(Error::input(fault).within(file.display()));
+    }
+    Ok(rows.keep(values).into_iter().collect())
 }

@@ -53,8 +53,9 @@ pub(super) fn statement(bound: &Bound, terms: &Terms, rows: usize, k: usize, sla
             rounded_up(epsilon)
         ),
         (Some(epsilon), None) => format!(
-            "Every {rivals} differs from it in at most a share ε = {} of the graph's volume.",
-            rounded_up(epsilon)
+            "Every {rivals} differs from it in at most a share ε = {} of {}.",
+            rounded_up(epsilon),
+            if *items == "points" { "the weight" } else { "the graph's volume" }
         ),
         (None, _) => {
             format!("A {rivals} may be far from it: no bound was proved.")

@@ -15,12 +15,12 @@ use serde::{Deserialize, Serialize};
 use super::labels::Labels;
 use super::remarks::settled_statement;
 use super::scope::{LeftOut, Recorded, Scope, Selection};
-use super::subject::{Reading, Subject};
+use super::subject::{Reading, Stored, Subject};
 use super::summary::{Terms, statement};
 use super::{network, population};
 use crate::format::{Format, Stamp};
 use crate::job::summary::Summarized;
-use crate::job::{DataOptions, messages};
+use crate::job::{DataOptions, Recipe, messages};
 use crate::molecule::is_trajectory;
 use crate::runner::{Destination, Job, JobResult, Outcome, Run};
 
@@ -48,6 +48,8 @@ struct File {
     /// What made the points, if the data is a trajectory.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     featurizer: Option<Featurizer>,
+    #[serde(default, skip_serializing_if = "Recipe::is_empty")]
+    preparation: Recipe,
     #[serde(default, skip_serializing_if = "LeftOut::is_empty")]
     complete_rows_only: LeftOut,
     /// For the reader: the claims number the clusters in this order.
@@ -68,9 +70,10 @@ pub(super) fn file(
         reading,
         features: subject
             .features
-            .clone()
+            .as_ref()
             .filter(|_| subject.featurizer.is_none())
-            .unwrap_or_default(),
+            .map_or_else(Vec::new, |own| subject.recipe.columns(own)),
+        preparation: subject.recipe.clone(),
         featurizer: subject.featurizer.clone(),
         complete_rows_only: subject.scope.left_out.clone(),
         cluster_names,
@@ -96,6 +99,10 @@ pub struct VerifyJob {
     #[setters(into, strip_option)]
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     labels: Option<Input>,
+    /// The rows' weights, if it was made with weights.
+    #[setters(into, strip_option)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    weights: Option<Input>,
     /// A PDB, GRO or XYZ file that names a trajectory's atoms. XTC and DCD need one.
     #[setters(into, strip_option)]
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
@@ -232,6 +239,7 @@ impl VerifyJob {
             mut reading,
             features,
             featurizer,
+            preparation,
             certificate,
             cluster_names,
             complete_rows_only,
@@ -243,13 +251,23 @@ impl VerifyJob {
             let kind = if featurizer.is_some() { "a trajectory" } else { "a table" };
             return Err(Error::Rejected(message!["it is about {kind}, which the data is not"]));
         }
+        if reading.weighted && self.weights.is_none() {
+            return Err(Error::Rejected(message![
+                "its rows have weights; give them with ",
+                Setting::new("weights")
+            ]));
+        }
         reading.trajectory.topology.clone_from(&self.topology);
         let selection = self.selection(Recorded {
             version: stamp.version(),
             features: &features,
             left_out: &complete_rows_only,
         })?;
-        let subject = reading.read(&self.data, featurizer, selection, cx).map_err(unreadable)?;
+        let (stored, selection) = (
+            Stored { featurizer, recipe: preparation },
+            selection.with_weights(self.weights.as_ref()),
+        );
+        let subject = reading.read(&self.data, Some(stored), selection, cx).map_err(unreadable)?;
         let claims = certificate.verify(subject.criterion.relaxation(), cx)?;
         let (certified, numbers) = Partition::of(certificate.labels());
         if cluster_names.len() != certified.n_clusters()
@@ -300,6 +318,7 @@ impl Job for VerifyJob {
         [&self.certificate, &self.data]
             .into_iter()
             .chain(&self.labels)
+            .chain(&self.weights)
             .chain(&self.topology)
             .collect()
     }

@@ -1,30 +1,18 @@
 //! The data that is embedded or judged.
 
 use derive_setters::Setters;
-use levelset_core::{Context, Csr, Error, Message, Result, Setting, message};
+use levelset_core::{Context, Csr, Error, Features, Message, Result, Setting, message};
 use levelset_explain::Featurizer;
 use levelset_graph::Distance;
-use levelset_io::{Input, PointTable, feature_names, read_points, read_sparse_table};
+use levelset_io::{Input, PointTable, feature_names, read_distances, read_features};
 use levelset_manifold::Data;
 use serde::{Deserialize, Serialize};
 
 use crate::DominantColumn;
-use crate::job::{DataOptions, Rows, messages};
+use crate::job::{
+    DataOptions, PreparationOptions, Recipe, RowMetric, Rows, blamed, messages, refuse,
+};
 use crate::molecule::TrajectoryOptions;
-
-/// The distance between rows.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[non_exhaustive]
-pub enum RowMetric {
-    /// The usual one.
-    #[default]
-    Euclidean,
-    /// The distance between rows scaled to unit length.
-    Cosine,
-    /// The data is a square matrix of distances, sparse or dense.
-    Precomputed,
-}
 
 /// The data that `embed` and `distortion` read, and what their reports show of it.
 #[derive(Debug, Clone, Default, Setters)]
@@ -39,9 +27,6 @@ pub(super) struct EmbeddedData {
     #[setters(skip)]
     #[cfg_attr(feature = "cli", arg(id = "data", value_name = "DATA"))]
     pub(super) input: Input,
-    /// The distance between rows.
-    #[cfg_attr(feature = "cli", arg(long, value_enum, default_value_t))]
-    pub(super) metric: RowMetric,
     /// Colours the report by these columns of the data, or by those of a table with its rows, and summarises the
     /// misplacement by their groups.
     #[setters(rename = "with_colors")]
@@ -50,6 +35,9 @@ pub(super) struct EmbeddedData {
     /// Shows these columns of the data, or those of a table with its rows, in the report's tooltips.
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME|FILE"))]
     pub(super) hover: Vec<Input>,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(super) preparation: PreparationOptions,
     /// How a trajectory is read.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(super) trajectory: TrajectoryOptions,
@@ -66,6 +54,11 @@ pub(super) struct Inputs {
     pub(super) precomputed: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) trajectory: Option<TrajectoryOptions>,
+    #[serde(default, skip_serializing_if = "PreparationOptions::is_default")]
+    pub(super) preparation: PreparationOptions,
+    /// What that came to, as a sentence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) prepared: Option<String>,
 }
 
 /// What a file holds beside its numbers.
@@ -78,16 +71,59 @@ pub(super) struct Labelling {
     pub(super) notes: Vec<Message>,
     /// What made the rows, if they are a trajectory's frames.
     pub(super) featurizer: Option<Featurizer>,
+    pub(super) recipe: Recipe,
+}
+
+/// Every row of the data, as it was read.
+pub(super) enum Unprepared {
+    Rows(Features),
+    Distances(Csr),
 }
 
 impl EmbeddedData {
     /// The distance that the metric asks for, or else the `settings`' own.
     pub(super) fn distance(&self, settings: Distance) -> Distance {
-        if self.metric == RowMetric::Cosine { Distance::Cosine } else { settings }
+        if self.method_takes_cosine() { Distance::Cosine } else { settings }
+    }
+
+    /// The methods scale rows to unit length themselves, in the rows' own precision, unless components come after that.
+    fn method_takes_cosine(&self) -> bool {
+        self.preparation.metric == RowMetric::Cosine && self.preparation.pca.is_none()
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let others =
+            self.preparation.given().map(|(name, is_given)| (name, is_given && name != "metric"));
+        if self.is_precomputed() { refuse("a matrix of distances", &others) } else { Ok(()) }
+    }
+
+    /// The `data` without the dropped rows, which are noted, and prepared.
+    pub(super) fn prepare(
+        &self,
+        data: Unprepared,
+        labelling: &mut Labelling,
+        cx: &Context,
+    ) -> Result<Data> {
+        let Labelling { rows, notes, recipe, .. } = labelling;
+        notes.extend(messages(rows.note()));
+        let x = match data {
+            Unprepared::Distances(all) => {
+                return Ok(Data::Distances(among_kept(all, rows)?).without_rounding());
+            }
+            Unprepared::Rows(x) => rows.keep_features(x)?,
+        };
+        let mut steps = self.preparation.clone();
+        notes.extend(steps.advice(&x));
+        steps.metric = if self.method_takes_cosine() { RowMetric::Euclidean } else { steps.metric };
+        let fitted = steps.fit(x, std::mem::take(&mut recipe.categories), cx);
+        let (x, fitted) =
+            fitted.map_err(|error| blamed(rows.renumbered(error), self.input.display()))?;
+        *recipe = fitted;
+        Ok(x.into_cloud().into())
     }
 
     fn is_precomputed(&self) -> bool {
-        self.metric == RowMetric::Precomputed
+        self.preparation.metric == RowMetric::Precomputed
     }
 
     /// The files that must not be overwritten.
@@ -96,8 +132,8 @@ impl EmbeddedData {
         colours.chain(&self.trajectory.topology).chain([&self.input])
     }
 
-    /// Every row of the data. [`Labelling::keep`] then drops those that are incomplete.
-    pub(super) fn read(&self, cx: &Context) -> Result<(Data, Labelling)> {
+    /// Every row of the data. [`prepare`](Self::prepare) then drops those that are incomplete.
+    pub(super) fn read(&self, cx: &Context) -> Result<(Unprepared, Labelling)> {
         let rows = |count| Rows::new(self.input.name(), count, self.reading.drop_incomplete);
         if let Some((featurizer, x, notes)) =
             self.trajectory.features(&self.input, &self.reading.columns, cx)?
@@ -109,11 +145,19 @@ impl EmbeddedData {
                 ];
                 return Err(Error::input(fault).within(self.input.display()));
             }
+            refuse("a trajectory", &self.preparation.given()[..2])?;
             let (names, featurizer) = (Some(featurizer.names()), Some(featurizer));
             let rows = rows(x.nrows());
             return Ok((
-                x.into(),
-                Labelling { features: names.clone(), names, rows, notes, featurizer },
+                Unprepared::Rows(x.into()),
+                Labelling {
+                    features: names.clone(),
+                    names,
+                    rows,
+                    notes,
+                    featurizer,
+                    recipe: Recipe::default(),
+                },
             ));
         }
         if self.is_precomputed() {
@@ -123,28 +167,26 @@ impl EmbeddedData {
                     Setting::new("columns")
                 ]));
             }
-            let (distances, identifiers, notes) = read_sparse_table(&self.input, cx)?;
-            let rows = rows(distances.shape().0).with_table(identifiers, Default::default());
-            return Ok((
-                Data::Distances(distances),
-                Labelling { rows, notes: messages(notes), ..Labelling::default() },
-            ));
+            let PointTable { points, names, identifiers, notes, .. } =
+                read_distances(&self.input, cx)?;
+            let rows = rows(points.shape().0).with_table(identifiers, Default::default());
+            let labelling =
+                Labelling { names, rows, notes: messages(notes), ..Labelling::default() };
+            return Ok((Unprepared::Distances(points), labelling));
         }
-        let options = self.reading.for_reader().with_measurements_only(true);
-        let PointTable { points, names, identifiers, notes, empty_rows, .. } =
-            read_points(&self.input, &options, cx)?;
-        let view = points.view();
-        let features = Some(feature_names(
-            names.as_deref(),
-            &identifiers,
-            &self.reading.columns,
-            view.ncols(),
-        ));
-        let mut rows = rows(view.nrows()).with_table(identifiers, empty_rows);
-        rows.drop_incomplete(view, names.as_deref())?;
+        let options =
+            self.preparation.for_reader(self.reading.for_reader()).with_measurements_only(true);
+        let PointTable { points, names, identifiers, notes, empty_rows, categories, .. } =
+            read_features(&self.input, &options, cx)?;
+        let (count, width) = points.shape();
+        let features =
+            Some(feature_names(names.as_deref(), &identifiers, &self.reading.columns, width));
+        let mut rows = rows(count).with_table(identifiers, empty_rows);
+        rows.drop_incomplete_in(&points, names.as_deref())?;
+        let (notes, recipe) = (messages(notes), Recipe { categories, fitted: None });
         Ok((
-            points.into(),
-            Labelling { names, features, rows, notes: messages(notes), featurizer: None },
+            Unprepared::Rows(points),
+            Labelling { names, features, rows, notes, featurizer: None, recipe },
         ))
     }
 
@@ -156,32 +198,33 @@ impl EmbeddedData {
             features: labelling.features.clone(),
             precomputed: self.is_precomputed(),
             trajectory,
+            preparation: self.preparation.clone(),
+            prepared: labelling.recipe.sentence(),
         }
     }
 }
 
+/// The distances between the kept rows. The fit refuses a matrix that is not square.
+fn among_kept(all: Csr, rows: &Rows) -> Result<Csr> {
+    if rows.dropped().is_empty() || all.shape().1 != rows.total() {
+        return Ok(all);
+    }
+    let kept: Vec<usize> = rows.kept().collect();
+    Csr::from_rows(kept.len(), kept.len(), |i, entries| {
+        let own = all.entries(kept[i]).filter(|entry| rows.is_kept(entry.0));
+        entries.extend(own.map(|(j, distance)| (rows.among_kept(j) as u32, distance)));
+    })
+}
+
 impl Labelling {
-    /// `data` without the dropped rows, which are noted.
-    pub(super) fn keep(&mut self, data: Data) -> Result<Data> {
-        let rows = &self.rows;
-        self.notes.extend(messages(rows.note()));
-        Ok(match data {
-            Data::Points(points) => rows.keep_points(points).into(),
-            // The fit refuses a matrix that is not square.
-            Data::Distances(all) if !rows.dropped().is_empty() && all.shape().1 == rows.total() => {
-                let kept: Vec<usize> = rows.kept().collect();
-                Data::Distances(Csr::from_rows(kept.len(), kept.len(), |i, entries| {
-                    let own = all.entries(kept[i]).filter(|entry| rows.is_kept(entry.0));
-                    entries.extend(own.map(|(j, distance)| (rows.among_kept(j) as u32, distance)));
-                })?)
-            }
-            data => data,
-        })
+    /// The names of the prepared rows' columns.
+    pub(super) fn prepared_names(&self) -> Vec<String> {
+        self.recipe.names(self.features.clone().unwrap_or_default())
     }
 
     /// The feature of `data` that decides its distances, if one does.
     pub(super) fn dominant_column(&self, data: &Data) -> Option<DominantColumn> {
         let Data::Points(points) = data else { return None };
-        DominantColumn::of(points.view(), self.features.as_ref()?)
+        DominantColumn::of(points.view(), &self.recipe.names_with_units(self.features.clone()?)?)
     }
 }

@@ -17,7 +17,7 @@ use super::result::{EMBED, EmbedResult};
 use super::sample::Scored;
 use super::shown::Shown;
 use super::{page, store};
-use crate::job::{DataOptions, Rows, blamed};
+use crate::job::{DataOptions, PreparationOptions, Rows, blamed};
 use crate::runner::{Destination, Job, Outcome, Run, file_name};
 
 /// Past this many coordinates, the table of metrics is not written.
@@ -51,6 +51,10 @@ impl EmbedJob {
     pub(crate) fn reading_mut(&mut self) -> &mut DataOptions {
         &mut self.source.reading
     }
+
+    pub(crate) fn preparation_mut(&mut self) -> &mut PreparationOptions {
+        &mut self.source.preparation
+    }
 }
 
 impl Job for EmbedJob {
@@ -71,14 +75,14 @@ impl Job for EmbedJob {
     }
 
     fn check(&self) -> Result<()> {
-        self.settings.check()
+        self.source.check().and_then(|()| self.settings.check())
     }
 
     fn compute(&self, run: &mut Run, cx: &Context) -> Result<Outcome<EmbedResult>> {
         let settings =
             &self.settings.clone().with_distance(self.source.distance(self.settings.distance));
         let (data, mut labelling) = self.source.read(cx)?;
-        let data = labelling.keep(data)?;
+        let data = self.source.prepare(data, &mut labelling, cx)?;
         let preservation = Preservation::default().with_seed(settings.seed);
         let scored =
             settings.geometry.then(|| Scored::take(&data, settings.distance, preservation));
@@ -130,7 +134,7 @@ impl Job for EmbedJob {
 fn add_files(
     outcome: &mut Outcome<EmbedResult>,
     embedding: Embedding,
-    Labelling { names, features, rows, featurizer, .. }: Labelling,
+    Labelling { names, features, rows, featurizer, recipe, .. }: Labelling,
 ) -> Result<()> {
     let Embedding { coordinates, metric, misplacement, findings, pieces, model, .. } = embedding;
     let shape = coordinates.dim();
@@ -150,7 +154,7 @@ fn add_files(
     // Without a header, the model must know the positions of its columns to pass over a counter.
     let is_counter = |column: &TextColumn| column.cells[0].parse::<f64>().is_ok();
     let positions = features.filter(|_| rows.identifiers.iter().any(is_counter));
-    let reads = store::Reads { columns: names.or(positions), featurizer };
+    let reads = store::Reads { columns: names.or(positions), featurizer, recipe };
     let (json, arrays) = store::outline(Path::new("model.json"), &model, reads)?;
     if let Some([points, table]) = arrays {
         outcome.add(&file_name(points), OutputFile::points(model.clone(), |model| model.parts().1));

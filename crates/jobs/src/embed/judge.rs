@@ -13,7 +13,7 @@ use super::page;
 use super::result::{DISTORTION, DistortionResult};
 use super::sample::Scored;
 use super::shown::Shown;
-use crate::job::{DataOptions, Rows, blamed, messages, side_options};
+use crate::job::{DataOptions, PreparationOptions, Rows, blamed, messages, side_options};
 use crate::runner::{Destination, Job, Outcome, Run};
 
 /// Judges anyone's embedding of a data file.
@@ -51,6 +51,10 @@ impl DistortionJob {
     pub(crate) fn reading_mut(&mut self) -> &mut DataOptions {
         &mut self.source.reading
     }
+
+    pub(crate) fn preparation_mut(&mut self) -> &mut PreparationOptions {
+        &mut self.source.preparation
+    }
 }
 
 impl Job for DistortionJob {
@@ -60,6 +64,10 @@ impl Job for DistortionJob {
 
     fn inputs(&self) -> Vec<&Input> {
         self.source.files().chain([&self.embedding]).collect()
+    }
+
+    fn check(&self) -> Result<()> {
+        self.source.check()
     }
 
     fn compute(&self, run: &mut Run, cx: &Context) -> Result<Outcome<DistortionResult>> {
@@ -72,7 +80,7 @@ impl Job for DistortionJob {
         let names = embedding.names.as_deref().unwrap_or(columns);
         rows.require_all(self.embedding.name(), embedding.values.view(), names)?;
         embedding.values = rows.keep(embedding.values);
-        let data = labelling.keep(data)?;
+        let data = self.source.prepare(data, &mut labelling, cx)?;
         let files = format!("{} with {}", self.source.input.display(), self.embedding.display());
 
         let scored = Scored::take(

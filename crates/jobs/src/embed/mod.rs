@@ -1,5 +1,6 @@
 //! The jobs of `embed` and `distortion`.
 
+pub(crate) mod fitted;
 mod input;
 mod job;
 mod judge;
@@ -12,7 +13,7 @@ pub(crate) mod store;
 mod summary;
 mod verdict;
 
-pub use input::RowMetric;
+pub use crate::job::RowMetric;
 pub use job::EmbedJob;
 pub use judge::DistortionJob;
 pub use misplaced::{Misplaced, MisplacedGroup};

@@ -38,7 +38,7 @@ impl Shown {
         let mut rows = seed.random().distinct(data.nrows(), SHOWN_ROWS);
         rows.sort_unstable();
         let in_file: Vec<usize> = rows.iter().map(|&row| labelling.rows.in_file(row)).collect();
-        let names = labelling.features.as_deref().unwrap_or_default();
+        let names = &labelling.prepared_names();
         let feature = |column: usize| {
             let Data::Points(cloud) = data else { unreachable!("only points have features") };
             let values = levelset_core::with_points!(cloud.view(), x => rows.iter().map(|&row| Into::into(x[[row, column]])).collect());
@@ -46,7 +46,11 @@ impl Shown {
         };
         let named = |option: &'static str, wanted: &[Input]| {
             let each = wanted.iter().map(|wanted| {
-                match column_name(wanted).and_then(|name| find_name(names, name)) {
+                let is_as_read = labelling.recipe.fitted.is_none();
+                match column_name(wanted)
+                    .and_then(|name| find_name(names, name))
+                    .filter(|_| is_as_read || source.preparation.pca.is_some())
+                {
                     Some(column) => Ok(vec![feature(column)]),
                     None => other_column(source, &labelling.rows, wanted, &in_file, cx)?
                         .ok_or_else(|| {
@@ -98,12 +102,15 @@ fn other_column(
     if let Some(at) = find_name(&texts, wanted).or_else(|| find_name(&texts, &text_name(wanted))) {
         return Ok(Some(vec![text(rows, &data.identifiers[at])]));
     }
-    let unchosen = (!source.reading.columns.is_empty())
+    let unchosen = (!source.reading.columns.is_empty() || !source.preparation.is_default())
         .then(|| data.read_beside(&source.input, &side_options(&[wanted.into()]), cx));
     if let Some(Ok(Dataset { values, names, .. })) = unchosen {
         let name = names.map_or_else(|| wanted.to_owned(), |names| names[0].clone());
         let values = ColourValues::Numbers(rows.iter().map(|&row| values[[row, 0]]).collect());
         return Ok(Some(vec![Colouring { name, values }]));
+    }
+    if source.preparation.categorical.iter().any(|own| own.eq_ignore_ascii_case(wanted)) {
+        return from_file(&source.input.clone().with_column(wanted), data, rows, cx).map(Some);
     }
     file()
 }
@@ -132,7 +139,10 @@ fn from_file(input: &Input, data: &Rows, rows: &[usize], cx: &Context) -> Result
         let mut seen = std::collections::HashSet::new();
         !rows.iter().all(|&row| seen.insert(&column.cells[row]))
     };
-    let named = table.identifiers.iter().filter(|column| !column.name.is_empty());
+    let is_asked = |name: &String| {
+        if table.picked.is_empty() { !name.is_empty() } else { table.picked.contains(name) }
+    };
+    let named = table.identifiers.iter().filter(|column| is_asked(&column.name));
     let (groups, names): (Vec<_>, Vec<_>) = named.partition(repeats);
     let [groups, names] =
         [groups, names].map(|own| own.into_iter().map(|column| text(rows, column)));

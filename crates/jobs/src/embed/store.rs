@@ -11,10 +11,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::format::{Format, Stamp};
+use crate::job::Recipe;
 
 pub(crate) const FORMAT: Format = Format {
     name: "levelset-embedding-model",
-    version: 1,
+    version: 2,
     description: "the model.json of levelset embed",
 };
 
@@ -28,6 +29,8 @@ struct File<M> {
     columns: Option<Vec<String>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     featurizer: Option<Featurizer>,
+    #[serde(default, skip_serializing_if = "Recipe::is_empty")]
+    preparation: Recipe,
     model: Held<M>,
 }
 
@@ -37,6 +40,7 @@ pub(crate) struct Reads {
     pub(crate) columns: Option<Vec<String>>,
     /// What made those columns, if it was fitted on a trajectory.
     pub(crate) featurizer: Option<Featurizer>,
+    pub(crate) recipe: Recipe,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -74,11 +78,11 @@ fn arrays_beside(path: &Path) -> [PathBuf; 2] {
 pub(crate) fn outline(
     path: &Path,
     model: &EmbeddingModel,
-    Reads { columns, featurizer }: Reads,
+    Reads { columns, featurizer, recipe }: Reads,
 ) -> Result<(Vec<u8>, Option<[PathBuf; 2]>)> {
     let (outline, points, table) = model.parts();
-    let arrays =
-        (points.nrows() * points.ncols() + table.len() > MOST_INLINE).then(|| arrays_beside(path));
+    let is_large = points.nrows() * points.ncols() + table.len() > MOST_INLINE;
+    let arrays = (is_large && !model.takes_distances()).then(|| arrays_beside(path));
     let beside = |path: &Path, values: Points| Beside {
         file: path.file_name().unwrap_or_default().into(),
         checksum: checksum(values),
@@ -88,7 +92,13 @@ pub(crate) fn outline(
         points: beside(&paths[0], points),
         table: beside(&paths[1], table.into()),
     });
-    let json = serde_json::to_vec(&File { stamp: FORMAT.stamp(), columns, featurizer, model });
+    let json = serde_json::to_vec(&File {
+        stamp: FORMAT.stamp(),
+        columns,
+        featurizer,
+        preparation: recipe,
+        model,
+    });
     Ok((json.map_err(|error| Error::External(Box::new(error)))?, arrays))
 }
 
@@ -111,8 +121,9 @@ impl Beside {
 
 /// The model, its input, and the files beside it that it reads.
 pub(crate) fn open(input: &Input, cx: &Context) -> Result<(EmbeddingModel, Reads, Vec<PathBuf>)> {
-    let File { columns, featurizer, model, .. } = FORMAT.open(input)?;
-    let reads = Reads { columns, featurizer };
+    let File { columns, featurizer, preparation, model, .. } = FORMAT.open(input)?;
+    preparation.fitted.iter().try_for_each(|fitted| fitted.check()).within(input.display())?;
+    let reads = Reads { columns, featurizer, recipe: preparation };
     let (outline, points, table) = match model {
         Held::Whole(model) => return Ok((model, reads, Vec::new())),
         Held::Apart { outline, points, table } => (outline, points, table),

@@ -58,7 +58,12 @@ fn selection_notes(piece: &PieceFindings, dim: usize, m: usize) -> Vec<Message> 
 impl super::input::Inputs {
     /// A note describes the features of a trajectory.
     fn features_sentence(&self) -> Option<String> {
-        self.features.as_deref().filter(|_| self.trajectory.is_none()).map(features_sentence)
+        let listed =
+            self.features.as_deref().filter(|_| self.trajectory.is_none()).map(features_sentence);
+        listed
+            .into_iter()
+            .chain(self.prepared.clone())
+            .reduce(|first, second| format!("{first} {second}"))
     }
 }
 

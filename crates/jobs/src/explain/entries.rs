@@ -110,7 +110,7 @@ impl<'a> Builder<'a> {
 
     fn add_columns(&mut self) -> Result<()> {
         let input = self.input;
-        for (column, name) in input.names.iter().enumerate() {
+        for (column, name) in input.names.iter().enumerate().filter(|_| !input.is_prepared) {
             self.extend(|functions| Ok(functions.with_column(name, column)))?;
         }
         let Some(whole) = input.whole() else { return Ok(()) };

@@ -2,9 +2,9 @@
 
 use levelset_core::{Context, Message, Result, View, Within, message};
 use levelset_explain::Molecule;
-use levelset_io::{Dataset, positions, read_dataset, text_name};
+use levelset_io::{Dataset, positions, read_features, text_name};
 
-use crate::job::{Rows, data_options, messages, side_options};
+use crate::job::{PreparationOptions, Rows, blamed, data_options, messages, refuse, side_options};
 use crate::molecule::{TrajectoryOptions, is_trajectory};
 
 pub(super) struct Input<'a> {
@@ -14,6 +14,8 @@ pub(super) struct Input<'a> {
     pub(super) names: Vec<String>,
     pub(super) notes: Vec<Message>,
     pub(super) rows: Rows,
+    /// The features are made from the file's columns, and are none of them.
+    pub(super) is_prepared: bool,
     /// Of the rows that are kept.
     contents: Contents,
 }
@@ -45,15 +47,24 @@ fn numbered(table: &Dataset) -> Vec<String> {
 
 impl<'a> Input<'a> {
     /// With `drops`, the incomplete rows are dropped, and so are the `gaps` that other files have.
+    #[allow(clippy::too_many_arguments, reason = "they are the options of one job")]
     pub(super) fn read(
         data: &'a levelset_io::Input,
         columns: &'a [String],
         options: &'a TrajectoryOptions,
         drops: bool,
         gaps: &[usize],
+        preparation: &PreparationOptions,
         cx: &Context,
     ) -> Result<Self> {
+        let is_prepared = !preparation.at_most_standardizes();
         if is_trajectory(data) {
+            refuse(
+                "a trajectory",
+                &preparation
+                    .given()
+                    .map(|(name, is_given)| (name, is_given && name != "standardize")),
+            )?;
             let (mut frames, mut notes) = options.frames(data, columns, cx)?;
             let mut rows = Rows::new(data.name(), frames.positions.nrows(), drops);
             rows.drop_rows(gaps.iter().copied())?;
@@ -64,11 +75,13 @@ impl<'a> Input<'a> {
                 molecule.map_err(|error| rows.renumbered(error)).within(data.display())?;
             notes.extend(molecule.notes().iter().cloned().chain(messages(rows.note())));
             let (names, contents) = (molecule.featurizer().names(), Contents::Frames(molecule));
-            return Ok(Self { data, options, names, notes, rows, contents });
+            return Ok(Self { data, options, names, notes, rows, is_prepared, contents });
         }
         options.check_unused(data)?;
+        let reading = preparation.for_reader(data_options(columns, drops)).with_sparse_kept(false);
         let mut table =
-            read_dataset(data, &data_options(columns, drops).with_measurements_only(true), cx)?;
+            read_features(data, &reading.with_measurements_only(true).with_double_precision(), cx)?;
+        let (categories, mut table) = (std::mem::take(&mut table.categories), Dataset::from(table));
         let unnamed = numbered(&table);
         let mut rows = Rows::of(data.name(), &mut table, drops)?;
         rows.drop_rows(gaps.iter().copied())?;
@@ -88,11 +101,32 @@ impl<'a> Input<'a> {
         for table in whole.iter_mut().chain([&mut table]) {
             table.values = rows.keep(std::mem::take(&mut table.values));
         }
-        let names = match table.names.is_none() && !columns.is_empty() {
+        let mut names = match table.names.is_none() && !columns.is_empty() {
             true => columns.iter().map(|position| format!("x{}", position.trim())).collect(),
             false => table.names.clone().unwrap_or(unnamed),
         };
-        Ok(Self { data, options, names, notes, rows, contents: Contents::Table(table, whole) })
+        if is_prepared {
+            let fitted = preparation.fit(table.values.clone().into(), categories, cx);
+            let (x, recipe) =
+                fitted.map_err(|error| blamed(rows.renumbered(error), data.display()))?;
+            notes.push(recipe.describe(&names).into());
+            whole = whole.or_else(|| {
+                let mut own = table.clone();
+                own.names = Some(names.clone());
+                Some(own)
+            });
+            names = recipe.names(names.iter().map(|name| format!("prepared {name}")).collect());
+            table.values = x.into_matrix();
+        }
+        Ok(Self {
+            data,
+            options,
+            names,
+            notes,
+            rows,
+            is_prepared,
+            contents: Contents::Table(table, whole),
+        })
     }
 
     pub(super) fn features(&self) -> View<'_> {

@@ -10,7 +10,7 @@ use super::input::Input;
 use super::models::{Opened, Source, gaps, is_model, open_model, open_table};
 use super::result::{ExplainResult, FORMAT, Inputs};
 use super::{diffusion_coordinates, entries, page};
-use crate::job::{DataOptions, blamed, messages};
+use crate::job::{DataOptions, PreparationOptions, blamed, messages};
 use crate::molecule::TrajectoryOptions;
 use crate::runner::{Destination, Job, Outcome, Run};
 
@@ -57,6 +57,9 @@ pub struct ExplainJob {
     /// How the functions are selected.
     #[cfg_attr(feature = "cli", command(flatten))]
     settings: Explainer,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) preparation: PreparationOptions,
     /// How a trajectory is read.
     #[cfg_attr(feature = "cli", command(flatten))]
     trajectory: TrajectoryOptions,
@@ -79,6 +82,14 @@ impl ExplainJob {
     pub fn with_periodic(mut self, name: impl Into<String>, period: f64) -> Self {
         self.periodic.push((name.into(), period));
         self
+    }
+
+    /// Standardising alone is left to the method, so that formulas keep their exact gradients.
+    fn settings(&self) -> Explainer {
+        let standardize = self.settings.standardize || self.preparation.standardize;
+        self.settings
+            .clone()
+            .with_standardize(standardize && self.preparation.at_most_standardizes())
     }
 
     fn method(&self) -> Method {
@@ -106,6 +117,10 @@ impl ExplainJob {
                 &self.trajectory,
                 self.reading.drop_incomplete,
                 gaps,
+                &self
+                    .preparation
+                    .clone()
+                    .with_standardize(self.preparation.standardize || self.settings.standardize),
                 cx,
             )
         };
@@ -132,7 +147,7 @@ impl ExplainJob {
         given: Option<&Opened>,
         cx: &Context,
     ) -> Result<Explanation> {
-        let (x, settings) = (input.features(), &self.settings);
+        let (x, settings) = (input.features(), &self.settings());
         let diffuse = |dim: usize| match settings.standardize {
             true => diffusion_coordinates(page::standardized(x).view(), dim, settings.seed, cx),
             false => diffusion_coordinates(x, dim, settings.seed, cx),
@@ -186,6 +201,7 @@ impl Job for ExplainJob {
 
     fn check(&self) -> Result<()> {
         self.settings.check()?;
+        self.preparation.refuse_distances()?;
         let fault = match (self.method, &self.embedding) {
             (Some(Method::Tslasso), Some(_)) => {
                 let otherwise = message![", or use ", Setting::new("method").at("manifold-lasso")];
@@ -235,7 +251,7 @@ impl Job for ExplainJob {
             elements: elements.collect(),
             coordinates,
             notes: [input.notes.clone(), notes, messages(remarks)].concat(),
-            settings: self.settings.clone(),
+            settings: self.settings(),
             backend: cx.backend().name().to_owned(),
             inputs: Inputs {
                 data: self.data.display().to_string(),

@@ -112,7 +112,7 @@ fn features_read(
     input: &Input,
 ) -> Result<(Option<Vec<usize>>, Option<String>)> {
     // Its columns may have the same names, and yet be aligned to another mean shape.
-    if model.featurizer().is_some() && input.molecule().is_some() {
+    if (model.featurizer().is_some() && input.molecule().is_some()) || input.is_prepared {
         return Ok((None, None));
     }
     let (inputs, names) = (model.inputs(), input.has_header().then_some(&input.names[..]));

@@ -8,7 +8,7 @@ use levelset_io::{Dataset, TextColumn, days, is_missing, positions, read_dataset
 use ndarray::Axis;
 
 use super::FlowJob;
-use crate::job::{Rows, data_options, missing, side_options};
+use crate::job::{Recipe, Rows, blamed, data_options, missing, refuse, side_options};
 
 const TIMES: [&str; 7] = ["timestamp", "datetime", "time", "t", "step", "frame", "date"];
 const LONGITUDES: [&str; 4] = ["longitude", "lon", "long", "lng"];
@@ -333,17 +333,62 @@ impl FlowJob {
         times.iter().try_for_each(|(name, column)| column.require(name, &mut rows))?;
         notes.extend(rows.note().map(Message::from));
 
-        let (positions, (globe, vectors)) = (rows.keep(positions), (None, None));
+        let (mut positions, mut names, mut given) =
+            (rows.keep(positions), names, given.map(|own| rows.keep(own)));
+        if !self.preparation.is_default() {
+            let prepared = self.prepare(positions, given, on_earth, cx);
+            let recipe;
+            (positions, given, recipe) =
+                prepared.map_err(|error| blamed(rows.renumbered(error), self.data.display()))?;
+            names = recipe.names(names);
+            notes.extend(
+                recipe
+                    .sentence()
+                    .map(|own| message!["{own} Lengths and vectors are in those units."]),
+            );
+        }
+        let (globe, vectors) = (None, None);
         let mut input = Cloud { positions, names, globe, vectors, tracks: None, time, rows, notes };
         let tracks = tracks.map(|(name, column)| TextColumn::new(name, column.into_text()));
         let filled = input.fill(on_earth, given, tracks, times);
         filled.map_err(|error| input.rows.renumbered(error)).within(self.data.display())?;
         Ok(input)
     }
+
+    /// The prepared `positions`, and the `vectors` in the same coordinates.
+    fn prepare(
+        &self,
+        positions: Matrix,
+        vectors: Option<Matrix>,
+        on_earth: bool,
+        cx: &Context,
+    ) -> Result<(Matrix, Option<Matrix>, Recipe)> {
+        let given = self.preparation.given();
+        self.preparation.refuse_distances()?;
+        refuse("positions, which must be numbers", &given[..1])?;
+        if on_earth {
+            refuse("positions on the Earth", &given)?;
+        }
+        let (x, recipe) = self.preparation.fit(positions.into(), Vec::new(), cx)?;
+        let (Some(vectors), Some(fitted)) = (vectors, &recipe.fitted) else {
+            return Ok((x.into_matrix(), None, recipe));
+        };
+        let mapped = fitted.apply_to_vectors(vectors.view(), cx)?.ok_or_else(|| {
+            Error::input(message![
+                "given vectors do not carry over to normalised rows; leave out ",
+                Setting::new(if self.preparation.normalize_counts {
+                    "normalize_counts"
+                } else {
+                    "metric"
+                })
+            ])
+        })?;
+        Ok((x.into_matrix(), Some(mapped), recipe))
+    }
 }
 
 impl Cloud {
-    /// Adds the globe and the field. The columns given have every row.
+    /// Adds the globe and the field. The tracks and the times have every row.
     fn fill(
         &mut self,
         lon_lat: bool,
@@ -352,7 +397,7 @@ impl Cloud {
         times: Option<(String, Column)>,
     ) -> Result<()> {
         self.globe = lon_lat.then(|| Globe::new(self.positions.view())).transpose()?;
-        if let Some(given) = vectors.map(|vectors| self.rows.keep(vectors)) {
+        if let Some(given) = vectors {
             let lifted = self.globe.as_ref().map(|globe| globe.lift(given.view())).transpose()?;
             self.vectors = Some(lifted.unwrap_or(given));
         }

@@ -59,6 +59,9 @@ pub struct FlowJob {
     pub(crate) settings: FlowAnalysis,
     #[setters(skip)]
     #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) preparation: crate::job::PreparationOptions,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) reading: DataOptions,
     /// Where the results are written.
     #[cfg_attr(feature = "cli", command(flatten))]

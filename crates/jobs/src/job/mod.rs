@@ -1,6 +1,7 @@
 //! What every job on files shares.
 
 mod options;
+mod preparation;
 pub(crate) mod summary;
 mod tables;
 
@@ -10,6 +11,8 @@ pub(crate) use levelset_io::rows::{
     Edges, NOISE, Rows, data_options, incomplete, missing, notes_on, side_options, with_gap_named,
 };
 pub(crate) use options::{DataOptions, refuse, require};
+pub use preparation::RowMetric;
+pub(crate) use preparation::{PreparationOptions, Recipe};
 pub(crate) use summary::features_sentence;
 pub(crate) use tables::{column_names, has_extension, layout, narrowed};
 

@@ -2,17 +2,16 @@
 
 use derive_setters::Setters;
 use levelset_cluster::GaussianMixture;
-use levelset_core::stats::Standardization;
-use levelset_core::{Context, Error, Message, Result, Seed, Setting, Within, message};
-use levelset_io::Input;
+use levelset_core::{Context, Error, Matrix, Message, Result, Seed, Setting, Within, message};
+use levelset_io::{Dataset, Input};
 use levelset_validate::mixture::{MixtureAnalysis, MixtureCandidate};
 
 use super::components;
 use super::result::{FORMAT, MixtureResult, Settings};
 use crate::DominantColumn;
-use crate::certify::{Selection, Table, read_draws};
+use crate::certify::{Selection, Table, read_unprepared_draws};
 use crate::guarantee::{COMPLETE_CASES, Verdict, numbers};
-use crate::job::{DataOptions, features_sentence, refuse};
+use crate::job::{DataOptions, PreparationOptions, blamed, refuse};
 use crate::runner::{Destination, Job, Outcome, Run};
 
 /// Fits a mixture to a file or takes its parameters, and bounds how far others that fit as well can
@@ -36,9 +35,6 @@ pub struct MixtureJob {
     #[setters(skip)]
     #[cfg_attr(feature = "cli", arg(long, value_name = "T", value_parser = crate::request::values::share))]
     tv: f64,
-    /// Gives each column mean 0 and variance 1 first. The parameters are then in those units.
-    #[cfg_attr(feature = "cli", arg(long))]
-    standardize: bool,
     /// Covers other mixtures with weights down to this. By default it is the mixture's own least.
     #[setters(into)]
     #[cfg_attr(feature = "cli", arg(long, value_name = "W", value_parser = crate::request::values::share))]
@@ -70,6 +66,9 @@ pub struct MixtureJob {
     /// Decides the starts, the rows held out, and the draws from the mixture.
     #[cfg_attr(feature = "cli", arg(from_global))]
     seed: Seed,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) preparation: PreparationOptions,
     #[setters(skip)]
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) reading: DataOptions,
@@ -111,7 +110,7 @@ impl MixtureJob {
         });
         let Self {
             data,
-            standardize,
+            preparation,
             parameters,
             compare,
             reading: DataOptions { columns, drop_incomplete },
@@ -121,7 +120,8 @@ impl MixtureJob {
             data,
             columns,
             drop_incomplete,
-            standardize,
+            standardize: preparation.standardize,
+            preparation,
             tv,
             fit,
             parameters,
@@ -151,6 +151,7 @@ impl Job for MixtureJob {
 
     fn check(&self) -> Result<()> {
         self.analysis().check()?;
+        self.preparation.refuse_distances()?;
         if self.n_components.is_some() == self.parameters.is_some() {
             return Err(Error::input(message![
                 "give either ",
@@ -172,10 +173,16 @@ impl Job for MixtureJob {
     fn compute(&self, run: &mut Run, cx: &Context) -> Result<Outcome<MixtureResult>> {
         let (settings, analysis) = (&self.settings(), self.analysis());
         let selection = Selection::new(settings.drop_incomplete, None);
+        let for_reader = |options| self.preparation.for_reader(options);
         let Table { mut data, features, scope } =
-            read_draws(&settings.data, &settings.columns, selection, cx)?;
-        if settings.standardize {
-            data.values = Standardization::of(data.values.view()).apply(data.values.view());
+            read_unprepared_draws(&settings.data, &settings.columns, &for_reader, selection, cx)?;
+        let unprepared = std::mem::replace(&mut data.points, Matrix::zeros((0, 0)).into());
+        let prepared = self.preparation.fit(unprepared, std::mem::take(&mut data.categories), cx);
+        let (x, recipe) = prepared
+            .map_err(|error| blamed(scope.rows.renumbered(error), settings.data.display()))?;
+        let (mut data, names) = (Dataset::from(data.map(|_| x)), recipe.names(features.clone()));
+        if self.preparation.pca.is_some() {
+            data.names = Some(names);
         }
         let (x, mut notes) = (data.values.view(), data.notes.clone());
         let mut read = |input: &Option<Input>| {
@@ -206,7 +213,9 @@ impl Job for MixtureJob {
             held_out: found.held_out,
             held_out_rows: candidate.held_out_rows.len(),
             plausibility: found.plausibility,
-            dominant_column: DominantColumn::of(x.into(), &features),
+            dominant_column: recipe
+                .names_with_units(features.clone())
+                .and_then(|names| DominantColumn::of(x.into(), &names)),
             comparison: other.map(|other| analysis.compare(&mixture, &other, cx)).transpose()?,
             rows: x.nrows(),
             dropped_rows: scope.rows.dropped().to_vec(),
@@ -220,11 +229,7 @@ impl Job for MixtureJob {
             files: Vec::new(),
         };
         result.put_in_words();
-        result.verdict.statement.push(format!(
-            "{} {}",
-            scope.caveat(),
-            features_sentence(&features)
-        ));
+        result.verdict.statement.push(format!("{} {}", scope.caveat(), recipe.describe(&features)));
         result
             .verdict
             .assumptions

@@ -85,6 +85,8 @@ pub(super) struct Settings {
     pub(super) drop_incomplete: bool,
     #[serde(default)]
     pub(super) standardize: bool,
+    #[serde(default, skip_serializing_if = "crate::job::PreparationOptions::is_default")]
+    pub(super) preparation: crate::job::PreparationOptions,
     pub(super) tv: f64,
     pub(super) fit: Option<GaussianMixture>,
     pub(super) parameters: Option<Input>,

@@ -77,6 +77,11 @@ struct Sampling {
 }
 
 impl CertifyRequest {
+    /// The job that certifies a loss.
+    pub fn of_a_loss(&self) -> &CertifyJob {
+        &self.job
+    }
+
     fn model(&self) -> Option<NetworkModel> {
         match self.criterion? {
             GraphLoss::BlockModel => Some(NetworkModel::BlockModel),
@@ -110,7 +115,7 @@ impl CertifyRequest {
         }
         let frames = TrajectoryOptions::default();
         let for_a_sample_of_points = [
-            ("standardize", job.standardize),
+            ("weights", job.weights.is_some()),
             ("remove_outliers", clustering.remove_outliers != 0.0),
             ("remove_inliers", clustering.remove_inliers != 0.0),
             ("p_min", clustering.p_min.is_some()),
@@ -119,6 +124,8 @@ impl CertifyRequest {
             ("features", job.trajectory.featurization.features != frames.featurization.features),
             ("topology", job.trajectory.topology.is_some()),
         ];
+        let for_a_sample_of_points =
+            [&job.preparation.given()[..], &for_a_sample_of_points].concat();
         let for_a_loss = [
             ("n_resamples", job.resampling.n_resamples.is_some()),
             ("resolution", job.resampling.resolution.is_some()),

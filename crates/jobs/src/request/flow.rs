@@ -52,6 +52,7 @@ impl FlowRequest {
             ("n_eigenvalues", settings.n_eigenvalues != default.n_eigenvalues),
         ];
         refuse("a graph", &for_points)?;
+        refuse("a graph", &points.preparation.given())?;
         let for_triangles = [
             ("smoothing", self.embed_only && settings.smoothing.is_some()),
             ("max_triangles", self.embed_only && settings.max_triangles != default.max_triangles),

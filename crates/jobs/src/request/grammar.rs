@@ -2,15 +2,18 @@
 
 use std::any::TypeId;
 use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, value_parser};
 use levelset_core::Seed;
-use levelset_io::Input;
+use levelset_io::{Encoding, Input};
 
 use crate::job::DataOptions;
 use crate::{Destination, SHARED_OPTIONS};
+
+const ENCODING: &str = "encoding";
 
 pub(super) fn holds<T: 'static>(arg: &Arg) -> bool {
     arg.get_value_parser().type_id() == TypeId::of::<T>()
@@ -31,9 +34,16 @@ fn shared_options() -> Vec<Arg> {
         .value_parser(value_parser!(u64).map(Seed::new))
         .default_value("0")
         .global(true);
+    let encoding = Arg::new(ENCODING)
+        .long(ENCODING)
+        .value_name("LABEL")
+        .help("The encoding of the text files, such as windows-1252 for Excel's plain CSV. By default it is UTF-8")
+        .help_heading(SHARED_OPTIONS)
+        .value_parser(|label: &str| label.parse::<Encoding>())
+        .global(true);
     let common = Destination::augment_args(DataOptions::augment_args(Command::new("common")));
     let global = common.get_arguments().filter(|arg| arg.is_global_set()).cloned();
-    [seed].into_iter().chain(global).map(conventional).collect()
+    [seed, encoding].into_iter().chain(global).map(conventional).collect()
 }
 
 /// A switch that is on by default gets the flag `--no-NAME`. Its documentation names what it adds.
@@ -81,6 +91,34 @@ pub fn complete(program: Command) -> Command {
             command.get_arguments().filter(|arg| has_three_states(arg)).map(opposite).collect();
         command.mut_args(conventional).args(opposites).allow_negative_numbers(true)
     })
+}
+
+/// The `words` as `program` reads them. `find` gives the input that a name stands for, and each file gets the encoding
+/// that was named.
+///
+/// # Errors
+/// As clap's.
+pub fn parse(
+    program: &Command,
+    words: &[OsString],
+    find: impl Fn(PathBuf) -> Input + Clone + Send + Sync + 'static,
+) -> clap::error::Result<ArgMatches> {
+    let read = |encoding: Option<Encoding>| {
+        let find = find.clone();
+        let parser = PathBufValueParser::new().map(move |name| match (find(name), encoding) {
+            (input, Some(encoding)) if input.path().is_some() => input.with_encoding(encoding),
+            (input, _) => input,
+        });
+        let of_input =
+            |arg: Arg| if holds::<Input>(&arg) { arg.value_parser(parser.clone()) } else { arg };
+        program
+            .clone()
+            .mut_subcommands(|command| command.mut_args(of_input))
+            .try_get_matches_from(words)
+    };
+    // The encoding may follow the files that it is for.
+    let matches = read(None)?;
+    matches.get_one(ENCODING).map_or_else(|| Ok(matches.clone()), |&encoding| read(Some(encoding)))
 }
 
 /// The shared options that were typed for these `matches`, as words for another command line.

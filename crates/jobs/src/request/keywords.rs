@@ -5,7 +5,6 @@ use std::error::Error as _;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::error::{ContextKind, ContextValue};
 use clap::{Arg, ArgAction, Command, FromArgMatches, Subcommand};
 use levelset_core::{Error, Result, Seed, Setting, message};
@@ -13,7 +12,7 @@ use levelset_io::Input;
 use serde::{Deserialize, Serialize};
 
 use super::Request;
-use super::grammar::{WITHOUT, complete, has_three_states, holds};
+use super::grammar::{WITHOUT, complete, has_three_states, holds, parse};
 use super::values::{Count, Dimension, Period, Slack};
 
 /// One option of a command.
@@ -177,13 +176,11 @@ impl Request {
         arguments: &BTreeMap<String, Argument>,
         find: impl Fn(PathBuf) -> Input + Clone + Send + Sync + 'static,
     ) -> Result<Self> {
-        let unsplit = |arg: Arg| match holds::<Input>(&arg) {
-            true => arg.value_parser(PathBufValueParser::new().map(find.clone())),
-            false => arg.value_delimiter(None),
-        };
-        let mut program = program().mut_subcommands(|command| command.mut_args(unsplit));
-        program.build();
-        let keywords = program.find_subcommand(command).map(keywords_of).unwrap_or_default();
+        let unsplit = |arg: Arg| arg.value_delimiter(None);
+        let program = program().mut_subcommands(|command| command.mut_args(unsplit));
+        let mut built = program.clone();
+        built.build();
+        let keywords = built.find_subcommand(command).map(keywords_of).unwrap_or_default();
         if let Some(name) =
             arguments.keys().find(|name| keywords.iter().all(|known| known.name != **name))
         {
@@ -198,8 +195,8 @@ impl Request {
                 words.extend(keyword.words(argument)?);
             }
         }
-        let matches = program.try_get_matches_from(flags.into_iter().chain(positional));
-        matches
+        let words: Vec<_> = flags.into_iter().chain(positional).map(Into::into).collect();
+        parse(&program, &words, find)
             .and_then(|matches| Self::from_arg_matches(&matches))
             .map_err(|error| refused(&error, &keywords))
     }

@@ -19,7 +19,7 @@ use crate::runner::AnyJob;
 use crate::{BenchJob, ExportJob, TransformJob};
 pub use certify::CertifyRequest;
 pub use flow::FlowRequest;
-pub use grammar::{complete, shared_words};
+pub use grammar::{complete, parse, shared_words};
 pub use keywords::{Argument, Keyword};
 
 /// A command with its options.

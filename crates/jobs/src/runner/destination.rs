@@ -87,5 +87,7 @@ pub(crate) fn by_name<S: Serializer>(files: &[PathBuf], to: S) -> Result<S::Ok, 
 
 /// How a report names an input. It leaves out the folders, since reports get passed on.
 pub(crate) fn file_name(path: impl AsRef<Path>) -> String {
-    path.as_ref().file_name().unwrap_or_default().to_string_lossy().into_owned()
+    let (file, member) = levelset_io::Input::from(path.as_ref()).file_and_member();
+    let name = file.file_name().unwrap_or_default().display();
+    member.map_or_else(|| name.to_string(), |member| format!("{name}:{member}"))
 }

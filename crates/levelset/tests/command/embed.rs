@@ -151,7 +151,6 @@ fn a_matrix_of_distances_gives_the_embedding_of_its_points() {
         folder.matrix("points/embedding.csv") - folder.matrix("distances/embedding.csv");
     assert!(miss.iter().all(|miss| miss.abs() < 1e-6));
     assert_eq!(points["trustworthiness"], distances["trustworthiness"]);
-    assert!(!folder.path("distances/model.json").exists());
 }
 
 #[test]

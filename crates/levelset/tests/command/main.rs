@@ -32,6 +32,7 @@ mod limits;
 mod long_reads;
 mod new_format;
 mod peer_reports;
+mod preparation;
 mod real_clusterings;
 mod real_data;
 mod real_flows;

@@ -157,10 +157,13 @@ impl LocalMap {
     ) -> Result<Matrix> {
         let shape = (queries.len(), training.coordinates.ncols());
         finite(fill_rows(shape, "placing rows", cx, Barycentre::default, |mix, q, placed| {
-            let Query { point, indices, .. } = queries[q];
+            let Query { point, indices, distances } = queries[q];
             let indices = &indices[..indices.len().min(MOST_NEIGHBORS)];
             // Without weights, the nearest row stands in.
-            let weights = mix.weights(point, training.points, indices, self.regularization);
+            let weights = match point.is_empty() {
+                true => Some(mix.by_distance(&distances[..indices.len()])),
+                false => mix.weights(point, training.points, indices, self.regularization),
+            };
             for (&j, weight) in indices.iter().zip(weights.unwrap_or(&[1.0])) {
                 let fitted = training.coordinates.row(j as usize);
                 placed.iter_mut().zip(fitted).for_each(|(sum, y)| *sum += weight * y);

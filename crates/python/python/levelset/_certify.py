@@ -8,9 +8,11 @@ import scipy.sparse
 from sklearn.utils.validation import check_is_fitted
 
 from ._alignment import aligned, by_node
+from ._anndata import Cells
 from ._estimator import Estimator
 from ._frames import gathered
-from ._inputs import Data, Inputs, Names, Path, is_path
+from ._graphs import is_graph_object, labels_of
+from ._inputs import Data, Path, is_path
 from ._options import function_of
 from ._result import Result, run
 from ._run import Call
@@ -20,25 +22,36 @@ if TYPE_CHECKING:
 
     from ._keywords import CertifyKeywords, VerifyKeywords
 
-GRAPH = "X is a symmetric matrix of weights, or a frame of edges. A sparse matrix is taken for a graph."
+GRAPH = "X is a symmetric matrix of weights, or a frame of edges. A graph of networkx or igraph is taken for one, and so is a square sparse matrix."
 
 
 def _subject(
-    X: Data, graph: bool | None, columns: Names, inputs: Inputs
-) -> tuple[str | None, bool]:
-    if scipy.sparse.issparse(X) if graph is None else graph:
-        return inputs.graph("X", X, directed=False), True
-    return inputs.features("X", X, columns), False
-
-
-def _labels(labels: Data, X: Data, graph: bool, inputs: Inputs) -> str | None:
-    own = by_node(labels, X) if graph else aligned("labels", labels, X)
-    return inputs.labels("labels", own)
+    call: Call, cells: Cells, labels: Data, graph: bool | None
+) -> tuple[str | None, str | None, bool]:
+    """The names of the data and the labels among the inputs, and whether the data is a graph."""
+    arguments, inputs = call.arguments, call.inputs
+    call.rows = X = gathered(cells.rows(arguments, graph=bool(graph)))
+    labels = cells.required("labels", labels)
+    if graph is None:
+        is_square = scipy.sparse.issparse(X) and X.shape[0] == X.shape[-1]
+        graph = is_graph_object(X) or (is_square and not arguments.get("pca"))
+    if graph and is_graph_object(X):
+        data, labels = inputs.graph("X", X, directed=False), labels_of(labels, X)
+    elif graph:
+        data = inputs.graph("X", X, directed=False)
+        labels = (
+            by_node(labels, X) if cells.adata is None else aligned("labels", labels, X)
+        )
+    else:
+        data, labels = inputs.features("X", X, arguments), aligned("labels", labels, X)
+    if arguments.get("weights") is not None:
+        arguments["weights"] = aligned("weights", arguments["weights"], X)
+    return data, inputs.labels("labels", labels), graph
 
 
 @function_of(
     "certify",
-    labels="A label for each row, from any tool. Rows labelled -1 beside 0, 1, ... are noise.",
+    labels="A label for each row, from any tool, or the name of a column of `obs` or of a node attribute. Rows labelled -1 beside 0, 1, ... are noise.",
     n_clusters="Clusters the data first: into this many, or the most stable number in a range.",
     slack="Also covers clusterings whose loss is higher by this much.",
     graph=GRAPH,
@@ -48,6 +61,8 @@ def certify(
     labels: Data = None,
     *,
     graph: bool | None = None,
+    use_rep: str | None = None,
+    key_added: str | None = None,
     **keywords: Unpack[CertifyKeywords],
 ) -> Result:
     """Proves that every clustering as good as this one lies within `epsilon` of it.
@@ -58,11 +73,10 @@ def certify(
     With `population`, the claim is about the law behind the rows, which must lie within `radius` of
     `centre`, and it holds with the given `confidence`.
     """
-    call, X = Call("certify", keywords), gathered(X)
+    call, cells = Call("certify", keywords), Cells(X, use_rep, key_added)
     graph = graph if keywords.get("criterion") is None else True
-    data, graph = _subject(X, graph, keywords.get("columns"), call.inputs)
-    labels = _labels(labels, X, graph, call.inputs)
-    return run(call, data=data, labels=labels, graph=graph)
+    data, labels, graph = _subject(call, cells, labels, graph)
+    return cells.keep(run(call, data=data, labels=labels, graph=graph))
 
 
 @function_of(
@@ -76,6 +90,7 @@ def verify(
     labels: Data = None,
     *,
     graph: bool | None = None,
+    use_rep: str | None = None,
     **keywords: Unpack[VerifyKeywords],
 ) -> Result:
     """Proves a certificate's claims again from the data, trusting no number in it.
@@ -100,7 +115,5 @@ def verify(
         raise ValueError(
             "certificate must be a result of certify, or a certificate.json's path"
         )
-    X = gathered(X)
-    data, graph = _subject(X, graph, keywords.get("columns"), inputs)
-    labels = _labels(labels, X, graph, inputs)
+    data, labels, _ = _subject(call, Cells(X, use_rep), labels, graph)
     return run(call, certificate=path, data=data, labels=labels)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ._alignment import aligned
-from ._estimator import Transformer
+from ._anndata import Cells
+from ._estimator import Metric, Preparing, Transformer
 from ._frames import gathered
 from ._inputs import Data, Floats
 from ._options import estimator_of, function_of
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 
     from ._keywords import DistortionKeywords, EmbedKeywords
 
-Metric = Literal["euclidean", "cosine", "precomputed"]
 Components = Literal["auto", "each", "largest"]
 Search = Literal["auto", "brute", "kd_tree", "ball_tree", "approximate"]
 SEARCHES = {
@@ -43,7 +43,7 @@ def _choice(name: str, value: str, choices: Mapping[str, str]) -> str:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Embedder(Transformer):
+class Embedder(Preparing, Transformer):
     n_neighbors: int | None = None
     n_components: int = 2
     metric: Metric = "euclidean"
@@ -57,17 +57,17 @@ class Embedder(Transformer):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.sparse = self.metric == "precomputed"
+        tags.input_tags.pairwise = self.metric == "precomputed"
         return tags
 
     def fit(self, X: Data, y: None = None) -> Self:
-        """Embeds an array, a frame, a `Trajectory` or a file. `y` is ignored."""
+        """Embeds an array, a frame, a sparse matrix, an AnnData's X, a `Trajectory` or a file. `y` is ignored."""
         search = _choice("neighbors_algorithm", self.neighbors_algorithm, SEARCHES)
         call = self._call(method=self._method(), search=search)
         # A message's `method` is the command's, whose values are not an estimator's.
         call.keywords.pop("method", None)
         precomputed = self.metric == "precomputed"
-        X, data = self._read(X, call.inputs, accept_sparse=precomputed)
+        X, data = self._read(X, call.inputs)
         columns = None if precomputed else self._every_column(X)
         self.result_ = run(call, data=data, columns=columns)
         return self
@@ -209,29 +209,44 @@ class UMAP(Embedder):
         return "umap"
 
 
-def _data(call: Call, X: Data) -> str | None:
-    if call.arguments.get("metric") == "precomputed":
-        return call.inputs.matrix("X", X)
-    return call.inputs.features("X", X, call.arguments.get("columns"))
+def _data(call: Call, cells: Cells) -> str | None:
+    call.rows = gathered(cells.rows(call.arguments))
+    return call.inputs.features("X", call.rows, call.arguments)
 
 
 @function_of("embed")
-def embed(X: Data, **keywords: Unpack[EmbedKeywords]) -> Result:
+def embed(
+    X: Data,
+    *,
+    use_rep: str | None = None,
+    key_added: str | None = None,
+    **keywords: Unpack[EmbedKeywords],
+) -> Result:
     """Embeds X by any method, with every option of the command. `to_frame` gives the coordinates.
 
     The estimators, such as `DiffusionMap`, also map new rows.
     """
-    call = Call("embed", keywords)
-    return run(call, data=_data(call, gathered(X)))
+    call, cells = Call("embed", keywords), Cells(X, use_rep, key_added)
+    return cells.keep(run(call, data=_data(call, cells)))
 
 
-@function_of("distortion")
+@function_of(
+    "distortion",
+    embedding="The coordinates of X's rows, or for an AnnData their key in `obsm`.",
+)
 def distortion(
-    X: Data, embedding: Data, **keywords: Unpack[DistortionKeywords]
+    X: Data,
+    embedding: Data,
+    *,
+    use_rep: str | None = None,
+    key_added: str | None = None,
+    **keywords: Unpack[DistortionKeywords],
 ) -> Result:
     """Judges anyone's `embedding` of X: whether it is `better_than_chance`, and its `distortion`.
 
     `color` and `hover` name columns of X for the report, which holds no others but the features.
     """
-    call, X = Call("distortion", keywords), gathered(X)
-    return run(call, data=_data(call, X), embedding=aligned("embedding", embedding, X))
+    call, cells = Call("distortion", keywords), Cells(X, use_rep, key_added)
+    data = _data(call, cells)
+    embedding = aligned("embedding", cells.required("embedding", embedding), call.rows)
+    return cells.keep(run(call, data=data, embedding=embedding))

@@ -6,7 +6,7 @@ import inspect
 import numbers
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -15,11 +15,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._frames import column_names, gathered, index_of, take_columns
+from ._anndata import element, is_anndata
+from ._frames import column_names, gathered, index_of, is_frame, take_columns
 from ._inputs import (
     Data,
     Floats,
     Inputs,
+    Names,
     Path,
     Points,
     Trajectory,
@@ -30,8 +32,10 @@ from ._inputs import (
 from ._options import RENAMED, keywords_of
 from ._result import Result
 from ._run import Call, Options
+from ._sparse import NamedSparse
 from ._stored import PICKLE_VERSION, Model, check_version
 
+Metric = Literal["euclidean", "cosine", "precomputed"]
 RandomState = int | np.random.RandomState | None
 
 
@@ -88,7 +92,19 @@ class Estimator(BaseEstimator):
         """As scikit-learn checks it. Missing values are left to the library, which names their row."""
         if isinstance(X, np.ma.MaskedArray):
             X = reals(X, "X")
-        X = gathered(X) if reset else self._fitted_columns(gathered(X))
+        X = gathered(element(X, "X") if is_anndata(X) else X)
+        X = X if reset else self._fitted_columns(X)
+        if isinstance(X, NamedSparse):
+            if reset:
+                self.n_features_in_, self.feature_names_in_ = (
+                    X.matrix.shape[1],
+                    np.array(X.names, object),
+                )
+            return X
+        if getattr(self, "categorical", None) and is_frame(X):
+            # Its text is left to the library.
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        checks["accept_sparse"] = self.__sklearn_tags__().input_tags.sparse and "csr"
         dtype = [np.float64, np.float32]
         return validate_data(
             self, X, reset=reset, dtype=dtype, ensure_all_finite=False, **checks
@@ -111,9 +127,11 @@ class Estimator(BaseEstimator):
 
     def _every_column(self, X: Data) -> list[str] | None:
         """An estimator takes every column of an array as a feature, as scikit-learn's do."""
-        if not isinstance(X, np.ndarray):
+        if not isinstance(X, np.ndarray) and not is_frame(X):
             return None
-        return self._names() or [str(place) for place in range(flat(X).shape[1])]
+        return self._names() or [
+            str(place) for place in range(flat(np.asarray(X)).shape[1])
+        ]
 
     def _forget_columns(self) -> None:
         for name in ("n_features_in_", "feature_names_in_"):
@@ -124,17 +142,36 @@ class Estimator(BaseEstimator):
         if is_path(X) or isinstance(X, Trajectory):
             self._forget_columns()
             return X, inputs.table("X", X)
-        X = gathered(X)
+        X = gathered(element(X, "X") if is_anndata(X) else X)
         inputs.index = index_of(X)
         X = self._validated(X, reset=True, ensure_min_samples=2, **checks)
         if not isinstance(X, np.ndarray):
-            return X, inputs.matrix("X", X)
+            return X, inputs.table("X", X)
         return X, inputs.table("X", Points(X, self._names()))
 
     def save(self, folder: Path) -> None:
         """Writes what the command writes with `--out`: tables, model, result and report."""
         check_is_fitted(self, "result_")
         self.result_.save(folder)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Preparing(Estimator):
+    """An estimator that compares rows by distance, and prepares them as the commands do.
+
+    Each kind declares its own `metric`, whose place among the parameters differs.
+    """
+
+    categorical: Names = None
+    normalize_counts: bool = False
+    standardize: bool = False
+    pca: int | None = None
+    drop_incomplete: bool = False
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse, tags.input_tags.allow_nan = True, self.drop_incomplete
+        return tags
 
 
 class Transformer(TransformerMixin, Estimator):
@@ -162,13 +199,28 @@ class Transformer(TransformerMixin, Estimator):
 
     def transform(self, X: Data) -> Floats:
         """Maps new rows, each independently of the others."""
-        return self._fitted_model()._transform(*self._new_rows(X), self._options())
+        drops = bool(getattr(self, "drop_incomplete", False))
+        return self._fitted_model()._transform(
+            *self._new_rows(X), self._options(), drops
+        )
 
     def fit_transform(self, X: Data, y: None = None, **arguments: Any) -> Floats:
         return self.fit(X, y, **arguments).result_.to_array()  # type: ignore[no-any-return]
 
+    def _check_input_features(self, given: Any) -> None:
+        """In the words that scikit-learn's checks look for."""
+        check_is_fitted(self, "result_")
+        if given is None:
+            return
+        if (fitted := self._names()) is not None and list(given) != fitted:
+            raise ValueError("input_features is not equal to feature_names_in_")
+        if len(given) != (count := getattr(self, "n_features_in_", len(given))):
+            raise ValueError(
+                f"input_features should have length equal to number of features ({count}), got {len(given)}"
+            )
+
     def get_feature_names_out(
         self, input_features: object = None
     ) -> NDArray[np.object_]:
-        check_is_fitted(self, "result_")
+        self._check_input_features(input_features)
         return np.array(self.result_._table(None).names, object)

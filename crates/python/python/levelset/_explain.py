@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
 
 from . import _native
 from ._alignment import aligned
-from ._estimator import Transformer
+from ._anndata import Cells
+from ._estimator import Preparing, Transformer
 from ._frames import gathered, index_of, is_frame
 from ._inputs import (
     Data,
@@ -100,6 +100,7 @@ def _words(dictionary: Dictionary, X: Data, inputs: Inputs) -> list[str] | None:
 
 def _explain(call: Call, X: Data, dictionary: Dictionary, embedding: Data) -> Result:
     inputs, columns = call.inputs, call.arguments.get("columns")
+    call.rows = X
     dictionary = _aligned_dictionary(dictionary, X)
     embedding = aligned("embedding", embedding, X)
     data = inputs.table("X", X)
@@ -119,14 +120,21 @@ def explain(
     dictionary: Dictionary = None,
     *,
     embedding: Data = None,
+    use_rep: str | None = None,
+    key_added: str | None = None,
     **keywords: Unpack[ExplainKeywords],
 ) -> Result:
     """Says which few functions of the `dictionary` parametrise the data, or its `embedding`."""
-    return _explain(Call("explain", keywords), gathered(X), dictionary, embedding)
+    call, cells = Call("explain", keywords), Cells(X, use_rep, key_added)
+    X, embedding = (
+        gathered(cells.rows(call.arguments)),
+        cells.required("embedding", embedding),
+    )
+    return cells.keep(_explain(call, X, dictionary, embedding))
 
 
 @dataclass(eq=False, repr=False)
-class Lasso(Transformer):
+class Lasso(Preparing, Transformer):
     dictionary: Dictionary = None
     _: KW_ONLY
     intrinsic_dim: int | None = None
@@ -135,7 +143,7 @@ class Lasso(Transformer):
     n_points: int | None = None
     draws: int | None = None
     periodic: Periodic = None
-    standardize: bool = False
+    metric: Literal["euclidean", "cosine"] = "euclidean"
     atoms: str | None = None
     _trained: ClassVar[tuple[str, ...]] = ("dictionary",)
     _method: ClassVar[str]
@@ -165,7 +173,7 @@ class Lasso(Transformer):
     def get_feature_names_out(
         self, input_features: object = None
     ) -> NDArray[np.object_]:
-        check_is_fitted(self, "result_")
+        self._check_input_features(input_features)
         return np.array(self.selected_, object)
 
     def fit_transform(self, X: Data, y: None = None, **arguments: Any) -> Floats:
@@ -174,7 +182,8 @@ class Lasso(Transformer):
 
     def transform(self, X: Data) -> Floats:
         """The selected functions at new rows. They must be columns, formulas, models or of atoms."""
-        call = Call("explain", {"atoms": self.atoms, **self._options()}, {})
+        kept = {name: getattr(self, name) for name in ("atoms", "drop_incomplete")}
+        call = Call("explain", {**kept, **self._options()}, {})
         X, inputs = self._named(self._new_rows(X)[0]), call.inputs
         words = _words(gathered(self.dictionary), X, inputs) or []
         # Tables of values belong to the fitted rows.

@@ -8,7 +8,9 @@ import numpy as np
 import scipy.sparse
 
 from ._alignment import aligned
+from ._anndata import Cells
 from ._frames import column_names, gathered, index_of
+from ._graphs import is_graph_object
 from ._inputs import (
     Data,
     Floats,
@@ -82,7 +84,7 @@ def _joined(X: Data, roles: dict[str, Any]) -> tuple[Points, dict[str, Any]]:
     vector="The field at each row, NaN where it is unknown: an array, or the names of columns of X.",
     track="Each row's trajectory, whose velocities are the field: an array, or the name of a column.",
     time="What orders a track: an array, or the name of a column.",
-    graph="X is a matrix of weights, or a frame of edges. A sparse matrix is taken for a graph.",
+    graph="X is a matrix of weights, or a frame of edges. A sparse matrix, or a graph of networkx or igraph, is taken for one.",
 )
 def flow(
     X: Data,
@@ -91,6 +93,8 @@ def flow(
     track: Data = None,
     time: Data = None,
     graph: bool | None = None,
+    use_rep: str | None = None,
+    key_added: str | None = None,
     **keywords: Unpack[FlowKeywords],
 ) -> Result:
     """Finds the loops of the data, and splits a field on it into gradient, curl and harmonic parts.
@@ -98,17 +102,20 @@ def flow(
     The field is a `vector` at each point, or the velocities along each `track`. With `graph`, X is a
     directed graph, and `columns` names its edges' source, target and weight.
     """
-    call, X = Call("flow", keywords), gathered(X)
+    call, cells = Call("flow", keywords), Cells(X, use_rep, key_added)
+    call.rows = X = gathered(cells.rows(call.arguments, graph=bool(graph)))
     roles = {"vector": vector, "track": track, "time": time}
-    if scipy.sparse.issparse(X) if graph is None else graph:
+    roles = {role: cells.required(role, given) for role, given in roles.items()}
+    vector, track, time = roles.values()
+    if (scipy.sparse.issparse(X) or is_graph_object(X)) if graph is None else graph:
         # The library refuses these for a graph, whatever they hold.
         given = {role: role for role, values in roles.items() if values is not None}
         data = call.inputs.graph("X", X, directed=True)
-        return run(call, data=data, graph=True, **given)
+        return cells.keep(run(call, data=data, graph=True, **given))
     call.inputs.index = index_of(X)
     if not (
         _is_names(vector)
         and all(role is None or isinstance(role, str) for role in (track, time))
     ):
         X, roles = _joined(X, roles)
-    return run(call, data=call.inputs.table("X", X), **roles)
+    return cells.keep(run(call, data=call.inputs.table("X", X), **roles))

@@ -11,48 +11,52 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._sparse import NamedSparse
+
 NUMBER = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?|True|False")
 
 
-def _is(data: object, module: str, *classes: str) -> bool:
-    # Nobody has a frame without having imported its package.
+def is_instance(data: object, module: str, *classes: str) -> bool:
+    # Nobody has such an object without having imported its package.
     package = sys.modules.get(module)
     return any(isinstance(data, getattr(package, name, ())) for name in classes)
 
 
 def is_polars(data: object) -> bool:
-    return _is(data, "polars", "DataFrame")
+    return is_instance(data, "polars", "DataFrame")
 
 
 def is_frame(data: object) -> bool:
     """Whether it is a pandas or Polars frame in memory."""
-    return _is(data, "pandas", "DataFrame") or is_polars(data)
+    return is_instance(data, "pandas", "DataFrame") or is_polars(data)
 
 
 def is_dask(data: object) -> bool:
     """Whether it is a Dask frame or series."""
-    return _is(data, "dask.dataframe", "DataFrame", "Series")
+    return is_instance(data, "dask.dataframe", "DataFrame", "Series")
 
 
 def gathered(data: Any) -> Any:
     """A lazy frame or an Arrow table as a frame in memory. Anything else is left as it is."""
     if is_dask(data):
         return data.compute()
-    if _is(data, "polars", "LazyFrame"):
+    if is_instance(data, "polars", "LazyFrame"):
         return data.collect()
-    if _is(data, "pyarrow", "Table"):
+    if is_instance(data, "pyarrow", "Table"):
         return data.to_pandas()
     return data
 
 
 def index_of(data: Any) -> Any:
-    """The index of a pandas frame or series, and otherwise None."""
-    return data.index if _is(data, "pandas", "DataFrame", "Series") else None
+    """The index of a pandas frame or series, or of their sparse equal, and otherwise None."""
+    if isinstance(data, NamedSparse):
+        return data.index
+    return data.index if is_instance(data, "pandas", "DataFrame", "Series") else None
 
 
 def column_names(data: Any) -> list[str] | None:
     """A frame's, unless its columns are only numbered."""
-    if not (is_frame(data) or _is(data, "dask.dataframe", "DataFrame")):
+    if not (is_frame(data) or is_instance(data, "dask.dataframe", "DataFrame")):
         return None
     columns = list(data.columns)
     return None if columns == list(range(len(columns))) else list(map(str, columns))
@@ -77,8 +81,15 @@ def take_columns(data: Any, places: Sequence[int]) -> Any:
     return data.iloc[:, places] if hasattr(data, "iloc") else data[:, places]
 
 
-def without_numbered_categories(frame: Any) -> Any:
-    """Without the categorical columns whose values would be read as numbers, such as cluster labels."""
+def take_rows(data: Any, places: NDArray[np.intp]) -> Any:
+    """These rows of a frame, an array or a sparse matrix."""
+    if isinstance(data, NamedSparse):
+        return NamedSparse(data.matrix.tocsr()[places], data.names)
+    return data.iloc[places] if hasattr(data, "iloc") else data[places]
+
+
+def without_numbered_categories(frame: Any, kept: Sequence[str]) -> Any:
+    """Without the categorical columns whose values would be read as numbers, such as cluster labels, but those `kept`."""
 
     def is_numbered(place: int) -> bool:
         if is_polars(frame):
@@ -89,7 +100,11 @@ def without_numbered_categories(frame: Any) -> Any:
             values = getattr(frame.dtypes.iloc[place], "categories", [])
         return any(NUMBER.fullmatch(str(value)) for value in values)
 
-    places = [place for place in range(len(frame.columns)) if not is_numbered(place)]
+    places = [
+        place
+        for place, name in enumerate(frame.columns)
+        if str(name) in kept or not is_numbered(place)
+    ]
     return frame if len(places) == len(frame.columns) else take_columns(frame, places)
 
 

@@ -8,7 +8,7 @@ import math
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,6 +16,7 @@ import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
 from ._alignment import has_key_column
+from ._anndata import element, is_anndata
 from ._frames import (
     column_names,
     frame_csv,
@@ -26,6 +27,8 @@ from ._frames import (
     is_numeric,
     without_numbered_categories,
 )
+from ._graphs import is_graph_object, matrix_of, upper_triangle
+from ._sparse import compressed, is_sparse, named
 
 Floats: TypeAlias = NDArray[np.float64]
 Path: TypeAlias = str | os.PathLike[str]
@@ -55,13 +58,6 @@ class Table(NamedTuple):
     identifiers: list[tuple[str, list[str]]]
     names: list[str]
     values: Floats
-
-
-class Sparse(NamedTuple):
-    shape: tuple[int, int]
-    rows: NDArray[np.uint32]
-    columns: NDArray[np.uint32]
-    entries: Floats
 
 
 class Frames(NamedTuple):
@@ -129,13 +125,14 @@ def names(given: Names) -> list[str] | None:
 
 def reals(data: Data, name: str) -> NDArray[np.floating[Any]]:
     """Single or double precision, in any layout. Only other types are copied."""
-    if scipy.sparse.issparse(data):
+    if is_anndata(data):
+        data = element(data, "X")
+    if is_sparse(data):
         raise ValueError(f"{name} is sparse, but must be dense; pass its .toarray()")
     # NumPy would take a graph for the list of its nodes.
-    if hasattr(data, "is_directed"):
+    if is_graph_object(data):
         raise ValueError(
-            f"{name} is a graph object; pass its matrix, such as "
-            "networkx.to_scipy_sparse_array(graph), or a frame of its edges with graph=True"
+            f"{name} is a graph, but must be rows of numbers; certify and flow take graphs"
         )
     if isinstance(data, np.ma.MaskedArray):
         data = np.ma.filled(data.astype(np.float64), np.nan)
@@ -187,7 +184,10 @@ class Inputs:
             return self.add(name, data._frames())
         if isinstance(data, Points):
             return self.add(name, data.flattened(name))
-        data = gathered(data)
+        data = element(data, "X") if is_anndata(data) else gathered(data)
+        if is_sparse(data):
+            self.index = index_of(data) if self.index is None else self.index
+            return self.add(name, compressed(named(data), name))
         if is_frame(data):
             self.index = index_of(data) if self.index is None else self.index
             if not is_numeric(data):
@@ -197,11 +197,15 @@ class Inputs:
             name, Points(reals(data, name), column_names(data)).flattened(name)
         )
 
-    def features(self, name: str, data: Data, columns: Names) -> str | None:
-        """Rows that are compared by distance. Categories are no features unless `columns` names them."""
+    def features(
+        self, name: str, data: Data, arguments: Mapping[str, Any]
+    ) -> str | None:
+        """Rows that are compared by distance. Categories are no features unless the `arguments` name them."""
         data = gathered(data)
-        if columns is None and is_frame(data):
-            data = without_numbered_categories(data)
+        if arguments.get("columns") is None and is_frame(data):
+            data = without_numbered_categories(
+                data, names(arguments.get("categorical")) or []
+            )
         return self.table(name, data)
 
     def known_factors(self, name: str, data: Data) -> str | None:
@@ -210,23 +214,27 @@ class Inputs:
             return self.add(name, frame_csv(data, name))
         return self.table(name, data)
 
-    def matrix(self, name: str, data: Data) -> str | None:
-        """Distances or weights between rows. A sparse matrix stays sparse."""
-        if not scipy.sparse.issparse(data):
+    def column(self, name: str, data: Data) -> str | None:
+        """Values for each row, which keep the name of their series. They may be text."""
+        if is_path(data) or is_frame(data):
             return self.table(name, data)
-        own = scipy.sparse.coo_array(data)
-        rows, columns = own.row.astype(np.uint32), own.col.astype(np.uint32)
-        return self.add(name, Sparse(own.shape, rows, columns, doubles(own.data, name)))
+        values = np.asarray(data)
+        own = str(getattr(data, "name", None) or name)
+        if values.dtype.kind in "biuf":
+            return self.table(name, Points(values, [own] if values.ndim == 1 else None))
+        cells = ([""] if is_missing(cell) else [cell] for cell in values.tolist())
+        return self.add(name, csv_bytes([[own], *cells]))
 
     def graph(self, name: str, data: Data, *, directed: bool) -> str | None:
-        """A square matrix of weights, or edges in a frame or a file."""
+        """A graph object, a square matrix of weights, or edges in a frame or a file."""
         if is_path(data):
             return self.table(name, data)
         if is_frame(data):
             return self.add(name, frame_csv(data, name))
-        if not scipy.sparse.issparse(data):
-            data = flat(doubles(data, name))
-        weights = scipy.sparse.csr_array(data)
+        if is_graph_object(data):
+            directed, data = directed or data.is_directed(), matrix_of(data)
+        own = named(data if is_sparse(data) else flat(doubles(data, name)))
+        weights = scipy.sparse.csr_array(own.matrix)
         if weights.shape[0] != weights.shape[1]:
             raise ValueError(
                 f"{name} has the shape {weights.shape}, but a graph's matrix must be square; "
@@ -234,13 +242,8 @@ class Inputs:
             )
         # A NaN differs from itself, and has a better message from the reader.
         if not directed and not np.isnan(weights.data).any():
-            for row, column in zip(*(weights != weights.T).nonzero(), strict=True):
-                raise ValueError(
-                    f"the entries ({row}, {column}) and ({column}, {row}) of {name} differ, "
-                    "but the graph must be undirected; pass (A + A.T) / 2"
-                )
-            weights = scipy.sparse.triu(weights)
-        return self.matrix(name, weights)
+            weights = upper_triangle(weights, name)
+        return self.table(name, replace(own, matrix=weights))
 
     def labels(self, name: str, labels: Data) -> str | None:
         if labels is None or is_path(labels):

@@ -37,6 +37,7 @@ class DisentangleKeywords(TypedDict, total=False):
     drop_incomplete: bool | None
     report: bool | None
     seed: int | None
+    encoding: str | None
     threads: int | None
     backend: Literal['faer', 'nalgebra', 'ndarray']
     verbose: bool | None
@@ -52,6 +53,7 @@ class EraseKeywords(TypedDict, total=False):
     drop_incomplete: bool | None
     report: bool | None
     seed: int | None
+    encoding: str | None
     threads: int | None
     backend: Literal['faer', 'nalgebra', 'ndarray']
     verbose: bool | None
@@ -65,13 +67,14 @@ class TraverseKeywords(TypedDict, total=False):
     drop_incomplete: bool | None
     report: bool | None
     seed: int | None
+    encoding: str | None
     threads: int | None
     backend: Literal['faer', 'nalgebra', 'ndarray']
     verbose: bool | None
 
 class CertifyKeywords(TypedDict, total=False):
     n_clusters: int | range | None
-    standardize: bool | None
+    weights: Data
     regularize: bool | None
     remove_outliers: float | None
     remove_inliers: float | None
@@ -86,6 +89,11 @@ class CertifyKeywords(TypedDict, total=False):
     max_iterations: int | None
     n_resamples: int | None
     resolution: float | None
+    categorical: Names
+    normalize_counts: bool | None
+    standardize: bool | None
+    metric: Literal['euclidean', 'cosine', 'precomputed'] | None
+    pca: int | None
     topology: Data
     atoms: str | None
     features: Literal['aligned', 'aligned-together', 'distances', 'angles'] | None
@@ -103,16 +111,19 @@ class CertifyKeywords(TypedDict, total=False):
     confidence: float | None
     fit_share: float | None
     seed: int | None
+    encoding: str | None
     threads: int | None
     backend: Literal['faer', 'nalgebra', 'ndarray']
     verbose: bool | None
 
 class VerifyKeywords(TypedDict, total=False):
+    weights: Data
     topology: Data
     columns: Names
     drop_incomplete: bool | None
     report: bool | None
     seed: int | None
+    encoding: str | None
     threads: int | None
     backend: Literal['faer', 'nalgebra', 'ndarray']
     verbose: bool | None
@@ -120,7 +131,6 @@ class VerifyKeywords(TypedDict, total=False):
 class MixtureKeywords(TypedDict, total=False):
     parameters: Data
     tv: Required[float]
-    standardize: bool | None
     min_weight: float | None
     separation: float | None
     compare: Data
@@ -128,18 +138,28 @@ class MixtureKeywords(TypedDict, total=False):
     confidence: float | None
     n_init: int | None
     max_iterations: int | None
+    categorical: Names
+    normalize_counts: bool | None
+    standardize: bool | None
+    metric: Literal['euclidean', 'cosine', 'precomputed'] | None
+    pca: int | None
     columns: Names
     drop_incomplete: bool | None
     report: bool | None
     seed: int | None
+    encoding: str | None
     threads: int | None
     backend: Literal['faer', 'nalgebra', 'ndarray']
     verbose: bool | None
 
 class EmbedKeywords(TypedDict, total=False):
+    color: Data
+    hover: Data
+    categorical: Names
+    normalize_counts: bool | None
+    standardize: bool | None
     metric: Literal['euclidean', 'cosine', 'precomputed'] | None
-    color: Names
-    hover: Names
+    pca: int | None
     topology: Data
     atoms: str | None
     features: Literal['aligned', 'aligned-together', 'distances', 'angles'] | None
@@ -170,14 +190,19 @@ class EmbedKeywords(TypedDict, total=False):
     preconditioner: Literal['auto', 'cholesky', 'amg', 'jacobi'] | None
     report: bool | None
     seed: int | None
+    encoding: str | None
     threads: int | None
     backend: Literal['faer', 'nalgebra', 'ndarray']
     verbose: bool | None
 
 class DistortionKeywords(TypedDict, total=False):
+    color: Data
+    hover: Data
+    categorical: Names
+    normalize_counts: bool | None
+    standardize: bool | None
     metric: Literal['euclidean', 'cosine', 'precomputed'] | None
-    color: Names
-    hover: Names
+    pca: int | None
     topology: Data
     atoms: str | None
     features: Literal['aligned', 'aligned-together', 'distances', 'angles'] | None
@@ -189,6 +214,7 @@ class DistortionKeywords(TypedDict, total=False):
     n_neighbors: int | None
     report: bool | None
     seed: int | None
+    encoding: str | None
     threads: int | None
     backend: Literal['faer', 'nalgebra', 'ndarray']
     verbose: bool | None
@@ -202,9 +228,13 @@ class ExplainKeywords(TypedDict, total=False):
     n_neighbors: int | None
     n_points: int | None
     draws: int | None
-    standardize: bool | None
     screen: bool | None
     refine: bool | None
+    categorical: Names
+    normalize_counts: bool | None
+    standardize: bool | None
+    metric: Literal['euclidean', 'cosine', 'precomputed'] | None
+    pca: int | None
     topology: Data
     atoms: str | None
     features: Literal['aligned', 'aligned-together', 'distances', 'angles'] | None
@@ -212,6 +242,7 @@ class ExplainKeywords(TypedDict, total=False):
     drop_incomplete: bool | None
     report: bool | None
     seed: int | None
+    encoding: str | None
     threads: int | None
     backend: Literal['faer', 'nalgebra', 'ndarray']
     verbose: bool | None
@@ -227,6 +258,11 @@ class FlowKeywords(TypedDict, total=False):
     smoothing: float | None
     n_eigenvalues: int | None
     max_triangles: int | None
+    categorical: Names
+    normalize_counts: bool | None
+    standardize: bool | None
+    metric: Literal['euclidean', 'cosine', 'precomputed'] | None
+    pca: int | None
     columns: Names
     drop_incomplete: bool | None
     report: bool | None
@@ -235,6 +271,7 @@ class FlowKeywords(TypedDict, total=False):
     regularize: bool | None
     embed_only: bool | None
     seed: int | None
+    encoding: str | None
     threads: int | None
     backend: Literal['faer', 'nalgebra', 'ndarray']
     verbose: bool | None

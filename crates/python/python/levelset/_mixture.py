@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ._anndata import Cells
 from ._inputs import Data
 from ._options import function_of
 from ._result import Result, run
@@ -17,7 +18,12 @@ if TYPE_CHECKING:
 
 @function_of("mixture")
 def mixture(
-    X: Data, n_components: int | None = None, **keywords: Unpack[MixtureKeywords]
+    X: Data,
+    n_components: int | None = None,
+    *,
+    use_rep: str | None = None,
+    key_added: str | None = None,
+    **keywords: Unpack[MixtureKeywords],
 ) -> Result:
     """Bounds how far the parameters of any mixture of spherical Gaussians that fits as well can be.
 
@@ -25,6 +31,7 @@ def mixture(
     with `n_components`, or given as `parameters`: a frame with the columns weight, sigma and the
     mean's coordinates. The result's `bound` is None if there is no guarantee.
     """
-    call = Call("mixture", keywords)
-    data = call.inputs.features("X", X, keywords.get("columns"))
-    return run(call, data=data, n_components=n_components)
+    call, cells = Call("mixture", keywords), Cells(X, use_rep, key_added)
+    call.rows = cells.rows(call.arguments)
+    data = call.inputs.features("X", call.rows, keywords)
+    return cells.keep(run(call, data=data, n_components=n_components))

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from . import _native
+from ._anndata import MEANINGS as OF_ANNDATA
 
 Documented = TypeVar("Documented", bound=Callable[..., Any])
 
@@ -43,7 +44,8 @@ OF_EVERY_CALL = {
 }
 MEANINGS = {
     **{name: meaning for name, (*_, meaning) in OF_EVERY_CALL.items()},
-    "X": "The data: an array, a frame or the path of a file, with one observation in each row.",
+    "X": "The data: an array, a frame, a sparse matrix, an AnnData or the path of a file, with one observation in each row.",
+    **OF_ANNDATA,
     "random_state": "The seed of every random choice. None is the seed 0, so a fit repeats.",
     "n_jobs": "Threads to use, on which the result does not depend. By default, every core.",
     "result_": "The evidence. Print it for a summary, or `save` it with its report.",
@@ -85,6 +87,8 @@ class Keyword(NamedTuple):
     def annotation(self) -> str:
         if self.kind in ("period", "count"):
             return "Periodic" if self.kind == "period" else "Counts"
+        if self.name in ("color", "hover"):
+            return "Data"
         if self.repeats:
             return "ArrayLike | None" if self.kind in ("number", "integer") else "Names"
         one = f"Literal{self.choices}" if self.choices else ANNOTATIONS[self.kind]

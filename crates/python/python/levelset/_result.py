@@ -163,9 +163,7 @@ class Result:
 
     def _model_files(self) -> dict[str, bytes]:
         if NAME not in self._files:
-            raise ValueError(
-                "a fit on distances has no map for new rows; fit on points"
-            )
+            raise ValueError("this result has no map for new rows; fit it again")
         return {
             name: self._bytes(name) or b""
             for name in self._files

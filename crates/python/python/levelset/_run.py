@@ -11,10 +11,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal, TypedDict, cast
 
+import numpy as np
+
 from . import _native
-from ._inputs import Inputs
+from ._alignment import aligned
+from ._inputs import Inputs, is_path
 from ._options import COMMANDS, OF_EVERY_CALL, keywords_of
 
+# The options that put the user's columns in a report.
+SHOWN = ("color", "hover")
 QUIET_SECONDS = 2.0
 REDRAW_SECONDS = 0.25
 
@@ -80,6 +85,8 @@ class Call:
     ) -> None:
         """An estimator gives its `keywords`, as `runner` takes them. A function has every option."""
         self.command, self.inputs, self.arguments = command, Inputs(), dict(given)
+        # The data, to whose index other pandas objects are aligned.
+        self.rows: Any = None
         options = keywords_of(command)
         if unknown := sorted(set(given) - {*options, *Options.__annotations__}):
             raise TypeError(f"unexpected keyword argument '{unknown[0]}'")
@@ -99,11 +106,26 @@ class Call:
                 COMMANDS[self.command][name],
                 self.keywords.get(name, name),
             )
-            if keyword.kind == "input" and not keyword.repeats:
+            if name in SHOWN and value is not None:
+                value = self._columns(called, value)
+            elif keyword.kind == "input" and not keyword.repeats:
                 value = self.inputs.table(called, value)
             if value is not None:
                 words[keyword.name] = keyword.argument(value, called)
         return json.dumps(words)
+
+    def _columns(self, name: str, given: Any) -> list[str | None]:
+        """Names of columns, files, and values for each row."""
+        is_several = isinstance(given, (list, tuple)) and all(
+            is_path(own) or np.ndim(own) for own in given
+        )
+        each = given if is_several else [given]
+        return [
+            self.inputs.column(
+                f"{name} {at}" if at else name, aligned(name, own, self.rows)
+            )
+            for at, own in enumerate(each)
+        ]
 
     def run(self, **arguments: Any) -> tuple[str, dict[str, Any]]:
         """The summary, and the files that the command would write."""

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 
 from . import _native
+from ._anndata import element, is_anndata
 from ._frames import column_names, take_columns
 from ._inputs import (
     Data,
@@ -25,6 +26,7 @@ from ._inputs import (
 )
 from ._models import Code, PythonModel, Sample, as_numbers
 from ._run import Call, Options, runner
+from ._sparse import is_sparse
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -124,17 +126,22 @@ class Model:
         sample = Sample.of(Points(x, wanted or names), form) if len(x) else None
         return flat(x), self._open(sample, layout)
 
-    def _transform(self, X: Data, names: list[str] | None, options: Options) -> Floats:
-        if is_path(X) or isinstance(X, Trajectory):
-            return self._transform_file(X, options)
+    def _transform(
+        self, X: Data, names: list[str] | None, options: Options, drops: bool = False
+    ) -> Floats:
+        X = element(X, "X") if is_anndata(X) else X
+        needs_reader = is_path(X) or isinstance(X, Trajectory) or is_sparse(X)
+        if needs_reader or drops or self._open().has_categories:
+            rows = Points(X, names) if isinstance(X, np.ndarray) else X
+            return self._transform_file(rows, options, drops)
         x, model = self._rows(X, names)
         with runner(options) as own:
             values, far = model.transform(x, own)
         _warn_of(far)
         return values
 
-    def _transform_file(self, data: Data, options: Options) -> Floats:
-        call = Call("transform", options, {})
+    def _transform_file(self, data: Data, options: Options, drops: bool) -> Floats:
+        call = Call("transform", {**options, "drop_incomplete": drops}, {})
         call.inputs.files.update(self._files)
         data = call.inputs.table("X", data)
         _, written = call.run(model=self._path, data=data, out="outputs.csv")

@@ -84,6 +84,10 @@ def _with_names(block: Any, names: list[str] | None) -> Any:
 
 def _mapped(apply: Callable[[Any, Any], NDArray[Any]], model: Any, X: Data) -> Any:
     X, names = _named_rows(X)
+    if not len(X):
+        # A row of ones tells the width of the empty answer.
+        probe = apply(_with_names(np.ones((1, *X.shape[1:])), names), model)
+        return da.from_array(probe[:0])
     first = apply(_with_names(X[:PROBE_ROWS].compute(), names), model)
     return da.blockwise(
         _unless_empty,

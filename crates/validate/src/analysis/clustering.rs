@@ -94,6 +94,13 @@ impl Clustering {
                 "outliers and inliers can be removed from points only, not from a graph",
             ));
         }
+        if criterion.relaxation().weights().is_some()
+            && (remove_outliers != 0.0 || remove_inliers != 0.0)
+        {
+            return Err(Error::input(
+                "outliers and inliers cannot be removed from points with weights",
+            ));
+        }
         let mut removed = Vec::new();
         if let Some(x) = points.filter(|_| remove_outliers != 0.0) {
             removed = outliers(x, remove_outliers, p_min.unwrap_or(0.5 / n_clusters as f64), cx)?;

@@ -11,6 +11,7 @@ mod criterion;
 mod findings;
 mod network;
 mod separation;
+mod weighted;
 
 pub use budget::Budget;
 pub use choice::{ChoiceOfK, Clusters, OneK};

@@ -7,7 +7,9 @@
 mod search;
 
 pub use levelset_check::certificate::Certificate;
-pub use levelset_check::losses::{CorrelationClustering, NormalizedCut, SumOfSquares};
+pub use levelset_check::losses::{
+    CorrelationClustering, NormalizedCut, SumOfSquares, WeightedSumOfSquares,
+};
 pub use levelset_check::{Bound, Claims, ClusterBound, Relaxation, Settled, Space};
 pub use search::{
     Certified, Certifier, PartAnswer, PartRequest, PartitionedCertifier, PartitionedClaims,

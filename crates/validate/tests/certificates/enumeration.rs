@@ -191,6 +191,36 @@ fn points(seed: u64) -> (Case, Matrix) {
     (Case { whole, ..Case::new(seed, &problem, all, unit, random.index(8) == 0, random) }, x)
 }
 
+/// Groups of whole numbers whose weights differ by up to a thousand times; then shifted or scaled.
+fn weighted_points(seed: u64) -> Case {
+    let random = &mut Seed::new(seed).random();
+    let (n, d, k) = (6 + random.index(4), 1 + random.index(3), 2 + random.index(2));
+    let (apart, heavy) = ([1, 4, 12][random.index(3)], [2, 5, 1000][random.index(3)]);
+    let mut x = Matrix::from_shape_fn((n, d), |(i, j)| {
+        ((i % 3) * (j + 1) % 3 * apart + random.index(3)) as f64
+    });
+    x[[0, 0]] = -1.0;
+    let weights: Vec<f64> = (0..n).map(|_| (1 + random.index(heavy)) as f64).collect();
+    // A cluster's loss is Σ wᵢwⱼ‖xᵢ − xⱼ‖² over its pairs, divided by its weight.
+    let loss = |partition: &Partition| -> f64 {
+        let labels = partition.labels();
+        let total =
+            |i: usize| (0..n).filter(|&j| labels[j] == labels[i]).map(|j| weights[j]).sum::<f64>();
+        let pairs = (0..n)
+            .flat_map(|i| (0..i).map(move |j| (i, j)))
+            .filter(|&(i, j)| labels[i] == labels[j]);
+        pairs
+            .map(|(i, j)| weights[i] * weights[j] * (&x.row(i) - &x.row(j)).pow2().sum() / total(i))
+            .sum()
+    };
+    let all = partitions(n, k as u32).into_iter().map(|own| (own.clone(), loss(&own))).collect();
+    let (scale, shift) = [(1.0, 0.0), (1.0, 1e7), (1e6, 0.0), (1e-6, 0.0)][random.index(4)];
+    let points = SumOfSquares::new(x * scale + shift).unwrap();
+    let problem =
+        levelset_validate::certificate::WeightedSumOfSquares::new(points, weights).unwrap();
+    Case::new(seed, &problem, all, scale * scale, false, random)
+}
+
 /// Planted groups with whole weights, loops, and perhaps no edges between them.
 fn graph(seed: u64) -> Case {
     let random = &mut Seed::new(seed).random();
@@ -295,6 +325,11 @@ fn hold(draw: fn(u64) -> Case, proofs: &[&str]) {
 #[test]
 fn no_clustering_of_points_contradicts_a_certificate() {
     hold(|seed| points(seed).0, &["separation", "triangles", "overlap", "boxes", "settled"]);
+}
+
+#[test]
+fn no_clustering_of_weighted_points_contradicts_a_certificate() {
+    hold(weighted_points, &["triangles"]);
 }
 
 #[test]

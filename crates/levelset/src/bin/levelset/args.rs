@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use levelset::{BackendKind, Example, Seed};
 use levelset_jobs::SHARED_OPTIONS;
-use levelset_jobs::request::{Request, complete};
+use levelset_jobs::request::{Request, complete, parse};
 
 /// Unsupervised learning that you can check.
 #[derive(Parser)]
@@ -76,7 +76,8 @@ impl Cli {
     pub fn read(
         words: impl IntoIterator<Item: Into<OsString> + Clone>,
     ) -> clap::error::Result<Self> {
-        Self::from_arg_matches(&Self::grammar().try_get_matches_from(words)?)
+        let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
+        Self::from_arg_matches(&parse(&Self::grammar(), &words, Into::into)?)
     }
 }
 

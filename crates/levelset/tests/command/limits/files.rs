@@ -50,7 +50,7 @@ fn declared_sizes_are_refused_before_any_data_is_read() {
     folder.write("dense.mtx", format!("{banner} array real general\n100000 100000\n1\n"));
     folder.write("wide.mtx", format!("{banner} coordinate real general\n100000 100000 1\n1 1 1\n"));
     folder.write("many.mtx", format!("{banner} coordinate real general\n9 9 200000001\n"));
-    folder.write("fits.mtx", format!("{banner} coordinate real general\n40000 40000 1\n1 1 1\n"));
+    folder.write("fits.mtx", format!("{banner} coordinate real general\n20000 20000 1\n1 1 1\n"));
     folder.write("atoms.xyz", "10000001\n\nC 0 0 0\n");
     folder.write("columns.csv", "1,".repeat(1_000_000) + "1\n");
     assert_refused(
@@ -63,7 +63,7 @@ fn declared_sizes_are_refused_before_any_data_is_read() {
             ("embed shape.npz", "limit of 4000000000 numbers"),
             ("embed members.npz", "limit of 10000 members"),
             ("embed dense.mtx", "limit of 2000000000 numbers"),
-            ("embed wide.mtx", "limit of 2000000000 numbers"),
+            ("embed wide.mtx", "limit of 500000000 numbers"),
             ("embed many.mtx --metric precomputed", "limit of 200000000 entries"),
             ("embed fits.mtx", "do not fit in memory"),
             ("explain atoms.xyz", "limit of 10000000 atoms"),

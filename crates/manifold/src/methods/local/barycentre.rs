@@ -10,6 +10,15 @@ pub(super) struct Barycentre {
 }
 
 impl Barycentre {
+    /// Where there are no points, weights that sum to 1 and fall with the squares of the ascending `distances`.
+    pub(super) fn by_distance(&mut self, distances: &[f64]) -> &[f64] {
+        self.weights.clear();
+        self.weights.extend(distances.iter().map(|own| (distances[0] / own).powi(2)));
+        let sum: f64 = self.weights.iter().sum();
+        self.weights.iter_mut().for_each(|weight| *weight /= sum);
+        &self.weights
+    }
+
     /// The weights w that sum to 1 and minimise wᵀ(G + regularization·tr G·I)w, where G is the Gram
     /// matrix of the `neighbors` about `point`. `None` if that is singular to rounding.
     pub(super) fn weights(

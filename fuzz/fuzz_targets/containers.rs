@@ -1,0 +1,3 @@
+#![no_main]
+
+levelset_fuzz::target!(containers);
