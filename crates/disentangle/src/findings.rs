@@ -86,6 +86,12 @@ pub struct FactorFindings {
     pub checks: Option<Checks>,
     /// The cell behind [`Checks::cross`].
     pub conflict: Option<Cross>,
+    /// The output behind [`Checks::unexplained`].
+    #[serde(default)]
+    pub least_explained: Option<String>,
+    /// The outputs of each of its views.
+    #[serde(default)]
+    pub views: Vec<Vec<String>>,
     /// How the iteration ended, where there was one.
     pub training: Option<Training>,
     /// The output that is most like it, if it is a line.

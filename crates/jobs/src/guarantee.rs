@@ -1,18 +1,12 @@
-//! What the guarantees about networks, mixtures and populations share: their words and their picture.
+//! What the guarantees about networks, mixtures and populations share: their words and their tables.
 
-use levelset_core::{Context, Matrix, Message, Result, Seed, View};
-use levelset_report::{
-    Block, Cloud, ColourValues, Colouring, Curve, Document, Figure, Look, Paragraph, Table,
-    rounded_up,
-};
-use ndarray::Axis;
+use levelset_core::Message;
+use levelset_report::{Block, Document, Paragraph, Table, Words, rounded_up};
 use serde::{Deserialize, Serialize};
 
-use crate::certify::plane;
+use crate::job::clusters::{Clusters, SET_APART, listed};
 use crate::job::summary::aside;
-use crate::job::{Rows, column_names};
 
-const PLOTTED_ROWS: usize = 5000;
 /// The rows of a table that a page shows.
 pub(crate) const TABLE_ROWS: usize = 200;
 
@@ -40,28 +34,30 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    fn findings(&self, badge: Option<&str>) -> Vec<Block> {
+        let guarantee =
+            badge.map_or("No guarantee.".to_owned(), |badge| format!("Guaranteed: {badge}."));
+        let headline = Paragraph::Headline.of([&[guarantee], &self.doubts[..]].concat().join(" "));
+        [headline, Paragraph::Statement.of(&self.statement)]
+            .into_iter()
+            .chain(Paragraph::Remark.each(&self.remarks))
+            .collect()
+    }
+
     /// A summary, headed by the guarantee in a few words if there is one.
     pub(crate) fn summary(&self, badge: Option<String>, body: Vec<Block>) -> Document {
         let assumed = self.assumptions.iter().filter(|_| badge.is_some());
-        let guarantee = badge
-            .as_ref()
-            .map_or("No guarantee.".to_owned(), |badge| format!("Guaranteed: {badge}."));
-        let headline = Paragraph::Headline.of([&[guarantee], &self.doubts[..]].concat().join(" "));
-        let mut verdict = vec![headline, Paragraph::Statement.of(&self.statement)];
-        verdict.extend(Paragraph::Remark.each(&self.remarks).chain([Block::Gap]));
+        let mut verdict = self.findings(badge.as_deref());
+        verdict.push(Block::Gap);
         verdict.extend(
             Paragraph::Plain.each(assumed.map(|assumption| format!("Assumed: {assumption}"))),
         );
         Document { verdict, notes: self.notes.clone(), body, ..Document::default() }
     }
 
-    /// The same for the top of a page. A `legend` says what a symbol in the statement means.
-    pub(crate) fn on_page(&self, badge: Option<String>, legend: Option<&str>) -> Document {
-        let badge = badge.map_or(Look::Bad.of("no guarantee"), |badge| Look::Good.of(badge));
-        let doubts = self.doubts.iter().map(|doubt| Look::Strong.of(doubt));
-        let mut verdict = Vec::from_iter(Paragraph::Plain.each([badge].into_iter().chain(doubts)));
-        verdict.push(Paragraph::Statement.of(&self.statement));
-        verdict.extend(legend.map(aside).into_iter().chain(Paragraph::Remark.each(&self.remarks)));
+    /// The same for a page.
+    pub(crate) fn on_page(&self, badge: Option<String>) -> Document {
+        let mut verdict = self.findings(badge.as_deref());
         verdict.push(Block::section("What is assumed", Paragraph::Remark.each(&self.assumptions)));
         Document { verdict, notes: self.notes.clone(), ..Document::default() }
     }
@@ -70,16 +66,6 @@ impl Verdict {
 /// An upper bound as text, if there is one.
 pub(crate) fn upper_bound(bound: Option<f64>) -> String {
     bound.map_or("none".to_owned(), rounded_up)
-}
-
-/// The body of a page: the data, the curves of the bound, and then `tables`.
-pub(crate) fn evidence(
-    data: Cloud,
-    curves: Vec<Curve>,
-    tables: [Block; 2],
-) -> impl Iterator<Item = Block> {
-    let curves = Block::section("What the bound depends on", [Figure::Curves(curves)]);
-    [Block::section("The data", [Figure::Cloud(data)]), curves].into_iter().chain(tables)
 }
 
 /// A section that is one table.
@@ -91,43 +77,28 @@ pub(crate) fn table<const N: usize>(
     Block::section(title, [Table::new(headings, rows.into_iter().take(TABLE_ROWS))])
 }
 
-/// A sample of the rows of `x`, with the colours that `colours` give each row by name.
-pub(crate) fn scatter(
-    x: View,
-    in_file: &Rows,
-    axes: Vec<String>,
-    colours: &[(&str, &dyn Fn(usize) -> String)],
-) -> Cloud {
-    let mut rows = Seed::default().random().distinct(x.nrows(), PLOTTED_ROWS);
-    rows.sort_unstable();
-    let colouring = |(name, of): &(&str, &dyn Fn(usize) -> String)| Colouring {
-        name: (*name).to_owned(),
-        values: ColourValues::Text(rows.iter().map(|&row| of(row)).collect()),
-    };
-    let colours = colours.iter().map(colouring).collect();
-    let coordinates = x.select(Axis(0), &rows);
-    in_file.renumber(&mut rows);
-    Cloud { axes, coordinates, rows, colours, total_rows: x.nrows(), ..Cloud::default() }
-}
-
-/// As [`scatter`], for points. Beyond two columns, the plane that parts the `centres` comes first.
-pub(crate) fn point_scatter(
-    x: View,
-    rows: &Rows,
-    names: Option<&[String]>,
-    centres: View,
-    colours: &[(&str, &dyn Fn(usize) -> String)],
-    cx: &Context,
-) -> Result<Cloud> {
-    let mut cloud = scatter(x, rows, column_names(names, x.ncols()), colours);
-    if x.ncols() > 2 {
-        let middle = centres.sum_axis(Axis(0)) / centres.nrows() as f64;
-        let places: Matrix =
-            plane((&cloud.coordinates - &middle).view(), &(&centres - &middle), cx)?;
-        cloud.coordinates = ndarray::concatenate![Axis(1), places, cloud.coordinates];
-        cloud.axes.splice(0..0, ["direction 1", "direction 2"].map(String::from));
-    }
-    Ok(cloud)
+/// A table of groups with these `names`, whose rows select them in the colouring called `group`. Each has its `figures`, and what
+/// sets it apart if the groups are `clusters` of points.
+pub(crate) fn groups_table<const N: usize>(
+    group: &str,
+    names: &[String],
+    (headings, figures): ([&str; N], impl Fn(usize) -> [String; N]),
+    clusters: Option<&Clusters>,
+) -> Block {
+    let headings = [group].into_iter().chain(headings).chain(clusters.map(|_| "Set apart by"));
+    let colouring = group.to_lowercase();
+    let (order, selections) = listed(&colouring, names);
+    let rows = order.into_iter().map(|k| {
+        [Words::of_group(k, &names[k])]
+            .into_iter()
+            .chain(figures(k).map(Words::from))
+            .chain(clusters.map(|own| own.set_apart(k)))
+    });
+    let table = Table::new(headings, rows).with_word_columns([0, N + 1]).selecting(selections);
+    Block::section(
+        format!("The {colouring}s"),
+        [table.into()].into_iter().chain(clusters.map(|_| aside(SET_APART))),
+    )
 }
 
 /// The names of `k` clusters that have none of their own.

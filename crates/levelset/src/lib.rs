@@ -126,8 +126,8 @@ pub mod report {
     pub use levelset_core::{FLAGS, Message, Part, Row, Setting, Spelling, Suggested, message};
     pub use levelset_jobs::Summarized;
     pub use levelset_report::{
-        Block, Cell, Cloud, ColourValues, Colouring, Curve, Document, Dot, Figure, Groups,
-        Histogram, Look, Paragraph, Picture, Quiver, Rating, Scatter, Structure, Table, Words,
+        Block, Cell, Cloud, ColourValues, Colouring, Curve, Document, Figure, Histogram, Layer,
+        Look, Marks, Paragraph, Picture, Rating, Scatter, Selection, Structure, Table, Term, Words,
         rounded_down, rounded_up,
     };
 }

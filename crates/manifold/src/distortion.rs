@@ -77,6 +77,9 @@ pub struct Geometry {
     pub placement: Placement,
     /// Each row's part in that.
     pub misplacement: Vector,
+    /// For each row the nearest rows in the data, the nearest first, by which its misplacement is judged. The row
+    /// itself stands for none.
+    pub neighbors: ndarray::Array2<u32>,
     /// The data's dimension, as given or estimated.
     pub intrinsic_dim: usize,
     /// The estimates at each scale.
@@ -124,6 +127,7 @@ impl Distortion {
         Ok(Geometry {
             placement,
             misplacement,
+            neighbors: Placement::neighbors(&lists, &sources),
             distortion: DistortionSummary::of(&metric, dim),
             metric: metric.spread(&sources),
             intrinsic_dim: dim,

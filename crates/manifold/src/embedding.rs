@@ -23,6 +23,9 @@ pub struct Embedding {
     pub metric: Option<Metric>,
     /// Each row's [misplacement](Placement), unless geometry was turned off.
     pub misplacement: Option<Vector>,
+    /// For each row the nearest rows in the data, the nearest first, by which its misplacement is judged. The row
+    /// itself stands for none. It is empty if geometry was turned off.
+    pub neighbors: ndarray::Array2<u32>,
     /// What was chosen and measured.
     pub findings: Findings,
 }

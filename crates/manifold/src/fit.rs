@@ -120,6 +120,7 @@ impl Embedder {
 
         let (coordinates, mut metric, mut misplacement) =
             (rows::spread(y.view(), &sources), None, None);
+        let mut neighbors = ndarray::Array2::default((0, 0));
         if let (Some(dim), Some(nearby), true) = (findings.intrinsic_dim, &nearby, self.geometry) {
             let points = has_points.then(|| model.all_points());
             let found = Neighborhoods::of_sample(points, nearby, dim).metric(y.view(), cx)?;
@@ -128,6 +129,7 @@ impl Embedder {
             let (placement, by_row) =
                 Placement::of(nearby, y.view(), coordinates.view(), &sources, self.seed, cx)?;
             (findings.placement, misplacement) = (Some(placement), Some(by_row));
+            neighbors = Placement::neighbors(nearby, &sources);
         }
         let rows_with = |test: &dyn Fn(Option<u32>) -> bool| {
             (0..sources.len()).filter(|&row| test(sources[row])).collect()
@@ -137,6 +139,7 @@ impl Embedder {
         Ok(Embedding {
             coordinates,
             misplacement,
+            neighbors,
             pieces: sources
                 .iter()
                 .map(|source| source.and_then(|row| numbers[row as usize]))

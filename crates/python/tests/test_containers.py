@@ -1,5 +1,6 @@
 """AnnData, sparse rows, graph objects, and the preparation in estimators."""
 
+import json
 import pickle
 
 import anndata
@@ -178,3 +179,34 @@ def test_graph_objects_give_networkxs_cut_with_labels_in_any_form():
         result = levelset.certify(own, labels, max_tier="spectral", n_resamples=0)
         assert result.loss == pytest.approx(expected)
     assert levelset.flow(nx.cycle_graph(9, nx.DiGraph)).betti_1 == 1
+
+
+def test_a_report_takes_colours_names_and_coordinates_as_the_data_has_them(cells):
+    X = pd.DataFrame(cells.obsm["X_pca"], cells.obs_names).add_prefix("pc")
+    places = X.iloc[:, 1:3].set_axis(["X_map_0", "X_map_1"], axis=1)
+    cells.obs["donor"] = donor = pd.Series(list("wxyz") * 30, X.index, name="donor")
+    cells.obsm["X_map"] = places.to_numpy()
+
+    def explored(result):
+        page = result._bytes("report.html").decode()
+        return json.loads(page.split('application/json">')[1].split("</script>")[0])
+
+    named = explored(
+        levelset.certify(cells, "leiden", color="donor", coordinates="map")
+    )
+    # Rows in another order are matched by the index.
+    given = levelset.certify(
+        X, cells.obs["leiden"], color=donor[::-1], coordinates=places[::-1]
+    )
+    assert named["axes"] == explored(given)["axes"]
+    assert [axis["name"] for axis in named["axes"]] == list(places)
+    assert named["colours"][0] == explored(given)["colours"][0]
+    assert named["colours"][0]["labels"] == list("wxyz")
+    depends = pd.DataFrame({"p": [1, 0], "q": [0, 1]}, ["pc0", "pc1"])
+    for result in [
+        levelset.mixture(X, 3, tv=0.1, hover=donor),
+        levelset.flow(places, hover=donor),
+        levelset.explain(places, hover=donor),
+        levelset.disentangle(X, depends, hover=donor),
+    ]:
+        assert explored(result)["hover"] == named["colours"][:1], result.format

@@ -2,7 +2,7 @@
 
 use levelset_core::Message;
 
-use crate::{Figure, Table, Words};
+use crate::{Cloud, Figure, Table, Term, Words};
 
 /// A result in words, tables and figures. Empty parts are left out when it is shown.
 ///
@@ -16,12 +16,16 @@ pub struct Document {
     pub subtitle: Message,
     /// The answer, and how far to trust it.
     pub verdict: Vec<Block>,
+    /// What a page shows next: a picture, what to do, and more of the verdict.
+    pub opening: Vec<Block>,
     /// What was skipped, repaired or assumed.
     pub notes: Vec<Message>,
     /// The evidence.
     pub body: Vec<Block>,
     /// Each setting's name, its value, and how that was chosen.
     pub settings: Vec<[Message; 3]>,
+    /// The terms that a page explains, each below the block in which it first appears.
+    pub terms: Vec<Term>,
     /// What follows the release's number at the foot of the page.
     pub footer: Words,
 }
@@ -111,5 +115,11 @@ impl From<Table> for Block {
 impl From<Figure> for Block {
     fn from(figure: Figure) -> Self {
         Self::Figure(Box::new(figure))
+    }
+}
+
+impl From<Cloud> for Block {
+    fn from(cloud: Cloud) -> Self {
+        Figure::Cloud(Box::new(cloud)).into()
     }
 }

@@ -4,18 +4,34 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use levelset_core::{Error, Message, Result, Spelling};
 use minijinja::value::Serde;
 use minijinja::{Environment, Value, context};
-use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use crate::figure::colour;
-use crate::{Block, Cell, Document, Look, Paragraph, Rating, Table, Words, fixed, printable_lines};
+use crate::terms::first_used;
+use crate::{
+    Block, Cell, Document, Look, Paragraph, Rating, Table, Term, Words, fixed, printable_lines,
+};
+
+/// The page's one script.
+const SCRIPT: &str = concat!(
+    "\"use strict\";\n",
+    include_str!("../templates/script/basics.js"),
+    include_str!("../templates/script/column.js"),
+    include_str!("../templates/script/selection.js"),
+    include_str!("../templates/script/view.js"),
+    include_str!("../templates/script/layers.js"),
+    include_str!("../templates/script/explorer.js"),
+    include_str!("../templates/script/gestures.js"),
+    include_str!("../templates/script/links.js"),
+    include_str!("../templates/script/start.js"),
+);
 
 /// The template of the page or of a figure, filled with `content`.
-pub(crate) fn render(template: &'static str, content: impl Serialize) -> Result<String> {
+pub(crate) fn render(template: &'static str, content: Value) -> Result<String> {
     let mut environment = Environment::new();
     environment.add_filter("fixed", fixed);
     // The name ends in .html, which is what turns escaping on.
-    let rendered = environment.render_named_str("levelset.html", template, Serde(content));
+    let rendered = environment.render_named_str("levelset.html", template, content);
     rendered.map_err(|error| Error::External(Box::new(error)))
 }
 
@@ -34,18 +50,19 @@ impl Document {
         );
         let notes = Block::section("Notes", Paragraph::Remark.each(&self.notes));
         let settings = Block::section("Settings", [settings.with_word_columns(0..3)]);
-        let mut page = Page { spelling, needs_script: false };
+        let mut page = Page { spelling, unexplained: self.terms.clone(), said: String::new() };
         let verdict = page.blocks(&self.verdict)?;
-        let rest = page.blocks([&notes].into_iter().chain(&self.body).chain([&settings]))?;
+        let rest =
+            page.blocks(self.opening.iter().chain([&notes]).chain(&self.body).chain([&settings]))?;
         // A browser hashes the script after it has turned CRLF into LF.
-        let script =
-            page.needs_script.then(|| include_str!("../templates/cloud.js").replace('\r', ""));
+        let script = SCRIPT.replace('\r', "");
         let content = context! {
             title => self.title.spelled(spelling),
             subtitle => self.subtitle.spelled(spelling),
             footer => page.words(&self.footer),
             version => env!("CARGO_PKG_VERSION"),
-            script_hash => script.as_ref().map(|script| BASE64_STANDARD.encode(Sha256::digest(script))),
+            script_hash => BASE64_STANDARD.encode(Sha256::digest(&script)),
+            style => include_str!("../templates/page.css"),
             script,
             verdict,
             rest,
@@ -57,12 +74,14 @@ impl Document {
 /// Turns blocks into the values that the page's template reads.
 struct Page<'a> {
     spelling: Spelling<'a>,
-    /// An interactive figure has been drawn.
-    needs_script: bool,
+    unexplained: Vec<Term>,
+    /// The words since terms were last sought.
+    said: String,
 }
 
 impl Page<'_> {
-    fn words(&self, words: &Words) -> Vec<Value> {
+    fn words(&mut self, words: &Words) -> Vec<Value> {
+        self.said += &(words.spelled(self.spelling) + " ");
         let span = |(look, text): (Look, String)| match look {
             Look::Plain => context! { text },
             Look::Strong => context! { text, tag => "strong" },
@@ -78,22 +97,26 @@ impl Page<'_> {
         words.pieces(self.spelling).map(span).collect()
     }
 
-    fn table(&self, table: &Table) -> Value {
+    /// The terms that have just been used for the first time.
+    fn terms(&mut self) -> Value {
+        Serde(first_used(&mut self.unexplained, &std::mem::take(&mut self.said))).into()
+    }
+
+    fn table(&mut self, table: &Table) -> Value {
         let is_number = |column| !table.word_columns.contains(&column);
         let heading = |(column, words)| context! { words => self.words(words), is_number => is_number(column) };
-        let row = |cells: &Vec<Cell>| {
+        let headings = Value::from_iter(table.headings.iter().enumerate().map(heading));
+        let row = |(at, cells): (usize, &Vec<Cell>)| {
             let mut next = 0;
-            Value::from_iter(cells.iter().map(|&Cell { ref words, is_marked, columns, bar }| {
+            let cells = Value::from_iter(cells.iter().map(|&Cell { ref words, is_marked, columns, bar }| {
                 let is_number = columns == 1 && is_number(next);
                 next += columns;
                 context! { words => self.words(words), is_number, is_marked, columns, bar => Serde(bar) }
-            }))
+            }));
+            context! { cells, selection => Serde(table.selections.get(at)) }
         };
-        context! {
-            headings => Value::from_iter(table.headings.iter().enumerate().map(heading)),
-            rows => Value::from_iter(table.rows.iter().map(row)),
-            is_unbroken => table.is_unbroken,
-        }
+        let rows = Value::from_iter(table.rows.iter().enumerate().map(row));
+        context! { headings, rows, terms => self.terms() }
     }
 
     /// Those of the `blocks` that show anything.
@@ -106,16 +129,16 @@ impl Page<'_> {
             Block::Paragraph(kind, words) => {
                 // Neighbours that are within the same kind of element share one.
                 let (within, class) = match kind {
-                    Paragraph::Headline | Paragraph::Answer | Paragraph::Statement => {
-                        ("blockquote", "")
-                    }
+                    Paragraph::Headline => ("blockquote", "headline"),
+                    Paragraph::Answer | Paragraph::Statement => ("blockquote", ""),
                     Paragraph::Remark => ("ul", ""),
                     Paragraph::Advice => ("", "advice"),
                     Paragraph::Aside => ("", "faint"),
                     Paragraph::Plain | Paragraph::Line => ("", ""),
                 };
                 let words = self.words(words);
-                (!words.is_empty()).then(|| context! { words, within, class })
+                (!words.is_empty())
+                    .then(|| context! { words, within, class, terms => self.terms() })
             }
             Block::Gap => None,
             Block::Table(table) => (!table.rows.is_empty()).then(|| self.table(table)),
@@ -123,15 +146,18 @@ impl Page<'_> {
                 let rating = |Rating { name, status, grounds }: &Rating| {
                     context! { name, status => self.words(status), grounds => self.words(grounds) }
                 };
-                (!ratings.is_empty())
-                    .then(|| context! { ratings => Value::from_iter(ratings.iter().map(rating)) })
+                let ratings = Vec::from_iter(ratings.iter().map(rating));
+                (!ratings.is_empty()).then(|| context! { ratings, terms => self.terms() })
             }
             Block::Figure(figure) => figure.html()?.map(|markup| {
-                self.needs_script |= figure.is_interactive();
-                context! { figure => Value::from_safe_string(markup) }
+                self.said += &figure.words();
+                context! { figure => Value::from_safe_string(markup), terms => self.terms() }
             }),
             Block::Section(heading, inner) => {
-                let (heading, inner) = (heading.spelled(self.spelling), self.blocks(inner)?);
+                let heading = heading.spelled(self.spelling);
+                self.said = format!("{heading} ");
+                let inner = self.blocks(inner)?;
+                self.said.clear();
                 (!inner.is_empty()).then(|| context! { heading, inner })
             }
             Block::Beside([left, right]) => {
@@ -146,7 +172,7 @@ mod tests {
     use levelset_core::{FLAGS, Matrix};
 
     use super::*;
-    use crate::{Cloud, ColourValues, Colouring, Curve, Figure};
+    use crate::{Cloud, ColourValues, Colouring, Curve, Figure, Layer, Marks, Selection};
 
     const HOSTILE: &str = "</script><!--\"><img src=x>";
 
@@ -156,8 +182,8 @@ mod tests {
             axes: vec![text.into(); axes],
             coordinates: Matrix::from_shape_fn((points, axes), |(i, j)| 1e8 + (i * (j + 1)) as f64),
             rows: (0..points).collect(),
-            colours: vec![Colouring { name: text.into(), values }],
-            ellipses: vec![(0, Matrix::eye(axes))],
+            colours: vec![Colouring::new(text, values)],
+            layers: vec![Layer::new(text, text, Marks::Ellipses(vec![(0, Matrix::eye(axes))]))],
             ..Cloud::default()
         }
     }
@@ -166,12 +192,16 @@ mod tests {
         let curve = Curve::new([text; 4], vec![(text, vec![[1.0, 2.0]]); 2]);
         let rating =
             Rating { name: text.into(), status: Look::Good.of(text), grounds: text.into() };
+        let table =
+            Table::new([text], [[text]]).selecting([Selection::Group(text.into(), text.into())]);
         let document = Document {
             title: text.into(),
             subtitle: text.into(),
             verdict: vec![Paragraph::Headline.of(text), Block::Ratings(vec![rating])],
             notes: vec![text.into()],
-            body: vec![Block::section(text, [Figure::Cloud(cloud), Figure::Curves(vec![curve])])],
+            opening: vec![cloud.into(), table.into()],
+            body: vec![Block::section(text, [Figure::Curves(vec![curve])])],
+            terms: vec![("img", "an image")],
             settings: vec![[text; 3].map(Into::into)],
             footer: text.into(),
         };
@@ -189,48 +219,46 @@ mod tests {
         assert_eq!(between(&page, "script-src ", "\""), format!("'sha256-{hash}'"));
         assert_eq!(page.matches("</script>").count(), 2);
         assert!(!page.contains("<img") && !page.contains("<!--"));
+        assert_eq!(page.matches("an image").count(), 1);
     }
 
     #[test]
-    fn an_offset_does_not_blur_the_coordinates() {
-        let page = page("a", cloud("a", 3, 1)).unwrap();
-        let bytes = BASE64_STANDARD
-            .decode(between(&page, "\"values\":", ",").trim_matches([' ', '"', '}']));
-        let expected: Vec<u8> = [-1_f32, 0.0, 1.0].into_iter().flat_map(f32::to_le_bytes).collect();
-        assert_eq!(bytes.unwrap(), expected);
-        assert!(!page.contains("A sample of"));
-    }
-
-    #[test]
-    fn a_large_sample_is_named_and_stays_small() {
-        let mut cloud = Cloud { total_rows: 1_000_000, ..cloud("a", 20_000, 3) };
-        let values = ColourValues::Numbers((0..20_000).map(|i| f64::from(i).sin()).collect());
-        cloud.colours = vec![Colouring { name: "a".into(), values }; 60];
+    fn the_most_points_leave_out_spare_columns_and_stay_small() {
+        let count = Cloud::POINTS;
+        let mut cloud = Cloud { total_rows: 1_000_000, ..cloud("a", count, 12) };
+        let numbers =
+            |k: i32| Colouring::numbers(k.to_string(), (0..count).map(|i| (i as f64).sin()));
+        (cloud.colours, cloud.spare) =
+            ((0..4).map(numbers).collect(), (4..44).map(numbers).collect());
+        cloud.neighbours = ndarray::Array2::from_elem((count, 10), count as u32 - 1);
         cloud.coordinates[[5, 1]] = f64::NAN;
         let page = page("a", cloud).unwrap();
-        assert!(page.contains("A sample of 20000 of the 1000000 rows. Rows without coordinates"));
-        assert!(page.len() < 4_500_000, "{} bytes", page.len());
+        assert!(
+            page.contains("A sample of 100000 of the 1000000 rows")
+                && page.contains("not drawn (1)")
+        );
+        assert!(page.contains("no room for 40 more columns"));
+        assert!(page.len() < 8_000_000, "{} bytes", page.len());
     }
 
     #[test]
     fn parts_may_be_absent_but_must_agree() {
-        let empty = Document {
-            body: vec![Block::section("a", [Figure::Cloud(Cloud::default())])],
-            ..Document::default()
-        };
+        let empty =
+            Document { body: vec![Block::section("a", [Cloud::default()])], ..Document::default() };
         assert!(
-            ["<figure", "<h2", "<script"].iter().all(|part| !between(
+            ["<figure", "<h2"].iter().all(|part| !between(
                 &empty.html(FLAGS).unwrap(),
                 "<body>",
                 "</body>"
             )
             .contains(part))
         );
-        let faults: [fn(&mut Cloud); 4] = [
+        let faults: [fn(&mut Cloud); 5] = [
             |cloud| cloud.rows.push(9),
             |cloud| cloud.colours[0].values = ColourValues::Angles(Vec::new()),
-            |cloud| cloud.ellipses[0].0 = 3,
-            |cloud| cloud.ellipses[0].1 = Matrix::eye(3),
+            |cloud| cloud.layers[0].marks = Marks::Rings(vec![3]),
+            |cloud| cloud.layers[0].marks = Marks::Ellipses(vec![(0, Matrix::eye(3))]),
+            |cloud| cloud.neighbours = ndarray::Array2::from_elem((3, 1), 3),
         ];
         for fault in faults {
             let mut cloud = cloud("a", 3, 2);

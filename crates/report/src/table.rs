@@ -1,5 +1,7 @@
 //! Rows of cells under headings.
 
+use serde::Serialize;
+
 use crate::Words;
 
 /// A table. One without rows is left out of its document.
@@ -9,7 +11,18 @@ pub struct Table {
     pub(crate) rows: Vec<Vec<Cell>>,
     pub(crate) word_columns: Vec<usize>,
     pub(crate) spacing: Vec<(usize, usize)>,
-    pub(crate) is_unbroken: bool,
+    pub(crate) selections: Vec<Selection>,
+}
+
+/// The points of the page's [explorer](crate::Cloud) that a row of a table stands for.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Selection {
+    /// Those that have, in the colouring of this name, this category.
+    Group(String, String),
+    /// These rows of the input.
+    Rows(Vec<usize>),
 }
 
 impl Table {
@@ -23,7 +36,7 @@ impl Table {
             rows: rows.into_iter().map(|row| row.into_iter().map(Into::into).collect()).collect(),
             word_columns: vec![0],
             spacing: Vec::new(),
-            is_unbroken: false,
+            selections: Vec::new(),
         }
     }
 
@@ -40,10 +53,10 @@ impl Table {
         Self { spacing: spacing.into_iter().collect(), ..self }
     }
 
-    /// On a narrow page it scrolls, and its cells are not wrapped.
+    /// Each row in turn selects these points when it is clicked, and says how many of them are selected.
     #[must_use]
-    pub fn unbroken(self) -> Self {
-        Self { is_unbroken: true, ..self }
+    pub fn selecting(self, selections: impl IntoIterator<Item = Selection>) -> Self {
+        Self { selections: selections.into_iter().collect(), ..self }
     }
 }
 

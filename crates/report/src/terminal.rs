@@ -114,6 +114,6 @@ mod tests {
                 .count(),
             3
         );
-        assert_eq!(document.html(&|_| None).unwrap().matches("<h2>").count(), 1);
+        assert_eq!(document.html(&|_| None).unwrap().matches("<h2>").count(), 0);
     }
 }

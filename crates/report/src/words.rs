@@ -46,6 +46,11 @@ impl<T: Into<Message>> From<T> for Words {
 }
 
 impl Words {
+    /// The mark that figures give to the group with this `index`, and then its `name`.
+    pub fn of_group(index: usize, name: &str) -> Self {
+        Look::Colour(index).of(format!("{} ", crate::figure::shape(index))).and(name)
+    }
+
     /// These words, and then `more`.
     #[must_use]
     pub fn and(mut self, more: impl Into<Self>) -> Self {

@@ -170,7 +170,7 @@ impl Trial {
                 "With {tested_rows} tested rows, the bound is no better than holds for any two labellings."
             ]),
             (_, None) => Err(message![
-                "The {tested_rows} tested rows have a mean loss of {loss:.4e}, and were not shown to be \
+                "The {tested_rows} tested rows have a mean loss of {loss:.4e}, and were not proved \
                  stable up to {level:.4e}, as sampling requires. More rows or a smaller true radius \
                  lower that level, but cannot help if the clusters overlap."
             ]),

@@ -25,8 +25,12 @@ const STAND_IN_UNEXPLAINED: f64 = 4.0;
 #[derive(Default)]
 pub(crate) struct Charges {
     pub(crate) conflict: Option<Conflict>,
-    /// The most that is left of a dependent output, beyond its noise.
-    pub(crate) unexplained: Option<f64>,
+    /// The most that is left of a dependent output, beyond its noise, and that measurement.
+    pub(crate) unexplained: Option<(f64, usize)>,
+}
+
+fn most(left: impl Iterator<Item = (f64, usize)>) -> Option<(f64, usize)> {
+    left.max_by(|a, b| a.0.total_cmp(&b.0))
 }
 
 /// What all the factors are judged by.
@@ -116,14 +120,14 @@ impl Judge<'_> {
                 let answered =
                     view.iter().filter(|&&i| answers_for(self.design.measurements[i].factors()));
                 let excess = answered
-                    .filter_map(|i| Some((explanation.errors.get(i)? - noise[*i]).max(0.0)));
-                (worst(explanation.conflicts.iter().filter(bears)), excess.reduce(f64::max))
+                    .filter_map(|i| Some(((explanation.errors.get(i)? - noise[*i]).max(0.0), *i)));
+                (worst(explanation.conflicts.iter().filter(bears)), most(excess))
             };
             let (mut conflict, mut unexplained) = charges(whole);
             let complete = view.iter().all(|measurement| whole.errors.contains_key(measurement))
                 && factors.iter().all(Option::is_some);
             let accused = conflict.is_some_and(|conflict| conflict.share > CLEAN_CROSS)
-                || unexplained > Some(LIMITS.unexplained);
+                || unexplained.is_some_and(|(left, _)| left > LIMITS.unexplained);
             let hearing =
                 (accused || !complete).then(|| self.with_stand_ins(j, &view, factors, cx));
             if let Some(second) = hearing.transpose()?.flatten() {
@@ -134,13 +138,13 @@ impl Judge<'_> {
                 if !complete || share(reheard) < share(conflict) {
                     conflict = reheard;
                 }
-                let left = left.map(|left| (STAND_IN_UNEXPLAINED * left).min(1.0));
+                let left = left.map(|(left, i)| ((STAND_IN_UNEXPLAINED * left).min(1.0), i));
                 if unexplained.is_none() || left < unexplained {
                     unexplained = left;
                 }
             }
             all.conflict = worst(all.conflict.iter().chain(&conflict));
-            all.unexplained = all.unexplained.into_iter().chain(unexplained).reduce(f64::max);
+            all.unexplained = most(all.unexplained.into_iter().chain(unexplained));
         }
         Ok(all)
     }

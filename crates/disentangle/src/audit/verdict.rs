@@ -125,8 +125,9 @@ fn reason(doubt: Doubt, factor: &FactorFindings, findings: &Findings) -> Option<
             separate groups of rows can fake. It is given as a line."
             .to_owned(),
         Doubt::Unexplained => format!(
-            "The recovered factors leave {:.0}% of one of its outputs unexplained that the other outputs do explain.",
-            100.0 * factor.checks?.unexplained?
+            "The recovered factors leave {:.0}% of {} unexplained that the other outputs do explain.",
+            100.0 * factor.checks?.unexplained?,
+            factor.least_explained.as_deref()?
         ),
         Doubt::FewRows => format!(
             "The checks need at least {MIN_TRUSTED_ROWS} distinct, complete rows, and there are {}{}.",
@@ -185,6 +186,16 @@ pub(crate) fn verdict(factor: &FactorFindings, findings: &Findings) -> String {
                 checks.leftover
             ));
         }
+    }
+    let of_views = |doubt: &Doubt| {
+        matches!(doubt, Doubt::Ratio | Doubt::Leftover | Doubt::Order | Doubt::Overlap)
+    };
+    if factor.doubts.iter().filter(|doubt| worth_saying(doubt)).any(of_views)
+        && !factor.views.is_empty()
+    {
+        let views =
+            Vec::from_iter(factor.views.iter().map(|view| format!("({})", listed(view, "and"))));
+        sentences.push(format!("Its views are the outputs {}.", listed(&views, "and")));
     }
     let has_names = factor
         .classes

@@ -24,6 +24,8 @@ pub(crate) struct Estimate {
     pub(crate) checks: Option<Checks>,
     /// The conflict behind [`Checks::cross`].
     pub(crate) conflict: Option<Conflict>,
+    /// The measurement behind [`Checks::unexplained`].
+    pub(crate) least_explained: Option<usize>,
     /// Groups of rows that no factor gives move an output of its views.
     pub(crate) moved_by_groups: bool,
     /// It is a line, though a circle with gaps in it fits too.
@@ -54,6 +56,7 @@ impl Estimate {
             training: None,
             checks: None,
             conflict: None,
+            least_explained: None,
             moved_by_groups: false,
             may_be_angle: false,
             overlap: None,

@@ -178,12 +178,17 @@ impl JointMethod<'_> {
         let moved = judge.moved_by_groups(&factors, self.splits, cx)?;
         for (estimate, charges) in estimates.iter_mut().zip(charged) {
             if let Some(Estimate {
-                checks: Some(checks), conflict, views, moved_by_groups, ..
+                checks: Some(checks),
+                conflict,
+                least_explained,
+                views,
+                moved_by_groups,
+                ..
             }) = estimate
             {
                 *moved_by_groups =
                     views.iter().flatten().any(|measurement| moved.contains(measurement));
-                checks.unexplained = charges.unexplained;
+                (checks.unexplained, *least_explained) = charges.unexplained.unzip();
                 checks.cross = charges.conflict.map(|conflict| conflict.share);
                 *conflict = charges.conflict;
             }

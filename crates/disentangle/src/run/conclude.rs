@@ -27,9 +27,16 @@ fn classes_of(head: &Head) -> Vec<Class> {
 }
 
 impl Run<'_> {
+    fn output(&self, measurement: usize) -> String {
+        self.joint.design.measurements[measurement].name.clone()
+    }
+
     fn named(&self, Conflict { share, measurement, factor }: Conflict) -> Cross {
-        let output = self.joint.design.measurements[measurement].name.clone();
-        Cross { value: share, output, factor: self.name(factor).to_owned() }
+        Cross {
+            value: share,
+            output: self.output(measurement),
+            factor: self.name(factor).to_owned(),
+        }
     }
 
     /// The doubts of factor `j`, given the `checks` of all.
@@ -245,6 +252,12 @@ impl Run<'_> {
                 period: coordinate.kind().period(),
                 checks: estimate.checks,
                 conflict: estimate.conflict.map(|conflict| self.named(conflict)),
+                least_explained: estimate.least_explained.map(|i| self.output(i)),
+                views: estimate
+                    .views
+                    .iter()
+                    .map(|view| view.iter().map(|&i| self.output(i)).collect())
+                    .collect(),
                 training: estimate.training,
                 closest_output: self.closest_output(j, &estimate),
                 second_opinion: opinions[j],

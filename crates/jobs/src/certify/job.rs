@@ -9,7 +9,7 @@ use levelset_validate::Resampling;
 use levelset_validate::analysis::{Budget, ClusterAnalysis, ClusterFindings, Clustering};
 use levelset_validate::certificate::Certifier;
 
-use super::picture::Picture;
+use super::picture::{Features, Picture};
 use super::request::{check_request, clusters};
 use super::result::{CertifyResult, Inputs};
 use super::scope::Selection;
@@ -18,7 +18,7 @@ use super::summary::Terms;
 use super::verify;
 use crate::DominantColumn;
 use crate::guarantee::numbers;
-use crate::job::{DataOptions, PreparationOptions, refuse, require};
+use crate::job::{DataOptions, Owner, PreparationOptions, ShownOptions, refuse, require};
 use crate::molecule::TrajectoryOptions;
 use crate::runner::{Destination, Job, Outcome, Run, file_name};
 
@@ -68,6 +68,13 @@ pub struct CertifyJob {
     #[setters(skip)]
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) reading: DataOptions,
+    /// Draws the report's rows at these coordinates, such as a UMAP: a table with the data's rows.
+    #[setters(into, strip_option)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    pub(crate) coordinates: Option<Input>,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) shown: ShownOptions,
     /// Where the results are written.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) destination: Destination,
@@ -171,6 +178,8 @@ impl Job for CertifyJob {
         self.labels
             .iter()
             .chain(&self.weights)
+            .chain(&self.coordinates)
+            .chain(self.shown.files())
             .chain([&self.data])
             .chain(&self.trajectory.topology)
             .collect()
@@ -207,6 +216,12 @@ impl Job for CertifyJob {
         let subject = reading.read(&self.data, None, selection, cx)?;
         let (criterion, rows) = (&*subject.criterion, &subject.scope.rows);
         let (clusters, names) = clusters(subject.scope.given()?, &self.n_clusters);
+        let owner = if criterion.items().points().is_some() {
+            Owner::file(&self.data, rows)
+        } else {
+            Owner::Nodes(rows)
+        };
+        let shown = self.shown.read(owner, self.coordinates.as_ref(), cx)?;
         let mut resampling = self.resampling.clone();
         // Resamples would be clustered without their weights.
         if criterion.items().points().is_some() && criterion.relaxation().weights().is_some() {
@@ -228,8 +243,16 @@ impl Job for CertifyJob {
             return Ok(outcome);
         }
         outcome.report = run.report(|| {
-            let picture = Picture::new(criterion.items(), &found, cx)?;
-            outcome.result.page(&file_name(self.data.name()), &picture, rows)
+            let names = subject.features.clone().map(|own| subject.recipe.names(own));
+            let features = Features { names, ranges: &subject.ranges };
+            let picture =
+                Picture::new(&outcome.result, criterion.items(), &found, features, &shown, cx)?;
+            Ok(outcome.result.page(
+                &file_name(self.data.name()),
+                picture,
+                &shown,
+                "levelset verify",
+            ))
         })?;
         let (partition, removed) = (&found.labelled.partition, &found.labelled.removed);
         let (names, rivals) = (outcome.result.cluster_names.clone(), &found.rivals);

@@ -22,7 +22,6 @@ pub(crate) use input::{Table, read_draws, read_unprepared_draws};
 pub use job::CertifyJob;
 pub use network::{NetworkJob, NetworkResult};
 pub use page::report;
-pub(crate) use picture::plane;
 pub use population::{PopulationJob, PopulationResult};
 pub use result::{CertifyResult, ClusterStability, OtherClustering, Resamples};
 pub(crate) use scope::Selection;

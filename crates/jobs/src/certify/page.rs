@@ -1,20 +1,21 @@
 //! The report of a certified clustering.
 
-use levelset_core::{Context, Result, Setting, Stop, message};
+use levelset_core::{Context, Message, Result, Setting, Stop, message};
 use levelset_report::{
-    Block, Cell, Document, Dot, Figure, Groups, Histogram, Look, Paragraph, Table, Words, fixed,
-    rounded_down, rounded_up,
+    Block, Cell, Document, Figure, Histogram, Look, Paragraph, Table, Words, fixed, rounded_down,
+    rounded_up,
 };
 use levelset_validate::analysis::{ClusterFindings, Criterion, OneK};
 use levelset_validate::certificate::{Tier, TierResult};
 
 use super::CertifyResult;
-use super::picture::Picture;
-use super::remarks::STABLE;
+use super::picture::{CLUSTER, Features, Picture};
+use super::remarks::{STABLE, reading};
 use super::summary::Terms;
-use crate::guarantee::{TABLE_ROWS, numbers, upper_bound};
-use crate::job::Rows;
-use crate::job::summary::{Summarized, applicable, aside, counted, only_if, page, stored_name};
+use crate::guarantee::{numbers, upper_bound};
+use crate::job::clusters::{SET_APART, listed};
+use crate::job::summary::{Summarized, applicable, aside, counted, only_if, stored_name};
+use crate::job::{Page, Shown, terms};
 
 const RATIOS: [&str; 2] = [
     "distance to own centre, over the least distance between centres",
@@ -32,11 +33,13 @@ pub fn report(
     findings: &ClusterFindings,
     cx: &Context,
 ) -> Result<Document> {
-    let picture = Picture::new(criterion.items(), findings, cx)?;
     let names = numbers(findings.labelled.partition.n_clusters());
     let result = CertifyResult::new(findings, &Terms::of(criterion, false), names, cx);
+    let shown = Shown::default();
+    let picture =
+        Picture::new(&result, criterion.items(), findings, Features::default(), &shown, cx)?;
     // The command knows only its own losses, and this certificate is in no file.
-    Ok(result.document(name, &picture, &|row| row, "Certificate::verify"))
+    Ok(result.page(name, picture, &shown, "Certificate::verify"))
 }
 
 /// ε on a track from 0 to 0.5, with a line at `share`.
@@ -46,89 +49,102 @@ fn bar(epsilon: Option<f64>, share: Option<f64>) -> Cell {
 
 impl CertifyResult {
     fn page_verdict(&self, verifier: &str) -> Vec<Block> {
-        let doubts = [self.doubts(), self.what_holds(), self.limits()].concat();
-        // A guarantee is no good news if two clusters do not stand out from a single one.
-        let look = if self.is_weak() || (self.indistinct.is_some() && !self.is_of_graph()) {
-            Look::Bad
-        } else {
-            Look::Good
-        };
-        let badge = match self.claims.bound.epsilon {
-            _ if self.claims.bound.optimal => look.of("proved optimal"),
-            Some(epsilon) => look.of(format!("ε = {}", rounded_up(epsilon))),
-            None => Look::Bad.of("no guarantee"),
-        };
         let scope = "A certificate is about these features and this loss: other features can have another unique \
                      optimum. Anyone with the data can repeat the proof with ";
         let scope = Words::from(scope).and(Look::Code.of(verifier)).and(".");
-        let first =
-            Paragraph::Plain.each(doubts.iter().map(|doubt| Look::Strong.of(doubt)).chain([badge]));
-        first.chain(self.findings()).chain([aside(scope)]).collect()
+        [Paragraph::Headline.of(self.headline())]
+            .into_iter()
+            .chain(self.findings())
+            .chain([aside(scope)])
+            .collect()
     }
 
-    fn clusters(&self, picture: &Picture, row_number: &dyn Fn(usize) -> usize) -> Block {
-        let Picture { dots, axes, projected, ratios } = picture;
-        let has_rings = dots.iter().any(|dot| dot.is_ringed);
-        let sample = format!("A sample of {} of the {} rows.", dots.len(), self.rows);
-        let caption = applicable([
-            (
-                *projected,
-                "A projection: clusters that overlap here may be apart in other directions.",
-            ),
-            (dots.len() < self.rows, &sample),
-            (has_rings, "Only ringed points can move."),
-            (!has_rings && self.claims.bound.optimal, "No point can move."),
-            (!has_rings && !self.claims.bound.optimal, "No point is shown to be fixed."),
-            (dots.iter().any(|dot| dot.group.is_none()), "Grey points were removed."),
-        ]);
-        let plot = Groups {
-            title: "The clusters".into(),
-            axes: axes.map(String::from),
-            caption: caption.join(" "),
-            dots: dots.iter().map(|dot| Dot { row: row_number(dot.row), ..*dot }).collect(),
-            has_x_ticks: ratios.is_some(),
+    fn next_steps(&self) -> Vec<Message> {
+        let holds = self.claims.bound.epsilon.is_some() && !self.is_weak();
+        let is_given = self.inputs.labels.is_some();
+        let has_rings = self.movable.is_some_and(|count| count > 0 && count < self.rows);
+        let compare = || {
+            only_if(
+                !is_given,
+                message![
+                    " To compare numbers of clusters, give ",
+                    Setting::new("n_clusters"),
+                    " a range."
+                ]
+                .offered(),
+            )
         };
-        let columns = if self.claims.clusters.is_empty() { 3 } else { 4 };
-        let rows = self.cluster_names.iter().enumerate().take(TABLE_ROWS).map(|(k, name)| {
-            let claim = self.claims.clusters.iter().find(|claim| claim.cluster == k);
-            let jaccard =
-                claim.map_or("not proved".to_owned(), |claim| rounded_down(claim.jaccard));
-            let figures = [self.sizes[k].to_string(), fixed(self.shares[k], 3), jaccard];
-            [Look::Colour(k).of("● ").and(name)]
-                .into_iter()
-                .chain(figures.map(Words::from))
-                .take(columns)
-        });
-        let table = Table::new(
-            ["Cluster", "Size", "Share", "Jaccard at least"].into_iter().take(columns),
-            rows,
-        );
-        Block::section(
-            "The clusters",
-            [Block::Beside([vec![Figure::Groups(plot).into()], vec![table.into()]])],
-        )
+        applicable([
+            (
+                self.indistinct.is_some(),
+                message!["Do not report the two clusters that are named above as separate groups without other evidence.", compare()],
+            ),
+            (holds && self.indistinct.is_none(), "Quote the sentence above with your clusters.".into()),
+            (has_rings, "Treat the ringed rows as undecided. Every other row keeps its cluster.".into()),
+            (
+                holds && self.slack == 0.0,
+                message!["To learn whether slightly worse clusterings agree too, run again with ", Setting::new("slack").at("1%"), "."].offered(),
+            ),
+            (
+                !holds,
+                message!["Rely only on the clusters that the table below calls stable, or for which it has a proved figure.", only_if(self.indistinct.is_none(), compare())],
+            ),
+            (
+                self.better.is_some() && !is_given,
+                "A clustering with a lower loss was found. Prefer it: it is in better-labels.csv.".into(),
+            ),
+            (
+                self.rival.is_some() || self.better.is_some(),
+                "Select the crossed rows to see where another clustering, at least as good by this loss, disagrees.".into(),
+            ),
+        ])
     }
 
-    fn stability_table(&self) -> Vec<Block> {
-        let Some(method) = self.resampling_method() else { return Vec::new() };
-        let rows = self.stability.iter().enumerate().take(TABLE_ROWS).map(|(k, own)| {
-            let reading = match own.jaccard {
-                STABLE.. => "stable",
-                ..=0.5 => "dissolved",
-                _ => "doubtful",
-            };
-            let (name, bar) = (
-                Look::Colour(k).of("● ").and(&own.name),
-                Cell::bar(Some(own.jaccard), Some(STABLE)),
-            );
-            [name.into(), fixed(own.jaccard, 2).into(), bar, reading.into()]
+    fn clusters(&self, set_apart: &[Words]) -> Block {
+        let (has_claims, resamples) = (!self.claims.clusters.is_empty(), self.resampling_method());
+        let headings = applicable([
+            (true, "Cluster"),
+            (true, "Size"),
+            (true, "Share"),
+            (has_claims, "Jaccard, proved"),
+            (resamples.is_some(), "Stability"),
+            (resamples.is_some(), "0 to 1"),
+            (!set_apart.is_empty(), "Set apart by"),
+        ]);
+        let (order, selections) = listed(CLUSTER, &self.cluster_names);
+        let rows = order.into_iter().map(|k| {
+            let mut cells: Vec<Cell> = vec![
+                Words::of_group(k, &self.cluster_names[k]).into(),
+                self.sizes[k].to_string().into(),
+                fixed(self.shares[k], 3).into(),
+            ];
+            let claim = self.claims.clusters.iter().find(|claim| claim.cluster == k);
+            let proved = claim.map_or("not proved".to_owned(), |claim| {
+                format!("≥ {}", rounded_down(claim.jaccard))
+            });
+            cells.extend(has_claims.then(|| proved.into()));
+            if let Some(own) = self.stability.get(k) {
+                let look = if own.jaccard < STABLE { Look::Failing } else { Look::Plain };
+                cells.push(
+                    look.of(format!(
+                        "{} {}",
+                        fixed((100.0 * own.jaccard).floor() / 100.0, 2),
+                        reading(own.jaccard)
+                    ))
+                    .into(),
+                );
+                cells.push(Cell::bar(Some(own.jaccard), Some(STABLE)));
+            }
+            cells.extend(set_apart.get(k).cloned().map(Cell::from));
+            cells
         });
-        let table = Table::new(["Cluster", "Mean Jaccard", "0 to 1", "Reading"], rows);
-        let guide = format!(
-            "From {method}. A cluster's Jaccard index in one of them is what it shares with its best match there, over \
-             what lies in either."
-        );
-        vec![table.with_word_columns([0, 2, 3]).into(), aside(guide)]
+        let words = [0].into_iter().chain(3 + usize::from(has_claims)..headings.len());
+        let table = Table::new(headings, rows).with_word_columns(words).selecting(selections);
+        let method = resamples.map(|method| {
+            format!("Stability is no proof. It is the mean Jaccard index in {method}.")
+        });
+        let guides = method.into_iter().chain((!set_apart.is_empty()).then(|| SET_APART.into()));
+        Block::section("The clusters", [table.into()].into_iter().chain(guides.map(aside)))
     }
 
     fn against_k(&self, tried: &[OneK]) -> Block {
@@ -171,8 +187,7 @@ impl CertifyResult {
         });
         let kept = if self.claims.kept.is_some() { ", for the rows that were kept" } else { "" };
         let guide = message![
-            "Slack is how much larger a rival's loss may be, and ε bounds the share in which the rival then differs. \
-             These come from one proof{kept}.",
+            "These come from one proof{kept}.",
             message![" A run with ", Setting::new("slack"), " at that value may prove more."]
                 .offered()
         ];
@@ -202,48 +217,44 @@ impl CertifyResult {
             ["Tier", "Gap", "ε from the gap", "ε refined", "Iteration"],
             self.tiers.iter().map(row),
         );
-        let mut guide =
-            "Each tier is tighter and dearer than the one before. The gap bounds ε only below 1."
-                .to_owned();
-        guide.extend(self.published_rule().map(|(epsilon, holds)| {
+        let guide = String::from_iter(self.published_rule().map(|(epsilon, holds)| {
             let reading = match holds {
                 true => "is its ε",
                 false => "is not below the smallest share, so that rule alone would give no guarantee",
             };
-            format!(" The published rule, the gap times the largest cluster's share, comes to {epsilon}, which {reading}.")
+            format!("The published rule, the gap times the largest cluster's share, comes to {epsilon}, which {reading}.")
         }));
         [table.with_word_columns([0, 4]).into(), aside(guide)]
     }
 
-    /// `name` is that of the data, and `rows` are those of it that were clustered.
-    pub(super) fn page(&self, name: &str, picture: &Picture, rows: &Rows) -> Result<Document> {
-        Ok(self.document(name, picture, &|row| rows.in_file(row), "levelset verify"))
-    }
-
-    /// `row_number` gives a clustered row's number in the data, and `verifier` is what repeats the proof.
-    fn document(
+    /// `name` is that of the data, and `verifier` is what repeats the proof.
+    pub(super) fn page(
         &self,
         name: &str,
-        picture: &Picture,
-        row_number: &dyn Fn(usize) -> usize,
+        picture: Picture,
+        shown: &Shown,
         verifier: &str,
     ) -> Document {
-        let histograms = picture.ratios.iter().flatten().zip(RATIOS);
-        let histograms = histograms
-            .map(|(values, title)| Histogram { title: title.into(), values: values.clone() });
-        let mut body = vec![self.clusters(picture, row_number)];
-        body.extend(self.choice_of_k.as_ref().map(|choice| self.against_k(&choice.tried)));
+        let Picture { cloud, set_apart, ratios } = picture;
+        let histograms = ratios.into_iter().flatten().zip(RATIOS);
+        let histograms =
+            histograms.map(|(values, title)| Histogram { title: title.into(), values });
+        let mut body =
+            Vec::from_iter(self.choice_of_k.as_ref().map(|choice| self.against_k(&choice.tried)));
         body.extend([
-            Block::section("Stability under resampling, which is no proof", self.stability_table()),
             Block::section("ε against slack", self.against_slack()),
             Block::section("Separation", [Figure::Histograms(histograms.collect())]),
             Block::section("How it was proved", self.proof()),
         ]);
-        let things = self.items();
-        let titles = [
-            format!("Certificate for {name}"),
-            format!("{} {things} in {} clusters.", self.rows, self.k),
-        ];
-        page(titles, Document { verdict: self.page_verdict(verifier), ..self.summary() }, body)
+        let page = Page {
+            title: format!("Certificate for {name}"),
+            subtitle: format!("{} {} in {} clusters.", self.rows, self.items(), self.k),
+            picture: vec![cloud.into()],
+            next: [self.next_steps(), vec![shown.advice(true)]].concat(),
+            key: Some(self.clusters(&set_apart)),
+            body,
+            terms: terms::CLUSTERINGS.into(),
+        };
+        page.around(Document { verdict: self.page_verdict(verifier), ..self.summary() })
     }
 }

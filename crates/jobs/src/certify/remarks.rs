@@ -12,6 +12,15 @@ use crate::job::summary::counted;
 pub(super) const STABLE: f64 = 0.75;
 const LISTED_CLUSTERS: usize = 12;
 
+/// A cluster's mean Jaccard index under resampling, in a word.
+pub(super) fn reading(jaccard: f64) -> &'static str {
+    match jaccard {
+        STABLE.. => "stable",
+        ..=0.5 => "dissolved",
+        _ => "doubtful",
+    }
+}
+
 /// What is proved about `settled` rivals, as sentences.
 pub(super) fn settled_statement(settled: &Settled) -> String {
     let rivals = "Among the settled ones, in which every point is nearest to its own mean,";

@@ -57,6 +57,8 @@ pub(super) struct Subject {
     /// The features as they were read. The recipe may make others of them.
     pub(super) features: Option<Vec<String>>,
     pub(super) recipe: Recipe,
+    /// The ranges of the first features, before the loss centres them.
+    pub(super) ranges: Vec<[f64; 2]>,
     pub(super) featurizer: Option<Featurizer>,
     /// What the points or the weights are, as a sentence.
     pub(super) description: String,
@@ -138,6 +140,7 @@ impl Reading {
             scope,
             features: None,
             recipe: Recipe::default(),
+            ranges: Vec::new(),
             featurizer: None,
             description: weights,
             notes: messages(notes),
@@ -182,6 +185,7 @@ impl Reading {
         };
         let (x, recipe) = prepared.map_err(blame)?;
         let x = x.into_matrix();
+        let ranges = crate::job::clusters::ranges(x.view());
         let loss = match self.standardize {
             true if selection.is_version_1() => SumOfSquares::standardized_with_rounding(x),
             true => SumOfSquares::standardized(x),
@@ -209,6 +213,7 @@ impl Reading {
             scope,
             features: Some(features),
             recipe,
+            ranges,
             featurizer: None,
             description,
             notes,

@@ -84,7 +84,7 @@ pub(super) fn choice_sentence(choice: &ChoiceOfK, k: usize) -> String {
     let larger = choice.tried.iter().rfind(|one| one.k > k && one.distinct == Some(true));
     match (choice.suggested, larger) {
         (Some(_), Some(one)) => format!(
-            "Suggested: K = {k}. K = {} has distinct clusters too, but is not shown to be stable.",
+            "Suggested: K = {k}. K = {} has distinct clusters too, but is not proved stable.",
             one.k
         ),
         (Some(_), None) if tried(k + 1).is_none() => {
@@ -92,9 +92,7 @@ pub(super) fn choice_sentence(choice: &ChoiceOfK, k: usize) -> String {
         }
         (Some(_), None) => format!("Suggested: K = {k}."),
         (None, _) if tried(k).is_some_and(|one| one.distinct == Some(true)) => {
-            format!(
-                "No K is suggested: K = {k} has distinct clusters, but is not shown to be stable."
-            )
+            format!("No K is suggested: K = {k} has distinct clusters, but is not proved stable.")
         }
         (None, _) => format!(
             "No K is suggested, since none that was tried has distinct clusters. This is K = {k}."
@@ -194,8 +192,9 @@ impl CertifyResult {
     }
 }
 
-impl Summarized for CertifyResult {
-    fn summary(&self) -> Document {
+impl CertifyResult {
+    /// The guarantee, with all that a reader of the first line alone must know.
+    pub(super) fn headline(&self) -> String {
         let bound = &self.claims.bound;
         let guarantee = match bound.epsilon {
             _ if bound.optimal => "Proved optimal: ε = 0.".to_owned(),
@@ -208,6 +207,13 @@ impl Summarized for CertifyResult {
             Some(epsilon) => format!("Guaranteed: ε = {}.", rounded_up(epsilon)),
             None => "No guarantee for the clustering as a whole.".to_owned(),
         };
+        [self.doubts(), self.what_holds(), vec![guarantee], self.limits()].concat().join(" ")
+    }
+}
+
+impl Summarized for CertifyResult {
+    fn summary(&self) -> Document {
+        let bound = &self.claims.bound;
         let mut figures =
             format!("Loss {}, with clusters of {}.", shown(self.claims.loss), sizes(&self.sizes));
         figures.extend(bound.gap.map(|gap| {
@@ -217,9 +223,7 @@ impl Summarized for CertifyResult {
             true => format!(" The published rule gives ε = {epsilon}."),
             false => format!(" The published rule gives no guarantee: its {epsilon} is not below the smallest cluster's share."),
         }));
-        let headline =
-            [self.doubts(), self.what_holds(), vec![guarantee], self.limits()].concat().join(" ");
-        let mut verdict = vec![Paragraph::Headline.of(headline)];
+        let mut verdict = vec![Paragraph::Headline.of(self.headline())];
         verdict.extend(self.findings().chain([Block::Gap]));
         verdict.extend(self.choice_of_k.iter().flat_map(comparison));
         verdict.push(Paragraph::Plain.of(figures));

@@ -10,10 +10,14 @@ use super::depends::{DependsFile, table_file};
 use super::drivers::{Described, Ranking};
 use super::images::Image;
 use super::labels::Labels;
+use super::pictures::Pictures;
 use super::result::{DisentangleResult, FORMAT, Inputs};
 use super::sources::{Sources, from_models, from_predictions, read_predictions};
-use crate::job::{DataOptions, Rows, blamed, column_names, refuse, side_options, with_gap_named};
-use crate::runner::{Destination, Job, Outcome, Run};
+use crate::job::{
+    DataOptions, Owner, Rows, ShownOptions, blamed, column_names, refuse, side_options,
+    with_gap_named,
+};
+use crate::runner::{Destination, Job, Outcome, Run, file_name};
 use crate::stored::{check_room_for, factors_file};
 
 /// Recovers the factors of a dependency table from files. `docs/disentangle.md` describes them.
@@ -73,6 +77,9 @@ pub struct DisentangleJob {
     #[setters(skip)]
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) reading: DataOptions,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) shown: ShownOptions,
     /// Where the results are written.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) destination: Destination,
@@ -95,6 +102,7 @@ impl Default for DisentangleJob {
             settings: Disentangler::default(),
             no_second_opinion: false,
             reading: DataOptions::default(),
+            shown: ShownOptions::default(),
             destination: Destination::default(),
         }
     }
@@ -182,6 +190,7 @@ impl Job for DisentangleJob {
         ]
         .into_iter()
         .flatten()
+        .chain(self.shown.files())
         .collect()
     }
 
@@ -235,6 +244,9 @@ impl Job for DisentangleJob {
             image: Image::of(&self.image, arrays, values.view())?,
             is_read: self.predictions().is_none(),
         };
+        let source =
+            self.data.as_ref().or(self.predictions()).expect("the rows were read from one of them");
+        let own = self.shown.read(Owner::file(source, &rows), None, cx)?;
         run.compute_on(&rows);
         let table = self.depends.iter().map(|depends| format!(" with {}", depends.display()));
         let files = format!("{}{}", rows.path().display(), String::from_iter(table));
@@ -256,7 +268,7 @@ impl Job for DisentangleJob {
             findings: fit.findings.clone(),
             dropped_rows: rows.dropped().to_vec(),
             drivers: ranking.as_ref().map_or(Vec::new(), Ranking::listed),
-            shows_rows: self.show_rows && run.wants_report,
+            shows_rows: (self.show_rows || !self.shown.is_empty()) && run.wants_report,
             truth: truth
                 .as_ref()
                 .map(|truth| truth.score(&fit, &data, &settings, cx))
@@ -281,7 +293,14 @@ impl Job for DisentangleJob {
         let (x, truth) = (data.values.view(), truth.as_ref().map(|truth| truth.values.view()));
         outcome.report = run.report(|| {
             let drivers = ranking.as_ref().map(|ranking| ranking.section(&rows, self.show_rows));
-            super::page::of_factors(&outcome.result, &fit, x, truth, &rows, drivers, cx)
+            let pictures = Pictures::new(&outcome.result, &fit, x, truth, &own, cx)?;
+            Ok(super::page::of_factors(
+                &outcome.result,
+                &fit,
+                &file_name(rows.path()),
+                pictures,
+                drivers,
+            ))
         })?;
         let drivers = ranking.and_then(|ranking| ranking.table());
         outcome.add("factors", rows.table(fit.model.names(), fit.values));

@@ -8,10 +8,12 @@ mod images;
 mod job;
 mod labels;
 mod page;
+mod pictures;
 mod result;
 mod scores;
 mod sources;
 mod summary;
+mod table_cells;
 mod table_words;
 
 pub use audit::{AuditJob, AuditResult};

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::input::Files;
 use crate::format::{Format, Stamp};
-use crate::job::summary::{Summarized, answer, applicable, aside, page, stored_name};
-use crate::job::{DataOptions, blamed};
+use crate::job::summary::{Summarized, answer, applicable, aside, stored_name};
+use crate::job::{DataOptions, Page, blamed, terms};
 use crate::runner::{Destination, Job, Outcome, Run, file_name};
 use crate::stored::{Fitted, fitted_file};
 
@@ -126,9 +126,8 @@ impl Job for EraseJob {
 const FEW_ROWS: usize = 5000;
 /// A floor above this is worth lowering, and another factor's R² is worth naming once it falls by this.
 const NOTABLE: f64 = 0.1;
-const MEANING: &str = "The leak is the largest R² with which a network reads the factor, or a fold of it, from the mapped rows. \
-    It is scored on rows that neither it nor the map was fitted to. The floor is the same from the other factors alone. \
-    The change is the squared change of the rows, as a share of their variance.";
+const MEANING: &str =
+    "The leak is scored on rows that neither the network nor the map was fitted to.";
 
 impl EraseResult {
     /// Opens a `result.json` of this or any earlier release.
@@ -152,15 +151,20 @@ impl EraseResult {
             .map(|(name, before, after)| [name.clone(), fixed(*before, 3), fixed(*after, 3)]);
         let others =
             (!kept.is_empty()).then(|| Table::new(["Factor", "R² before", "R² after"], others));
-        let body = [
-            Block::section("The maps that were tried", [maps.into(), aside(MEANING)]),
-            Block::section("The other factors", others),
-        ];
-        page(
-            [format!("Hiding {} in {name}", self.settings.factor), format!("{} rows.", self.rows)],
-            self.summary(),
-            body,
-        )
+        let picture =
+            vec![Block::section("The maps that were tried", [maps.into(), aside(MEANING)])];
+        let step = "If the leak is near the floor, use erased.csv in place of your data, and map new rows with model.json. \
+                    A low leak is evidence and no proof: a stronger reader may find more.";
+        let page = Page {
+            title: format!("Hiding {} in {name}", self.settings.factor),
+            subtitle: format!("{} rows.", self.rows),
+            picture,
+            next: vec![step.into()],
+            key: None,
+            body: vec![Block::section("The other factors", others)],
+            terms: terms::EDITS.into(),
+        };
+        page.around(self.summary())
     }
 }
 

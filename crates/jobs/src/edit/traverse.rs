@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::input::Files;
 use crate::format::{Format, Stamp};
-use crate::job::summary::{Summarized, answer, applicable, aside, page};
-use crate::job::{DataOptions, blamed};
+use crate::job::summary::{Summarized, answer, applicable, aside};
+use crate::job::{DataOptions, Page, blamed, terms};
 use crate::runner::{Destination, Job, Outcome, Run, file_name};
 use crate::stored::{Fitted, fitted_file};
 
@@ -136,9 +136,8 @@ impl Job for TraverseJob {
 const CLEAN: f64 = 0.3;
 /// The rows hold a factor that is read with this R².
 const HELD: f64 = 0.5;
-const MEANING: &str = "A network reads the factors from each row, before the edit and after it. The error is the root mean square by which \
-    the factor's move misses, and the drift is that of the other factor that moves most. Both are in standard deviations, on rows that neither \
-    the network nor the map was fitted to, and include the network's own errors.";
+const MEANING: &str = "A network reads the factors from each row, before the edit and after it. The figures are from rows that \
+    neither the network nor the map was fitted to, and include the network's own errors.";
 
 impl TraverseResult {
     /// Opens a `result.json` of this or any earlier release.
@@ -169,13 +168,17 @@ impl TraverseResult {
             [("Error", *error), ("Drift", *drift)].map(miss),
         );
         let misses = misses.with_word_columns([0, 1]);
-        let titles =
-            [format!("Moving {} in {name}", self.settings.factor), format!("{} rows.", self.rows)];
-        page(
-            titles,
-            self.summary(),
-            [Block::section("Checks", [table.into(), misses.into(), aside(MEANING)])],
-        )
+        let step = "Compare some rows of edited.csv with the real rows most like them, in nearest.csv. If the edit is rough, try a smaller move.";
+        let page = Page {
+            title: format!("Moving {} in {name}", self.settings.factor),
+            subtitle: format!("{} rows.", self.rows),
+            picture: vec![misses.into()],
+            next: vec![step.into()],
+            key: None,
+            body: vec![Block::section("Checks", [table.into(), aside(MEANING)])],
+            terms: terms::EDITS.into(),
+        };
+        page.around(self.summary())
     }
 }
 

@@ -1,20 +1,24 @@
 //! The data that is embedded or judged.
 
 use derive_setters::Setters;
-use levelset_core::{Context, Csr, Error, Features, Message, Result, Setting, message};
+use levelset_core::{
+    Context, Csr, Error, Features, Message, Result, Setting, find_name, message, with_points,
+};
 use levelset_explain::Featurizer;
 use levelset_graph::Distance;
 use levelset_io::{Input, PointTable, feature_names, read_distances, read_features};
 use levelset_manifold::Data;
+use levelset_report::Colouring;
 use serde::{Deserialize, Serialize};
 
 use crate::DominantColumn;
 use crate::job::{
-    DataOptions, PreparationOptions, Recipe, RowMetric, Rows, blamed, messages, refuse,
+    DataOptions, Owner, PreparationOptions, Recipe, RowMetric, Rows, Shown, ShownOptions, blamed,
+    messages, refuse,
 };
 use crate::molecule::TrajectoryOptions;
 
-/// The data that `embed` and `distortion` read, and what their reports show of it.
+/// The data that `embed` and `distortion` read.
 #[derive(Debug, Clone, Default, Setters)]
 #[setters(
     prefix = "with_",
@@ -27,14 +31,6 @@ pub(super) struct EmbeddedData {
     #[setters(skip)]
     #[cfg_attr(feature = "cli", arg(id = "data", value_name = "DATA"))]
     pub(super) input: Input,
-    /// Colours the report by these columns of the data, or by those of a table with its rows, and summarises the
-    /// misplacement by their groups.
-    #[setters(rename = "with_colors")]
-    #[cfg_attr(feature = "cli", arg(long = "color", alias = "colour", value_name = "NAME|FILE"))]
-    pub(super) colours: Vec<Input>,
-    /// Shows these columns of the data, or those of a table with its rows, in the report's tooltips.
-    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME|FILE"))]
-    pub(super) hover: Vec<Input>,
     #[setters(skip)]
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(super) preparation: PreparationOptions,
@@ -128,8 +124,30 @@ impl EmbeddedData {
 
     /// The files that must not be overwritten.
     pub(super) fn files(&self) -> impl Iterator<Item = &Input> {
-        let colours = self.colours.iter().chain(&self.hover).filter(|input| input.is_stored());
-        colours.chain(&self.trajectory.topology).chain([&self.input])
+        self.trajectory.topology.iter().chain([&self.input])
+    }
+
+    /// The columns that `options` ask for. They are taken before a fit consumes the prepared `data`.
+    pub(super) fn shown(
+        &self,
+        options: &ShownOptions,
+        data: &Data,
+        labelling: &Labelling,
+        cx: &Context,
+    ) -> Result<Shown> {
+        let names = labelling.prepared_names();
+        let keeps_units = labelling.recipe.fitted.is_none() || self.preparation.pca.is_some();
+        let feature = |name: &str| {
+            let (Data::Points(points), true, Some(k)) =
+                (data, keeps_units, find_name(&names, name))
+            else {
+                return None;
+            };
+            Some(
+                with_points!(points.view(), x => Colouring::numbers(&names[k], x.column(k).iter().map(|&v| Into::into(v)))),
+            )
+        };
+        options.read(Owner::Rows(&self.input, &labelling.rows, &feature), None, cx)
     }
 
     /// Every row of the data. [`prepare`](Self::prepare) then drops those that are incomplete.

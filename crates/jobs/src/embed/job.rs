@@ -15,9 +15,8 @@ use super::input::{EmbeddedData, Labelling};
 use super::misplaced::Misplaced;
 use super::result::{EMBED, EmbedResult};
 use super::sample::Scored;
-use super::shown::Shown;
 use super::{page, store};
-use crate::job::{DataOptions, PreparationOptions, Rows, blamed};
+use crate::job::{DataOptions, PreparationOptions, Rows, ShownOptions, blamed};
 use crate::runner::{Destination, Job, Outcome, Run, file_name};
 
 /// Past this many coordinates, the table of metrics is not written.
@@ -34,6 +33,9 @@ pub struct EmbedJob {
     /// How to embed.
     #[cfg_attr(feature = "cli", command(flatten))]
     settings: Embedder,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) shown: ShownOptions,
     /// Where the results are written.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) destination: Destination,
@@ -71,7 +73,7 @@ impl Job for EmbedJob {
     ];
 
     fn inputs(&self) -> Vec<&Input> {
-        self.source.files().collect()
+        self.source.files().chain(self.shown.files()).collect()
     }
 
     fn check(&self) -> Result<()> {
@@ -86,8 +88,8 @@ impl Job for EmbedJob {
         let preservation = Preservation::default().with_seed(settings.seed);
         let scored =
             settings.geometry.then(|| Scored::take(&data, settings.distance, preservation));
-        let shown =
-            Shown::take(&self.source, &data, &labelling, run.wants_report, settings.seed, cx)?;
+        let shown = self.source.shown(&self.shown, &data, &labelling, cx)?;
+        let features = page::Features::take(&data, &labelling, run.wants_report);
         let dominant_column = labelling.dominant_column(&data);
 
         run.compute_on(&labelling.rows);
@@ -124,8 +126,9 @@ impl Job for EmbedJob {
         if !run.wants_files {
             return Ok(outcome);
         }
-        outcome.report =
-            run.report(|| page::of_embed(&outcome.result, &embedding, shown, scores.as_ref()))?;
+        outcome.report = run.report(|| {
+            page::of_embed(&outcome.result, &embedding, &shown, features, scores.as_ref())
+        })?;
         add_files(&mut outcome, embedding, labelling)?;
         Ok(outcome)
     }

@@ -12,8 +12,9 @@ use super::misplaced::Misplaced;
 use super::page;
 use super::result::{DISTORTION, DistortionResult};
 use super::sample::Scored;
-use super::shown::Shown;
-use crate::job::{DataOptions, PreparationOptions, Rows, blamed, messages, side_options};
+use crate::job::{
+    DataOptions, PreparationOptions, Rows, ShownOptions, blamed, messages, side_options,
+};
 use crate::runner::{Destination, Job, Outcome, Run};
 
 /// Judges anyone's embedding of a data file.
@@ -36,6 +37,9 @@ pub struct DistortionJob {
     /// How neighbourhoods are scored.
     #[cfg_attr(feature = "cli", command(flatten))]
     preservation: Preservation,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) shown: ShownOptions,
     /// Where the results are written.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) destination: Destination,
@@ -63,7 +67,7 @@ impl Job for DistortionJob {
     const FILES: &[&str] = &["distortion", "metric"];
 
     fn inputs(&self) -> Vec<&Input> {
-        self.source.files().chain([&self.embedding]).collect()
+        self.source.files().chain(self.shown.files()).chain([&self.embedding]).collect()
     }
 
     fn check(&self) -> Result<()> {
@@ -88,8 +92,8 @@ impl Job for DistortionJob {
             settings.distance,
             self.preservation.clone().with_seed(settings.seed),
         );
-        let shown =
-            Shown::take(&self.source, &data, &labelling, run.wants_report, settings.seed, cx)?;
+        let shown = self.source.shown(&self.shown, &data, &labelling, cx)?;
+        let features = page::Features::take(&data, &labelling, run.wants_report);
         let dominant_column = labelling.dominant_column(&data);
 
         let y = embedding.values.view();
@@ -103,12 +107,12 @@ impl Job for DistortionJob {
             n_components: y.ncols(),
             distortion: geometry.distortion.mean,
             preserved: scores.as_ref().map(|scores| scores.preserved.clone()),
-            placement: Some(geometry.placement),
+            placement: Some(geometry.placement.clone()),
             misplaced: Misplaced::of(&geometry.misplacement, &shown, &labelling.rows),
             dominant_column,
-            local_distortion: geometry.distortion,
+            local_distortion: geometry.distortion.clone(),
             intrinsic_dim: geometry.intrinsic_dim,
-            dimension_curve: geometry.dimension_curve,
+            dimension_curve: geometry.dimension_curve.clone(),
             search: geometry.search,
             repeated_rows: geometry.repeated_rows,
             parted_rows: geometry.parted_rows,
@@ -123,9 +127,15 @@ impl Job for DistortionJob {
         if !run.wants_files {
             return Ok(outcome);
         }
-        let measured = (&geometry.metric, &geometry.misplacement);
         outcome.report = run.report(|| {
-            page::of_distortion(&outcome.result, &embedding, measured, shown, scores.as_ref())
+            page::of_distortion(
+                &outcome.result,
+                &embedding,
+                &geometry,
+                &shown,
+                features,
+                scores.as_ref(),
+            )
         })?;
         add_metric(
             &mut outcome,

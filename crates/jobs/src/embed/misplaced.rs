@@ -5,8 +5,7 @@ use levelset_manifold::Placement;
 use levelset_report::{ColourValues, Colouring};
 use serde::{Deserialize, Serialize};
 
-use super::shown::Shown;
-use crate::job::Rows;
+use crate::job::{Rows, Shown};
 
 const LISTED_ROWS: usize = 20;
 /// A colouring with more values names rows or measures something, and has no groups.
@@ -19,7 +18,7 @@ const MOST_GROUPS: usize = 50;
 pub struct Misplaced {
     /// Up to 20 of them, the worst first.
     pub most_misplaced: Vec<usize>,
-    /// The groups of each colouring that was asked for, the worst first. Past 20,000 rows they are of a sample.
+    /// The groups of each colouring that was asked for, the worst first.
     pub misplacement_by_group: Vec<MisplacedGroup>,
 }
 
@@ -46,19 +45,19 @@ impl Misplaced {
         worst.sort_by(|&a, &b| by_row[b].total_cmp(&by_row[a]));
         worst.truncate(LISTED_ROWS);
         rows.renumber(&mut worst);
-        let of_shown: Vec<f64> = shown.rows.iter().map(|&row| by_row[row]).collect();
-        let groups = shown.asked.iter().flat_map(|colouring| groups(colouring, &of_shown));
+        let groups = shown.colours.iter().flat_map(|colouring| groups(colouring, by_row));
         Self { most_misplaced: worst, misplacement_by_group: groups.collect() }
     }
 }
 
-fn groups(colouring: &Colouring, misplacement: &[f64]) -> Vec<MisplacedGroup> {
+fn groups(colouring: &Colouring, misplacement: &Vector) -> Vec<MisplacedGroup> {
     let cells: Vec<String> = match &colouring.values {
         ColourValues::Text(cells) => cells.clone(),
         ColourValues::Numbers(values) | ColourValues::Angles(values) => values
             .iter()
             .map(|value| if value.is_nan() { String::new() } else { value.to_string() })
             .collect(),
+        ColourValues::Groups(..) => return Vec::new(),
     };
     let known = || {
         cells.iter().zip(misplacement).filter(|(cell, value)| !cell.is_empty() && !value.is_nan())

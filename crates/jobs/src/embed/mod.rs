@@ -8,7 +8,6 @@ mod misplaced;
 mod page;
 mod result;
 mod sample;
-mod shown;
 pub(crate) mod store;
 mod summary;
 mod verdict;

@@ -1,94 +1,147 @@
 //! The reports of `embed` and `distortion`.
 
-use levelset_core::{Result, Vector, View};
+use levelset_core::{Message, Result, Setting, Vector, View, message};
 use levelset_io::Dataset;
-use levelset_manifold::{DimensionEstimate, Embedding, Findings, Method, Metric};
-use levelset_report::{Block, Cloud, ColourValues, Colouring, Curve, Document, Figure};
-use ndarray::Axis;
+use levelset_manifold::{
+    Data, DimensionEstimate, Embedding, Findings, Geometry, Method, Metric, Placement,
+};
+use levelset_report::{
+    Block, Cloud, ColourValues, Colouring, Curve, Document, Figure, Layer, Marks,
+};
+use ndarray::{Array2, Axis};
 
+use super::input::Labelling;
 use super::sample::Scores;
-use super::shown::Shown;
 use super::{DistortionResult, EmbedResult};
-use crate::job::summary::{Summarized, page};
+use crate::job::summary::{Summarized, applicable};
+use crate::job::{Drawn, Page, SHOWN_COLUMNS, Shown, terms};
 use crate::runner::file_name;
 
+/// The ellipses, and the rows among which their places are chosen.
 const ELLIPSES: usize = 150;
+const CANDIDATES: usize = 10_000;
+
+/// The drawn rows and their features, which are taken before a fit consumes the data.
+pub(super) struct Features {
+    drawn: Drawn,
+    columns: Vec<Colouring>,
+    note: Option<Message>,
+}
+
+impl Features {
+    pub(super) fn take(data: &Data, labelling: &Labelling, for_report: bool) -> Self {
+        let (drawn, names) = (Drawn::new(data.nrows(), &[]), labelling.prepared_names());
+        let columns = match data {
+            Data::Points(points) if for_report => drawn.features(points.view(), &names),
+            _ => Vec::new(),
+        };
+        let note = (names.len() > SHOWN_COLUMNS).then(|| {
+            let cure = message!["; ", Setting::new("color").at("NAME"), " adds any other column"];
+            message![
+                "The colour menu has the first {SHOWN_COLUMNS} of ",
+                names.len(),
+                " features",
+                cure.offered(),
+                "."
+            ]
+        });
+        Self { drawn, columns, note }
+    }
+}
+
+/// What was measured of an embedding, for each row.
+#[derive(Clone, Copy)]
+struct Measured<'a> {
+    metric: &'a Metric,
+    misplacement: &'a Vector,
+    neighbors: &'a Array2<u32>,
+}
 
 /// Rows that are spread evenly over the picture: each is the farthest from those before it.
 fn spread_out(y: View) -> Vec<usize> {
-    let (mut gaps, mut chosen) = (vec![f64::INFINITY; y.nrows()], Vec::new());
-    while let Some(next) = (0..gaps.len())
-        .max_by(|&a, &b| gaps[a].total_cmp(&gaps[b]))
-        .filter(|&next| gaps[next] > 0.0 && chosen.len() < ELLIPSES)
+    let rows = (0..y.nrows()).step_by(y.nrows().div_ceil(CANDIDATES));
+    let mut gaps =
+        Vec::from_iter(rows.filter(|&row| y[[row, 0]].is_finite()).map(|row| (row, f64::INFINITY)));
+    let mut chosen = Vec::new();
+    while let Some(&(next, _)) = gaps
+        .iter()
+        .max_by(|a, b| a.1.total_cmp(&b.1))
+        .filter(|own| own.1 > 0.0 && chosen.len() < ELLIPSES)
     {
         chosen.push(next);
-        for (gap, row) in gaps.iter_mut().zip(y.rows()) {
-            *gap = gap.min(row.iter().zip(y.row(next)).take(3).map(|(a, b)| (a - b).powi(2)).sum());
+        for (row, gap) in &mut gaps {
+            *gap = gap.min(
+                y.row(*row).iter().zip(y.row(next)).take(3).map(|(a, b)| (a - b).powi(2)).sum(),
+            );
         }
     }
     chosen
 }
 
-fn scatter(
+impl Measured<'_> {
+    fn add_to(self, cloud: &mut Cloud, drawn: &Drawn) {
+        let (Self { metric, misplacement, neighbors }, rows) = (self, &drawn.rows);
+        let distortion = metric.distortion();
+        cloud.colours.push(drawn.numbers("misplacement", |row| misplacement[row]));
+        cloud.colours.push(drawn.numbers("local distortion", |row| distortion[row]));
+        cloud.neighbours =
+            Array2::from_shape_fn((rows.len(), neighbors.ncols()), |(point, rank)| {
+                drawn.point(neighbors[[rows[point], rank]] as usize).unwrap_or(point) as u32
+            });
+        let misplaced =
+            (0..rows.len()).filter(|&point| misplacement[rows[point]] >= Placement::MISPLACED);
+        let ellipse = |point: usize| (point, metric.dual(rows[point]) / metric.scale().powi(2));
+        let ellipses = spread_out(cloud.coordinates.view()).into_iter().map(ellipse);
+        let ellipses = ellipses.filter(|(_, metric)| metric.iter().all(|value| value.is_finite()));
+        let of_ellipses = "Each ellipse is the image of an equal small circle in the data: it is long where the \
+                           picture stretches them.";
+        cloud.layers = vec![
+            Layer::new(
+                "misplaced",
+                "Ringed rows are drawn far from their neighbours in the data.",
+                Marks::Rings(misplaced.collect()),
+            ),
+            Layer::new("ellipses", of_ellipses, Marks::Ellipses(ellipses.collect())).on(false),
+        ];
+    }
+}
+
+fn cloud(
     axes: Vec<String>,
     y: View,
-    measured: Option<(&Metric, &Vector)>,
-    shown: Shown,
+    features: Features,
+    measured: Option<Measured>,
     scores: Option<&Scores>,
-    own: Option<Colouring>,
-) -> Cloud {
-    let Shown { rows, in_file, asked: mut colours, mut hover, features, .. } = shown;
-    let (metric, misplacement) = measured.unzip();
-    let numbers = |name: &str, value: &dyn Fn(usize) -> f64| Colouring {
-        name: name.into(),
-        values: ColourValues::Numbers(rows.iter().map(|&row| value(row)).collect()),
-    };
-    colours.extend(misplacement.map(|by_row| numbers("misplacement", &|row| by_row[row])));
-    if let Some(distortion) = metric.map(Metric::distortion) {
-        colours.push(numbers("local distortion", &|row| distortion[row]));
+) -> (Cloud, Drawn) {
+    let Features { drawn, columns, .. } = features;
+    let coordinates = y.select(Axis(0), &drawn.rows);
+    let mut cloud = Cloud { axes, coordinates, spare: columns, ..Cloud::default() };
+    if let Some(measured) = measured {
+        measured.add_to(&mut cloud, &drawn);
     }
-    if let Some(Scores { preserved, rows: scored }) =
-        scores.filter(|scores| scores.rows.len() >= rows.len())
+    if let Some(Scores { preserved, rows }) =
+        scores.filter(|scores| scores.rows.len() >= drawn.rows.len())
     {
         for (column, name) in ["trustworthiness", "continuity"].into_iter().enumerate() {
-            colours.push(numbers(name, &|row| {
-                scored.binary_search(&row).map_or(f64::NAN, |at| preserved.by_row[[at, column]])
+            cloud.colours.push(drawn.numbers(name, |row| {
+                rows.binary_search(&row).map_or(f64::NAN, |at| preserved.by_row[[at, column]])
             }));
         }
     }
-    let row_numbers = ColourValues::Numbers(in_file.iter().map(|&row| row as f64).collect());
-    colours.push(Colouring { name: "row number".into(), values: row_numbers });
-    colours.extend(own.into_iter().chain(features));
+    (cloud, drawn)
+}
 
-    // Rows without coordinates cannot be drawn.
-    let drawn: Vec<usize> = (0..rows.len()).filter(|&at| y[[rows[at], 0]].is_finite()).collect();
-    for colouring in colours.iter_mut().chain(&mut hover) {
-        match &mut colouring.values {
-            ColourValues::Text(cells) => {
-                *cells = drawn.iter().map(|&at| cells[at].clone()).collect()
-            }
-            ColourValues::Numbers(values) | ColourValues::Angles(values) => {
-                *values = drawn.iter().map(|&at| values[at]).collect()
-            }
-        }
-    }
-    let rows: Vec<usize> = drawn.iter().map(|&at| rows[at]).collect();
-    let coordinates = y.select(Axis(0), &rows);
-    let ellipses = metric.map_or_else(Vec::new, |metric| {
-        let ellipse = |at: usize| (at, metric.dual(rows[at]) / metric.scale().powi(2));
-        spread_out(coordinates.view()).into_iter().map(ellipse).collect()
-    });
-    let rows = drawn.iter().map(|&at| in_file[at]).collect();
-    Cloud {
-        axes,
-        coordinates,
-        rows,
-        colours,
-        hover,
-        ellipses,
-        total_rows: y.nrows(),
-        has_panels: false,
-    }
+fn next_steps(placement: Option<&Placement>, shown: &Shown) -> Vec<Message> {
+    let is_chance = placement.is_some_and(|own| !own.better_than_chance);
+    let misplaces = placement.is_some_and(|own| own.misplaced_rows > 0);
+    let steps = applicable([
+        (is_chance, message!["Do not use this picture. Check the columns that were read and, if their units differ, pass ", Setting::new("standardize"), "."]),
+        (!is_chance && misplaces, "Point at the ringed rows to see where their neighbours lie. Draw no conclusion from where these rows are.".into()),
+        (!is_chance && placement.is_some(), "Before you read a length, a size or a density off the picture, switch on the ellipses. Compare only places where they are alike and round.".into()),
+        (placement.is_none(), "This picture was not checked. Run it with its geometry before you rely on it.".into()),
+        (!is_chance, "Draw round a group with the lasso to see which features set it apart.".into()),
+    ]);
+    [steps, vec![shown.advice(false)]].concat()
 }
 
 fn spectrum(findings: &Findings, method: Method, m: usize) -> Curve {
@@ -151,71 +204,88 @@ fn stretches(metric: &Metric) -> Curve {
     Curve::new(["Stretch", "per cent of rows below", "stretch", caption], series)
 }
 
-fn body(cloud: Cloud, curves: Vec<Curve>) -> [Block; 2] {
-    [
-        Block::section("The embedding", [Figure::Cloud(cloud)]),
-        Block::section("Diagnostics", [Figure::Curves(curves)]),
-    ]
+fn page(
+    [title, subtitle]: [String; 2],
+    cloud: Cloud,
+    next: Vec<Message>,
+    curves: Vec<Curve>,
+) -> Page {
+    let body = vec![Block::section("Diagnostics", [Figure::Curves(curves)])];
+    Page {
+        title,
+        subtitle,
+        picture: vec![cloud.into()],
+        next,
+        key: None,
+        body,
+        terms: terms::EMBEDDINGS.into(),
+    }
 }
 
 pub(super) fn of_embed(
     result: &EmbedResult,
     embedding: &Embedding,
-    shown: Shown,
+    shown: &Shown,
+    mut features: Features,
     scores: Option<&Scores>,
 ) -> Result<Document> {
     let (findings, settings, metric) =
         (&result.findings, &result.settings, embedding.metric.as_ref());
-    let part = |row: usize| match embedding.pieces[row] {
+    let mut summary = result.summary();
+    summary.notes.extend(features.note.take());
+    let measured = (metric.zip(embedding.misplacement.as_ref())).map(|(metric, misplacement)| {
+        Measured { metric, misplacement, neighbors: &embedding.neighbors }
+    });
+    let (mut cloud, drawn) =
+        cloud(settings.names(), embedding.coordinates.view(), features, measured, scores);
+    let part = |&row: &usize| match embedding.pieces[row] {
         Some(_) if embedding.findings.placed_rows.binary_search(&row).is_ok() => {
             "placed, not fitted".into()
         }
         piece => piece.map_or_else(String::new, |piece| format!("component {piece}")),
     };
-    let pieces = (findings.pieces.len() + findings.placed_rows.len() > 1).then(|| Colouring {
-        name: "component".into(),
-        values: ColourValues::Text(shown.rows.iter().map(|&row| part(row)).collect()),
-    });
+    if findings.pieces.len() + findings.placed_rows.len() > 1 {
+        cloud.colours.push(Colouring::new(
+            "component",
+            ColourValues::Text(drawn.rows.iter().map(part).collect()),
+        ));
+    }
     let mut curves = vec![
         spectrum(findings, settings.method, settings.n_components),
         bandwidths(findings),
         dimensions(&findings.dimension_curve),
     ];
     curves.extend(metric.map(stretches));
-    let mut summary = result.summary();
-    summary.notes.extend(shown.notes.iter().cloned());
-    let measured = metric.zip(embedding.misplacement.as_ref());
-    let cloud =
-        scatter(settings.names(), embedding.coordinates.view(), measured, shown, scores, pieces);
-    let cloud = Cloud { total_rows: result.rows - findings.left_out_rows.len(), ..cloud };
     let titles = [
         format!("Embedding of {}", file_name(&result.inputs.data)),
         format!("{} rows, by {}.", result.rows, settings.method),
     ];
-    Ok(page(titles, summary, body(cloud, curves)))
+    let next = next_steps(findings.placement.as_ref(), shown);
+    Ok(page(titles, shown.explorer(&drawn, cloud), next, curves).around(summary))
 }
 
 pub(super) fn of_distortion(
     result: &DistortionResult,
     embedding: &Dataset,
-    (metric, misplacement): (&Metric, &Vector),
-    shown: Shown,
+    Geometry { metric, misplacement, neighbors, placement, .. }: &Geometry,
+    shown: &Shown,
+    mut features: Features,
     scores: Option<&Scores>,
 ) -> Result<Document> {
     let numbered =
         || (1..=result.n_components).map(|number| format!("coordinate {number}")).collect();
     let mut summary = result.summary();
-    summary.notes.extend(shown.notes.iter().cloned());
-    let axes = embedding.names.clone().unwrap_or_else(numbered);
-    let cloud =
-        scatter(axes, embedding.values.view(), Some((metric, misplacement)), shown, scores, None);
+    summary.notes.extend(features.note.take());
+    let (axes, measured) = (
+        embedding.names.clone().unwrap_or_else(numbered),
+        Measured { metric, misplacement, neighbors },
+    );
+    let (cloud, drawn) = cloud(axes, embedding.values.view(), features, Some(measured), scores);
     let titles = [
         format!("Distortion of {}", file_name(&result.embedding)),
         format!("{} rows, against {}.", result.rows, file_name(&result.inputs.data)),
     ];
-    Ok(page(
-        titles,
-        summary,
-        body(cloud, vec![stretches(metric), dimensions(&result.dimension_curve)]),
-    ))
+    let curves = vec![stretches(metric), dimensions(&result.dimension_curve)];
+    Ok(page(titles, shown.explorer(&drawn, cloud), next_steps(Some(placement), shown), curves)
+        .around(summary))
 }

@@ -35,7 +35,7 @@ impl Evidence<'_> {
             return vec![
                 "The picture is no better than chance: read nothing from it.".into(),
                 format!(
-                    "Neighbours in the data are not shown to lie nearer than they would with the rows shuffled. The mean \
+                    "Neighbours in the data lie no nearer, as far as a test can tell, than they would with the rows shuffled. The mean \
                      misplacement is {:.2}, where 0 is best and a shuffle has 1. If the picture comes from elsewhere, \
                      check that its rows are in the data's order.",
                     placement.misplacement

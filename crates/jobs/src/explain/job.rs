@@ -10,7 +10,7 @@ use super::input::Input;
 use super::models::{Opened, Source, gaps, is_model, open_model, open_table};
 use super::result::{ExplainResult, FORMAT, Inputs};
 use super::{diffusion_coordinates, entries, page};
-use crate::job::{DataOptions, PreparationOptions, blamed, messages};
+use crate::job::{DataOptions, Owner, PreparationOptions, ShownOptions, blamed, messages};
 use crate::molecule::TrajectoryOptions;
 use crate::runner::{Destination, Job, Outcome, Run};
 
@@ -66,6 +66,9 @@ pub struct ExplainJob {
     #[setters(skip)]
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) reading: DataOptions,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) shown: ShownOptions,
     /// Where the results are written.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) destination: Destination,
@@ -196,7 +199,9 @@ impl Job for ExplainJob {
     const FILES: &[&str] = &["selected", "plumed.dat"];
 
     fn inputs(&self) -> Vec<&levelset_io::Input> {
-        self.embedding.iter().chain(&self.trajectory.topology).chain([&self.data]).collect()
+        let beside =
+            self.embedding.iter().chain(&self.trajectory.topology).chain(self.shown.files());
+        beside.chain([&self.data]).collect()
     }
 
     fn check(&self) -> Result<()> {
@@ -228,6 +233,7 @@ impl Job for ExplainJob {
         }
         let given = self.embedding(&input, cx)?;
         given.iter().try_for_each(|given| run.protect(&given.files_beside))?;
+        let shown = self.shown.read(Owner::file(&self.data, &input.rows), None, cx)?;
         run.compute_on(&input.rows);
         let explanation = self.explain(&input, &dictionary, given.as_ref(), cx)?;
 
@@ -271,7 +277,8 @@ impl Job for ExplainJob {
         if !run.wants_files {
             return Ok(outcome);
         }
-        outcome.report = run.report(|| page::of(&outcome.result, &explanation, &input, cx))?;
+        outcome.report =
+            run.report(|| page::of(&outcome.result, &explanation, &input, &shown, cx))?;
         let selected = &explanation.findings.selected;
         if !selected.is_empty() {
             outcome.add(

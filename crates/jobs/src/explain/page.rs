@@ -16,9 +16,11 @@ use ndarray::Axis;
 use super::ExplainResult;
 use super::coordinates::sample;
 use super::input::Input;
-use crate::job::summary::{Summarized, aside, only_if, origin, page};
+use crate::job::summary::{Summarized, aside, only_if, origin};
+use crate::job::{Drawn, Page, Shown, terms};
 use crate::runner::file_name;
 
+/// The rows that are embedded for the picture alone.
 const SHOWN_ROWS: usize = 5000;
 const SHOWN_LINES: usize = 8;
 const TABLE_ROWS: usize = 25;
@@ -29,14 +31,17 @@ pub(super) fn standardized(x: View) -> Matrix {
 }
 
 /// The coordinates that were explained or, for TSLasso, some made for the picture alone.
-fn scatter(result: &ExplainResult, found: &Explanation, x: View, cx: &Context) -> Result<Cloud> {
+fn scatter(
+    result: &ExplainResult,
+    found: &Explanation,
+    x: View,
+    shown: &Shown,
+    cx: &Context,
+) -> Result<Cloud> {
     let (seed, dim) = (result.settings.seed, result.findings.intrinsic_dim);
     let (rows, axes, coordinates) = match &found.embedding {
         Some(y) => {
-            let placed: Vec<usize> =
-                (0..y.nrows()).filter(|&row| y[[row, 0]].is_finite()).collect();
-            let rows = sample(placed.len(), SHOWN_ROWS, seed).into_iter().map(|at| placed[at]);
-            let rows: Vec<usize> = rows.collect();
+            let rows = Drawn::new(y.nrows(), &[]).rows;
             let coordinates = y.select(Axis(0), &rows);
             (rows, result.coordinates.clone(), coordinates)
         }
@@ -58,19 +63,13 @@ fn scatter(result: &ExplainResult, found: &Explanation, x: View, cx: &Context) -
             }
             None => ColourValues::Numbers(values.collect()),
         };
-        Colouring { name: function.name.clone(), values }
+        Colouring::new(&function.name, values)
     };
     let colours =
         result.findings.selected.iter().zip(found.values.columns()).map(colouring).collect();
-    Ok(Cloud {
-        axes,
-        coordinates,
-        rows,
-        colours,
-        total_rows: result.rows,
-        has_panels: true,
-        ..Cloud::default()
-    })
+    let caption = "The data, laid out so that neighbours stay together. A function that explains it changes smoothly across it.".into();
+    let cloud = Cloud { axes, coordinates, colours, caption, has_panels: true, ..Cloud::default() };
+    Ok(shown.explorer(&Drawn { rows, total: result.rows }, cloud))
 }
 
 fn structure(molecule: &Molecule, selected: &[Selected]) -> Structure {
@@ -226,10 +225,12 @@ pub(super) fn of(
     result: &ExplainResult,
     explanation: &Explanation,
     input: &Input,
+    shown: &Shown,
     cx: &Context,
 ) -> Result<Document> {
     let (findings, mut summary) = (&result.findings, result.summary());
-    let drawn = (findings.draws > 0).then(|| scatter(result, explanation, input.features(), cx));
+    let drawn =
+        (findings.draws > 0).then(|| scatter(result, explanation, input.features(), shown, cx));
     let scatter = match drawn.transpose() {
         Err(Error::Cancelled) => return Err(Error::Cancelled),
         Err(error) => {
@@ -242,8 +243,6 @@ pub(super) fn of(
         }
         Ok(cloud) => cloud,
     };
-    let mut scatter = scatter.unwrap_or_default();
-    input.rows.renumber(&mut scatter.rows);
     let molecule = input.molecule().filter(|_| result.elements.len() <= MOST_ATOMS);
     let row = |function: &Selected| {
         let lost = format!("{:.0}%", 100.0 * function.contribution.max(0.0));
@@ -252,19 +251,27 @@ pub(super) fn of(
     };
     let selected =
         Table::new(["Function", "", "Draws", "Fit added"], findings.selected.iter().map(row));
-    let mut words =
-        vec![Paragraph::Answer.of(result.headline()), selected.with_word_columns([0, 1]).into()];
-    words.extend(result.support());
+    let words =
+        vec![Paragraph::Headline.of(result.headline()), selected.with_word_columns([0, 1]).into()];
     let drawing =
         molecule.map(|molecule| Figure::Structure(structure(molecule, &findings.selected)).into());
     summary.verdict = vec![Block::Beside([words, Vec::from_iter(drawing)])];
+    summary.verdict.extend(result.support());
     summary.settings = settings(result);
-    let coloured = if findings.selected.is_empty() { "" } else { ", coloured by each function" };
-    let figures = [
-        Block::section(format!("The embedding{coloured}"), [Figure::Cloud(scatter)]),
-        Block::section("Diagnostics", [Figure::Curves(vec![path(findings), spectrum(findings)])]),
-    ];
-    let titles =
-        [format!("Explanation of {}", file_name(&result.inputs.data)), result.row_count() + "."];
-    Ok(page(titles, summary, figures.into_iter().chain(tables(result))))
+    let diagnostics =
+        Block::section("Diagnostics", [Figure::Curves(vec![path(findings), spectrum(findings)])]);
+    let check = "Colour the picture by each function in turn. Together they should tell all of its parts from one another.";
+    let page = Page {
+        title: format!("Explanation of {}", file_name(&result.inputs.data)),
+        subtitle: result.row_count() + ".",
+        next: vec![
+            only_if(!findings.selected.is_empty(), check.into()),
+            only_if(scatter.is_some(), shown.advice(false)),
+        ],
+        picture: Vec::from_iter(scatter.map(Block::from)),
+        key: None,
+        body: [diagnostics].into_iter().chain(tables(result)).collect(),
+        terms: terms::EXPLANATIONS.into(),
+    };
+    Ok(page.around(summary))
 }

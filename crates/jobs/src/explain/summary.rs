@@ -226,7 +226,9 @@ impl ExplainResult {
             evidence.and_then(|evidence| self.uniqueness(evidence)),
             evidence.and_then(|evidence| self.recovery(evidence)),
         ];
-        Paragraph::Plain.each(lines.into_iter().flatten().map(Message::from).chain(self.advice()))
+        Paragraph::Plain
+            .each(lines.into_iter().flatten())
+            .chain(Paragraph::Advice.each(self.advice()))
     }
 
     pub(super) fn dimension_source(&self) -> Message {

@@ -8,7 +8,7 @@ use levelset_io::{EdgeList, EdgeOptions, Input, TextColumn};
 use super::job::Columns;
 use super::page;
 use super::result::{FlowResult, FoundLoop, GraphFindings};
-use crate::job::{DataOptions, Edges, Rows};
+use crate::job::{DataOptions, Edges, Owner, Rows, ShownOptions};
 use crate::runner::{Destination, Job, Outcome, Run};
 
 /// Embeds a file of directed edges, and splits their net flow into its parts.
@@ -23,6 +23,8 @@ pub struct GraphFlowJob {
     decomposition: Option<GraphFlow>,
     #[setters(skip)]
     pub(crate) reading: DataOptions,
+    #[setters(skip)]
+    pub(crate) shown: ShownOptions,
     /// Where the results are written.
     pub(crate) destination: Destination,
 }
@@ -49,7 +51,7 @@ impl Job for GraphFlowJob {
     const FILES: &[&str] = &["field", "embedding", "edge-flows"];
 
     fn inputs(&self) -> Vec<&Input> {
-        vec![&self.edges]
+        self.shown.files().chain([&self.edges]).collect()
     }
 
     fn check(&self) -> Result<()> {
@@ -69,6 +71,7 @@ impl Job for GraphFlowJob {
             rows.identifiers = ends(&list);
         }
         Edges::restrict(&mut list, &mut rows, &mut nodes)?;
+        let shown = self.shown.read(Owner::Nodes(&nodes), None, cx)?;
         run.compute_on(&rows);
         let fit = self.decomposition.as_ref().map(|s| s.fit(list.nodes.len(), &list.edges, cx));
         let fit = fit.transpose().within(self.edges.display())?;
@@ -81,8 +84,8 @@ impl Job for GraphFlowJob {
         if !run.wants_files {
             return Ok(outcome);
         }
-        outcome.report =
-            run.report(|| page::of_graph(&outcome.result, fit.as_ref(), &embedded, &nodes))?;
+        outcome.report = run
+            .report(|| page::of_graph(&outcome.result, fit.as_ref(), &embedded, &nodes, &shown))?;
         add_nodes(&mut outcome, &nodes, fit.as_ref(), &embedded);
         if let Some(fit) = &fit {
             // The input is often called edges.csv.
@@ -95,12 +98,13 @@ impl Job for GraphFlowJob {
 impl GraphFlowJob {
     /// Reads `source,target[,weight]` from `edges`, and uses the default settings.
     pub fn new(edges: impl Into<Input>) -> Self {
-        let (embedding, reading, destination) = Default::default();
+        let (embedding, reading, shown, destination) = Default::default();
         Self {
             edges: edges.into(),
             embedding,
             decomposition: Some(GraphFlow::default()),
             reading,
+            shown,
             destination,
         }
     }

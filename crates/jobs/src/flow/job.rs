@@ -9,7 +9,7 @@ use ndarray::{Axis, s};
 use super::input::Cloud;
 use super::page;
 use super::result::{CloudFindings, FlowResult, FoundLoop};
-use crate::job::{DataOptions, Rows};
+use crate::job::{DataOptions, Owner, Rows, ShownOptions};
 use crate::runner::{Destination, Job, Outcome, Run};
 
 /// The loops whose harmonic flows are written.
@@ -63,6 +63,9 @@ pub struct FlowJob {
     #[setters(skip)]
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) reading: DataOptions,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) shown: ShownOptions,
     /// Where the results are written.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) destination: Destination,
@@ -104,7 +107,7 @@ impl Job for FlowJob {
     const FILES: &[&str] = &["field", "harmonic", "eigenflows", "loops"];
 
     fn inputs(&self) -> Vec<&Input> {
-        vec![&self.data]
+        self.shown.files().chain([&self.data]).collect()
     }
 
     fn check(&self) -> Result<()> {
@@ -113,6 +116,7 @@ impl Job for FlowJob {
 
     fn compute(&self, run: &mut Run, cx: &Context) -> Result<Outcome<FlowResult>> {
         let input = self.read(cx)?;
+        let shown = self.shown.read(Owner::file(&self.data, &input.rows), None, cx)?;
         run.compute_on(&input.rows);
         let vectors = input.vectors.as_ref().map(|vectors| vectors.view());
         let fit = match vectors.zip(input.tracks.as_ref()) {
@@ -127,7 +131,8 @@ impl Job for FlowJob {
         if !run.wants_files {
             return Ok(outcome);
         }
-        outcome.report = run.report(|| page::of_points(&outcome.result, &input, &fit, cx))?;
+        outcome.report =
+            run.report(|| page::of_points(&outcome.result, &input, &fit, &shown, cx))?;
         for (stem, columns) in self.tables(&input, &fit, cx)? {
             outcome.add(stem, columns.table(&input.rows));
         }

@@ -1,28 +1,25 @@
 //! The report of `flow`.
 
-use levelset_core::{Context, Matrix, Result, Vector};
+use levelset_core::{Context, Matrix, Message, Result, Setting, message};
 use levelset_flow::{DirectedFit, FieldFit, FlowFit, FlowKind, GraphFlowFit};
-use levelset_report::{
-    Block, ColourValues, Colouring, Curve, Document, Figure, Look, Quiver, Table, Words,
-};
+use levelset_report::{Block, Curve, Document, Figure, Layer, Look, Selection, Table, Words};
 use ndarray::{ArrayView1, Axis};
 
 use super::input::Cloud;
 use super::summary::percent;
-use super::view::{Plane, arrow_rows, dotted_rows};
+use super::view::{MOST_ARROWS, Space, usual_size};
 use super::{CloudFindings, FlowResult, FoundLoop};
-use crate::job::Rows;
-use crate::job::summary::{Summarized, listed, page, short};
+use crate::job::summary::{Summarized, applicable, listed, short};
+use crate::job::{Drawn, Page, Rows, Shown, terms};
 use crate::runner::file_name;
 
-/// The loops that get a picture of their own, the eigenflows that do, and the loops in the table.
-const LOOP_PICTURES: usize = 6;
-const EIGENFLOW_PICTURES: usize = 4;
-const LOOP_ROWS: usize = 20;
-
-fn colouring(values: impl Iterator<Item = f64>) -> Option<Colouring> {
-    Some(Colouring { name: String::new(), values: ColourValues::Numbers(values.collect()) })
-}
+/// The loops whose harmonic flows can be drawn, the eigenflows that can, and the loops that are drawn and listed.
+const HARMONIC_FLOWS: usize = 6;
+const EIGENFLOWS: usize = 4;
+const LOOPS: usize = 20;
+/// The colours of the arrows of the field, and of its three parts.
+const FIELD_COLOUR: usize = 6;
+const PART_COLOURS: [usize; 3] = [0, 5, 3];
 
 fn betti_curve(points: &CloudFindings) -> Curve {
     let topology = &points.topology;
@@ -64,13 +61,30 @@ fn spectrum_curve(points: &CloudFindings) -> Curve {
     Curve::new(["Spectrum of the Helmholtzian", "eigenflow", "eigenvalue", caption], series)
 }
 
-/// The pictures of each of the `sections` number their dots among the kept `rows`.
+fn next_steps(result: &FlowResult) -> Vec<Message> {
+    let is_unstable = result.points.as_ref().is_some_and(|points| !points.topology.stable);
+    let has_parts = result.points.is_some() && result.energy.is_some();
+    applicable([
+        (
+            is_unstable,
+            message!["Do not rely on the count of loops yet. Find a level stretch in the curve of the Betti number below, and pass a value from it as ", Setting::new("scale"), "."],
+        ),
+        (has_parts, "Switch the field off and its parts on, one at a time, to see where each is strong.".into()),
+        (result.points.is_some() && !result.loops.is_empty(), "Check that each loop goes round a hole that you know, and not round a gap in the sampling.".into()),
+        (result.graph.is_some(), "Select the nodes at either end of the arrows to see which send and which receive.".into()),
+        (
+            result.points.is_some() && result.smoothing.is_none(),
+            message!["To study a field on these points, pass ", Setting::new("vector"), " or ", Setting::new("track"), "."],
+        ),
+    ])
+}
+
 fn report(
     result: &FlowResult,
-    rows: &Rows,
-    sections: Vec<(&str, Vec<Quiver>)>,
+    explorer: levelset_report::Cloud,
+    shown: &Shown,
     mut curves: Vec<Curve>,
-) -> Result<Document> {
+) -> Document {
     if let Some(used) = result.smoothing.as_ref().filter(|used| used.cross_validation.len() > 1) {
         let errors = used.cross_validation.iter().map(|&(strength, error)| [strength, error]);
         let caption = "The squared error on held-out data, as a share of their energy. If the weakest is best, none is used.";
@@ -85,7 +99,7 @@ fn report(
             Some(points) => (points.length(path.length), format!("rows {}", listed(&path.rows))),
             None => (short(path.length), listed(&path.nodes)),
         };
-        let number = Look::Colour(Quiver::loop_colour(number)).of(number.to_string());
+        let number = Look::Colour(number).of(number.to_string());
         [
             number,
             length.into(),
@@ -95,47 +109,61 @@ fn report(
     };
     let loops = Table::new(
         ["Loop", "Length", "Circulation", "Through"],
-        result.loops.iter().zip(1..=LOOP_ROWS).map(row),
+        result.loops.iter().zip(1..=LOOPS).map(row),
     );
-    let pictures = sections.into_iter().map(|(heading, mut pictures)| {
-        pictures.iter_mut().for_each(|picture| rows.renumber(&mut picture.rows));
-        Block::section(heading, [Figure::Quivers(pictures)])
-    });
-    let body = pictures.chain([
-        Block::section("The shortest loops", [loops.with_word_columns([0, 3])]),
-        Block::section("Diagnostics", [Figure::Curves(curves)]),
-    ]);
+    let selections = result.loops.iter().take(LOOPS).map(|path| Selection::Rows(path.rows.clone()));
     let subtitle = match &result.graph {
         Some(graph) => format!("{} nodes and {} directed edges.", graph.nodes, result.rows),
         None => format!("{} points.", result.rows),
     };
-    Ok(page([format!("Flow in {}", file_name(&result.data)), subtitle], result.summary(), body))
+    let page = Page {
+        title: format!("Flow in {}", file_name(&result.data)),
+        subtitle,
+        picture: vec![explorer.into()],
+        next: [next_steps(result), vec![shown.advice(false)]].concat(),
+        key: Some(Block::section(
+            "The shortest loops",
+            [loops.with_word_columns([0, 3]).selecting(selections)],
+        )),
+        body: vec![Block::section("Diagnostics", [Figure::Curves(curves)])],
+        terms: terms::FLOWS.into(),
+    };
+    page.around(result.summary())
 }
 
-/// What the pictures of a point cloud share.
+/// The rows to draw, with those of the `arrows` and of the `loops`.
+fn drawn_with(total: usize, arrows: &[usize], loops: &[FoundLoop]) -> Drawn {
+    Drawn::new(
+        total,
+        &Vec::from_iter(loops.iter().take(LOOPS).map(|path| &path.rows[..]).chain([arrows])),
+    )
+}
+
+/// What the arrows over a point cloud share.
 struct Scene<'a> {
     input: &'a Cloud,
     fit: &'a FlowFit,
-    plane: Plane<'a>,
-    dots: Vec<usize>,
+    space: Space<'a>,
     /// The first landmarks, which are evenly spread.
     arrows: &'a [usize],
 }
 
 impl Scene<'_> {
-    /// `vectors` has one for each arrow.
-    fn picture(
+    /// A layer that is off, with one of the `vectors` at each arrow. Without a `usual` size they have their own.
+    fn layer(
         &self,
-        plane: &Plane,
-        title: &str,
-        caption: &str,
+        [name, caption]: [&str; 2],
         vectors: Matrix,
-    ) -> Result<Quiver> {
+        usual: Option<f64>,
+        colour: usize,
+    ) -> Result<Layer> {
+        let usual = usual.unwrap_or_else(|| usual_size(&vectors));
         let vectors = match &self.input.globe {
             Some(globe) => globe.select(self.arrows).east_north(vectors.view())?,
             None => vectors,
         };
-        Ok(plane.with_arrows(plane.dots(title, caption, &self.dots), self.arrows, vectors.view()))
+        Ok(Layer::new(name, caption, self.space.arrows(self.arrows, vectors, usual, colour))
+            .on(false))
     }
 
     fn of_flow(&self, flow: ArrayView1<f64>, cx: &Context) -> Result<Matrix> {
@@ -143,60 +171,64 @@ impl Scene<'_> {
         Ok(all.slice_move(ndarray::s![..self.arrows.len(), ..]))
     }
 
-    fn parts(&self, field: &FieldFit) -> Result<Vec<Quiver>> {
+    fn parts(&self, field: &FieldFit) -> Result<Vec<Layer>> {
         let [gradient, curl, harmonic] = [&field.gradient, &field.curl, &field.harmonic]
             .map(|part| part.select(Axis(0), self.arrows));
-        let caption = "Smoothed, and filled in. The parts are drawn to this same scale.";
-        let whole =
-            self.picture(&self.plane, "The field", caption, &gradient + &curl + &harmonic)?;
-        let (mut pictures, energy) = (vec![whole], field.energy);
-        for (name, share, caption, vectors) in [
-            (
-                "Gradient",
-                energy.gradient,
-                "From sources to sinks. The colour is the potential, which rises from purple to yellow.",
-                gradient,
-            ),
-            ("Curl", energy.curl, "The local eddies.", curl),
-            ("Harmonic", energy.harmonic, "The circulation round the holes.", harmonic),
-        ] {
-            let title = format!("{name}: {}", percent(share));
-            let picture = self.picture(&self.plane, &title, caption, vectors)?;
-            pictures.push(Quiver { usual_size: pictures[0].usual_size, ..picture });
+        let (whole, energy) = (&gradient + &curl + &harmonic, field.energy);
+        let usual = Some(usual_size(&whole));
+        let caption = "The field is smoothed and filled in. Its parts are drawn to the same scale.";
+        let mut layers = vec![self.layer(["field", caption], whole, usual, FIELD_COLOUR)?.on(true)];
+        let parts = [
+            ("gradient", energy.gradient, gradient),
+            ("curl", energy.curl, curl),
+            ("harmonic", energy.harmonic, harmonic),
+        ];
+        for ((name, share, vectors), colour) in
+            parts.into_iter().zip(PART_COLOURS).filter(|own| own.0.1 > 0.0)
+        {
+            layers.push(self.layer(
+                [&format!("{name}: {}", percent(share)), ""],
+                vectors,
+                usual,
+                colour,
+            )?);
         }
-        pictures[1].colouring = colouring(self.dots.iter().map(|&row| field.potential[row]));
-        pictures.truncate(if energy.harmonic > 0.0 { 4 } else { 3 });
-        Ok(pictures)
+        Ok(layers)
     }
 
-    fn loops(&self, found: &[FoundLoop], cx: &Context) -> Result<Vec<Quiver>> {
-        let paths = found.iter().zip(1..).map(|(path, k)| (k, self.plane.path(&path.rows)));
-        let caption = "A sample of the rows, with the shortest loop round each hole.";
-        let overview = self.plane.dots("The points and their loops", caption, &self.dots);
-        let mut pictures = vec![Quiver { loops: paths.collect(), ..overview }];
+    fn harmonic_flows(&self, cx: &Context) -> Result<Vec<Layer>> {
         let flows = self.fit.loops.flows.iter().flat_map(|flows| flows.columns());
-        for ((path, flow), number) in found.iter().zip(flows).zip(1..=LOOP_PICTURES) {
-            let positions = self.input.positions.view();
-            let facing = (positions.ncols() > 2).then(|| Plane::facing(positions, &path.rows));
-            let side = if facing.is_some() { " Seen in the plane of the loop." } else { "" };
-            let caption = format!("It circulates round this loop and round no other.{side}");
-            let (plane, title) =
-                (facing.as_ref().unwrap_or(&self.plane), format!("Harmonic flow {number}"));
-            let picture = self.picture(plane, &title, &caption, self.of_flow(flow, cx)?)?;
-            pictures.push(Quiver { loops: vec![(number, plane.path(&path.rows))], ..picture });
-        }
-        Ok(pictures)
+        let layer = |(flow, number): (_, usize)| {
+            let name = format!("harmonic flow {number}");
+            let caption = format!(
+                "Harmonic flow {number} circulates round loop {number} and round no other."
+            );
+            self.layer([&name, &caption], self.of_flow(flow, cx)?, None, number)
+        };
+        flows.zip(1..=HARMONIC_FLOWS).map(layer).collect()
     }
 
-    fn eigenflows(&self, cx: &Context) -> Result<Vec<Quiver>> {
+    fn eigenflows(&self, cx: &Context) -> Result<Vec<Layer>> {
         let Some(spectrum) = &self.fit.spectrum else { return Ok(Vec::new()) };
-        let zeros = self.fit.helmholtzian.betti_1();
-        let picture = |k: usize| {
-            let title = format!("Eigenflow {}: {}", k + 1, kind_name(spectrum.kinds[k]));
-            let caption = format!("Its eigenvalue is {}.", short(spectrum.values[k]));
-            self.picture(&self.plane, &title, &caption, self.of_flow(spectrum.flows.column(k), cx)?)
+        let layer = |k: usize| {
+            let name = format!("eigenflow {}", k + 1);
+            let caption = format!(
+                "Eigenflow {} is a {} flow, with the eigenvalue {}.",
+                k + 1,
+                kind_name(spectrum.kinds[k]),
+                short(spectrum.values[k])
+            );
+            self.layer(
+                [&name, &caption],
+                self.of_flow(spectrum.flows.column(k), cx)?,
+                None,
+                FIELD_COLOUR,
+            )
         };
-        (zeros..spectrum.values.len()).take(EIGENFLOW_PICTURES).map(picture).collect()
+        (self.fit.helmholtzian.betti_1()..spectrum.values.len())
+            .take(EIGENFLOWS)
+            .map(layer)
+            .collect()
     }
 }
 
@@ -204,34 +236,40 @@ pub(super) fn of_points(
     result: &FlowResult,
     input: &Cloud,
     fit: &FlowFit,
+    shown: &Shown,
     cx: &Context,
 ) -> Result<Document> {
-    let positions = input.positions.view();
-    let plane = match positions.ncols() {
-        _ if input.globe.is_some() => Plane::map(positions, &input.names),
-        1 | 2 => Plane::plain(positions, &input.names),
-        _ => Plane::facing(positions, &fit.landmarks),
+    let (positions, loops) = (input.positions.view(), result.kept_loops(&input.rows));
+    let arrows = &fit.landmarks[..fit.landmarks.len().min(MOST_ARROWS)];
+    let drawn = drawn_with(positions.nrows(), arrows, &loops);
+    let space = match positions.ncols() {
+        _ if input.globe.is_some() => Space::map(positions, &input.names, drawn),
+        ..=3 => Space::plain(positions, &input.names, drawn),
+        _ => Space::principal(positions, &fit.landmarks, drawn),
     };
-    let mut dots = dotted_rows(positions.nrows());
-    if dots.len() < positions.nrows() {
-        // A sample alone would miss the thin parts.
-        dots.extend(fit.landmarks.iter().take(dots.len()));
+    let scene = Scene { input, fit, space, arrows };
+    let (mut cloud, drawn) = (scene.space.cloud(), &scene.space.drawn);
+    if let Some(field) = fit.field.as_ref().filter(|field| field.stands_out) {
+        cloud.layers = scene.parts(field)?;
+        cloud.colours.push(drawn.numbers("potential", |row| field.potential[row]));
+        for (name, part) in
+            [("gradient", &field.gradient), ("curl", &field.curl), ("harmonic", &field.harmonic)]
+        {
+            cloud.spare.push(drawn.numbers(&format!("size of the {name} part"), |row| {
+                part.row(row).dot(&part.row(row)).sqrt()
+            }));
+        }
     }
-    let scene = Scene { input, fit, plane, dots, arrows: arrow_rows(&fit.landmarks) };
-    let parts = fit
-        .field
-        .as_ref()
-        .filter(|field| field.stands_out)
-        .map(|field| scene.parts(field))
-        .transpose()?;
-    let sections = vec![
-        ("The field and its parts", parts.unwrap_or_default()),
-        ("Loops", scene.loops(&result.kept_loops(&input.rows), cx)?),
-        ("The smoothest flows", scene.eigenflows(cx)?),
-    ];
+    let paths = scene.space.loops(loops.iter().take(LOOPS).map(|path| &path.rows[..]));
+    cloud.layers.push(Layer::new(
+        "loops",
+        "Each numbered loop is the shortest round its hole.",
+        paths,
+    ));
+    cloud.layers.extend(scene.harmonic_flows(cx)?.into_iter().chain(scene.eigenflows(cx)?));
     let mut curves = Vec::from_iter(result.points.as_ref().map(betti_curve));
     curves.extend(result.points.as_ref().filter(|_| fit.spectrum.is_some()).map(spectrum_curve));
-    report(result, &input.rows, sections, curves)
+    Ok(report(result, shown.explorer(drawn, cloud), shown, curves))
 }
 
 pub(super) fn of_graph(
@@ -239,42 +277,53 @@ pub(super) fn of_graph(
     fit: Option<&GraphFlowFit>,
     embedded: &DirectedFit,
     nodes: &Rows,
+    shown: &Shown,
 ) -> Result<Document> {
-    let pieces = embedded.pieces.labels();
-    let largest: Vec<usize> = (0..pieces.len()).filter(|&node| pieces[node] == 0).collect();
-    let dots: Vec<usize> = dotted_rows(largest.len()).iter().map(|&at| largest[at]).collect();
-    let mut busiest = dots.clone();
+    let (pieces, loops) = (embedded.pieces.labels(), result.kept_loops(nodes));
+    let mut busiest = Vec::from_iter((0..pieces.len()).filter(|&node| pieces[node] == 0));
     busiest.sort_by(|&a, &b| embedded.density[b].total_cmp(&embedded.density[a]));
-    let arrows: Vec<usize> =
-        busiest.iter().copied().step_by(dots.len().div_ceil(arrow_rows(&dots).len())).collect();
-    let plane = Plane::plain(embedded.coordinates.view(), &["y1", "y2"].map(String::from));
-    let piece = if result.pieces > 1 { " The largest piece is shown." } else { "" };
-
-    let caption = format!("Arrows point along the heavier direction of the edges.{piece}");
+    let arrows =
+        Vec::from_iter(busiest.iter().copied().step_by(busiest.len().div_ceil(MOST_ARROWS)));
+    // Each piece has coordinates of its own, so only the largest has a place.
+    let mut places = embedded.coordinates.clone();
+    (places.rows_mut().into_iter().zip(pieces))
+        .filter(|own| *own.1 > 0)
+        .for_each(|(mut place, _)| place.fill(f64::NAN));
+    let axes = Vec::from_iter((1..=places.ncols()).map(|k| format!("y{k}")));
+    let space = Space::plain(places.view(), &axes, drawn_with(pieces.len(), &arrows, &loops));
+    let (mut cloud, drawn) = (space.cloud(), &space.drawn);
+    cloud.caption = format!(
+        "Nodes that are well connected lie together.{}",
+        if result.pieces > 1 { " The largest piece is drawn." } else { "" }
+    );
+    cloud
+        .colours
+        .extend(fit.map(|fit| drawn.numbers("potential", |node| fit.parts.potential[node])));
+    cloud
+        .colours
+        .push(drawn.numbers("log of the weight at the node", |node| embedded.density[node].ln()));
     let vectors = embedded.field.select(Axis(0), &arrows);
-    let field =
-        plane.with_arrows(plane.dots("The field", &caption, &dots), &arrows, vectors.view());
-    let coloured = |title: &str, caption: &str, values: &Vector| Quiver {
-        colouring: colouring(dots.iter().map(|&node| values[node])),
-        ..plane.dots(title, caption, &dots)
-    };
-    let logarithms: Vector = embedded.density.iter().map(|density| density.ln()).collect();
-    let caption = "The weight at each node, rising from purple to yellow on a logarithmic scale.";
-    let mut pictures = vec![field, coloured("Density", caption, &logarithms)];
-    if let Some(fit) = fit {
-        let caption = "The net flow runs from purple towards yellow.";
-        pictures.push(coloured("Potential", caption, &fit.parts.potential));
-    }
-    let found = result.kept_loops(nodes);
-    let shown = found.iter().zip(1..=LOOP_PICTURES).filter(|(path, _)| pieces[path.rows[0]] == 0);
-    let loops: Vec<_> = shown.map(|(path, number)| (number, plane.path(&path.rows))).collect();
-    if !loops.is_empty() {
-        let caption = "The shortest loops that no triangles fill.";
-        pictures.push(Quiver { loops, ..plane.dots("Loops", caption, &dots) });
-    }
+    let usual = usual_size(&vectors);
+    let paths = loops
+        .iter()
+        .take(LOOPS)
+        .map(|path| if pieces[path.rows[0]] == 0 { &path.rows[..] } else { &[] });
+    cloud.layers = vec![
+        Layer::new(
+            "field",
+            "Arrows point along the heavier direction of the edges.",
+            space.arrows(&arrows, vectors, usual, FIELD_COLOUR),
+        ),
+        Layer::new(
+            "loops",
+            "The numbered loops are the shortest that no triangles fill.",
+            space.loops(paths),
+        )
+        .on(false),
+    ];
     let eigenvalues = embedded.eigenvalues.iter().zip(1..).map(|(&value, k)| [f64::from(k), value]);
     let labels =
         ["Spectrum", "coordinate", "eigenvalue", "Of the largest piece, without the zero."];
     let spectrum = Curve::new(labels, vec![("eigenvalue", eigenvalues.collect())]);
-    report(result, nodes, vec![("The embedding", pictures)], vec![spectrum])
+    Ok(report(result, shown.explorer(drawn, cloud), shown, vec![spectrum]))
 }

@@ -1,10 +1,10 @@
-//! A result as a document, and what the summaries and pages of all commands share.
+//! A result as a document, and what the summaries of all commands share.
 
 use std::fmt;
 use std::path::PathBuf;
 
 use levelset_core::{FLAGS, Message, Setting, message};
-use levelset_report::{Block, Document, Look, Paragraph, Words};
+use levelset_report::{Block, Document, Paragraph, Words};
 use serde::Serialize;
 
 use crate::certify::{CertifyResult, NetworkResult, PopulationResult, VerifyResult};
@@ -107,22 +107,6 @@ pub(crate) fn answer(
     verdict.extend(Paragraph::Answer.each(paragraphs).chain([Block::Gap]));
     let settings = settings.into_iter().map(|setting| setting.map(Message::from)).collect();
     Document { verdict, notes, settings, ..Document::default() }
-}
-
-/// A command's `report.html`: the verdict, notes and settings of `summary`, with this `body`.
-pub(crate) fn page(
-    [title, subtitle]: [String; 2],
-    summary: Document,
-    body: impl IntoIterator<Item = Block>,
-) -> Document {
-    let footer = Look::Code.of("result.json").and(" has every figure in full, and every setting.");
-    Document {
-        title: title.into(),
-        subtitle: subtitle.into(),
-        body: Vec::from_iter(body),
-        footer,
-        ..summary
-    }
 }
 
 /// A paragraph in grey, which says how to read what is beside it.

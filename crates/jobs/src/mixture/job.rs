@@ -11,7 +11,7 @@ use super::result::{FORMAT, MixtureResult, Settings};
 use crate::DominantColumn;
 use crate::certify::{Selection, Table, read_unprepared_draws};
 use crate::guarantee::{COMPLETE_CASES, Verdict, numbers};
-use crate::job::{DataOptions, PreparationOptions, blamed, refuse};
+use crate::job::{DataOptions, Owner, PreparationOptions, ShownOptions, blamed, refuse};
 use crate::runner::{Destination, Job, Outcome, Run};
 
 /// Fits a mixture to a file or takes its parameters, and bounds how far others that fit as well can
@@ -72,6 +72,13 @@ pub struct MixtureJob {
     #[setters(skip)]
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) reading: DataOptions,
+    /// Draws the report's rows at these coordinates, such as a UMAP: a table with the data's rows.
+    #[setters(into, strip_option)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    pub(crate) coordinates: Option<Input>,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) shown: ShownOptions,
     /// Where the results are written.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) destination: Destination,
@@ -141,7 +148,8 @@ impl Job for MixtureJob {
     const FILES: &[&str] = &["labels", "components.csv"];
 
     fn inputs(&self) -> Vec<&Input> {
-        self.parameters.iter().chain(&self.compare).chain([&self.data]).collect()
+        let tables = [&self.parameters, &self.compare, &self.coordinates].into_iter().flatten();
+        tables.chain(self.shown.files()).chain([&self.data]).collect()
     }
 
     /// Given parameters may be the components.csv of the same folder.
@@ -189,6 +197,8 @@ impl Job for MixtureJob {
             input.as_ref().map(|input| components::read(input, &data, &mut notes, cx)).transpose()
         };
         let (given, other) = (read(&settings.parameters)?, read(&settings.compare)?);
+        let shown =
+            self.shown.read(Owner::file(&self.data, &scope.rows), self.coordinates.as_ref(), cx)?;
         run.compute_on(&scope.rows);
         let candidate = match (given, &settings.fit) {
             (Some(mixture), _) => MixtureCandidate::given(mixture, x.nrows()),
@@ -239,7 +249,7 @@ impl Job for MixtureJob {
             return Ok(outcome);
         }
         outcome.report =
-            run.report(|| outcome.result.page(&data, &scope.rows, &mixture, &labels, cx))?;
+            run.report(|| outcome.result.page(&data, &shown, &mixture, &labels, cx))?;
         outcome.add(
             "labels",
             scope.rows.labels(&labels, &numbers(outcome.result.components.len()), run.wants_arrays),

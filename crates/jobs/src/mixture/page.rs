@@ -3,19 +3,18 @@
 use levelset_cluster::SphericalMixture;
 use levelset_core::{Context, Result};
 use levelset_io::Dataset;
-use levelset_report::{Curve, Document, rounded_up};
-use levelset_validate::mixture::{Component, CurvePoint};
+use levelset_report::{Block, Curve, Document, Figure, rounded_up};
+use levelset_validate::mixture::CurvePoint;
 
 use super::MixtureResult;
 use super::summary::cells;
-use crate::guarantee::{evidence, point_scatter, table, upper_bound};
-use crate::job::summary::page;
+use crate::guarantee::{groups_table, numbers, table, upper_bound};
+use crate::job::clusters::Clusters;
+use crate::job::{Drawn, Page, Shown, column_names, terms};
 use crate::runner::file_name;
 
 /// The coordinates of a mean that a table shows.
 const SHOWN: usize = 6;
-const LEGEND: &str = "d_param is the largest difference between matched components: that of their weights, \
-    plus that of their means and of their sigmas, both relative to sigma.";
 
 impl MixtureResult {
     fn curves(&self) -> Vec<Curve> {
@@ -52,26 +51,24 @@ impl MixtureResult {
     pub(super) fn page(
         &self,
         data: &Dataset,
-        rows: &crate::job::Rows,
+        shown: &Shown,
         mixture: &SphericalMixture,
         labels: &[u32],
         cx: &Context,
     ) -> Result<Document> {
-        let component = |row: usize| labels[row].to_string();
-        let scatter = point_scatter(
-            data.values.view(),
-            rows,
-            data.names.as_deref(),
-            mixture.means(),
-            &[("component", &component)],
-            cx,
-        )?;
-        let row = |(k, component): (usize, &Component)| {
+        let (x, (k, dim)) = (data.values.view(), mixture.means().dim());
+        let (drawn, names) = (Drawn::new(x.nrows(), &[]), numbers(k));
+        let clusters =
+            Clusters::new(x, column_names(data.names.as_deref(), dim), labels, k, &drawn);
+        let mut cloud = clusters.cloud(clusters.features(), cx)?;
+        cloud.colours.push(drawn.groups("component", &names, |row| labels[row]));
+        let figures = |k: usize| {
+            let component = &self.components[k];
             let mean =
                 Vec::from_iter(component.mean.iter().take(SHOWN).map(|&value| rounded_up(value)));
             let more = if component.mean.len() > SHOWN { ", …" } else { "" };
-            let [number, weight, sigma, size] = cells(k, component);
-            [number, weight, sigma, size, mean.join(", ") + more]
+            let [_, weight, sigma, size] = cells(k, component);
+            [weight, sigma, size, mean.join(", ") + more]
         };
         let bounds =
             [("K free, in the class", &self.free_k), ("K fixed, any mixture", &self.fixed_k)];
@@ -88,17 +85,34 @@ impl MixtureResult {
         });
         let headings =
             ["Other mixtures", "Weight", "Mean", "Sigma", "d_param", "Separation needed"];
-        let components = self.components.iter().enumerate().map(row);
-        let tables = [
-            table("The bounds", headings, bounds),
-            table("The components", ["Component", "Weight", "Sigma", "Rows", "Mean"], components),
-        ];
-        let (k, dim) = mixture.means().dim();
-        let titles = [
-            format!("Mixture for {}", file_name(self.settings.data.name())),
-            format!("{} points in {dim} dimensions, and {k} spherical Gaussians.", self.rows),
-        ];
-        let verdict = self.verdict.on_page(self.badge(), Some(LEGEND));
-        Ok(page(titles, verdict, evidence(scatter, self.curves(), tables)))
+        let step = match self.badge() {
+            Some(_) => {
+                "The guarantee rests on the total variation that you assumed. The curves below show how far it can grow before the bound is lost."
+            }
+            None => {
+                "Look whether the components are round and well apart. The curves below show at which total variation there would be a guarantee."
+            }
+        };
+        let page = Page {
+            title: format!("Mixture for {}", file_name(self.settings.data.name())),
+            subtitle: format!(
+                "{} points in {dim} dimensions, and {k} spherical Gaussians.",
+                self.rows
+            ),
+            picture: vec![shown.explorer(&drawn, cloud).into()],
+            next: vec![step.into(), shown.advice(true)],
+            key: Some(groups_table(
+                "Component",
+                &names,
+                (["Weight", "Sigma", "Rows", "Mean"], figures),
+                Some(&clusters),
+            )),
+            body: vec![
+                Block::section("What the bound depends on", [Figure::Curves(self.curves())]),
+                table("The bounds", headings, bounds),
+            ],
+            terms: terms::MIXTURES.into(),
+        };
+        Ok(page.around(self.verdict.on_page(self.badge())))
     }
 }

@@ -173,8 +173,18 @@ impl CertifyRequest {
 }
 
 fn network_job(job: CertifyJob, model: NetworkModel) -> NetworkJob {
-    let CertifyJob { data, labels, n_clusters, clustering, settings, reading, destination, .. } =
-        job;
+    let CertifyJob {
+        data,
+        labels,
+        n_clusters,
+        clustering,
+        settings,
+        reading,
+        coordinates,
+        shown,
+        destination,
+        ..
+    } = job;
     let settings = NetworkCertifier::default()
         .with_slack(settings.slack)
         .with_slack_share(settings.slack_share)
@@ -188,6 +198,8 @@ fn network_job(job: CertifyJob, model: NetworkModel) -> NetworkJob {
         regularize,
         settings,
         reading,
+        coordinates,
+        shown,
         destination,
         ..NetworkJob::new(data, model)
     }
@@ -195,7 +207,9 @@ fn network_job(job: CertifyJob, model: NetworkModel) -> NetworkJob {
 
 impl Sampling {
     fn job(self, job: CertifyJob) -> Result<PopulationJob> {
-        let CertifyJob { data, n_clusters, settings, reading, destination, .. } = job;
+        let CertifyJob {
+            data, n_clusters, settings, reading, coordinates, shown, destination, ..
+        } = job;
         let needs = |what| Error::input(message![Setting::new("population"), " needs ", what]);
         let radius = self.radius.ok_or_else(|| needs(Setting::new("radius").into()))?;
         let Some(k) = n_clusters.filter(|range| range.start() == range.end()) else {
@@ -208,6 +222,6 @@ impl Sampling {
             .with_seed(settings.seed);
         test.confidence = self.confidence.unwrap_or(test.confidence);
         test.fit_share = self.fit_share.unwrap_or(test.fit_share);
-        Ok(PopulationJob { data, test, settings, reading, destination })
+        Ok(PopulationJob { data, test, settings, reading, coordinates, shown, destination })
     }
 }

@@ -65,7 +65,7 @@ impl FlowRequest {
         if !self.graph {
             return Ok(Box::new(self.points));
         }
-        let FlowJob { data, settings, reading, destination, .. } = self.points;
+        let FlowJob { data, settings, reading, shown, destination, .. } = self.points;
         let decomposition = GraphFlow::default()
             .with_smoothing(settings.smoothing)
             .with_max_triangles(settings.max_triangles)
@@ -74,7 +74,7 @@ impl FlowRequest {
             .with_embedding(self.embedding.with_seed(settings.seed))
             .with_decomposition((!self.embed_only).then_some(decomposition))
             .with_destination(destination);
-        job.reading = reading;
+        (job.reading, job.shown) = (reading, shown);
         Ok(Box::new(job))
     }
 }

@@ -16,7 +16,7 @@ pub struct Browser {
     session: Option<Value>,
     calls: u64,
     events: Vec<Value>,
-    _profile: tempfile::TempDir,
+    profile: tempfile::TempDir,
 }
 
 impl Browser {
@@ -35,14 +35,10 @@ impl Browser {
             .spawn()
             .unwrap();
         let replies = BufReader::new(process.stdout.take().unwrap());
-        let mut browser = Self {
-            process,
-            replies,
-            session: None,
-            calls: 0,
-            events: Vec::new(),
-            _profile: profile,
-        };
+        let mut browser =
+            Self { process, replies, session: None, calls: 0, events: Vec::new(), profile };
+        let saving = json!({"behavior": "allowAndName", "downloadPath": browser.profile.path(), "eventsEnabled": true});
+        browser.call("Browser.setDownloadBehavior", saving);
         let target = browser.call("Target.createTarget", json!({"url": "about:blank"}));
         let attach = json!({"targetId": target["targetId"], "flatten": true});
         browser.session = Some(browser.call("Target.attachToTarget", attach)["sessionId"].take());
@@ -87,10 +83,59 @@ impl Browser {
         self.call("Emulation.setDeviceMetricsOverride", window);
         self.events.clear();
         self.call("Page.navigate", json!({"url": format!("file://{}", page.display())}));
-        while !self.events.iter().any(|event| event["method"] == "Page.loadEventFired") {
+        self.wait_for(|event| event["method"] == "Page.loadEventFired");
+    }
+
+    fn wait_for(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Value {
+        loop {
+            if let Some(at) = self.events.iter().position(&is_wanted) {
+                return self.events.remove(at);
+            }
             let event = self.receive();
             self.events.push(event);
         }
+    }
+
+    /// Scrolls to the first element that matches, and gives its left, top, width and height in the window.
+    pub fn bounds(&mut self, selector: &str) -> [f64; 4] {
+        let expression = format!(
+            "{{ const own = document.querySelector({}); own.scrollIntoView({{ block: 'center' }}); \
+               const box = own.getBoundingClientRect(); [box.x, box.y, box.width, box.height] }}",
+            json!(selector)
+        );
+        serde_json::from_value(self.evaluate(&expression)).unwrap()
+    }
+
+    fn mouse(&mut self, kind: &str, [x, y]: [f64; 2], button: &str) {
+        let event = json!({"type": kind, "x": x, "y": y, "button": button, "clickCount": 1});
+        self.call("Input.dispatchMouseEvent", event);
+    }
+
+    pub fn point_at(&mut self, place: [f64; 2]) {
+        self.mouse("mouseMoved", place, "none");
+    }
+
+    /// Presses the mouse at the first of the `places`, and lets go at the last.
+    pub fn drag(&mut self, places: &[[f64; 2]]) {
+        self.mouse("mousePressed", places[0], "left");
+        places[1..].iter().for_each(|&place| self.mouse("mouseMoved", place, "left"));
+        self.mouse("mouseReleased", places[places.len() - 1], "left");
+    }
+
+    pub fn click(&mut self, selector: &str) {
+        let [left, top, width, height] = self.bounds(selector);
+        self.drag(&[[left + width / 2.0, top + height / 2.0]]);
+    }
+
+    /// The file that a click on that element saves.
+    pub fn download(&mut self, selector: &str) -> String {
+        self.click(selector);
+        let saved = self.wait_for(|event| {
+            event["method"] == "Browser.downloadProgress"
+                && event["params"]["state"] != "inProgress"
+        });
+        std::fs::read_to_string(self.profile.path().join(saved["params"]["guid"].as_str().unwrap()))
+            .unwrap()
     }
 
     /// The value of `expression` in the page, once it has settled.

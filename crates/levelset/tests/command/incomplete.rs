@@ -241,8 +241,17 @@ fn a_certificate_cannot_pass_off_complete_rows_as_incomplete() {
 fn errors_and_reports_count_rows_as_the_file_does() {
     let mut all = with_gaps(with_ids(), "sheet", "x1");
     let folder = EMBED.prepare(&all);
-    let shown = Vec::from_iter((0..ROWS - 2).map(in_file));
-    assert!(dropping(&folder, EMBED).report.contains(&format!("{shown:?}")));
+    let report = dropping(&folder, EMBED).report;
+    let data =
+        report.split_once("application/json\">").unwrap().1.split_once("</script>").unwrap().0;
+    let rows = &serde_json::from_str::<serde_json::Value>(data).unwrap()["rows"];
+    let bytes =
+        base64::Engine::decode(&base64::prelude::BASE64_STANDARD, rows["bytes"].as_str().unwrap())
+            .unwrap();
+    let shown = bytes
+        .chunks(bytes.len() / (ROWS - 2))
+        .map(|own| own.iter().rfold(0, |row, &byte| 256 * row + usize::from(byte)));
+    assert!(shown.eq((0..ROWS - 2).map(in_file)));
     all.get_mut("sheet").unwrap().rows[40][1..].fill("0".into());
     folder.write("sheet.csv", all["sheet"].text(","));
     folder.refuses("embed sheet.csv --metric cosine --drop-incomplete", &["row 40 ", "all zeros"]);

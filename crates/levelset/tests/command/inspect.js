@@ -18,7 +18,7 @@
       width = Math.max(width, document.documentElement.scrollWidth);
     }
   }
-  all("button").forEach(button => button.click());
+  all(".controls input, .controls button:not([name=save])").forEach(control => control.click());
   await drawn();
   all("script, noscript").forEach(hidden => text = text.replace(hidden.textContent, ""));
   const marks = all("canvas, svg path, svg polyline, td.on, td.track");
@@ -27,6 +27,7 @@
     blank,
     marks: marks.filter(mark => mark.getBoundingClientRect().width > 10).length,
     overflow: width - document.documentElement.clientWidth,
+    clipped: all(".scroll, .cloud, .side, .verdicts").filter(box => box.scrollWidth > box.clientWidth + 1).length,
     injected: all("img, iframe, link[rel=stylesheet], [onerror], [onload], [data-injected]").length,
     scripts: all("script:not([type='application/json'])").length,
   };

@@ -14,6 +14,7 @@ mod earlier;
 mod edit;
 mod embed;
 mod explain;
+mod explorer;
 mod export;
 #[cfg(target_os = "linux")]
 mod faults;

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::browser::Browser;
 use crate::cases::{Cases, REPORTING};
+use crate::explorer::{explore, records};
 
 const PREFIX: &str = "=1+1 <img src=x onerror=alert(1)>\"'\x1b[2J\nForged ";
 
@@ -41,6 +42,17 @@ fn assert_printable(text: &str, case: &str) {
     assert!(!text.contains(acts) && !text.contains("\nForged"), "{case}: {text:?}");
 }
 
+/// The cells that an apostrophe keeps from being a formula. No other may be one.
+fn guarded_cells(rows: &[csv::StringRecord], place: &str) -> usize {
+    // Where the separator is a semicolon, a spreadsheet splits cells at those.
+    let cells = || rows.iter().flatten().flat_map(|cell| cell.split([';', '\n']));
+    for cell in cells() {
+        let runs = cell.starts_with(['=', '+', '-', '@']) && cell.parse::<f64>().is_err();
+        assert!(!runs, "{place} has {cell:?}");
+    }
+    cells().filter(|cell| cell.starts_with('\'')).count()
+}
+
 #[test]
 fn names_neither_steer_the_terminal_nor_start_a_formula() {
     let cases = hostile(&TcpListener::bind("127.0.0.1:0").unwrap());
@@ -56,14 +68,8 @@ fn names_neither_steer_the_terminal_nor_start_a_formula() {
         for (name, bytes) in
             cases.files(&k.to_string()).iter().filter(|own| own.0.ends_with(".csv"))
         {
-            let mut table = csv::ReaderBuilder::new().has_headers(false).from_reader(&bytes[..]);
-            let rows: Vec<_> = table.records().map(Result::unwrap).collect();
-            // Where the separator is a semicolon, a spreadsheet splits cells at those.
-            for cell in rows.iter().flatten().flat_map(|cell| cell.split([';', '\n'])) {
-                let runs = cell.starts_with(['=', '+', '-', '@']) && cell.parse::<f64>().is_err();
-                assert!(!runs, "{case}: {name} has {cell:?}");
-                guarded += usize::from(cell.starts_with('\''));
-            }
+            let rows = records(bytes);
+            guarded += guarded_cells(&rows, &format!("{case}: {name}"));
         }
     }
     assert!(guarded > 1000, "the names reached the tables");
@@ -93,9 +99,22 @@ fn every_report_draws_shows_names_as_text_and_requests_nothing() {
     let (cases, mut browser) = (hostile(&listener), Browser::start());
     let (page, inspect) = (cases.folder.path("out/report.html"), include_str!("inspect.js"));
     for case in REPORTING.iter().chain(&MORE) {
-        cases.run(&format!("{case} --out out"));
+        let hover = match case.split(' ').collect::<Vec<_>>()[..] {
+            ["audit" | "erase" | "traverse", ..] => "",
+            [_, "@edges", ..] => " --hover node",
+            [_, "@tracks", ..] => " --hover {4}",
+            _ => " --hover id",
+        };
+        cases.run(&format!("{case}{hover} --out out"));
         for width in [1200, 390] {
             browser.open(&page, width);
+            if !hover.is_empty() {
+                let place = format!("{case} at {width} pixels");
+                assert!(
+                    guarded_cells(&explore(&mut browser, &place), &place) > 0,
+                    "no name was saved: {place}"
+                );
+            }
             let mut found = browser.evaluate(inspect);
             let text = found["text"].take();
             let (text, place) =
@@ -104,11 +123,10 @@ fn every_report_draws_shows_names_as_text_and_requests_nothing() {
             assert_eq!(browser.requests(), [format!("file://{}", page.display())], "{place}");
             assert!(found["marks"] != 0 && found["blank"] == 0, "nothing is drawn: {place}");
             assert!(found["injected"] == 0 && found["scripts"].as_u64() <= Some(1), "{place}");
-            assert_eq!(found["overflow"], 0, "{place}");
+            assert!(found["overflow"] == 0 && found["clipped"] == 0, "{place}");
             assert!(text.contains("=1+1 <img src=x onerror=alert(1)>\"'\\u001b[2J"), "{place}");
-            // Without given labels, a certificate of points shows no name but the file's.
             let named = cases.words("{0} {2}").iter().any(|name| text.contains(name));
-            assert!(named || case.ends_with("2..4"), "no name is shown: {place}");
+            assert!(named, "no name is shown: {place}");
         }
     }
 

@@ -25,6 +25,8 @@ fn a_thin_table_is_untested_until_the_named_models_are_added() {
     for text in [audit, summary, folder.read("plan/report.html"), folder.read("out/report.html")] {
         assert!(text.contains(advice), "{text}");
     }
+    // Each of the six zeros, and the legend.
+    assert_eq!(folder.read("out/report.html").matches("<strong>untested</strong>").count(), 7);
 
     folder.write("depends.csv", format!("{TABLE}3*a-b,1,1,0\n3*a-c,1,0,1\n"));
     let (audit, result) = (folder.json("audit depends.csv"), folder.json(MAIN));
@@ -36,6 +38,26 @@ fn a_thin_table_is_untested_until_the_named_models_are_added() {
                 .all(|own| **own == tested)
         );
     }
+}
+
+#[test]
+fn doubts_name_the_outputs_behind_them() {
+    let folder = Folder::with_formulas();
+    folder.write("data.csv", csv("a,b,c", &Seed::new(0).random().normal_matrix(800, 3)));
+    let verdict = |wrong: &str| {
+        folder.write("depends.csv", format!("{TABLE}{wrong},1,1,0\n"));
+        let factor = folder.json(&format!("{MAIN} --hold-table --out out"))["factors"][0].take();
+        [&factor["verdict"], &factor["least_explained"]].map(|own| own.as_str().unwrap().to_owned())
+    };
+    let [words, output] = verdict("a+b+c");
+    assert!(words.contains(&format!("% of {output} unexplained")), "{words}");
+    let [words, output] = verdict("3*a+b+c");
+    assert_eq!(output, "3*a+b+c");
+    assert!(
+        words.contains("3*a+b+c varies with r") && words.contains("(a+b, a-2*b and 3*a+b+c)"),
+        "{words}"
+    );
+    assert!(folder.read("out/report.html").contains("0</span> <span class=\"fails\">contradicted"));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use levelset_core::small::squared_distance;
 use levelset_core::stats::{mean_and_deviation, quantile};
 use levelset_core::{Context, Matrix, Partition, Result, Seed, Vector, View};
 use levelset_graph::Neighbors;
-use ndarray::Axis;
+use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +36,20 @@ pub struct Placement {
 impl Placement {
     /// From this misplacement, a fifth of all the rows lie nearer to a row than its neighbours do.
     pub const MISPLACED: f64 = 0.4;
+
+    /// The nearest rows in the data of each row, which is a copy of its row of `sources` among those of `lists`.
+    /// Of equal rows the first is named, and a row itself stands for none.
+    pub(crate) fn neighbors(lists: &Neighbors, sources: &[Option<u32>]) -> Array2<u32> {
+        let mut firsts = vec![None; lists.len()];
+        for (row, source) in sources.iter().enumerate().filter_map(|own| Some((own.0, (*own.1)?))) {
+            firsts[source as usize].get_or_insert(row as u32);
+        }
+        let nearest = |row: usize, rank: usize| {
+            firsts[*lists.row(sources[row]? as usize).0.get(rank)? as usize]
+        };
+        let shape = (sources.len(), NEIGHBORS.min(lists.len() / 4).max(1));
+        Array2::from_shape_fn(shape, |(row, rank)| nearest(row, rank).unwrap_or(row as u32))
+    }
 
     /// The summary, and each row's misplacement: twice the share of the rows that lie nearer to it than its median
     /// neighbour does. That is 0 at best, and 1 on average if the rows are shuffled.

@@ -172,7 +172,7 @@ fn distances_alone_give_the_embedding_of_the_points() {
         .unwrap();
     let embedder = Embedder::default().with_method(Method::Isomap).with_n_neighbors(10);
     let from_distances = embedder.fit(Data::Distances(graph), &cx).unwrap();
-    assert!(from_distances.model.is_none());
+    assert!(from_distances.model.is_some_and(|model| model.takes_distances()));
     assert!(
         (from_distances.coordinates - embedder.fit(x, &cx).unwrap().coordinates)
             .iter()

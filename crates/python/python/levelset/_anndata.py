@@ -78,8 +78,8 @@ class Cells:
             if (given := arguments.get(option)) is not None:
                 each = given if isinstance(given, (list, tuple)) else [given]
                 arguments[option] = [self.named(own) for own in each]
-        if "weights" in arguments:
-            arguments["weights"] = self.named(arguments["weights"])
+        for option in {"weights", "coordinates"} & arguments.keys():
+            arguments[option] = self.named(arguments[option])
         return element(self.adata, self.use_rep or self._usual(arguments, graph))
 
     def _usual(self, arguments: dict[str, Any], graph: bool) -> str:

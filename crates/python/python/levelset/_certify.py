@@ -35,6 +35,9 @@ def _subject(
     if graph is None:
         is_square = scipy.sparse.issparse(X) and X.shape[0] == X.shape[-1]
         graph = is_graph_object(X) or (is_square and not arguments.get("pca"))
+    if graph and cells.adata is None:
+        # The library matches what is shown of a graph by the nodes' names.
+        call.rows = None
     if graph and is_graph_object(X):
         data, labels = inputs.graph("X", X, directed=False), labels_of(labels, X)
     elif graph:

@@ -184,6 +184,7 @@ def disentangle(
     for name in ("truth", "calibrate"):
         call.arguments[name] = aligned(name, call.arguments.get(name), X)
     X, form = as_numbers(X, _python_models(depends, models).values())
+    call.rows = X
     rows, columns = X, names(call.arguments.get("columns"))
     if columns is not None and isinstance(form, Coding):
         given = {own.name: name for name, own in form.columns.items()}

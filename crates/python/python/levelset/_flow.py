@@ -108,6 +108,9 @@ def flow(
     roles = {role: cells.required(role, given) for role, given in roles.items()}
     vector, track, time = roles.values()
     if (scipy.sparse.issparse(X) or is_graph_object(X)) if graph is None else graph:
+        if cells.adata is None:
+            # The library matches what is shown of a graph by the nodes' names.
+            call.rows = None
         # The library refuses these for a graph, whatever they hold.
         given = {role: role for role, values in roles.items() if values is not None}
         data = call.inputs.graph("X", X, directed=True)

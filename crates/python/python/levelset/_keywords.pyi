@@ -35,6 +35,8 @@ class DisentangleKeywords(TypedDict, total=False):
     input_scale: Literal['auto', 'per-column', 'pooled'] | None
     columns: Names
     drop_incomplete: bool | None
+    color: Data
+    hover: Data
     report: bool | None
     seed: int | None
     encoding: str | None
@@ -99,6 +101,9 @@ class CertifyKeywords(TypedDict, total=False):
     features: Literal['aligned', 'aligned-together', 'distances', 'angles'] | None
     columns: Names
     drop_incomplete: bool | None
+    coordinates: Data
+    color: Data
+    hover: Data
     report: bool | None
     slack: float | None
     criterion: Literal['ncut', 'block-model', 'preference-frame', 'correlation'] | None
@@ -145,6 +150,9 @@ class MixtureKeywords(TypedDict, total=False):
     pca: int | None
     columns: Names
     drop_incomplete: bool | None
+    coordinates: Data
+    color: Data
+    hover: Data
     report: bool | None
     seed: int | None
     encoding: str | None
@@ -153,8 +161,6 @@ class MixtureKeywords(TypedDict, total=False):
     verbose: bool | None
 
 class EmbedKeywords(TypedDict, total=False):
-    color: Data
-    hover: Data
     categorical: Names
     normalize_counts: bool | None
     standardize: bool | None
@@ -188,6 +194,8 @@ class EmbedKeywords(TypedDict, total=False):
     repulsion_strength: float | None
     search: Literal['auto', 'tree', 'scan', 'approximate'] | None
     preconditioner: Literal['auto', 'cholesky', 'amg', 'jacobi'] | None
+    color: Data
+    hover: Data
     report: bool | None
     seed: int | None
     encoding: str | None
@@ -196,8 +204,6 @@ class EmbedKeywords(TypedDict, total=False):
     verbose: bool | None
 
 class DistortionKeywords(TypedDict, total=False):
-    color: Data
-    hover: Data
     categorical: Names
     normalize_counts: bool | None
     standardize: bool | None
@@ -212,6 +218,8 @@ class DistortionKeywords(TypedDict, total=False):
     intrinsic_dim: int | None
     search: Literal['auto', 'tree', 'scan', 'approximate'] | None
     n_neighbors: int | None
+    color: Data
+    hover: Data
     report: bool | None
     seed: int | None
     encoding: str | None
@@ -240,6 +248,8 @@ class ExplainKeywords(TypedDict, total=False):
     features: Literal['aligned', 'aligned-together', 'distances', 'angles'] | None
     columns: Names
     drop_incomplete: bool | None
+    color: Data
+    hover: Data
     report: bool | None
     seed: int | None
     encoding: str | None
@@ -265,6 +275,8 @@ class FlowKeywords(TypedDict, total=False):
     pca: int | None
     columns: Names
     drop_incomplete: bool | None
+    color: Data
+    hover: Data
     report: bool | None
     n_components: int | None
     bandwidth: float | None

@@ -189,7 +189,7 @@ class Result:
             return f"<pre>{html.escape(self.summary)}</pre>"
         # A frame keeps the page's styles and scripts away from the notebook's.
         return (
-            f'<div><iframe title="levelset report" sandbox="allow-scripts" '
+            f'<div><iframe title="levelset report" sandbox="allow-scripts allow-downloads" '
             f'srcdoc="{html.escape(page.decode())}" '
             f'style="width:100%;height:720px;border:0"></iframe></div>'
         )

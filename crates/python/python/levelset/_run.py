@@ -108,6 +108,8 @@ class Call:
             )
             if name in SHOWN and value is not None:
                 value = self._columns(called, value)
+            elif name == "coordinates":
+                value = self.inputs.table(called, aligned(called, value, self.rows))
             elif keyword.kind == "input" and not keyword.repeats:
                 value = self.inputs.table(called, value)
             if value is not None:

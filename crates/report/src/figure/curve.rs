@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::colouring::DISTINCT;
+use super::palette::DISTINCT;
 
 /// The size of the plotting area, as in the template.
 const WIDTH: f64 = 285.0;

@@ -3,7 +3,7 @@
 use levelset_core::element;
 use serde::Serialize;
 
-use super::colouring::DISTINCT;
+use super::palette::DISTINCT;
 
 /// The size of the drawing area, as in the template.
 const WIDTH: f64 = 400.0;

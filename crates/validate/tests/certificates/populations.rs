@@ -92,7 +92,7 @@ fn broken_conditions_give_a_reason_and_no_number() {
     let about_five = |radius: f64| PopulationTest::new(2, radius).with_centre(vec![5.0]);
     assert!(run(about_five(1.0), &x, 0.0).claims.epsilon.is_some());
     assert!(reason(about_five(0.999_999), &x).contains("outside the stated radius"));
-    assert!(reason(about_five(50.0), &x).contains("not shown to be stable"));
+    assert!(reason(about_five(50.0), &x).contains("not proved stable"));
     // The one row away from the others is fitted, so no tested row is nearest to its centre.
     let fitted = run(about_five(1.0), &x, 0.0).tested.iter().position(|tested| !tested).unwrap();
     let lone: Vec<f64> = (0..2000).map(|row| if row == fitted { 4.0 } else { 6.0 }).collect();

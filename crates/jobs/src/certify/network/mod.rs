@@ -15,7 +15,7 @@ use super::request::{check_request, clusters};
 use super::scope::Selection;
 use super::summary::{choice_sentence, small_cluster_sentence};
 use crate::guarantee::numbers;
-use crate::job::{DataOptions, refuse};
+use crate::job::{DataOptions, Owner, ShownOptions, refuse};
 use crate::runner::{Destination, Job, Outcome, Run};
 pub use result::NetworkResult;
 pub(super) use stored::{FORMAT, proved};
@@ -44,6 +44,11 @@ pub struct NetworkJob {
     pub(crate) settings: NetworkCertifier,
     #[setters(skip)]
     pub(crate) reading: DataOptions,
+    /// Draws the report's rows at these coordinates, such as a UMAP: a table with the data's rows.
+    #[setters(into, strip_option)]
+    pub(crate) coordinates: Option<Input>,
+    #[setters(skip)]
+    pub(crate) shown: ShownOptions,
     /// Where the results are written.
     pub(crate) destination: Destination,
 }
@@ -62,6 +67,8 @@ impl NetworkJob {
             regularize: false,
             settings,
             reading,
+            coordinates: None,
+            shown: ShownOptions::default(),
             destination,
         }
     }
@@ -78,7 +85,12 @@ impl Job for NetworkJob {
     const SEARCHES: bool = true;
 
     fn inputs(&self) -> Vec<&Input> {
-        self.labels.iter().chain([&self.edges]).collect()
+        self.labels
+            .iter()
+            .chain(&self.coordinates)
+            .chain(self.shown.files())
+            .chain([&self.edges])
+            .collect()
     }
 
     fn check(&self) -> Result<()> {
@@ -96,6 +108,7 @@ impl Job for NetworkJob {
         let Judged { network, scope, weights, notes } =
             self.judge().read(&self.edges, &self.reading.columns, selection, cx)?;
         let (clusters, names) = clusters(scope.given()?, &self.n_clusters);
+        let shown = self.shown.read(Owner::Nodes(&scope.rows), self.coordinates.as_ref(), cx)?;
         run.compute_on(&scope.rows);
         let findings = NetworkAnalysis::default()
             .with_regularize(self.regularize)
@@ -119,8 +132,7 @@ impl Job for NetworkJob {
         if !run.wants_files {
             return Ok(outcome);
         }
-        outcome.report =
-            run.report(|| outcome.result.page(self.edges.name(), found, &scope.rows))?;
+        outcome.report = run.report(|| outcome.result.page(self.edges.name(), found, &shown))?;
         let better = findings.better.as_ref().map(|better| ("better-labels", &better.partition));
         for (stem, partition) in [("labels", partition)].into_iter().chain(better) {
             outcome.add(

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use levelset_core::{Context, Message, Result, Setting, message};
-use levelset_report::{Curve, Document, rounded_up};
+use levelset_report::{Block, Cloud, Curve, Document, Figure, rounded_up};
 use levelset_validate::analysis::{ChoiceOfK, NetworkFindings};
 use levelset_validate::certificate::Claims;
 use levelset_validate::network::{NetworkCertified, NetworkCertifier, NetworkModel};
@@ -13,8 +13,9 @@ use super::{Judge, NetworkJob};
 use crate::certify::OtherClustering;
 use crate::certify::summary::{comparison, shown, sizes};
 use crate::format::{Format, Stamp};
-use crate::guarantee::{Verdict, evidence, scatter, table, upper_bound};
-use crate::job::summary::{Summarized, page};
+use crate::guarantee::{Verdict, groups_table, table, upper_bound};
+use crate::job::summary::Summarized;
+use crate::job::{Drawn, Page, Shown, terms};
 use crate::runner::file_name;
 
 const FORMAT: Format = Format {
@@ -191,16 +192,18 @@ impl NetworkResult {
         &self,
         data: &Path,
         found: &NetworkCertified,
-        nodes: &crate::job::Rows,
+        own: &Shown,
     ) -> Result<Document> {
-        let cluster =
-            |node: usize| self.cluster_names[found.certificate.labels()[node] as usize].clone();
+        let (labels, drawn) = (found.certificate.labels(), Drawn::new(self.rows, &[]));
         // With degree correction the first eigenvector is constant, so it goes last.
         let mut order: Vec<usize> = (0..self.k).collect();
         order.rotate_left(usize::from(self.inputs.judge.degree_corrected));
         order.truncate(if self.inputs.judge.degree_corrected { self.k - 1 } else { self.k });
         let axes = order.iter().map(|index| format!("eigenvector {}", index + 1)).collect();
-        let coordinates = found.coordinates.select(ndarray::Axis(1), &order);
+        let coordinates = found
+            .coordinates
+            .select(ndarray::Axis(0), &drawn.rows)
+            .select(ndarray::Axis(1), &order);
         let estimates =
             self.eigenvalues.iter().zip(1..).map(|(&size, rank)| [f64::from(rank), size]);
         let mut spectrum = vec![("estimated", estimates.collect())];
@@ -216,13 +219,7 @@ impl NetworkResult {
                 [("", self.by_slack.clone())],
             ),
         ];
-        let row = |k: usize| {
-            [
-                self.cluster_names[k].clone(),
-                self.sizes[k].to_string(),
-                format!("{:.3}", self.shares[k]),
-            ]
-        };
+        let figures = |k: usize| [self.sizes[k].to_string(), format!("{:.3}", self.shares[k])];
         let tried = self.choice_of_k.iter().flat_map(|choice| &choice.tried).map(|one| {
             [
                 one.k.to_string(),
@@ -232,29 +229,45 @@ impl NetworkResult {
                 if one.distinct == Some(true) { "yes" } else { "no" }.to_owned(),
             ]
         });
-        let tables = [
-            table("The clusters", ["Cluster", "Nodes", "Share"], (0..self.k).map(row)),
-            table(
-                "ε against the number of clusters",
-                ["K", "Misfit", "ε", "Smallest cluster", "Distinct"],
-                tried,
-            ),
-        ];
-        let scatter = scatter(coordinates.view(), nodes, axes, &[("cluster", &cluster)]);
-        let titles = [
-            format!("Certificate for {}", file_name(data)),
-            format!(
+        let colours = vec![drawn.groups("cluster", &self.cluster_names, |node| labels[node])];
+        let caption = "The nodes, placed by the graph's leading eigenvectors. Clear clusters are tight and far apart.".into();
+        let cloud =
+            own.explorer(&drawn, Cloud { axes, coordinates, colours, caption, ..Cloud::default() });
+        let step = match self.badge() {
+            Some(_) => {
+                "Quote the sentence above with your clusters, and with its assumptions below."
+                    .into()
+            }
+            None => message![
+                "Look at the eigengap below: the number of eigenvalues before a clear drop is the number of clusters to try. Without ",
+                Setting::new("criterion"),
+                " you also get each cluster's stability."
+            ],
+        };
+        let headings = ["K", "Misfit", "ε", "Smallest cluster", "Distinct"];
+        let page = Page {
+            title: format!("Certificate for {}", file_name(data)),
+            subtitle: format!(
                 "{} nodes in {} clusters, judged by a {}.",
                 self.rows,
                 self.k,
                 self.inputs.judge.name()
             ),
-        ];
-        Ok(page(
-            titles,
-            self.verdict.on_page(self.badge(), None),
-            evidence(scatter, curves, tables),
-        ))
+            picture: vec![cloud.into()],
+            next: vec![step, own.advice(true)],
+            key: Some(groups_table(
+                "Cluster",
+                &self.cluster_names,
+                (["Nodes", "Share"], figures),
+                None,
+            )),
+            body: vec![
+                Block::section("What the bound depends on", [Figure::Curves(curves)]),
+                table("ε against the number of clusters", headings, tried),
+            ],
+            terms: terms::CLUSTERINGS.into(),
+        };
+        Ok(page.around(self.verdict.on_page(self.badge())))
     }
 }
 

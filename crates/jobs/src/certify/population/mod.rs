@@ -13,7 +13,7 @@ use levelset_validate::population::PopulationTest;
 use super::request::check_request;
 use super::{Selection, Table, read_draws};
 use crate::guarantee::numbers;
-use crate::job::{DataOptions, column_names};
+use crate::job::{DataOptions, Owner, ShownOptions, column_names};
 use crate::runner::{Destination, Job, Outcome, Run};
 pub use result::PopulationResult;
 pub(super) use stored::{FORMAT, proved};
@@ -30,6 +30,11 @@ pub struct PopulationJob {
     pub(crate) settings: Certifier,
     #[setters(skip)]
     pub(crate) reading: DataOptions,
+    /// Draws the report's rows at these coordinates, such as a UMAP: a table with the data's rows.
+    #[setters(into, strip_option)]
+    pub(crate) coordinates: Option<Input>,
+    #[setters(skip)]
+    pub(crate) shown: ShownOptions,
     /// Where the results are written.
     pub(crate) destination: Destination,
 }
@@ -37,8 +42,8 @@ pub struct PopulationJob {
 impl PopulationJob {
     /// A job that runs `test` on the points in `data`.
     pub fn new(data: impl Into<Input>, test: PopulationTest) -> Self {
-        let (settings, reading, destination) = Default::default();
-        Self { data: data.into(), test, settings, reading, destination }
+        let (settings, reading, coordinates, shown, destination) = Default::default();
+        Self { data: data.into(), test, settings, reading, coordinates, shown, destination }
     }
 }
 
@@ -49,7 +54,7 @@ impl Job for PopulationJob {
     const SEARCHES: bool = true;
 
     fn inputs(&self) -> Vec<&Input> {
-        vec![&self.data]
+        self.coordinates.iter().chain(self.shown.files()).chain([&self.data]).collect()
     }
 
     fn check(&self) -> Result<()> {
@@ -63,6 +68,8 @@ impl Job for PopulationJob {
         let table = read_draws(&self.data, &self.reading.columns, selection, cx)?;
         let Table { data, scope, .. } = &table;
         let search = self.settings.clone().with_time_limit(budget.left());
+        let shown =
+            self.shown.read(Owner::file(&self.data, &scope.rows), self.coordinates.as_ref(), cx)?;
         run.compute_on(&scope.rows);
         let found = self.test.run(data.values.view(), &search, cx).within(self.data.display())?;
         // The weaker proof of a cancelled search is still written.
@@ -73,7 +80,7 @@ impl Job for PopulationJob {
             return Ok(outcome);
         }
         outcome.report =
-            run.report(|| outcome.result.page(self.data.name(), data, scope, &found, cx))?;
+            run.report(|| outcome.result.page(self.data.name(), data, &shown, &found, cx))?;
         let (certificate, clusters) = (found.certificate, numbers(self.test.n_clusters));
         outcome.add("labels", scope.rows.labels(certificate.labels(), &clusters, run.wants_arrays));
         let tested =

@@ -14,11 +14,11 @@ use serde::{Deserialize, Serialize};
 use super::{PopulationJob, stored};
 use crate::DominantColumn;
 use crate::certify::Table;
-use crate::certify::scope::Scope;
 use crate::format::{Format, Stamp};
-use crate::guarantee::{Verdict, evidence, point_scatter, table, upper_bound};
-use crate::job::features_sentence;
-use crate::job::summary::{Summarized, page};
+use crate::guarantee::{Verdict, groups_table, numbers, table, upper_bound};
+use crate::job::clusters::Clusters;
+use crate::job::summary::Summarized;
+use crate::job::{Drawn, Page, Shown, column_names, features_sentence, terms};
 use crate::runner::file_name;
 
 const FORMAT: Format = Format {
@@ -182,21 +182,26 @@ impl PopulationResult {
         &self,
         path: &Path,
         data: &Dataset,
-        scope: &Scope,
+        shown: &Shown,
         found: &PopulationTested,
         cx: &Context,
     ) -> Result<Document> {
-        let cluster = |row: usize| found.certificate.labels()[row].to_string();
-        let part = |row: usize| if found.tested[row] { "tested" } else { "fitted" }.to_owned();
-        let (x, centres) = (data.values.view(), found.certificate.centres());
-        let scatter = point_scatter(
+        let (x, labels, names) = (data.values.view(), found.certificate.labels(), numbers(self.k));
+        let drawn = Drawn::new(x.nrows(), &[]);
+        let clusters = Clusters::new(
             x,
-            &scope.rows,
-            data.names.as_deref(),
-            centres,
-            &[("cluster", &cluster), ("part", &part)],
-            cx,
-        )?;
+            column_names(data.names.as_deref(), x.ncols()),
+            labels,
+            self.k,
+            &drawn,
+        );
+        let mut cloud = clusters.cloud(clusters.features(), cx)?;
+        cloud.colours = vec![
+            drawn.groups("cluster", &names, |row| labels[row]),
+            drawn.groups("part", &["fitted", "tested"].map(String::from), |row| {
+                found.tested[row].into()
+            }),
+        ];
         let bound = self.claims.sample.as_ref().map(|sample| &sample.bound);
         let steps = [
             ("Mean loss of the fitted centres on the tested rows", Some(self.claims.loss)),
@@ -207,26 +212,35 @@ impl PopulationResult {
             ("ε in the population", self.claims.epsilon),
         ];
         let steps = steps.map(|(name, value)| [name.to_owned(), upper_bound(value)]);
-        let row = |(k, &size): (usize, &usize)| {
-            [k.to_string(), size.to_string(), format!("{:.3}", size as f64 / self.rows as f64)]
+        let figures = |k: usize| {
+            [self.sizes[k].to_string(), format!("{:.3}", self.sizes[k] as f64 / self.rows as f64)]
         };
-        let tables = [
-            table("How it was tested", ["Step", "Value"], steps),
-            table(
-                "The clusters",
-                ["Cluster", "Rows", "Share"],
-                self.sizes.iter().enumerate().map(row),
+        let step = match self.badge() {
+            Some(_) => {
+                "Check the assumptions below, above all that the rows were drawn independently. Then quote the sentence above."
+            }
+            None => {
+                "More rows help, and so does a smaller ball, if it is known to hold the population. These rows alone may still be certified."
+            }
+        };
+        let page = Page {
+            title: format!("Population test for {}", file_name(path)),
+            subtitle: format!(
+                "{} points and {} centres, by the split-sample test.",
+                self.rows, self.k
             ),
-        ];
-        let titles = [
-            format!("Population test for {}", file_name(path)),
-            format!("{} points and {} centres, by the split-sample test.", self.rows, self.k),
-        ];
-        Ok(page(
-            titles,
-            self.verdict.on_page(self.badge(), None),
-            evidence(scatter, Vec::new(), tables),
-        ))
+            picture: vec![shown.explorer(&drawn, cloud).into()],
+            next: vec![step.into(), shown.advice(true)],
+            key: Some(groups_table(
+                "Cluster",
+                &names,
+                (["Rows", "Share"], figures),
+                Some(&clusters),
+            )),
+            body: vec![table("How it was tested", ["Step", "Value"], steps)],
+            terms: terms::CLUSTERINGS.into(),
+        };
+        Ok(page.around(self.verdict.on_page(self.badge())))
     }
 }
 
