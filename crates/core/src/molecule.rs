@@ -10,10 +10,10 @@ use crate::{Error, Matrix, Result, Row, message};
 #[non_exhaustive]
 #[setters(prefix = "with_")]
 pub struct Trajectory {
-    /// The atomic number of each atom.
+    /// The atomic number of each atom. A virtual site or a bead, which is no element, has 0.
     #[setters(skip)]
     pub elements: Vec<u8>,
-    /// Frames × 3N, in ångström: x₀, y₀, z₀, x₁, …
+    /// Frames × 3N, in ångström: x₀, y₀, z₀, x₁, … With [`places`](Self::places), only of the atoms that have one.
     #[setters(skip)]
     pub positions: Matrix,
     /// Frames × 9, in ångström: the three vectors of the periodic box, one after another. A
@@ -26,6 +26,14 @@ pub struct Trajectory {
     /// The residue of each atom, such as `ALA12`.
     #[setters(into)]
     pub residues: Option<Vec<String>>,
+    /// The bonded pairs of atoms, if a topology lists them. Otherwise distances decide.
+    #[setters(into)]
+    pub bonds: Option<Vec<[usize; 2]>>,
+    /// If the positions of only some atoms are held: each atom's place among those.
+    #[setters(skip)]
+    pub places: Option<Vec<Option<usize>>>,
+    /// If the frames are of several runs: the first frame of each but the first, in order.
+    pub restarts: Vec<usize>,
 }
 
 impl Trajectory {
@@ -34,8 +42,21 @@ impl Trajectory {
     /// # Errors
     /// As [`check`](Self::check).
     pub fn new(elements: Vec<u8>, positions: Matrix) -> Result<Self> {
-        let made = Self { elements, positions, cells: None, atom_names: None, residues: None };
+        let (cells, atom_names, residues, bonds, places, restarts) = Default::default();
+        let made =
+            Self { elements, positions, cells, atom_names, residues, bonds, places, restarts };
         made.check().map(|()| made)
+    }
+
+    /// The place of `atom` among the positions, if they hold it.
+    #[inline]
+    pub fn place(&self, atom: usize) -> Option<usize> {
+        self.places.as_ref().map_or(Some(atom), |places| places[atom])
+    }
+
+    /// The atoms whose positions are held, in order.
+    pub fn held(&self) -> Vec<usize> {
+        (0..self.elements.len()).filter(|&atom| self.place(atom).is_some()).collect()
     }
 
     /// Fails if there is no atom or no frame, an element is unknown, a number is not finite, or the
@@ -48,19 +69,33 @@ impl Trajectory {
                 "the trajectory has {frames} frames of {atoms} atoms, but needs at least one of each"
             )));
         }
-        if let Some(atom) = self.elements.iter().position(|z| !(1..=element::LAST).contains(z)) {
+        if let Some(atom) = self.elements.iter().position(|&z| z > element::LAST) {
             let name = format!("the atomic number of atom {atom}");
-            let expected = format!("from 1 to {}", element::LAST);
+            let expected = format!("from 0 to {}", element::LAST);
             return Err(Error::parameter(name, self.elements[atom], expected));
         }
-        check_shape("the array of positions", self.positions.dim(), (frames, 3 * atoms))?;
+        let is_counted = |places: &Vec<Option<usize>>| {
+            places.len() == atoms
+                && places.iter().flatten().zip(0..).all(|(&place, count)| place == count)
+        };
+        let is_sound = self.places.as_ref().is_none_or(is_counted)
+            && self.bonds.iter().flatten().all(|&[a, b]| a != b && a.max(b) < atoms)
+            && self.restarts.is_sorted()
+            && self.restarts.iter().all(|&frame| frame < frames);
+        if !is_sound {
+            return Err(Error::input(
+                "a bond, a place or a restart names an atom or a frame that the trajectory lacks",
+            ));
+        }
+        let held = self.held();
+        check_shape("the array of positions", self.positions.dim(), (frames, 3 * held.len()))?;
         if let Some(((frame, column), value)) =
             self.positions.indexed_iter().find(|(_, value)| !value.is_finite())
         {
             return Err(Error::input(message![
                 "frame ",
                 Row(frame),
-                format!(", atom {} (counting from 0)", column / 3),
+                format!(", atom {} (counting from 0)", held[column / 3]),
                 " has the coordinate {value}; remove that frame"
             ]));
         }
@@ -158,9 +193,10 @@ mod tests {
         let mut positions = Matrix::zeros((2, 6));
         let pair = Trajectory::new(vec![1, 17], positions.clone()).unwrap();
         assert!(pair.clone().with_cells(Some(Matrix::zeros((1, 9)))).check().is_err());
+        assert!(pair.clone().with_bonds(vec![[0, 2]]).check().is_err());
         assert!(pair.with_residues(Some(Vec::new())).check().is_err());
         assert!(Trajectory::new(vec![1], positions.clone()).is_err());
-        assert!(Trajectory::new(vec![1, 0], positions.clone()).is_err());
+        assert!(Trajectory::new(vec![1, 119], positions.clone()).is_err());
         positions[[1, 4]] = f64::NAN;
         let message = Trajectory::new(vec![1, 17], positions).unwrap_err().to_string();
         assert!(message.contains("frame 1, atom 1"), "{message}");

@@ -27,6 +27,10 @@ pub struct Function {
     pub atoms: Option<Vec<usize>>,
     /// Whether it is known to take no part in the dictionary's [`motions`](Dictionary::motions).
     pub stiff: bool,
+    /// Whether it is known to be one of them, however little or seldom it changes.
+    pub is_motion: bool,
+    /// The parts of its period after each of which the data is in the same state: 3 for a methyl group.
+    pub symmetry: usize,
     /// Whether it wins a tie with near-copies and equivalent functions, as a torsion along bonds does.
     pub preferred: bool,
 }
@@ -34,8 +38,17 @@ pub struct Function {
 impl Function {
     /// A function that is known by its values.
     pub fn new(name: impl Into<String>) -> Self {
-        let (has_gradient, stiff, preferred) = (false, false, false);
-        Self { name: name.into(), period: None, has_gradient, atoms: None, stiff, preferred }
+        let (period, has_gradient, atoms, stiff, is_motion, preferred) = Default::default();
+        Self {
+            name: name.into(),
+            period,
+            has_gradient,
+            atoms,
+            stiff,
+            is_motion,
+            symmetry: 1,
+            preferred,
+        }
     }
 }
 
@@ -64,6 +77,12 @@ pub trait Dictionary: Send + Sync {
     /// its rotors. It is then the default dimension.
     fn motions(&self) -> Option<usize> {
         None
+    }
+
+    /// The features of every row in which slow motions are to be sought, if those are not the data's own.
+    fn kinetic_features(&self, cx: &Context) -> Result<Option<Matrix>> {
+        let _ = cx;
+        Ok(None)
     }
 }
 
@@ -289,6 +308,14 @@ impl Dictionary for Functions<'_> {
         });
         // The other parts may describe a motion that the one which counts cannot see.
         motions.max().filter(|&count| count > 0 || self.parts.len() == 1)
+    }
+
+    fn kinetic_features(&self, cx: &Context) -> Result<Option<Matrix>> {
+        let offered = self.parts.iter().find_map(|(_, part)| match part {
+            Part::Other(other) => other.kinetic_features(cx).transpose(),
+            _ => None,
+        });
+        offered.transpose()
     }
 }
 

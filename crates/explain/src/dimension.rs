@@ -1,11 +1,10 @@
 //! The dimension, and the size of neighbourhood that shows it.
 
 use levelset_core::stats::median;
-use levelset_core::{Context, Error, Result, Setting, message};
+use levelset_core::{Context, Error, Result, Setting};
 use rayon::prelude::*;
 
 use crate::scene::Scene;
-use crate::settings::MOST_DIMENSIONS;
 use crate::{DimensionSource, Explainer};
 
 const PROBES: usize = 100;
@@ -109,15 +108,6 @@ impl Scale {
     ) -> Result<Self> {
         let (rows, columns) = scene.points.dim();
         let dim = known.map_or(1, |(dim, _)| dim);
-        if dim > MOST_DIMENSIONS {
-            return Err(Error::input(message![
-                "there are {dim} large motions, and the limit is {MOST_DIMENSIONS}; ",
-                message!["choose a part of the molecule with ", Setting::new("atoms"), ", or "]
-                    .offered(),
-                "give ",
-                Setting::new("intrinsic_dim")
-            ]));
-        }
         if dim > columns {
             let expected = format!("at most the number of columns ({columns})");
             return Err(Error::parameter(Setting::new("intrinsic_dim"), dim, expected));

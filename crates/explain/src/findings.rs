@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub struct Explanation {
     /// One column for each of [`Findings::selected`].
     pub values: Matrix,
-    /// The coordinates that ManifoldLasso explained. A row that has none has NaN.
+    /// The coordinates that were explained: those of ManifoldLasso, the slow ones or the principal ones. A row that has none has NaN.
     pub embedding: Option<Matrix>,
     /// What was chosen and measured.
     pub findings: Findings,
@@ -29,6 +29,8 @@ pub enum Verdict {
     Nothing,
     /// The molecule has no bond that turns and no ring that puckers, and nothing is selected.
     NoRotor,
+    /// The frames are too few for so many motions. Those selected account for the most variance, and are no coordinates.
+    TooSparse,
 }
 
 /// Where the dimension came from.
@@ -90,6 +92,31 @@ pub struct Findings {
     pub path: Vec<PathPoint>,
     /// Whether every lasso met its tolerance.
     pub converged: bool,
+    /// With a lag, the slow coordinates.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slow: Option<Slow>,
+    /// For rows in order of time that resemble the next: after how many rows half of that is lost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memory: Option<usize>,
+}
+
+impl Findings {
+    /// Whether the functions were chosen by regression on their values, and not by a lasso on their gradients.
+    pub fn is_by_regression(&self) -> bool {
+        self.slow.is_some() || self.verdict == Verdict::TooSparse
+    }
+}
+
+/// What time-lagged independent component analysis (TICA) found.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Slow {
+    /// The lag, in rows.
+    pub lag: usize,
+    /// The features that the coordinates are sums of.
+    pub features: usize,
+    /// The time scale of each slow coordinate, in rows, the slowest first: −lag / ln of its autocorrelation.
+    pub time_scales: Vec<f64>,
 }
 
 /// A selected function.
@@ -115,6 +142,9 @@ pub struct Selected {
     pub alternatives: Vec<String>,
     /// For ManifoldLasso, its share of the lasso's squared coefficients for each coordinate.
     pub loadings: Vec<f64>,
+    /// With a lag, its own time scale in rows. That of an angle is the slowest among sums of its cosine and its sine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_scale: Option<f64>,
 }
 
 /// A set of functions that some draw chose.

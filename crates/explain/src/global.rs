@@ -26,6 +26,8 @@ pub(crate) struct GlobalFit<'a> {
     dictionary: &'a dyn Dictionary,
     data: View<'a>,
     rows: Vec<usize>,
+    /// So many of the first are predicted by the others alone. If none are, the first predict each other too.
+    held_out: usize,
     /// What is predicted, at those rows.
     wanted: Matrix,
     /// The variance of the rows that are predicted.
@@ -58,16 +60,39 @@ fn unequal(scene: &Scene, points: Vec<usize>) -> Vec<usize> {
     if kept.len() > NEIGHBORS { kept } else { points }
 }
 
+/// Puts first those of the `points` that are to be predicted, and gives their count. They lie in every fifth stretch of
+/// time, and the stretches on either side, which would remember them, are dropped.
+fn hold_out(points: &mut Vec<usize>, memory: usize, rows: usize) -> usize {
+    let stretch = (2 * memory).min(rows.div_ceil(20));
+    let within = |phases: &[usize]| {
+        Vec::from_iter(
+            points.iter().copied().filter(|point| phases.contains(&(point / stretch % 5))),
+        )
+    };
+    let (mut predicted, mut others) = (within(&[3]), within(&[0, 1]));
+    // Near-copies among the neighbours would not average out their noise.
+    let mut moments = HashSet::new();
+    others.retain(|point| moments.insert(point / stretch.div_ceil(4)));
+    if predicted.is_empty() || others.len() <= NEIGHBORS {
+        return 0;
+    }
+    predicted.truncate(QUERIES);
+    *points = [&predicted[..], &others[..others.len().min(SAMPLE)]].concat();
+    predicted.len()
+}
+
 impl<'a> GlobalFit<'a> {
     pub(crate) fn new(
         scene: &Scene<'a>,
         dictionary: &'a dyn Dictionary,
         given: Option<&Target>,
-        noise: f64,
+        (noise, memory): (f64, Option<usize>),
         seed: Seed,
         cx: &Context,
     ) -> Result<Self> {
-        let points = unequal(scene, seed.random().distinct(scene.len(), SAMPLE));
+        let drawn = if memory.is_some() { 5 * SAMPLE / 2 } else { SAMPLE };
+        let mut points = unequal(scene, seed.random().distinct(scene.len(), drawn));
+        let held_out = memory.map_or(0, |memory| hold_out(&mut points, memory, scene.len()));
         let rows = scene.rows_of(&points);
         let wanted = match given {
             Some(target) => target.coordinates.select(Axis(0), &rows),
@@ -76,7 +101,10 @@ impl<'a> GlobalFit<'a> {
         let wanted = (&wanted - &wanted.row(0)).as_standard_layout().into_owned();
         let centred = &wanted - wanted.sum_axis(Axis(0)) / rows.len() as f64;
         let least_cap = centred.pow2().sum() / rows.len() as f64;
-        let squares = centred.outer_iter().take(QUERIES).map(|row| row.dot(&row));
+        let squares = centred
+            .outer_iter()
+            .take(if held_out > 0 { held_out } else { QUERIES })
+            .map(|row| row.dot(&row));
         let variance = capped_mean(squares, least_cap);
         if !variance.is_normal() {
             return Err(Error::input(format!(
@@ -90,6 +118,7 @@ impl<'a> GlobalFit<'a> {
             dictionary,
             data,
             rows,
+            held_out,
             wanted,
             variance,
             least_cap,
@@ -103,7 +132,7 @@ impl<'a> GlobalFit<'a> {
         Ok(Self { floor, ..fit })
     }
 
-    /// A function's ranks, which no monotone change alters. An angle goes on a circle.
+    /// A function's ranks, which no monotone change alters. An angle goes on a circle, halfway between its rank and its value.
     fn axes(&self, j: usize) -> Result<Arc<Matrix>> {
         remembered(&self.axes, j, |&j| {
             let values = checked_values(self.dictionary, self.data, &self.rows, &[j], &self.cx)?;
@@ -112,7 +141,9 @@ impl<'a> GlobalFit<'a> {
                 values.column(0).mapv(|value| period.map_or(value, |p| value.rem_euclid(p)));
             let shares = ranks(values.view()) / self.rows.len() as f64;
             Ok(Arc::new(match period {
-                Some(_) => {
+                Some(period) => {
+                    // Ranks alone would close the gaps between wells.
+                    let shares = (shares + values / period) / 2.0;
                     ndarray::stack![Axis(1), (&shares * TAU).cos(), (&shares * TAU).sin()] / TAU
                 }
                 None => shares.insert_axis(Axis(1)),
@@ -121,13 +152,24 @@ impl<'a> GlobalFit<'a> {
     }
 
     fn error_from(&self, coordinates: View) -> Result<f64> {
-        let queries = coordinates.slice(s![..QUERIES.min(self.rows.len()), ..]);
-        let index = Index::new(coordinates.into(), &self.cx)?;
-        let lists = index.nearest(coordinates.into(), queries, NEIGHBORS + 1, &self.cx)?;
+        let count = if self.held_out > 0 { self.held_out } else { QUERIES.min(self.rows.len()) };
+        let (queries, known) =
+            (coordinates.slice(s![..count, ..]), coordinates.slice(s![self.held_out.., ..]));
+        let lists = Index::new(known.into(), &self.cx)?.nearest(
+            known.into(),
+            queries,
+            NEIGHBORS + 1,
+            &self.cx,
+        )?;
         let mut miss = Vector::zeros(self.wanted.ncols());
         let squares = (0..lists.len()).map(|i| {
             miss.assign(&self.wanted.row(i));
-            for (other, _) in lists.entries(i).filter(|entry| entry.0 != i).take(NEIGHBORS) {
+            for other in lists
+                .entries(i)
+                .map(|entry| self.held_out + entry.0)
+                .filter(|&other| other != i)
+                .take(NEIGHBORS)
+            {
                 miss.scaled_add(-1.0 / NEIGHBORS as f64, &self.wanted.row(other));
             }
             miss.dot(&miss)

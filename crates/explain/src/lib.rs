@@ -11,21 +11,26 @@ mod findings;
 mod global;
 mod molecule;
 mod refine;
+mod regression;
 mod run;
 mod scene;
 mod screen;
 mod settings;
 mod spread;
+mod survey;
 mod target;
+mod time;
 mod vote;
 
 pub use dictionary::{Dictionary, Function, Functions};
 pub use findings::{
     Answer, Candidate, DimensionSource, Evidence, Explanation, Findings, Incoherence, Omission,
-    PathPoint, Reason, Selected, Verdict,
+    PathPoint, Reason, Selected, Slow, Verdict,
 };
 pub use molecule::{
     BondTorsion, Family, Features, Featurization, Featurizer, Molecule, rigid_ethanol,
 };
+#[doc(hidden)]
+pub use run::FEWEST_STRETCHES;
 pub use settings::Explainer;
 pub use target::Embedded;

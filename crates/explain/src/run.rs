@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use levelset_core::batch::check_finite;
-use levelset_core::{Context, Error, Event, Matrix, Result, View};
+use levelset_core::{Context, Error, Event, Matrix, Result, Setting, View, message};
 
 use crate::design::Design;
 use crate::dictionary::checked_values;
@@ -15,7 +15,7 @@ use crate::target::Target;
 use crate::vote::{Vote, Voter};
 use crate::{
     Answer, Candidate, Dictionary, DimensionSource, Embedded, Evidence, Explainer, Explanation,
-    Findings, Omission, PathPoint, Selected, Verdict, evidence,
+    Findings, Omission, PathPoint, Selected, Verdict, evidence, survey, time,
 };
 
 pub(crate) const MOST_FUNCTIONS: usize = 20_000;
@@ -24,8 +24,10 @@ const WORTHWHILE: f64 = 0.02;
 /// A torsion with this deviation, in radians, accounts for part of a molecule's motion.
 const TURNING: f64 = 0.5;
 const GOOD_LOCAL_FIT: f64 = 0.5;
+/// With fewer stretches of rows that have lost their memory of each other, nothing counts as explained.
+pub const FEWEST_STRETCHES: usize = 20;
 /// Below this global fit, nothing is explained. The best of many useless functions reaches a few percent.
-const NEGLIGIBLE_FIT: f64 = 0.12;
+pub(crate) const NEGLIGIBLE_FIT: f64 = 0.12;
 
 impl Explainer {
     /// TSLasso: selects the functions whose gradients span the data's tangent spaces.
@@ -71,11 +73,29 @@ impl Explainer {
         let known = given.or(motions.map(|count| (count, DimensionSource::Motions)));
         let mut findings =
             Findings { dictionary_size: functions.len(), converged: true, ..Findings::default() };
+        if let Some(lag) = self.lag {
+            if matches!(embedded, Some(Embedded::Coordinates(_) | Embedded::Model(_))) {
+                return Err(Error::input(message![
+                    "with ",
+                    Setting::new("lag"),
+                    " the slow coordinates are explained; leave out ",
+                    Setting::new("embedding")
+                ]));
+            }
+            return self.slowest(data, lag, dictionary, findings, cx);
+        }
         if functions.is_empty() || known.is_some_and(|(dim, _)| dim == 0) {
             (findings.intrinsic_dim, findings.dimension_source) = known.unwrap_or_default();
             findings.verdict = if motions == Some(0) { Verdict::NoRotor } else { Verdict::Nothing };
             let values = Matrix::zeros((data.nrows(), 0));
             return Ok(Explanation { values, embedding: None, findings });
+        }
+
+        if let Some((dim, source @ DimensionSource::Motions)) = known
+            && !survey::can_resolve(data.nrows(), dim)
+        {
+            findings = Findings { intrinsic_dim: dim, dimension_source: source, ..findings };
+            return self.survey(data, embedded, dictionary, findings, cx);
         }
 
         cx.step(Event::new("finding tangent spaces", 0, self.draws * self.n_points))?;
@@ -118,13 +138,23 @@ impl Explainer {
             local_spectrum: scale.spectrum,
             n_neighbors: scale.neighbors,
             n_points,
+            memory: self
+                .restarts
+                .as_ref()
+                .and_then(|_| time::memory(scene.points.view(), self.seed.split(4))),
             omitted: screen.omitted.iter().map(omission).collect(),
             ..findings
         };
         if !screen.kept.is_empty() {
             let given = target.as_ref().filter(|target| target.is_given);
-            let global =
-                GlobalFit::new(&scene, dictionary, given, design.noise, self.seed.split(2), cx)?;
+            let global = GlobalFit::new(
+                &scene,
+                dictionary,
+                given,
+                (design.noise, findings.memory),
+                self.seed.split(2),
+                cx,
+            )?;
             let (design, kept) = (&design, &screen.kept[..]);
             let voter = Voter {
                 settings: self,
@@ -137,7 +167,15 @@ impl Explainer {
                 cx,
             };
             let has_embedding = target.is_some();
-            let judge = Judge { voter, dictionary, data, screen: &screen, given, has_embedding };
+            let judge = Judge {
+                voter,
+                dictionary,
+                data,
+                screen: &screen,
+                given,
+                has_embedding,
+                memory: findings.memory.unwrap_or(1),
+            };
             judge.conclude(&mut findings)?;
         }
         let rows: Vec<usize> = (0..data.nrows()).collect();
@@ -176,6 +214,7 @@ struct Judge<'a> {
     screen: &'a Screen,
     given: Option<&'a Target<'a>>,
     has_embedding: bool,
+    memory: usize,
 }
 
 struct Trial {
@@ -214,7 +253,9 @@ impl Judge<'_> {
 
         let share = evidence.global_fit / evidence.attainable_fit.max(f64::MIN_POSITIVE);
         let predicts = global.predicts(error) && share >= 0.5;
-        let fits_locally = evidence.local_fit >= GOOD_LOCAL_FIT;
+        // One pass along a path is a curve, which any function that keeps changing seems to explain.
+        let returns = self.memory == 1 || self.data.nrows() >= FEWEST_STRETCHES * self.memory;
+        let fits_locally = returns && evidence.local_fit >= GOOD_LOCAL_FIT;
         // Noise may hide the local fit. Each function must then earn its place in the global one.
         let all_count = contributions.iter().all(|&lost| lost >= 0.1 * error);
         let is_whole =
@@ -222,11 +263,12 @@ impl Judge<'_> {
         let turns = |&j: &usize| {
             let is_torsion =
                 self.dictionary.functions()[j].atoms.as_ref().is_some_and(|it| it.len() == 4);
-            is_torsion && self.screen.spreads[j] > TURNING
+            self.dictionary.functions()[j].is_motion
+                || (is_torsion && self.screen.spreads[j] > TURNING)
         };
         // Among many rotors, no sample is dense enough for either fit.
         let moves = self.given.is_none() && set.iter().all(turns);
-        let verdict = if predicts && is_whole && (fits_locally || all_count) {
+        let verdict = if returns && predicts && is_whole && (fits_locally || all_count) {
             Verdict::Explained
         } else if evidence.global_fit >= NEGLIGIBLE_FIT || fits_locally || moves {
             Verdict::Partial
@@ -281,6 +323,7 @@ impl Judge<'_> {
                 copies: copies.map(|omitted| self.name(omitted.0)).collect(),
                 alternatives: alternatives.into_iter().map(|j| self.name(j)).collect(),
                 loadings: loadings.as_ref().map_or_else(Vec::new, |all| all.row(at).to_vec()),
+                time_scale: None,
             })
         };
         set.iter().enumerate().map(one).collect()

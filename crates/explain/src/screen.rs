@@ -106,6 +106,7 @@ impl Screen {
             _ if is_constant(j) => Some(Reason::NearConstant),
             _ if !strict => None,
             function if function.stiff && trust_stiff => Some(Reason::NearConstant),
+            function if function.is_motion && trust_stiff => None,
             function if function.has_gradient => {
                 travel(j).is_some_and(|travel| travel < least).then_some(Reason::NearConstant)
             }

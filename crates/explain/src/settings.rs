@@ -2,7 +2,7 @@ use derive_setters::Setters;
 use levelset_core::{Error, Result, Seed, Setting};
 use serde::{Deserialize, Serialize};
 
-pub(crate) const MOST_DIMENSIONS: usize = 64;
+const MOST_DIMENSIONS: usize = 64;
 
 /// Selects the few functions of a dictionary that parametrise the data's manifold, after Koelle,
 /// Zhang, Meilă and Chen (JMLR 2022, AISTATS 2024). No setting is required.
@@ -40,6 +40,16 @@ pub struct Explainer {
     #[setters(into)]
     #[cfg_attr(feature = "cli", arg(long, value_name = "D"))]
     pub intrinsic_dim: Option<usize>,
+    /// Explains the slow motions: those that last for about this many rows or more. The rows are then in order of time.
+    #[setters(into)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "ROWS"))]
+    pub lag: Option<usize>,
+    /// If the rows are in order of time: the first row of each run but the first. Rows that are close in time then do
+    /// not count as evidence for each other.
+    #[setters(into)]
+    #[serde(skip)]
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub restarts: Option<Vec<usize>>,
     /// Functions to select. By default the dimension or, for a given embedding, as few as explain it.
     #[setters(into)]
     #[cfg_attr(feature = "cli", arg(long, value_name = "S", help_heading = "Tuning"))]
@@ -75,6 +85,8 @@ impl Default for Explainer {
     fn default() -> Self {
         Self {
             intrinsic_dim: None,
+            lag: None,
+            restarts: None,
             n_functions: None,
             n_neighbors: None,
             n_points: 100,
@@ -93,6 +105,7 @@ impl Explainer {
     pub fn check(&self) -> Result<()> {
         let counts = [
             ("intrinsic_dim", self.intrinsic_dim, 1, MOST_DIMENSIONS),
+            ("lag", self.lag, 1, 1_000_000_000),
             ("n_functions", self.n_functions, 1, MOST_DIMENSIONS),
             ("n_neighbors", self.n_neighbors, 3, 20_000),
             ("n_points", Some(self.n_points), 1, 1_000_000),

@@ -56,6 +56,8 @@ pub struct PointTable<P = PointCloud> {
     pub empty_rows: EmptyRows,
     /// The categorical columns that were asked for. Their indicators are the last features.
     pub categories: Vec<Categories>,
+    /// For the log of a simulation, whose rows are in order of time: each periodic column, with its period.
+    pub periods: Option<Vec<(String, f64)>>,
 }
 
 impl<P> PointTable<P> {
@@ -65,13 +67,14 @@ impl<P> PointTable<P> {
         identifiers: Vec<TextColumn>,
         notes: Vec<String>,
     ) -> Self {
-        let (arrays, empty_rows, categories) = Default::default();
-        Self { points, names, identifiers, notes, arrays, empty_rows, categories }
+        let (arrays, empty_rows, categories, periods) = Default::default();
+        Self { points, names, identifiers, notes, arrays, empty_rows, categories, periods }
     }
 
     /// The same table, with its numbers in another form.
     pub fn map<Q>(self, convert: impl FnOnce(P) -> Q) -> PointTable<Q> {
-        let Self { points, names, identifiers, notes, arrays, empty_rows, categories } = self;
+        let Self { points, names, identifiers, notes, arrays, empty_rows, categories, periods } =
+            self;
         PointTable {
             points: convert(points),
             names,
@@ -80,6 +83,7 @@ impl<P> PointTable<P> {
             arrays,
             empty_rows,
             categories,
+            periods,
         }
     }
 }

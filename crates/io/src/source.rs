@@ -13,8 +13,8 @@ use crate::gzip::Unpacked;
 use crate::names::quote;
 use crate::seekable::{Location, SharedBytes};
 use crate::{
-    Contents, Encoding, Input, SeekableFile, Table, TableReader, parquet, sparse, spreadsheet,
-    unread,
+    Contents, Encoding, Input, SeekableFile, Table, TableReader, parquet, series, sparse,
+    spreadsheet, unread,
 };
 
 pub type Bytes = Box<dyn Read>;
@@ -28,6 +28,8 @@ const HEAD_BYTES: usize = 1 << 16;
 pub enum Source {
     /// UTF-8, not yet validated.
     Text(Bytes),
+    /// A binary trajectory, going by its extension.
+    Frames(Bytes),
     Json(Bytes),
     MatrixMarket(Bytes),
     Graph(GraphFormat, Bytes),
@@ -183,19 +185,18 @@ fn identify_stream(
     if start.starts_with(NPY_MAGIC) {
         return Ok(Source::Npy(Box::new(Cursor::new(start).chain(rest))));
     }
-    unread::refuse(path, &start)?;
     let extension = extension(path);
+    if crate::trajectory::is_binary(&extension) {
+        return Ok(Source::Frames(Box::new(Cursor::new(start).chain(rest))));
+    }
+    unread::refuse(path, &start)?;
     if extension == "npy" || extension == "npz" {
         return Err(Error::input(format!(
             "it does not start as a .{extension} file does; save it again with NumPy, or correct \
              its extension"
         )));
     }
-    let bytes = Cursor::new(start).chain(rest);
-    if crate::trajectory::is_binary(&extension) {
-        return Ok(Source::Text(Box::new(bytes)));
-    }
-    identify_text(&extension, decode(bytes, encoding))
+    identify_text(&extension, decode(Cursor::new(start).chain(rest), encoding))
 }
 
 fn identify_text(extension: &str, mut text: impl Read + 'static) -> Result<Source> {
@@ -205,8 +206,10 @@ fn identify_text(extension: &str, mut text: impl Read + 'static) -> Result<Sourc
     let is_json =
         extension.contains("json") && matches!(head.trim_ascii_start(), [b'{' | b'[', ..]);
     let graph = GraphFormat::of(extension, &String::from_utf8_lossy(&head));
+    let is_series = extension == "xvg" || head.starts_with(series::FIELDS.as_bytes());
     let text = Box::new(Cursor::new(head).chain(text));
     match graph {
+        _ if is_series => series::read(text).map(Source::Table),
         _ if is_matrix_market => Ok(Source::MatrixMarket(text)),
         _ if is_json => Ok(Source::Json(text)),
         Some(format) => Ok(Source::Graph(format, text)),

@@ -39,10 +39,9 @@ pub struct TransformJob {
     /// The rows: a table or an array, or a trajectory if the model was fitted on one.
     #[setters(skip)]
     data: Input,
-    /// A PDB, GRO or XYZ file that names a trajectory's atoms. XTC and DCD need one.
-    #[setters(into, strip_option)]
-    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
-    topology: Option<Input>,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) frames: crate::molecule::FrameOptions,
     /// The .csv or .npy file to write.
     #[setters(skip)]
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
@@ -95,7 +94,7 @@ pub(crate) fn frames_for(
         let fault = "it is a trajectory, but the model was not fitted on one; give a table";
         Error::input(fault).within(data.display())
     })?;
-    let (frames, notes) = trajectory.frames(data, columns, cx)?;
+    let (frames, notes) = trajectory.frames(data, columns, Some(featurizer), cx)?;
     let x = featurizer.check_whole(&frames).and_then(|()| featurizer.apply(&frames, cx));
     Ok((x.within(data.display())?, notes))
 }
@@ -235,8 +234,7 @@ impl TransformJob {
         model: &mut StoredModel,
         cx: &Context,
     ) -> Result<(Features, Rows, Vec<Message>)> {
-        let trajectory =
-            TrajectoryOptions { topology: self.topology.clone(), ..TrajectoryOptions::default() };
+        let trajectory = TrajectoryOptions::from(self.frames.clone());
         if is_trajectory(&self.data) {
             let (x, notes) = frames_for(model, &self.data, &self.reading.columns, &trajectory, cx)?;
             let rows = Rows::new(self.data.name(), x.nrows(), false);
@@ -283,7 +281,7 @@ impl TransformJob {
     pub fn run(&self, cx: &Context) -> Result<TransformResult> {
         self.check()?;
         let mut output =
-            Output::sparing([&self.model, &self.data].into_iter().chain(&self.topology));
+            Output::sparing([&self.model, &self.data].into_iter().chain(self.frames.files()));
         self.paths().try_for_each(|path| output.plan(path))?;
         let run = Run::new(output, true, &Destination::default());
         let (outcome, mut output) = run.compute(cx, |run| self.compute(run, cx))?;

@@ -19,6 +19,7 @@
 
 pub use levelset_explain::{
     Answer, Candidate, Dictionary, DimensionSource, Embedded, Evidence, Explainer, Explanation,
-    Findings, Function, Functions, Incoherence, Omission, PathPoint, Reason, Selected, Verdict,
+    Findings, Function, Functions, Incoherence, Omission, PathPoint, Reason, Selected, Slow,
+    Verdict,
 };
 pub use levelset_jobs::explain::*;

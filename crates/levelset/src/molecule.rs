@@ -15,5 +15,5 @@ pub use levelset_core::Trajectory;
 pub use levelset_explain::{
     BondTorsion, Family, Features, Featurization, Featurizer, Molecule, rigid_ethanol,
 };
-pub use levelset_io::read_trajectory;
+pub use levelset_io::{TrajectoryReader, read_trajectory};
 pub use levelset_jobs::molecule::*;

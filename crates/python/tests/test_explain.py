@@ -1,9 +1,12 @@
 """Dictionaries and embeddings in Python's forms."""
 
+from pathlib import Path
+
 import levelset
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.signal
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -67,3 +70,27 @@ def test_a_trajectory_in_memory_is_its_file(command, tmp_path):
     assert lasso.result_.plot().has_data()
     with pytest.raises(ValueError, match="atom 8 is 'Q'"):
         levelset.explain(levelset.Trajectory(positions, [*elements[:8], "Q"]))
+
+
+def test_a_lag_gives_the_time_scale_of_an_autoregression():
+    random = np.random.default_rng(0)
+    series = {
+        name: scipy.signal.lfilter([1], [1, -keeps], random.normal(size=40_000))
+        for name, keeps in {"fast": 0.1, "slow": 0.95}.items()
+    }
+    fitted = levelset.TSLasso(lag=5).fit(pd.DataFrame(series))
+    assert fitted.selected_ == ["slow"]
+    found = fitted.result_["selected"][0]["time_scale"]
+    assert found == pytest.approx(-1 / np.log(0.95), rel=0.1)
+
+
+def test_replicas_follow_the_data_at_its_stride():
+    frames = Path(__file__).parents[2] / "io/tests/files/data/molecules"
+    result = levelset.certify(
+        frames / "serine.trr",
+        n_clusters=2,
+        topology=frames / "serine.psf",
+        replicas=[frames / "serine.nc", frames / "serine.dcd"],
+        stride=2,
+    )
+    assert result.rows == 6

@@ -7,7 +7,9 @@ pub use crate::mutate::file as mutate;
 use crate::mutate::{gzip, members};
 use crate::{fixtures, in_memory, read, repository};
 
-const TEXTS: [&str; 15] = [
+const TEXTS: [&str; 17] = [
+    "@ title \"Dihedrals\"\n@ xaxis label \"Time\"\n@ s0 legend \"a\"\n0 10 ALA\n2 -170 GLY\n&\n",
+    "#! FIELDS time phi m.bias\n#! SET min_phi -pi\n#! SET max_phi pi\n0 1.5 2\n1 -3 4\n",
     "Title\n\n,id,name,x\n0,1,\"a, \"\"é\"\"\",1.5\n1,2,b,-2e3\n,,,\n",
     "\u{feff}sep=;\r\nx;y\r\n\"1\";1,5;2\r\n\"2\";3;4\r\n",
     "# x y\n0 1\n2   3\n",
@@ -39,6 +41,9 @@ pub fn seeds() -> Vec<Vec<u8>> {
 pub fn check(file: &[u8]) {
     let input = &in_memory("input", file);
     check_numbers(input);
+    if file.starts_with(b"@") {
+        check_numbers(&in_memory("input.xvg", file));
+    }
     for list in [
         read_edges(input, &levelset::context()),
         EdgeOptions::default().with_flows(true).read(input, &levelset::context()),

@@ -1,4 +1,4 @@
-//! XYZ, PDB, GRO, MD17, XTC and DCD. Each input is tried under every extension.
+//! Every format of frames and of topologies. Each input is tried under every extension.
 
 use levelset_io::{Input, read_trajectory};
 
@@ -8,20 +8,41 @@ use crate::{fixtures, in_memory, read, repository};
 const FOLDER: &str = "crates/io/tests/files/data/molecules";
 
 pub fn seeds() -> Vec<Vec<u8>> {
-    fixtures(FOLDER, &[".xyz", ".pdb", ".gro", ".npz", ".xtc", ".dcd"]).iter().map(read).collect()
+    fixtures(
+        FOLDER,
+        &[
+            ".xyz",
+            ".pdb",
+            ".gro",
+            ".npz",
+            ".xtc",
+            ".dcd",
+            ".trr",
+            ".nc",
+            ".lammpstrj",
+            ".psf",
+            ".prmtop",
+        ],
+    )
+    .iter()
+    .map(read)
+    .collect()
 }
 
 pub fn check(file: &[u8]) {
     if file.starts_with(b"PK") {
         return check_frames(&in_memory("a.npz", file), None);
     }
-    for name in ["a.xyz", "a.pdb", "a.gro"] {
+    for name in ["a.xyz", "a.pdb", "a.gro", "a.lammpstrj"] {
         check_frames(&in_memory(name, file), None);
+    }
+    for name in ["a.psf", "a.prmtop"] {
+        check_frames(&repository(FOLDER).join("serine.trr").into(), Some(&in_memory(name, file)));
     }
     if file.contains(&0) {
         for topology in ["pair.xyz", "serine.gro"].map(|name| repository(FOLDER).join(name).into())
         {
-            for name in ["a.xtc", "a.dcd"] {
+            for name in ["a.xtc", "a.dcd", "a.trr", "a.nc"] {
                 check_frames(&in_memory(name, file), Some(&topology));
             }
         }

@@ -20,23 +20,24 @@ const SEARCHED_FRAMES: usize = 5;
 const LEAP: f64 = 6.0;
 
 pub(super) fn position(trajectory: &Trajectory, frame: usize, atom: usize) -> Point {
-    [0, 1, 2].map(|axis| trajectory.positions[[frame, 3 * atom + axis]])
+    let place = trajectory.place(atom).expect("only atoms that are held are looked at");
+    [0, 1, 2].map(|axis| trajectory.positions[[frame, 3 * place + axis]])
 }
 
-/// The pairs within `radius` in one frame, across the box too.
+/// The pairs of `atoms` within `radius` in one frame, across the box too.
 fn close_pairs(
     trajectory: &Trajectory,
+    atoms: &[usize],
     frame: usize,
     radius: f64,
     images: Images,
     cx: &Context,
 ) -> Result<Vec<[usize; 2]>> {
-    let (cell, count) = (Cell::of(trajectory, frame, images)?, trajectory.elements.len());
-    let mut owners: Vec<usize> = (0..count).collect();
-    let mut points: Vec<Point> =
-        (0..count).map(|atom| cell.in_box(position(trajectory, frame, atom))).collect();
-    for atom in 0..count {
-        points.extend(cell.images(points[atom], radius));
+    let (cell, mut owners) = (Cell::of(trajectory, frame, images)?, atoms.to_vec());
+    let mut points =
+        Vec::from_iter(atoms.iter().map(|&atom| cell.in_box(position(trajectory, frame, atom))));
+    for (at, &atom) in atoms.iter().enumerate() {
+        points.extend(cell.images(points[at], radius));
         owners.resize(points.len(), atom);
     }
     let points = View::from_shape((points.len(), 3), points.as_flattened()).expect("whole points");
@@ -87,13 +88,37 @@ pub(super) fn check_whole(trajectory: &Trajectory, pairs: &[[usize; 2]]) -> Resu
     ]))
 }
 
-pub(super) fn perceive(trajectory: &Trajectory, images: Images, cx: &Context) -> Result<Contacts> {
+/// The topology's bonds among the atoms that are held or, without one, those that their distances show. Two of the
+/// `chosen` atoms, which are in order, may not overlap.
+pub(super) fn perceive(
+    trajectory: &Trajectory,
+    chosen: &[usize],
+    images: Images,
+    cx: &Context,
+) -> Result<Contacts> {
+    let contacts = |bonds: Vec<_>, close| Contacts {
+        forest: Forest::new(trajectory.elements.len(), &bonds),
+        bonds,
+        close,
+    };
+    if let Some(listed) = &trajectory.bonds {
+        let held =
+            listed.iter().filter(|bond| bond.iter().all(|&atom| trajectory.place(atom).is_some()));
+        let mut bonds = Vec::from_iter(held.map(|&[a, b]| [a.min(b), a.max(b)]));
+        bonds.sort_unstable();
+        bonds.dedup();
+        return Ok(contacts(bonds.clone(), bonds));
+    }
+    let mut atoms = trajectory.held();
+    atoms.retain(|&atom| trajectory.elements[atom] > 0);
     let radii: Vec<f64> = trajectory.elements.iter().map(|&z| REACH * covalent_radius(z)).collect();
     let frames = fixed_sample(trajectory.positions.nrows(), FRAMES);
-    let radius = 2.0 * radii.iter().copied().fold(0.0, f64::max);
+    let radius = 2.0 * atoms.iter().map(|&atom| radii[atom]).fold(0.0, f64::max);
     let mut pairs = Vec::new();
-    for &frame in frames.iter().step_by(frames.len().div_ceil(SEARCHED_FRAMES)) {
-        pairs.extend(close_pairs(trajectory, frame, radius, images, cx)?);
+    for &frame in
+        frames.iter().step_by(frames.len().div_ceil(SEARCHED_FRAMES)).filter(|_| atoms.len() > 1)
+    {
+        pairs.extend(close_pairs(trajectory, &atoms, frame, radius, images, cx)?);
     }
     pairs.sort_unstable();
     pairs.dedup();
@@ -105,16 +130,16 @@ pub(super) fn perceive(trajectory: &Trajectory, images: Images, cx: &Context) ->
             let [from, to] = [a, b].map(|atom| position(trajectory, frame, atom));
             length(cell.reduced(sum(to, -1.0, from)))
         }));
-        if distance < 0.3 * (radii[a] + radii[b]) {
+        let overlap = distance < 0.3 * (radii[a] + radii[b]);
+        if overlap && [a, b].iter().all(|atom| chosen.binary_search(atom).is_ok()) {
             return Err(Error::input(format!(
                 "atoms {a} and {b} (counting from 0) are {distance:.3} Å apart in most frames, which \
                  no bond is; give the positions in ångström, and each atom once"
             )));
         }
-        bonds.extend((distance < radii[a] + radii[b]).then_some([a, b]));
+        bonds.extend((!overlap && distance < radii[a] + radii[b]).then_some([a, b]));
     }
-    let forest = Forest::new(trajectory.elements.len(), &bonds);
-    Ok(Contacts { bonds, close: pairs, forest })
+    Ok(contacts(bonds, pairs))
 }
 
 pub(super) fn adjacency(atoms: usize, bonds: &[[usize; 2]]) -> Vec<Vec<usize>> {

@@ -27,6 +27,8 @@ const ALIGNMENT_PASSES: usize = 4;
 const PRINCIPAL_AXES: usize = 50;
 /// A smaller molecule has no torsion, and counts as solvent beside a larger one.
 const LEAST_SOLUTE: usize = 4;
+/// A smaller molecule is held whole, even if only some of its atoms are chosen.
+const LEAST_POLYMER: usize = 100;
 const MOST_ATOMS_FOR_DISTANCES: usize = 200;
 const MOST_ATOMS_FOR_ANGLES: usize = 30;
 /// 4 GB.
@@ -68,8 +70,8 @@ impl fmt::Display for Features {
 #[setters(prefix = "with_")]
 #[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct Featurization {
-    /// `all`, `heavy`, `backbone`, or a list of indices from 0, ranges, and names of atoms, residues or elements:
-    /// `0-8,12,CA,LIG`.
+    /// `all`, `heavy`, `protein`, `backbone`, residues such as `resid 10-20`, or a list of indices from 0, ranges, and
+    /// names of atoms, residues or elements: `0-8,12,CA,LIG`. Two of these can be joined by `and`.
     #[setters(skip)]
     #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().atoms, value_name = "WHICH", help_heading = "Trajectories"))]
     pub atoms: String,
@@ -117,7 +119,53 @@ impl Featurization {
         self
     }
 
-    /// The featuriser, and the contacts among all the file's atoms.
+    /// From the `first` frame, the atoms whose positions a [`Molecule`](super::Molecule) needs: the chosen ones that
+    /// it keeps, and those through which they are bonded to each other.
+    ///
+    /// # Errors
+    /// If the atoms asked for do not exist.
+    pub fn needed_atoms(&self, first: &Trajectory, cx: &Context) -> Result<Vec<usize>> {
+        first.check()?;
+        let (mut atoms, forest) =
+            (select(first, &self.atoms)?, perceive(first, &[], Images::Nearest, cx)?.forest);
+        self.keep_solutes(&mut atoms, &first.elements, &forest);
+        let (mut sizes, mut is_needed) =
+            (vec![0; forest.roots.len()], vec![false; forest.roots.len()]);
+        forest.roots.iter().for_each(|&root| sizes[root] += 1);
+        for mut atom in atoms {
+            while !std::mem::replace(&mut is_needed[atom], true) {
+                atom = forest.parents[atom];
+            }
+        }
+        let is_whole = |root: usize| is_needed[root] && sizes[root] < LEAST_POLYMER;
+        Ok((0..sizes.len())
+            .filter(|&atom| is_needed[atom] || is_whole(forest.roots[atom]))
+            .collect())
+    }
+
+    /// If molecules are aligned each on its own, it leaves the solvent out of `atoms`, and gives how many went.
+    fn keep_solutes(
+        &self,
+        atoms: &mut Vec<usize>,
+        elements: &[u8],
+        forest: &Forest,
+    ) -> Option<usize> {
+        // Three sites or beads count as one atom, so that no model of water is a solute.
+        let mut thirds = vec![0; elements.len()];
+        forest
+            .roots
+            .iter()
+            .zip(elements)
+            .for_each(|(&root, &z)| thirds[root] += if z > 0 { 3 } else { 1 });
+        let is_solute = |atom: &usize| thirds[forest.roots[*atom]] >= 3 * LEAST_SOLUTE;
+        let count = atoms.len();
+        (self.features == Features::Aligned && atoms.iter().any(is_solute)).then(|| {
+            atoms.retain(is_solute);
+            count - atoms.len()
+        })
+    }
+
+    /// The featuriser, and the contacts among the atoms that are held.
     pub(super) fn fit(
         &self,
         trajectory: &Trajectory,
@@ -127,16 +175,12 @@ impl Featurization {
     ) -> Result<(Featurizer, Contacts)> {
         trajectory.check()?;
         let mut atoms = select(trajectory, &self.atoms)?;
-        let contacts = perceive(trajectory, images, cx)?;
+        let contacts = perceive(trajectory, &atoms, images, cx)?;
         let forest = &contacts.forest;
         let together = || Setting::new("features").at("aligned-together");
-        let mut sizes = vec![0; forest.roots.len()];
-        forest.roots.iter().for_each(|&root| sizes[root] += 1);
-        let is_solute = |atom: &usize| sizes[forest.roots[*atom]] >= LEAST_SOLUTE;
-        let apart = self.features == Features::Aligned && atoms.iter().any(is_solute);
-        let small = atoms.iter().filter(|atom| !is_solute(atom)).count();
-        if apart && small > 0 {
-            atoms.retain(is_solute);
+        let left_out = self.keep_solutes(&mut atoms, &trajectory.elements, forest);
+        let apart = left_out.is_some();
+        if let Some(small @ 1..) = left_out {
             notes.push(message![
                 "Left out {small} atoms in molecules of under {LEAST_SOLUTE} atoms, such as water \
                  and ions",
@@ -215,6 +259,11 @@ impl Featurizer {
     /// The atoms that it reads, in file order from 0.
     pub fn atoms(&self) -> &[usize] {
         &self.atoms
+    }
+
+    /// The atoms whose positions it needs, in no order.
+    pub fn needed_atoms(&self) -> Vec<usize> {
+        [&self.atoms, self.links.as_flattened()].concat()
     }
 
     /// What describes a frame.
@@ -342,7 +391,16 @@ impl Featurizer {
                 first.len() == self.terms().len()
                     && self.axes.iter().all(|a| a.len() == first.len())
             });
-        is_sound.then_some(()).ok_or_else(|| Error::input("the stored features are damaged"))
+        if !is_sound {
+            return Err(Error::input("the stored features are damaged"));
+        }
+        match self.needed_atoms().into_iter().find(|&atom| trajectory.place(atom).is_none()) {
+            Some(atom) => Err(Error::input(message![
+                "atom {atom} is bonded in most frames, but not in the first, so it was not read; name the atoms",
+                with_atoms()
+            ])),
+            None => Ok(()),
+        }
     }
 
     /// The chosen atoms in these frames, made whole and aligned.

@@ -10,8 +10,9 @@ use rayon::prelude::*;
 
 use super::bonds::adjacency;
 use super::geometry::{collinear, gradient, measure, scatter};
+use super::rotors::Pivot;
 use super::selection::with_atoms;
-use super::{Molecule, frame};
+use super::{Features, Molecule, frame};
 use crate::dictionary::check_indices;
 use crate::run::MOST_FUNCTIONS;
 use crate::{Dictionary, Function};
@@ -39,12 +40,16 @@ pub enum Family {
     Distances,
     /// The distance, angle or torsion of these 2, 3 or 4 atoms, in file order from 0.
     Atoms(Vec<usize>),
+    /// A peptide's standard torsion with this name, such as `phi_ALA2`, or with `phi`, `psi`, `omega` or `chi1` all of that kind.
+    Standard(String),
 }
 
 /// The first of `terms` gives the value, and all give the gradient.
 struct Entry {
     terms: Vec<Vec<usize>>,
-    stiff: bool,
+    /// Whether its bond moves, and that bond's symmetry, if it is a torsion about one.
+    pivot: Option<(bool, usize)>,
+    name: Option<String>,
     /// Whether every frame is checked for atoms in line. Among all quadruples, some always nearly are.
     is_checked: bool,
 }
@@ -119,11 +124,15 @@ impl Molecule {
         let atoms = self.in_file(&entry.terms[0]);
         let kind = ["distance", "angle", "torsion"][atoms.len() - 2];
         Function {
-            name: atoms.iter().fold(kind.to_owned(), |name, atom| format!("{name}_{atom}")),
+            name: entry.name.clone().unwrap_or_else(|| {
+                atoms.iter().fold(kind.to_owned(), |name, atom| format!("{name}_{atom}"))
+            }),
             period: (atoms.len() == 4).then_some(TAU),
             has_gradient: true,
             atoms: Some(atoms),
-            stiff: entry.stiff,
+            stiff: matches!(entry.pivot, Some((false, _))),
+            is_motion: matches!(entry.pivot, Some((true, _))),
+            symmetry: entry.pivot.map_or(1, |(_, symmetry)| symmetry),
             preferred: entry.terms[0].windows(2).all(|pair| self.is_bond([pair[0], pair[1]])),
         }
     }
@@ -131,9 +140,10 @@ impl Molecule {
     fn entries(&self, family: &Family) -> Result<Vec<Entry>> {
         let groups = self.featurizer.groups();
         let pivots = self.rotors.pivots.iter();
-        let about = |torsions: &[[usize; 4]], moves: bool| Entry {
+        let about = |torsions: &[[usize; 4]], pivot: &Pivot| Entry {
             terms: torsions.iter().map(Vec::from).collect(),
-            stiff: !moves,
+            pivot: Some((pivot.moves, pivot.symmetry)),
+            name: pivot.name.clone().filter(|_| torsions[0] == pivot.torsions[0]),
             is_checked: true,
         };
         let within_limit = |count: fn(f64) -> f64| {
@@ -143,10 +153,27 @@ impl Molecule {
             if count > MOST_FUNCTIONS as f64 { Err(fault) } else { Ok(()) }
         };
         let terms: Vec<Vec<usize>> = match family {
-            Family::Bonds => return Ok(pivots.map(|p| about(&p.torsions, p.moves)).collect()),
+            Family::Bonds => return Ok(pivots.map(|p| about(&p.torsions, p)).collect()),
             Family::Torsions => {
-                let each = pivots.flat_map(|p| p.torsions.iter().map(|&t| about(&[t], p.moves)));
+                let each = pivots.flat_map(|p| p.torsions.iter().map(|&t| about(&[t], p)));
                 return Ok(each.collect());
+            }
+            Family::Standard(wanted) => {
+                let is_it = |name: &str| name.eq_ignore_ascii_case(wanted);
+                let named = pivots.filter(|p| {
+                    p.name.as_ref().is_some_and(|name| {
+                        is_it(name) || name.split('_').next().is_some_and(is_it)
+                    })
+                });
+                let entries = Vec::from_iter(named.map(|p| about(&p.torsions, p)));
+                let fault = || {
+                    Error::parameter(
+                        "the torsion",
+                        format!("'{wanted}'"),
+                        "one that the chosen atoms have",
+                    )
+                };
+                return Some(entries).filter(|entries| !entries.is_empty()).ok_or_else(fault);
             }
             Family::Quadruples => {
                 within_limit(|n| n * (n - 1.0) * (n - 2.0) * (n - 3.0) / 4.0)?;
@@ -172,7 +199,7 @@ impl Molecule {
             Family::Atoms(atoms) => vec![self.places(atoms)?],
         };
         let is_checked = *family != Family::Quadruples;
-        let entry = |atoms| Entry { terms: vec![atoms], stiff: false, is_checked };
+        let entry = |atoms| Entry { terms: vec![atoms], pivot: None, name: None, is_checked };
         Ok(terms.into_iter().map(entry).collect())
     }
 
@@ -278,5 +305,22 @@ impl Dictionary for Internal<'_> {
 
     fn motions(&self) -> Option<usize> {
         self.motions
+    }
+
+    fn kinetic_features(&self, cx: &Context) -> Result<Option<Matrix>> {
+        let molecule = self.molecule;
+        let moving = Vec::from_iter(molecule.rotors.pivots.iter().filter(|pivot| pivot.moves));
+        if moving.is_empty() || molecule.featurizer.features() != Features::Aligned {
+            return Ok(None);
+        }
+        let shape = (molecule.shapes().nrows(), 2 * moving.len());
+        let fill = |(): &mut (), i: usize, out: &mut [f64]| {
+            for (out, pivot) in out.as_chunks_mut().0.iter_mut().zip(&moving) {
+                let angle = pivot.symmetry as f64
+                    * measure(frame(molecule.shapes(), i), &pivot.torsions[0]);
+                *out = [angle.cos(), angle.sin()];
+            }
+        };
+        fill_rows(shape, "measuring torsions", cx, || (), fill).map(Some)
     }
 }

@@ -7,10 +7,12 @@ mod ethanol;
 mod features;
 mod geometry;
 mod internal;
+mod peptide;
 mod plumed;
 mod portrait;
 mod rotors;
 mod selection;
+mod wells;
 
 use levelset_core::{Context, Matrix, Message, Result, Trajectory, View, message};
 use serde::{Deserialize, Serialize};
@@ -52,6 +54,15 @@ pub struct BondTorsion {
     pub in_ring: bool,
     /// Whether it turns, or its ring puckers.
     pub moves: bool,
+    /// In a peptide, the standard name of that torsion, such as `phi_ALA2`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The residue of the bond's first atom, if the file names residues.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub residue: Option<String>,
+    /// If it spreads little but has a second well, the share of the frames that lie outside the main one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub second_well: Option<f64>,
 }
 
 fn frame(shapes: &Matrix, index: usize) -> &[f64] {
@@ -73,7 +84,7 @@ impl Molecule {
         let joins_molecules =
             featurizer.groups().len() == 1 && forest.spans_molecules(featurizer.atoms());
         let cells = if joins_molecules { featurizer.turned_cells(trajectory) } else { Vec::new() };
-        if bonds.is_empty() {
+        if bonds.is_empty() && !trajectory.elements.contains(&0) {
             notes.push("No two atoms are bonded; check that the positions are in ångström.".into());
         }
         let frames: Vec<usize> = (0..trajectory.positions.nrows()).collect();
@@ -94,7 +105,7 @@ impl Molecule {
             rotors: Rotors::default(),
             notes,
         };
-        molecule.rotors = molecule.rotors();
+        molecule.rotors = molecule.rotors(trajectory);
         if let Some(first) = molecule.rotors.straight.first() {
             let others = match molecule.rotors.straight.len() - 1 {
                 0 => String::new(),
@@ -148,6 +159,9 @@ impl Molecule {
             spread: pivot.spread,
             in_ring: pivot.ring.is_some(),
             moves: pivot.moves,
+            name: pivot.name.clone(),
+            residue: pivot.residue.clone(),
+            second_well: pivot.second_well,
         });
         let mut torsions: Vec<BondTorsion> = torsions.collect();
         torsions.sort_by(|a, b| b.spread.total_cmp(&a.spread));

@@ -14,6 +14,7 @@ use std::io::Read;
 use levelset_core::{Error, Features, Matrix, PointCloud, Result, Setting, message};
 
 use crate::precision::Precision;
+use crate::series::Series;
 use crate::source::{self, Bytes, Source};
 use crate::text::Text;
 use crate::{
@@ -37,6 +38,8 @@ pub struct Table {
     /// The format holds only measurements, so no column is a counter, and no number a code.
     pub(crate) is_measured: bool,
     notes: Vec<String>,
+    /// What a simulation's log says of its columns.
+    pub(crate) series: Option<Series>,
 }
 
 enum Storage {
@@ -86,7 +89,7 @@ impl Table {
     }
 
     fn of(storage: Storage) -> Self {
-        Self { storage, picked: None, is_measured: false, notes: Vec::new() }
+        Self { storage, picked: None, is_measured: false, notes: Vec::new(), series: None }
     }
 
     pub(crate) fn of_text(text: Bytes) -> Self {
@@ -119,6 +122,10 @@ impl Table {
         match source {
             Source::Table(table) => Ok(table),
             Source::Text(text) => Ok(Self::of_text(text)),
+            Source::Frames(_) => Err(Error::input(
+                "it is a trajectory or a NetCDF file, and not a table; open a table in NetCDF with xarray, and use \
+                 to_dataframe().to_parquet",
+            )),
             Source::Json(_) => {
                 Err(unread::named("JSON", "open it with pandas.read_json, and use to_parquet"))
             }
@@ -167,6 +174,10 @@ impl Table {
         } else {
             options.columns.clone()
         };
+        let listed = match &self.series {
+            Some(series) => series.features(listed, options.measurements_only),
+            None => listed,
+        };
         let mut numeric = options.clone();
         numeric.columns =
             listed.iter().filter(|name| !options.is_categorical(name.trim())).cloned().collect();
@@ -187,6 +198,7 @@ impl Table {
             Storage::Array(array) => array.features(&numeric, precision)?,
         };
         table.notes.splice(0..0, self.notes);
+        table.periods = self.series.map(|series| series.periods);
         table = screen::screened(table, self.is_measured, &numeric)?;
         if has_only_categories {
             table.points = Matrix::zeros((table.points.view().nrows(), 0)).into();

@@ -91,14 +91,13 @@ pub fn read(mut file: impl BufRead, frames: &mut Frames) -> Result<()> {
     let atoms = records.record(1, u32::from_le_bytes, frames)?[0] as usize;
     frames.check_atoms(atoms)?;
 
-    while !records.file.fill_buf().map_err(unreadable)?.is_empty() {
+    while frames.wants_more() && !records.file.fill_buf().map_err(unreadable)?.is_empty() {
         let stored =
             if has_cell { records.record(6, f64::from_le_bytes, frames)? } else { Vec::new() };
         let mut axis = || records.record(atoms, f32::from_le_bytes, frames);
         let (x, y, z) = (axis()?, axis()?, axis()?);
-        limits::reserve(&mut frames.positions, 3 * atoms)?;
         frames
-            .positions
+            .current
             .extend((0..atoms).flat_map(|atom| [x[atom], y[atom], z[atom]]).map(f64::from));
         frames.end(stored.try_into().map_or([0.0; 9], |stored| cell(stored, version)))?;
     }

@@ -12,37 +12,59 @@ pub type Cell = [f64; 9];
 
 pub const ANGSTROM_PER_NM: f64 = 10.0;
 
+/// From the first frame, with every atom, the atoms whose positions are to be held, in order.
+pub type Chooser<'a> = &'a dyn Fn(&Trajectory) -> Result<Vec<usize>>;
+
 #[derive(Default)]
-pub struct Frames {
-    /// The frames that are complete, which is the number of the current one.
+pub struct Frames<'a> {
+    /// The frames of this file that are complete, which is the number of the current one.
     pub count: usize,
     /// The atoms in each, once the topology or the first frame has told.
     atoms: Option<usize>,
+    topology: Option<Atoms>,
     has_topology: bool,
-    only_first: bool,
+    /// One frame in so many is kept. With 0, only the labels of the first are.
+    stride: usize,
+    chooser: Option<Chooser<'a>>,
     pub labels: Vec<Label>,
-    pub positions: Vec<f64>,
+    /// The positions of the current frame.
+    pub current: Vec<f64>,
+    /// The very first frame and the atoms to hold, or why nothing more is to be read.
+    first: Option<Result<(Trajectory, Vec<usize>)>>,
+    kept: usize,
+    positions: Vec<f64>,
     cells: Vec<f64>,
+    restarts: Vec<usize>,
     pub notes: Vec<String>,
 }
 
-impl Frames {
-    /// For every frame, of as many `atoms` as a topology has.
-    pub fn all(atoms: Option<usize>) -> Self {
-        Self { atoms, has_topology: atoms.is_some(), ..Self::default() }
+impl<'a> Frames<'a> {
+    pub fn new(topology: Option<Atoms>, stride: usize, chooser: Option<Chooser<'a>>) -> Self {
+        let atoms = topology.as_ref().map(|atoms| atoms.elements.len());
+        Self { atoms, has_topology: atoms.is_some(), topology, stride, chooser, ..Self::default() }
     }
 
+    /// For the labels of a file's first frame.
     pub fn first() -> Self {
-        Self { only_first: true, ..Self::default() }
+        Self::default()
+    }
+
+    pub fn has_topology(&self) -> bool {
+        self.has_topology
+    }
+
+    /// Whether the current frame is the very first, whose labels count.
+    pub fn is_first(&self) -> bool {
+        self.first.is_none() && self.count == 0
     }
 
     pub fn wants_more(&self) -> bool {
-        !self.only_first || self.count == 0
+        (self.stride > 0 || self.count == 0) && !matches!(self.first, Some(Err(_)))
     }
 
     /// The atoms that the current frame has so far.
     pub fn filled(&self) -> usize {
-        self.positions.len() / 3 - self.count * self.atoms.unwrap_or(0)
+        self.current.len() / 3
     }
 
     /// Fails unless the current frame may have `found` atoms.
@@ -101,10 +123,10 @@ impl Frames {
         unit: f64,
     ) -> Result<()> {
         let atom = self.filled();
-        if self.count == 0 {
-            if atom == limits::ATOMS {
-                return Err(limits::exceeded(limits::ATOMS, "atoms"));
-            }
+        if atom == limits::ATOMS {
+            return Err(limits::exceeded(limits::ATOMS, "atoms"));
+        }
+        if self.is_first() {
             self.labels.push(label.to_owned());
         } else if let Some(first) = self.labels.get(atom).filter(|first| !first.matches(&label)) {
             let message = format!(
@@ -115,7 +137,6 @@ impl Frames {
             );
             return Err(self.fault(lines, message));
         }
-        limits::reserve(&mut self.positions, 3)?;
         for word in coordinates.map(str::trim) {
             let Some(value) = lines.value(word).ok().filter(|value| value.is_finite()) else {
                 let message = format!(
@@ -125,7 +146,7 @@ impl Frames {
                 );
                 return Err(self.fault(lines, message));
             };
-            self.positions.push(unit * value);
+            self.current.push(unit * value);
         }
         Ok(())
     }
@@ -140,42 +161,84 @@ impl Frames {
                 "the box of frame {frame} has impossible lengths or angles; correct or remove it"
             )));
         }
-        if frame > 0 && is_periodic == self.cells.is_empty() {
+        if self.kept > 0 && is_periodic == self.cells.is_empty() {
             return Err(Error::input(format!(
                 "only one of frames 0 and {frame} has a periodic box; give it in all frames or none"
             )));
         }
-        if is_periodic {
-            limits::reserve(&mut self.cells, 9)?;
-            self.cells.extend(cell);
-        }
         (self.count, self.atoms) = (frame + 1, Some(atoms));
+        if self.stride == 0 {
+            return Ok(());
+        }
+        if self.first.is_none() {
+            self.first = Some(self.start(is_periodic.then_some(cell)));
+        }
+        if let Some(Ok((_, held))) =
+            self.first.as_ref().filter(|_| frame.is_multiple_of(self.stride))
+        {
+            limits::reserve(&mut self.positions, 3 * held.len())?;
+            self.positions.extend(held.iter().flat_map(|&atom| &self.current[3 * atom..][..3]));
+            limits::reserve(&mut self.cells, 9)?;
+            self.cells.extend(is_periodic.then_some(cell).iter().flatten());
+            self.restarts.extend((frame == 0 && self.kept > 0).then_some(self.kept));
+            self.kept += 1;
+        }
+        self.current.clear();
         Ok(())
     }
 
-    /// The atoms that the file's own labels stand for.
-    pub fn identify(&self) -> Result<Atoms> {
-        if self.count == 0 {
+    fn start(&mut self, cell: Option<Cell>) -> Result<(Trajectory, Vec<usize>)> {
+        let Atoms { elements, names, residues, bonds, notes } = self
+            .topology
+            .take()
+            .map_or_else(|| atoms::identify(&self.labels, &self.current), Ok)?;
+        self.notes.splice(0..0, notes);
+        let row = |values: Vec<f64>| ndarray::Array1::from(values).insert_axis(ndarray::Axis(0));
+        let first = Trajectory::new(elements, row(self.current.clone()))?
+            .with_cells(cell.map(|cell| row(cell.into())))
+            .with_atom_names(names)
+            .with_residues(residues)
+            .with_bonds(bonds);
+        first.check()?;
+        let mut held = self.chooser.map_or_else(|| Ok(first.held()), |choose| choose(&first))?;
+        held.retain(|&atom| atom < first.elements.len());
+        held.sort_unstable();
+        held.dedup();
+        Ok((first, held))
+    }
+
+    /// Ends a file. The frames of another may follow.
+    pub fn close(&mut self) -> Result<()> {
+        if let Some(Err(error)) = self.first.take_if(|first| first.is_err()) {
+            return Err(error);
+        }
+        if std::mem::take(&mut self.count) == 0 {
             return Err(Error::input("it has no atoms; save it again, or correct its extension"));
         }
-        let mut atoms = atoms::identify(&self.labels, &self.positions)?;
-        if self.only_first {
-            atoms.notes.extend(self.notes.iter().cloned());
-        }
+        Ok(())
+    }
+
+    /// The atoms that the labels of the [`first`](Self::first) frame stand for.
+    pub fn into_atoms(mut self) -> Result<Atoms> {
+        self.close()?;
+        let mut atoms = atoms::identify(&self.labels, &self.current)?;
+        atoms.notes.extend(self.notes);
         Ok(atoms)
     }
 
-    pub fn finish(self, atoms: Atoms) -> Result<(Trajectory, Vec<String>)> {
+    /// The frames of the files that were closed.
+    pub fn finish(self) -> Result<(Trajectory, Vec<String>)> {
+        let (mut frames, held) = self.first.expect("a file that was closed has a frame")?;
         let matrix = |width: usize, mut values: Vec<f64>| {
             values.shrink_to_fit();
-            Matrix::from_shape_vec((self.count, width), values).expect("whole frames")
+            Matrix::from_shape_vec((self.kept, width), values).expect("whole frames")
         };
-        let positions = matrix(3 * atoms.elements.len(), self.positions);
-        let trajectory = Trajectory::new(atoms.elements, positions)?
-            .with_cells((!self.cells.is_empty()).then(|| matrix(9, self.cells)))
-            .with_atom_names(atoms.names)
-            .with_residues(atoms.residues);
-        Ok((trajectory, [atoms.notes, self.notes].concat()))
+        frames.positions = matrix(3 * held.len(), self.positions);
+        frames.cells = (!self.cells.is_empty()).then(|| matrix(9, self.cells));
+        let places = (0..frames.elements.len()).map(|atom| held.binary_search(&atom).ok());
+        frames.places = (held.len() < frames.elements.len()).then(|| places.collect());
+        frames.restarts = self.restarts;
+        frames.check().map(|()| (frames, self.notes))
     }
 }
 

@@ -40,7 +40,10 @@ pub fn read(mut archive: Archive, frames: &mut Frames) -> Result<()> {
     };
     let label = |number: &f64| Label { name: number.to_string(), ..Label::default() };
     frames.labels = archive.read(&numbers)?.iter().map(label).collect();
-    (frames.count, frames.positions) = (count, values.into_raw_vec_and_offset().0);
+    for frame in values.into_raw_vec_and_offset().0.chunks_exact((3 * atoms).max(1)).take(count) {
+        frames.current.extend(frame);
+        frames.end([0.0; 9])?;
+    }
     match archive.word("r_unit")? {
         Some(unit) if !unit.to_lowercase().starts_with("ang") => {
             frames

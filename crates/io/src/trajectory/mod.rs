@@ -1,35 +1,58 @@
 //! Molecular trajectories. Each format's reader fills [`Frames`].
 
 mod atoms;
+mod big_endian;
 mod dcd;
 mod frames;
 mod gro;
+mod lammps;
 mod md17;
+mod netcdf;
 mod pdb;
+mod prmtop;
+mod psf;
+mod trr;
 #[cfg(feature = "xtc")]
 mod xtc;
 mod xyz;
 
-use std::io::BufReader;
+use std::io::{BufRead, BufReader};
+use std::num::NonZero;
 use std::path::Path;
 
+use derive_setters::Setters;
 use levelset_core::{Context, Error, Result, Setting, Trajectory, Within, message};
 
 use crate::arrays::Archive;
 use crate::cancel::Cancel;
 use crate::lines::Lines;
 use crate::source::{self, Source, extension};
-use crate::{Contents, Input};
+use crate::{Contents, Input, unread};
 use atoms::Atoms;
-use frames::Frames;
+use frames::{Chooser, Frames};
 
 type TextReader = fn(Lines, &mut Frames) -> Result<()>;
+type BinaryReader = fn(Box<dyn BufRead>, &mut Frames) -> Result<()>;
+
+fn binary_reader(extension: &str) -> Option<BinaryReader> {
+    match extension {
+        #[cfg(feature = "xtc")]
+        "xtc" => Some(xtc::read),
+        #[cfg(not(feature = "xtc"))]
+        "xtc" => Some(|_, _| Err(crate::formats::left_out("XTC", "xtc"))),
+        "trr" => Some(trr::read),
+        "dcd" => Some(dcd::read),
+        "nc" | "ncdf" | "netcdf" => Some(netcdf::read),
+        _ => None,
+    }
+}
 
 fn text_reader(path: &Path) -> Option<TextReader> {
     match extension(path).as_str() {
         "xyz" | "extxyz" => Some(xyz::read),
         "pdb" | "ent" => Some(pdb::read),
         "gro" => Some(gro::read),
+        "lammpstrj" | "lammpsdump" | "dump" => Some(lammps::read),
         _ => None,
     }
 }
@@ -47,7 +70,12 @@ pub fn is_trajectory(input: impl Into<Input>) -> bool {
         path.is_file() && source::read(&input, Cancel::default(), test).unwrap_or(false)
     };
     match extension(path).as_str() {
-        "xtc" | "dcd" => true,
+        // Other fields keep tables in NetCDF, and those are refused as what they are.
+        "nc" => look(|source| match source {
+            Source::Frames(bytes) => Ok(netcdf::has_frames(BufReader::new(bytes))),
+            _ => Ok(false),
+        }),
+        binary if is_binary(binary) => true,
         "npz" => look(|source| match source {
             Source::Npz(file, None) => Ok(md17::members(&Archive::open(file)?).is_some()),
             _ => Ok(false),
@@ -60,71 +88,115 @@ pub fn is_trajectory(input: impl Into<Input>) -> bool {
     }
 }
 
-/// Reads XYZ, extended XYZ, PDB, GRO, MD17's `.npz`, XTC or DCD, with notes on what was assumed.
+/// Reads a trajectory in any of the formats of `docs/files.md`, with notes on what was assumed.
 ///
-/// `topology` is a PDB, GRO or XYZ file whose first frame names the atoms. XTC and DCD need one; for
-/// the others it replaces their own names. The positions are held once, at 8 bytes per number.
+/// `topology` is a file that names the atoms. The binary formats need one; for the others it replaces their own
+/// names. The positions are held once, at 8 bytes per number. A [`TrajectoryReader`] can hold fewer.
 ///
 /// # Errors
-/// If a frame is cut short or differs in its atoms from the first or from the topology, an element is
-/// unknown, or a coordinate is not finite.
+/// If a frame is cut short or differs in its atoms from the first or from the topology, a symbol is no element's, or
+/// a coordinate is not finite.
 pub fn read_trajectory(
     input: impl Into<Input>,
     topology: Option<&Input>,
     cx: &Context,
 ) -> Result<(Trajectory, Vec<String>)> {
-    let input = input.into();
-    let path = input.name();
-    let topology = topology.map(|topology| read_topology(topology, cx)).transpose()?;
-    source::read(&input, cx, |source| {
-        let mut frames = Frames::all(topology.as_ref().map(|atoms| atoms.elements.len()));
-        match (source, extension(path).as_str(), text_reader(path)) {
-            (Source::Memory(Contents::Trajectory(frames)), ..) => return Ok((frames, Vec::new())),
-            (Source::Npz(file, _), ..) => md17::read(Archive::open(file)?, &mut frames)?,
-            (Source::Text(text), _, Some(read)) => read(Lines::new(text), &mut frames)?,
-            #[cfg(not(feature = "xtc"))]
-            (_, "xtc", _) => return Err(crate::formats::left_out("XTC", "xtc")),
-            #[cfg_attr(not(feature = "xtc"), allow(unreachable_patterns))]
-            (_, "xtc" | "dcd", _) if topology.is_none() => {
-                return Err(Error::input(message![
-                    "it does not name its atoms; give a PDB, GRO or XYZ file of them as ",
-                    Setting::new("topology")
-                ]));
-            }
-            // Without a byte-order mark, bytes come through as they are.
-            #[cfg(feature = "xtc")]
-            (Source::Text(bytes), "xtc", _) => xtc::read(BufReader::new(bytes), &mut frames)?,
-            (Source::Text(bytes), "dcd", _) => dcd::read(BufReader::new(bytes), &mut frames)?,
-            _ => {
-                return Err(Error::input(
-                    "it is not a known kind of trajectory; give a .xyz, .extxyz, .pdb, .gro, .xtc \
-                     or .dcd file, or a .npz file as in MD17",
-                ));
-            }
+    TrajectoryReader { topology, ..TrajectoryReader::default() }.read(&[&input.into()], cx)
+}
+
+/// Reads some of the frames and atoms of one run or of several.
+#[derive(Default, Setters)]
+#[setters(prefix = "with_")]
+pub struct TrajectoryReader<'a> {
+    /// As for [`read_trajectory`].
+    topology: Option<&'a Input>,
+    /// Keeps the first frame of each file, and one in so many after it.
+    stride: Option<NonZero<usize>>,
+    /// From the first frame, it gives the atoms whose positions are held.
+    #[setters(strip_option)]
+    chooser: Option<Chooser<'a>>,
+}
+
+impl std::fmt::Debug for TrajectoryReader<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("TrajectoryReader")
+            .field("topology", &self.topology)
+            .field("stride", &self.stride)
+            .finish()
+    }
+}
+
+impl TrajectoryReader<'_> {
+    /// The frames of the `runs`, one after another.
+    ///
+    /// # Errors
+    /// As [`read_trajectory`], or if there is no run.
+    pub fn read(&self, runs: &[&Input], cx: &Context) -> Result<(Trajectory, Vec<String>)> {
+        let first = runs.first().ok_or_else(|| Error::input("no trajectory was given"))?;
+        let topology = match (self.topology, first.contents()) {
+            (Some(topology), _) => Some(read_topology(topology, cx)?),
+            (None, Some(Contents::Trajectory(frames))) => Some(Atoms::of(frames)),
+            _ => None,
+        };
+        let mut frames = Frames::new(topology, self.stride.map_or(1, NonZero::get), self.chooser);
+        for run in runs {
+            source::read(run, cx, |source| {
+                read_run(source, run.name(), &mut frames).and_then(|()| frames.close())
+            })?;
         }
-        let atoms = topology.map_or_else(|| frames.identify(), Ok)?;
-        frames.finish(atoms)
-    })
+        frames.finish().within(first.display())
+    }
+}
+
+fn read_run(source: Source, path: &Path, frames: &mut Frames) -> Result<()> {
+    match (source, text_reader(path), binary_reader(&extension(path))) {
+        (Source::Memory(Contents::Trajectory(held)), ..) => {
+            for (frame, positions) in held.positions.rows().into_iter().enumerate() {
+                frames.current.extend(positions);
+                frames.end(std::array::from_fn(|at| {
+                    held.cells.as_ref().map_or(0.0, |cells| cells[[frame, at]])
+                }))?;
+            }
+            Ok(())
+        }
+        (Source::Npz(file, _), ..) => md17::read(Archive::open(file)?, frames),
+        (Source::Text(text), Some(read), _) => read(Lines::new(text), frames),
+        (.., Some(_)) if frames.is_first() && !frames.has_topology() => {
+            Err(Error::input(message![
+                "it does not name its atoms; give a PDB, GRO, PSF, prmtop or XYZ file of them as ",
+                Setting::new("topology")
+            ]))
+        }
+        (Source::Frames(bytes), _, Some(read)) => read(Box::new(BufReader::new(bytes)), frames),
+        _ => Err(Error::input(
+            "it is not a known kind of trajectory; give a .xyz, .extxyz, .pdb, .gro, .xtc, .trr, .dcd, .nc or \
+             .lammpstrj file, or a .npz file as in MD17",
+        )),
+    }
 }
 
 fn read_topology(input: &Input, cx: &Context) -> Result<Atoms> {
-    let Some(read) = text_reader(input.name()) else {
-        let fault = Error::input("a topology must be a .pdb, .gro or .xyz file; convert it to one");
-        return Err(fault).within(input.display());
-    };
     source::read(input, cx, |source| {
-        let Source::Text(text) = source else {
-            return Err(Error::input(
-                "it is not what its extension says; give a PDB, GRO or XYZ file",
-            ));
-        };
-        let mut frames = Frames::first();
-        read(Lines::new(text), &mut frames)?;
-        frames.identify()
+        match (source, extension(input.name()).as_str(), text_reader(input.name())) {
+            (Source::Text(text), "psf", _) => psf::read(Lines::new(text)),
+            (Source::Text(text), "prmtop" | "parm7" | "top", _) => prmtop::read(Lines::new(text)),
+            (Source::Text(text), _, Some(read)) => {
+                let mut frames = Frames::first();
+                read(Lines::new(text), &mut frames)?;
+                frames.into_atoms()
+            }
+            (_, "tpr", _) => Err(unread::named(
+                "a GROMACS run input",
+                "convert it with gmx editconf -o atoms.gro",
+            )),
+            _ => Err(Error::input(
+                "a topology must be a .pdb, .gro, .psf, .prmtop or .xyz file; convert it to one",
+            )),
+        }
     })
 }
 
 /// Whether a trajectory with this `extension` is not text.
 pub(crate) fn is_binary(extension: &str) -> bool {
-    matches!(extension, "xtc" | "dcd")
+    binary_reader(extension).is_some()
 }

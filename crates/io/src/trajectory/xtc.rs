@@ -8,7 +8,6 @@ use molly::selection::AtomSelection;
 use molly::{Frame, Header, Magic, XTCReader};
 
 use super::frames::{ANGSTROM_PER_NM, Frames};
-use crate::limits;
 use crate::panics::without_panic;
 use crate::source::{damaged, unreadable};
 
@@ -17,7 +16,7 @@ const PLAIN_ATOMS: u64 = 9;
 
 pub fn read(mut file: impl BufRead, frames: &mut Frames) -> Result<()> {
     let (mut bytes, mut scratch, mut frame) = (Vec::new(), Vec::new(), Frame::default());
-    while !file.fill_buf().map_err(unreadable)?.is_empty() {
+    while frames.wants_more() && !file.fill_buf().map_err(unreadable)?.is_empty() {
         fetch(&mut file, &mut bytes, frames)?;
         let mut reader = XTCReader::new(&bytes[..]);
         let decode = || {
@@ -27,8 +26,7 @@ pub fn read(mut file: impl BufRead, frames: &mut Frames) -> Result<()> {
         };
         without_panic(decode).within(format_args!("frame {}", frames.count))?;
         let widen = |value: f32| ANGSTROM_PER_NM * f64::from(value);
-        limits::reserve(&mut frames.positions, frame.positions.len())?;
-        frames.positions.extend(frame.positions.iter().copied().map(widen));
+        frames.current.extend(frame.positions.iter().copied().map(widen));
         frames.end(frame.boxvec.map(widen))?;
     }
     Ok(())

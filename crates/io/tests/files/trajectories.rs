@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use levelset_core::{Matrix, Result, Seed, Trajectory};
-use levelset_io::{Input, ReadOptions, is_trajectory, read_dataset, read_trajectory};
+use levelset_io::{
+    Input, ReadOptions, TrajectoryReader, is_trajectory, read_dataset, read_trajectory,
+};
 use ndarray::{array, s};
 
 use crate::{assert_refused, context, fixture, gzip, with_file};
@@ -20,7 +22,10 @@ fn stored(name: &str) -> Vec<u8> {
 
 /// The binary formats get a topology.
 fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<(Trajectory, Vec<String>)> {
-    let topology = (name.contains(".xtc") || name.contains(".dcd")).then(|| molecule("serine.gro"));
+    let topology = [".xtc", ".dcd", ".trr", ".nc"]
+        .iter()
+        .any(|own| name.contains(own))
+        .then(|| molecule("serine.gro"));
     with_file(name, bytes, |path| {
         read_trajectory(path, topology.map(Input::from).as_ref(), &context())
     })
@@ -49,6 +54,8 @@ fn every_format_gives_the_same_frames() {
         ("serine.xtc", 3, true),
         ("serine.dcd", 3, true),
         ("degrees.dcd", 3, true),
+        ("serine.trr", 3, true),
+        ("serine.nc", 3, true),
     ] {
         assert!(is_trajectory(molecule(name)), "{name}");
         let (found, _) = read(name, stored(name)).unwrap();
@@ -194,7 +201,7 @@ fn faults_name_their_line_and_frame() {
     }
     assert_refused(read("a.xyz", "99999999999\n\n"), "limit");
     assert_refused(read("a.pdb", "REMARK\n"), "no atoms");
-    assert_refused(read("a.trr", "abc"), "not a known kind");
+    assert_refused(read("a.tng", "abc"), "not a known kind");
     assert_refused(read("a.xtc", stored("serine.dcd")), "as an XTC file");
     assert_refused(read("a.dcd", stored("serine.xtc")), "as a DCD file");
 }
@@ -228,4 +235,60 @@ fn damage_is_an_error_and_never_a_panic() {
         }
     }
     assert!(refused > 1000, "only {refused} files were refused");
+}
+
+#[test]
+fn topologies_give_their_atoms_and_bonds() {
+    for name in ["serine.psf", "serine.prmtop"] {
+        let (found, _) =
+            read_trajectory(molecule("serine.nc"), Some(&molecule(name).into()), &context())
+                .unwrap();
+        let mut bonds = found.bonds.unwrap();
+        bonds.sort_unstable();
+        assert_eq!(
+            bonds,
+            [[0, 1], [0, 2], [2, 3], [2, 4], [2, 8], [4, 5], [4, 6], [6, 7], [8, 9]],
+            "{name}"
+        );
+        assert_eq!(
+            (&found.elements[..], &found.atom_names.unwrap()[5][..]),
+            (&ELEMENTS[..], "HB1")
+        );
+        assert!(found.residues.unwrap()[9].starts_with("SER"));
+        let cut = |path: &std::path::Path| {
+            read_trajectory(molecule("serine.nc"), Some(&path.into()), &context())
+        };
+        assert!(with_file(name, &stored(name)[..700], cut).is_err());
+    }
+}
+
+#[test]
+fn a_dump_is_sorted_and_scaled_by_its_tilted_box() {
+    let (found, _) = read("a.lammpstrj", stored("tilted.lammpstrj")).unwrap();
+    // The sides are (10, 0, 0), (2, 20, 0) and (−1, 1, 30), from the origin.
+    assert_eq!(
+        (found.elements, found.positions),
+        (vec![6, 8], array![[-1.0, 1.0, 30.0, 5.5, 10.5, 15.0]])
+    );
+    assert_eq!(found.cells.unwrap(), array![[10.0, 0.0, 0.0, 2.0, 20.0, 0.0, 0.0, 0.0, 0.0]]);
+    for name in ["tilted.lammpstrj", "serine.trr", "serine.nc"] {
+        let bytes = stored(name).repeat(1 + usize::from(name.contains("lammps")));
+        assert_refused(read(name, &bytes[..bytes.len() - 2]), "ends inside frame");
+    }
+}
+
+#[test]
+fn only_the_chosen_atoms_and_frames_of_each_run_are_held() {
+    let [topology, first, second] =
+        ["serine.gro", "serine.trr", "serine.dcd"].map(|name| Input::from(molecule(name)));
+    let reader = TrajectoryReader::default()
+        .with_topology(Some(&topology))
+        .with_stride(std::num::NonZero::new(2));
+    let (found, _) =
+        reader.with_chooser(&|_| Ok(vec![4, 1])).read(&[&first, &second], &context()).unwrap();
+    let expected = positions()
+        .select(ndarray::Axis(0), &[0, 2, 0, 2])
+        .select(ndarray::Axis(1), &[3, 4, 5, 12, 13, 14]);
+    assert!(is_close(&found.positions, &expected));
+    assert_eq!((found.held(), found.restarts, found.elements.len()), (vec![1, 4], vec![2], 12));
 }

@@ -40,7 +40,7 @@ pub(super) fn read_table(
     let Some(recorded) = selection.recorded else { return read(columns, true) };
     // Version 1 records all the numeric columns as an empty list.
     if selection.is_version_1() || !columns.is_empty() {
-        return read(columns, false);
+        return read(columns, !selection.is_version_1());
     }
     // The same numbers under other names, or under none, are the same data.
     match read(&[], true) {

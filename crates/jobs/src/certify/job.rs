@@ -181,7 +181,7 @@ impl Job for CertifyJob {
             .chain(&self.coordinates)
             .chain(self.shown.files())
             .chain([&self.data])
-            .chain(&self.trajectory.topology)
+            .chain(self.trajectory.frames.files())
             .collect()
     }
 

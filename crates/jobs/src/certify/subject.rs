@@ -162,7 +162,8 @@ impl Reading {
         let Some(featurizer) = stored else {
             return self.trajectory.features(input, &self.columns, cx);
         };
-        let (frames, notes) = self.trajectory.frames(input, &self.columns, cx)?;
+        let (frames, notes) =
+            self.trajectory.frames(input, &self.columns, Some(&featurizer), cx)?;
         let x = featurizer.confirm(&frames, cx).and_then(|()| featurizer.apply(&frames, cx));
         Ok(Some((featurizer, x.within(input.display())?, notes)))
     }

@@ -103,10 +103,9 @@ pub struct VerifyJob {
     #[setters(into, strip_option)]
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     weights: Option<Input>,
-    /// A PDB, GRO or XYZ file that names a trajectory's atoms. XTC and DCD need one.
-    #[setters(into, strip_option)]
-    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
-    topology: Option<Input>,
+    #[setters(skip)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub(crate) frames: crate::molecule::FrameOptions,
     /// Accepted for symmetry with certify. The certificate says whether the data is a graph.
     #[setters(skip)]
     #[cfg_attr(feature = "cli", arg(long, hide = true))]
@@ -257,7 +256,7 @@ impl VerifyJob {
                 Setting::new("weights")
             ]));
         }
-        reading.trajectory.topology.clone_from(&self.topology);
+        reading.trajectory.frames.clone_from(&self.frames);
         let selection = self.selection(Recorded {
             version: stamp.version(),
             features: &features,
@@ -319,7 +318,7 @@ impl Job for VerifyJob {
             .into_iter()
             .chain(&self.labels)
             .chain(&self.weights)
-            .chain(&self.topology)
+            .chain(self.frames.files())
             .collect()
     }
 

@@ -124,7 +124,7 @@ impl EmbeddedData {
 
     /// The files that must not be overwritten.
     pub(super) fn files(&self) -> impl Iterator<Item = &Input> {
-        self.trajectory.topology.iter().chain([&self.input])
+        self.trajectory.frames.files().chain([&self.input])
     }
 
     /// The columns that `options` ask for. They are taken before a fit consumes the prepared `data`.

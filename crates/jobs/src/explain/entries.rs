@@ -43,13 +43,18 @@ fn split(text: &str) -> Vec<&str> {
 /// A family's name, or a function's as results print it: `torsion_2_0_1_5`.
 fn family(word: &str) -> Option<Family> {
     let named = FAMILIES.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
-    named.map(|(_, family)| family).or_else(|| {
-        let (kind, atoms) = word.split_once('_')?;
-        let atoms: Vec<usize> =
-            atoms.split('_').map(|atom| atom.parse().ok()).collect::<Option<_>>()?;
-        let expected = ["distance", "angle", "torsion"].get(atoms.len().checked_sub(2)?)?;
-        kind.eq_ignore_ascii_case(expected).then_some(Family::Atoms(atoms))
-    })
+    let kind = word.split('_').next().unwrap_or_default().to_lowercase();
+    let standard =
+        ["phi", "psi", "omega", "chi1", "chi2", "chi3", "chi4", "chi5"].contains(&&*kind);
+    named.map(|(_, family)| family).or(standard.then(|| Family::Standard(word.into()))).or_else(
+        || {
+            let (kind, atoms) = word.split_once('_')?;
+            let atoms: Vec<usize> =
+                atoms.split('_').map(|atom| atom.parse().ok()).collect::<Option<_>>()?;
+            let expected = ["distance", "angle", "torsion"].get(atoms.len().checked_sub(2)?)?;
+            kind.eq_ignore_ascii_case(expected).then_some(Family::Atoms(atoms))
+        },
+    )
 }
 
 struct Builder<'a> {
@@ -86,7 +91,7 @@ impl<'a> Builder<'a> {
                 Some(_) => message![
                     Setting::new("dictionary"),
                     " takes bonds, torsions, quadruples, angles, lengths, distances, names such as \
-                     torsion_2_0_1_5, files and formulas"
+                     phi, psi_ALA2 or torsion_2_0_1_5, files and formulas"
                 ],
                 None if family(word).is_some() => message!["the data is a table, not a trajectory"],
                 None => Setting::new("dictionary").into(),
@@ -110,7 +115,12 @@ impl<'a> Builder<'a> {
 
     fn add_columns(&mut self) -> Result<()> {
         let input = self.input;
-        for (column, name) in input.names.iter().enumerate().filter(|_| !input.is_prepared) {
+        for (column, name) in input
+            .names
+            .iter()
+            .enumerate()
+            .filter(|own| !input.is_prepared && !input.is_on_circle(own.1))
+        {
             self.extend(|functions| Ok(functions.with_column(name, column)))?;
         }
         let Some(whole) = input.whole() else { return Ok(()) };
@@ -273,6 +283,11 @@ pub(super) fn dictionary<'a>(
     cx: &'a Context,
 ) -> Result<(Functions<'a>, Vec<Message>, Vec<PathBuf>)> {
     let Builder { mut functions, families, notes, files, .. } = build(entries, input, cx)?;
+    for (name, period) in &input.periods {
+        if levelset_explain::Dictionary::functions(&functions).iter().any(|own| own.name == *name) {
+            functions = functions.with_period(name, *period)?;
+        }
+    }
     // Even without a family, the molecule counts its rotors.
     if let Some(molecule) = input.molecule() {
         functions =

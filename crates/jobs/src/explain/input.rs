@@ -16,6 +16,10 @@ pub(super) struct Input<'a> {
     pub(super) rows: Rows,
     /// The features are made from the file's columns, and are none of them.
     pub(super) is_prepared: bool,
+    /// If the rows are in order of time: the first row in the file of each run but the first.
+    restarts: Option<Vec<usize>>,
+    /// The columns that are angles, with their periods.
+    pub(super) periods: Vec<(String, f64)>,
     /// Of the rows that are kept.
     contents: Contents,
 }
@@ -45,6 +49,15 @@ fn numbered(table: &Dataset) -> Vec<String> {
     positions(&table.identifiers, table.values.ncols()).map(name).collect()
 }
 
+/// If a column called time mostly rises, the rows at which it starts again.
+fn restarts_of(rows: &Rows) -> Option<Vec<usize>> {
+    let column = rows.identifiers.iter().find(|column| column.name.eq_ignore_ascii_case("time"))?;
+    let times =
+        column.cells.iter().map(|cell| cell.parse::<f64>().ok()).collect::<Option<Vec<_>>>()?;
+    let restarts = Vec::from_iter((1..times.len()).filter(|&row| times[row] < times[row - 1]));
+    (10 * restarts.len() < times.len()).then_some(restarts)
+}
+
 impl<'a> Input<'a> {
     /// With `drops`, the incomplete rows are dropped, and so are the `gaps` that other files have.
     #[allow(clippy::too_many_arguments, reason = "they are the options of one job")]
@@ -65,9 +78,10 @@ impl<'a> Input<'a> {
                     .given()
                     .map(|(name, is_given)| (name, is_given && name != "standardize")),
             )?;
-            let (mut frames, mut notes) = options.frames(data, columns, cx)?;
+            let (mut frames, mut notes) = options.frames(data, columns, None, cx)?;
             let mut rows = Rows::new(data.name(), frames.positions.nrows(), drops);
             rows.drop_rows(gaps.iter().copied())?;
+            let (restarts, periods) = (Some(std::mem::take(&mut frames.restarts)), Vec::new());
             frames.positions = rows.keep(frames.positions);
             frames.cells = frames.cells.map(|cells| rows.keep(cells));
             let molecule = Molecule::new(&frames, &options.featurization, cx);
@@ -75,19 +89,32 @@ impl<'a> Input<'a> {
                 molecule.map_err(|error| rows.renumbered(error)).within(data.display())?;
             notes.extend(molecule.notes().iter().cloned().chain(messages(rows.note())));
             let (names, contents) = (molecule.featurizer().names(), Contents::Frames(molecule));
-            return Ok(Self { data, options, names, notes, rows, is_prepared, contents });
+            return Ok(Self {
+                data,
+                options,
+                names,
+                notes,
+                rows,
+                is_prepared,
+                restarts,
+                periods,
+                contents,
+            });
         }
         options.check_unused(data)?;
         let reading = preparation.for_reader(data_options(columns, drops)).with_sparse_kept(false);
         let mut table =
             read_features(data, &reading.with_measurements_only(true).with_double_precision(), cx)?;
+        let periods = table.periods.take();
         let (categories, mut table) = (std::mem::take(&mut table.categories), Dataset::from(table));
         let unnamed = numbered(&table);
         let mut rows = Rows::of(data.name(), &mut table, drops)?;
         rows.drop_rows(gaps.iter().copied())?;
+        let restarts = restarts_of(&rows).or(periods.as_ref().map(|_| Vec::new()));
+        let periods = periods.unwrap_or_default();
         let mut notes = messages(table.notes.drain(..).chain(rows.note()));
         // The other columns only add to the dictionary, so a fault in one is no reason to stop.
-        let whole = (!columns.is_empty() && data.is_stored())
+        let whole = ((!columns.is_empty() || !periods.is_empty()) && data.is_stored())
             .then(|| rows.read_beside(data, &side_options(&[]), cx));
         if let Some(Err(error)) = &whole {
             notes.push(message!["The other columns could not be read: ", error.message(), "."]);
@@ -125,8 +152,28 @@ impl<'a> Input<'a> {
             notes,
             rows,
             is_prepared,
+            restarts,
+            periods,
             contents: Contents::Table(table, whole),
         })
+    }
+
+    /// Among the kept rows, those that do not follow the one before in time. It is `None` unless the rows are known to
+    /// be in order of time, or `are_timed`.
+    pub(super) fn restarts(&self, are_timed: bool) -> Option<Vec<usize>> {
+        let in_file = self.restarts.as_deref().or(are_timed.then_some(&[]))?;
+        let mut restarts = Vec::from_iter(
+            in_file.iter().chain(self.rows.dropped()).map(|&row| self.rows.among_kept(row)),
+        );
+        restarts.sort_unstable();
+        restarts.dedup();
+        Some(restarts)
+    }
+
+    /// Whether the feature `name` is one of the two that put an angle on its circle.
+    pub(super) fn is_on_circle(&self, name: &str) -> bool {
+        let angle = name.strip_prefix("cos_").or(name.strip_prefix("sin_"));
+        self.periods.iter().any(|own| Some(&own.0[..]) == angle)
     }
 
     pub(super) fn features(&self) -> View<'_> {

@@ -150,7 +150,10 @@ impl ExplainJob {
         given: Option<&Opened>,
         cx: &Context,
     ) -> Result<Explanation> {
-        let (x, settings) = (input.features(), &self.settings());
+        let (x, settings) = (
+            input.features(),
+            &self.settings().with_restarts(input.restarts(self.settings.lag.is_some())),
+        );
         let diffuse = |dim: usize| match settings.standardize {
             true => diffusion_coordinates(page::standardized(x).view(), dim, settings.seed, cx),
             false => diffusion_coordinates(x, dim, settings.seed, cx),
@@ -196,11 +199,11 @@ impl ExplainJob {
 impl Job for ExplainJob {
     type Result = ExplainResult;
 
-    const FILES: &[&str] = &["selected", "plumed.dat"];
+    const FILES: &[&str] = &["selected", "slow", "plumed.dat"];
 
     fn inputs(&self) -> Vec<&levelset_io::Input> {
         let beside =
-            self.embedding.iter().chain(&self.trajectory.topology).chain(self.shown.files());
+            self.embedding.iter().chain(self.trajectory.frames.files()).chain(self.shown.files());
         beside.chain([&self.data]).collect()
     }
 
@@ -238,8 +241,13 @@ impl Job for ExplainJob {
         let explanation = self.explain(&input, &dictionary, given.as_ref(), cx)?;
 
         let width = explanation.embedding.as_ref().map_or(0, |embedding| embedding.ncols());
+        let stem = match &explanation.findings {
+            findings if findings.slow.is_some() => "slow",
+            findings if findings.is_by_regression() => "pc",
+            _ => "diffusion",
+        };
         let (coordinates, remarks) = given.map_or_else(
-            || ((1..=width).map(|number| format!("diffusion_{number}")).collect(), Vec::new()),
+            || ((1..=width).map(|number| format!("{stem}_{number}")).collect(), Vec::new()),
             |given| (given.names, given.notes),
         );
         let molecule = input.molecule();
@@ -287,6 +295,9 @@ impl Job for ExplainJob {
                     .rows
                     .table(selected.iter().map(|function| &function.name), explanation.values),
             );
+        }
+        if let Some(slow) = explanation.embedding.filter(|_| explanation.findings.slow.is_some()) {
+            outcome.add("slow", input.rows.table(outcome.result.coordinates.clone(), slow));
         }
         if let Some(text) = molecule.and_then(|molecule| molecule.plumed_input(selected)) {
             outcome.add("plumed.dat", OutputFile::bytes(text));

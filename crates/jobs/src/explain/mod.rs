@@ -6,6 +6,7 @@ mod input;
 mod job;
 mod models;
 mod page;
+mod regressed;
 mod result;
 mod summary;
 

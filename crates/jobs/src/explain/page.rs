@@ -24,7 +24,7 @@ use crate::runner::file_name;
 const SHOWN_ROWS: usize = 5000;
 const SHOWN_LINES: usize = 8;
 const TABLE_ROWS: usize = 25;
-const MOST_ATOMS: usize = 3000;
+const MOST_ATOMS: usize = 300;
 
 pub(super) fn standardized(x: View) -> Matrix {
     Standardization::of(x).apply(x)
@@ -67,7 +67,7 @@ fn scatter(
     };
     let colours =
         result.findings.selected.iter().zip(found.values.columns()).map(colouring).collect();
-    let caption = "The data, laid out so that neighbours stay together. A function that explains it changes smoothly across it.".into();
+    let caption = "Rows that are alike lie together. A function that explains the picture changes smoothly across it.".into();
     let cloud = Cloud { axes, coordinates, colours, caption, has_panels: true, ..Cloud::default() };
     Ok(shown.explorer(&Drawn { rows, total: result.rows }, cloud))
 }
@@ -165,7 +165,7 @@ fn tables(result: &ExplainResult) -> Vec<Block> {
         )
     });
     let torsions = result.torsions.iter().map(|torsion| {
-        let cells = [result.chain(&torsion.atoms[1..3]), format!("{:.2}", torsion.spread)];
+        let cells = [result.torsion_name(torsion), format!("{:.2}", torsion.spread)];
         (cells, torsion.spread / result.torsions[0].spread.max(1.0), torsion.moves)
     });
     let tables = [
@@ -196,13 +196,15 @@ fn settings(result: &ExplainResult) -> Vec<[Message; 3]> {
     let unexplained = |name: &str, value: String| [name.into(), value.into(), Message::default()];
     let count =
         |name: &str, value: usize, how: Message| [name.into(), value.to_string().into(), how];
-    let mut rows = vec![unexplained("method", result.method_name().into())];
+    let method =
+        if findings.is_by_regression() { "additive regression" } else { result.method_name() };
+    let mut rows = vec![unexplained("method", method.into())];
     if let Some(trajectory) = &result.inputs.trajectory {
         let chosen = &trajectory.featurization;
         rows.push(unexplained("atoms", format!("{} ({})", chosen.atoms, result.elements.len())));
         rows.push(unexplained("features", chosen.features.to_string()));
     }
-    if findings.draws > 0 {
+    if findings.draws > 0 && !findings.is_by_regression() {
         rows.extend([
             count("dimension", findings.intrinsic_dim, result.dimension_source()),
             count(
@@ -249,8 +251,10 @@ pub(super) fn of(
         let (meaning, draws) = (result.meaning(function), result.draws_of(function.frequency));
         [Look::Strong.of(&function.name), meaning.into(), draws.into(), lost.into()]
     };
-    let selected =
-        Table::new(["Function", "", "Draws", "Fit added"], findings.selected.iter().map(row));
+    let selected = Table::new(
+        ["Function", "", if findings.is_by_regression() { "Folds" } else { "Draws" }, "Fit added"],
+        findings.selected.iter().map(row),
+    );
     let words =
         vec![Paragraph::Headline.of(result.headline()), selected.with_word_columns([0, 1]).into()];
     let drawing =

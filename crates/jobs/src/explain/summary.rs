@@ -1,12 +1,12 @@
 //! An explanation in words, for the terminal and the page.
 
 use levelset_core::{Message, Setting, message};
-use levelset_explain::{DimensionSource, Evidence, Reason, Selected, Verdict};
+use levelset_explain::{DimensionSource, Evidence, FEWEST_STRETCHES, Reason, Selected, Verdict};
 use levelset_report::{Block, Document, Paragraph, Table};
 
 use super::{ExplainResult, Method};
 use crate::job::features_sentence;
-use crate::job::summary::{Summarized, counted};
+use crate::job::summary::{Summarized, counted, short};
 
 const MOST_LISTED: usize = 6;
 
@@ -19,7 +19,7 @@ fn listed<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
 }
 
 /// Rounded down, so that 100% means all.
-fn percent(share: f64) -> String {
+pub(super) fn percent(share: f64) -> String {
     format!("{:.0}%", (100.0 * share + 1e-9).floor().max(0.0))
 }
 
@@ -56,9 +56,13 @@ impl ExplainResult {
                 let is_axis = |own: &[usize]| own == [*b, *c] || own == [*c, *b];
                 match self.torsions.iter().find(|torsion| is_axis(&torsion.atoms[1..3])) {
                     Some(torsion) => format!(
-                        "about {} (spread {:.2} rad)",
-                        self.chain(&atoms[1..3]),
-                        torsion.spread
+                        "about {} (spread {:.2} rad{})",
+                        self.bond(torsion),
+                        torsion.spread,
+                        String::from_iter(torsion.second_well.map(|share| format!(
+                            "; a second well in {}% of the frames",
+                            short(100.0 * share)
+                        )))
                     ),
                     None => format!("of {}", self.chain(atoms)),
                 }
@@ -70,7 +74,8 @@ impl ExplainResult {
         let led = listed(led.map(|(name, _)| name));
         let led =
             (self.inputs.embedding.is_some() && !led.is_empty()).then(|| format!("for {led}"));
-        shape.into_iter().chain(led).collect::<Vec<_>>().join(", ")
+        let time = function.time_scale.map(|rows| format!("time scale {}", self.duration(rows)));
+        time.into_iter().chain(shape).chain(led).collect::<Vec<_>>().join(", ")
     }
 
     pub(super) fn draws_of(&self, frequency: f64) -> String {
@@ -81,6 +86,7 @@ impl ExplainResult {
         let (findings, subject) = (&self.findings, self.subject());
         let functions = counted(findings.dictionary_size, "function");
         match findings.verdict {
+            _ if findings.is_by_regression() => self.regressed_headline(),
             Verdict::Explained => format!(
                 "{} explains {subject} by {} of {functions}:",
                 self.method_name(),
@@ -156,6 +162,23 @@ impl ExplainResult {
         format!("It predicts {global}. The local fit is {:.2}.{rank}", evidence.local_fit)
     }
 
+    /// What the order of the rows in time means for the evidence.
+    pub(super) fn memory(&self) -> Option<String> {
+        let memory = self.findings.memory?;
+        let stretches = self.rows / memory;
+        let reading = match stretches < FEWEST_STRETCHES {
+            true => format!(
+                "The run holds only about {stretches} such stretch(es), too few to confirm any answer."
+            ),
+            _ if self.findings.is_by_regression() => return None,
+            false => "The fit was judged on stretches that lie farther apart.".into(),
+        };
+        Some(format!(
+            "Rows resemble each other for about {}. {reading}",
+            self.duration(memory as f64)
+        ))
+    }
+
     fn uniqueness(&self, evidence: &Evidence) -> Option<String> {
         if self.findings.unique? {
             let rivals = counted(evidence.rivals_tried, "other candidate");
@@ -218,17 +241,25 @@ impl ExplainResult {
     }
 
     /// How far to trust the answer, and what to do next.
-    pub(super) fn support(&self) -> impl Iterator<Item = Block> {
+    pub(super) fn support(&self) -> Vec<Block> {
+        if self.findings.is_by_regression() {
+            return Paragraph::Plain
+                .each(self.regressed_support())
+                .chain(Paragraph::Advice.each(self.regressed_advice()))
+                .collect();
+        }
         let evidence = self.findings.evidence.as_ref();
         let lines = [
             self.stability().filter(|_| !self.findings.selected.is_empty()),
             evidence.map(|evidence| self.fit(evidence)),
+            self.memory(),
             evidence.and_then(|evidence| self.uniqueness(evidence)),
             evidence.and_then(|evidence| self.recovery(evidence)),
         ];
         Paragraph::Plain
             .each(lines.into_iter().flatten())
             .chain(Paragraph::Advice.each(self.advice()))
+            .collect()
     }
 
     pub(super) fn dimension_source(&self) -> Message {
@@ -266,7 +297,8 @@ impl Summarized for ExplainResult {
         let rows = selected.iter().map(|function| {
             [
                 function.name.clone(),
-                self.draws_of(function.frequency) + " draws",
+                self.draws_of(function.frequency)
+                    + if self.findings.is_by_regression() { " folds" } else { " draws" },
                 self.meaning(function),
             ]
         });
@@ -281,7 +313,9 @@ impl Summarized for ExplainResult {
             self.dimension_source(),
             "."
         ];
-        verdict.extend((dim > 0).then(|| Paragraph::Plain.of(dimension)));
+        verdict.extend(
+            (dim > 0 && !self.findings.is_by_regression()).then(|| Paragraph::Plain.of(dimension)),
+        );
         let features = &self.inputs.features;
         verdict.extend(
             (!features.is_empty()).then(|| Paragraph::Plain.of(features_sentence(features))),

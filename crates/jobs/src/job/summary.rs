@@ -51,7 +51,7 @@ display_summary! {
     DistortionResult: "each row's distortion and a report", |_| &["report"];
     EmbedResult: "the coordinates, a model for new rows and a report", |_| &["model", "report"];
     EraseResult: "the mapped rows, a model for new rows and a report", |_| &["erased"];
-    ExplainResult: "the selected variables and a report", |_| &["report", "selected"];
+    ExplainResult: "the selected variables and a report", |_| &["report", "selected", "slow"];
     ExportResult;
     FlowResult: "the field, the loops and a report", |_| &["report", "loops", "edge-flows"];
     MixtureResult: "the labels, the components, and a report with the bound at other total variations", |_| &["report"];

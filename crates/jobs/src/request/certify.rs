@@ -9,7 +9,6 @@ use levelset_validate::population::PopulationTest;
 use super::values::{Slack, share, slack};
 use crate::certify::{CertifyJob, NetworkJob, PopulationJob};
 use crate::job::{refuse, require};
-use crate::molecule::TrajectoryOptions;
 use crate::runner::AnyJob;
 
 /// `certify`: of a loss, of a model of a graph, or of a population.
@@ -113,19 +112,16 @@ impl CertifyRequest {
         if let Some((_, given, needed)) = needs.into_iter().find(|rule| rule.0) {
             return Err(Error::input(message![given, " needs ", needed]));
         }
-        let frames = TrajectoryOptions::default();
         let for_a_sample_of_points = [
             ("weights", job.weights.is_some()),
             ("remove_outliers", clustering.remove_outliers != 0.0),
             ("remove_inliers", clustering.remove_inliers != 0.0),
             ("p_min", clustering.p_min.is_some()),
             ("n_init", clustering.n_init.is_some()),
-            ("atoms", job.trajectory.featurization.atoms != frames.featurization.atoms),
-            ("features", job.trajectory.featurization.features != frames.featurization.features),
-            ("topology", job.trajectory.topology.is_some()),
         ];
         let for_a_sample_of_points =
-            [&job.preparation.given()[..], &for_a_sample_of_points].concat();
+            [&job.preparation.given()[..], &job.trajectory.given(), &for_a_sample_of_points]
+                .concat();
         let for_a_loss = [
             ("n_resamples", job.resampling.n_resamples.is_some()),
             ("resolution", job.resampling.resolution.is_some()),

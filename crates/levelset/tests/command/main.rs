@@ -37,6 +37,7 @@ mod preparation;
 mod real_clusterings;
 mod real_data;
 mod real_flows;
+mod simulations;
 mod sources;
 mod stored;
 mod tables;

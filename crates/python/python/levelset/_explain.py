@@ -138,6 +138,7 @@ class Lasso(Preparing, Transformer):
     dictionary: Dictionary = None
     _: KW_ONLY
     intrinsic_dim: int | None = None
+    lag: int | None = None
     n_functions: int | None = None
     n_neighbors: int | None = None
     n_points: int | None = None

@@ -97,6 +97,8 @@ class CertifyKeywords(TypedDict, total=False):
     metric: Literal['euclidean', 'cosine', 'precomputed'] | None
     pca: int | None
     topology: Data
+    replicas: Names
+    stride: int | None
     atoms: str | None
     features: Literal['aligned', 'aligned-together', 'distances', 'angles'] | None
     columns: Names
@@ -124,6 +126,8 @@ class CertifyKeywords(TypedDict, total=False):
 class VerifyKeywords(TypedDict, total=False):
     weights: Data
     topology: Data
+    replicas: Names
+    stride: int | None
     columns: Names
     drop_incomplete: bool | None
     report: bool | None
@@ -167,6 +171,8 @@ class EmbedKeywords(TypedDict, total=False):
     metric: Literal['euclidean', 'cosine', 'precomputed'] | None
     pca: int | None
     topology: Data
+    replicas: Names
+    stride: int | None
     atoms: str | None
     features: Literal['aligned', 'aligned-together', 'distances', 'angles'] | None
     columns: Names
@@ -210,6 +216,8 @@ class DistortionKeywords(TypedDict, total=False):
     metric: Literal['euclidean', 'cosine', 'precomputed'] | None
     pca: int | None
     topology: Data
+    replicas: Names
+    stride: int | None
     atoms: str | None
     features: Literal['aligned', 'aligned-together', 'distances', 'angles'] | None
     columns: Names
@@ -232,6 +240,7 @@ class ExplainKeywords(TypedDict, total=False):
     method: Literal['tslasso', 'manifold-lasso'] | None
     embedding_columns: Names
     intrinsic_dim: int | None
+    lag: int | None
     n_functions: int | None
     n_neighbors: int | None
     n_points: int | None
@@ -244,6 +253,8 @@ class ExplainKeywords(TypedDict, total=False):
     metric: Literal['euclidean', 'cosine', 'precomputed'] | None
     pca: int | None
     topology: Data
+    replicas: Names
+    stride: int | None
     atoms: str | None
     features: Literal['aligned', 'aligned-together', 'distances', 'angles'] | None
     columns: Names
