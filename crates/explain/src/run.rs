@@ -255,7 +255,7 @@ impl Judge<'_> {
         let predicts = global.predicts(error) && share >= 0.5;
         // One pass along a path is a curve, which any function that keeps changing seems to explain.
         let returns = self.memory == 1 || self.data.nrows() >= FEWEST_STRETCHES * self.memory;
-        let fits_locally = returns && evidence.local_fit >= GOOD_LOCAL_FIT;
+        let fits_locally = evidence.local_fit >= GOOD_LOCAL_FIT;
         // Noise may hide the local fit. Each function must then earn its place in the global one.
         let all_count = contributions.iter().all(|&lost| lost >= 0.1 * error);
         let is_whole =

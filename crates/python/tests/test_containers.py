@@ -24,7 +24,14 @@ from sklearn.preprocessing import StandardScaler
 
 
 @pytest.fixture
-def cells():
+def plain_strings():
+    """anndata 0.12 cannot write the strings that pandas 3 infers."""
+    with pd.option_context("future.infer_string", False):
+        yield
+
+
+@pytest.fixture
+def cells(plain_strings):
     random = np.random.default_rng(0)
     kinds = np.arange(120) % 3
     counts = random.poisson(np.where(np.arange(90) % 3 == kinds[:, None], 4, 0.1))

@@ -122,6 +122,10 @@ fn read_atoms(
     Ok(atoms.into_iter().map(add).collect())
 }
 
+pub fn starts_as_a_dump(mut lines: Lines) -> Result<bool> {
+    Ok(lines.advance_to_content('#')? && lines.text.starts_with("ITEM:"))
+}
+
 pub fn read(mut lines: Lines, frames: &mut Frames) -> Result<()> {
     let (mut count, mut bounds, mut first_ids, mut is_open) =
         (None, Bounds::default(), None, false);

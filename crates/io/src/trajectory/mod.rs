@@ -72,7 +72,7 @@ pub fn is_trajectory(input: impl Into<Input>) -> bool {
     match extension(path).as_str() {
         // Other fields keep tables in NetCDF, and those are refused as what they are.
         "nc" => look(|source| match source {
-            Source::Frames(bytes) => Ok(netcdf::has_frames(BufReader::new(bytes))),
+            Source::Frames(bytes) => Ok(netcdf::may_have_frames(BufReader::new(bytes))),
             _ => Ok(false),
         }),
         binary if is_binary(binary) => true,
@@ -82,6 +82,11 @@ pub fn is_trajectory(input: impl Into<Input>) -> bool {
         }),
         "xyz" => !look(|source| match source {
             Source::Text(text) => xyz::is_table(Lines::new(text)),
+            _ => Ok(false),
+        }),
+        // Any program may call its table a dump.
+        "dump" => look(|source| match source {
+            Source::Text(text) => lammps::starts_as_a_dump(Lines::new(text)),
             _ => Ok(false),
         }),
         _ => text_reader(path).is_some(),
@@ -152,6 +157,9 @@ fn read_run(source: Source, path: &Path, frames: &mut Frames) -> Result<()> {
     match (source, text_reader(path), binary_reader(&extension(path))) {
         (Source::Memory(Contents::Trajectory(held)), ..) => {
             for (frame, positions) in held.positions.rows().into_iter().enumerate() {
+                if frame > 0 && held.restarts.binary_search(&frame).is_ok() {
+                    frames.close()?;
+                }
                 frames.current.extend(positions);
                 frames.end(std::array::from_fn(|at| {
                     held.cells.as_ref().map_or(0.0, |cells| cells[[frame, at]])

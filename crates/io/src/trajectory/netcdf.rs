@@ -125,11 +125,12 @@ impl Variable {
     }
 }
 
-/// Whether it is a NetCDF file with coordinates in its records.
-pub fn has_frames(file: impl BufRead) -> bool {
+/// Whether it has coordinates in its records, or a fault that [`read`] is to name.
+pub fn may_have_frames(file: impl BufRead) -> bool {
     let header = Header { file: &mut Stream::new(file), frames: &Frames::first() }.read();
-    header
-        .is_ok_and(|(_, variables)| variables.iter().any(|variable| variable.name == "coordinates"))
+    header.ok().is_none_or(|(_, variables)| {
+        variables.iter().any(|variable| variable.name == "coordinates")
+    })
 }
 
 pub fn read(file: impl BufRead, frames: &mut Frames) -> Result<()> {

@@ -271,6 +271,8 @@ fn a_dump_is_sorted_and_scaled_by_its_tilted_box() {
         (vec![6, 8], array![[-1.0, 1.0, 30.0, 5.5, 10.5, 15.0]])
     );
     assert_eq!(found.cells.unwrap(), array![[10.0, 0.0, 0.0, 2.0, 20.0, 0.0, 0.0, 0.0, 0.0]]);
+    assert!(with_file("a.dump", stored("tilted.lammpstrj"), |path| is_trajectory(path)));
+    assert!(!with_file("a.dump", "x,y\n1,2\n", |path| is_trajectory(path)));
     for name in ["tilted.lammpstrj", "serine.trr", "serine.nc"] {
         let bytes = stored(name).repeat(1 + usize::from(name.contains("lammps")));
         assert_refused(read(name, &bytes[..bytes.len() - 2]), "ends inside frame");

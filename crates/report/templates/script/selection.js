@@ -40,10 +40,11 @@ class Lasso {
   }
 }
 
-// A spreadsheet runs text that starts like a formula, also after a separator of its own. An apostrophe stops that.
+// A spreadsheet runs text that starts like a formula, also after a separator of its own. An apostrophe stops that,
+// as in the tables that the command writes.
 function csvCell(cell) {
   if (typeof cell === "number" || /^[+-]?\d+(\.\d+)?$/.test(cell)) return String(cell);
-  const guarded = cell.replace(/(^|[;\t\r\n])(?=[\s"]*[=+\-@])/g, "$1'");
+  const guarded = cell.replace(/(^|[;\t\r\n])(?=[\s"'\p{Cc}]*[=+\-@＝＋－＠])/gu, "$1'");
   return /[",;\t\r\n]/.test(guarded) ? `"${guarded.replaceAll('"', '""')}"` : guarded;
 }
 
