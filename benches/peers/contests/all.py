@@ -1,6 +1,6 @@
 """Every contest, by name."""
 
-from . import clusters, embeddings, factors, lasso, neighbors, networks
+from . import clusters, embeddings, factors, lasso, layouts, neighbors, networks
 
 CONTESTS = {
     **factors.CONTESTS,
@@ -8,5 +8,6 @@ CONTESTS = {
     **clusters.CONTESTS,
     **neighbors.CONTESTS,
     **embeddings.CONTESTS,
+    **layouts.CONTESTS,
     **lasso.CONTESTS,
 }

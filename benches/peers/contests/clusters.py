@@ -72,7 +72,7 @@ def as_tight(_: Path, ours: Array, theirs: Array) -> tuple[bool, str]:
 SKLEARN = {"scikit-learn": kmeans}
 CONTESTS = {
     "kmeans": Contest(
-        "K-means", 1_000_000, partial(make, 0.8), ["kmeans"], SKLEARN, as_low, 2
+        "K-means", 1_000_000, partial(make, 0.8), ["kmeans", str(K)], SKLEARN, as_low, 2
     ),
     **{
         f"sdp-{rows}": Contest(

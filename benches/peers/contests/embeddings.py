@@ -42,24 +42,6 @@ def as_unrolled(folder: Path, ours: Array, theirs: Array) -> tuple[bool, str]:
     )
 
 
-def trustworthiness(points: Array, coordinates: Array) -> float:
-    """scikit-learn's measure over the first rows alone, since all would take n² numbers."""
-    n, k = len(points), NEIGHBORS
-    search = NearestNeighbors(n_neighbors=k + 1).fit(coordinates)
-    shown = search.kneighbors(coordinates[:JUDGED_ROWS], return_distance=False)[:, 1:]
-    excess = 0
-    for point, neighbors in zip(points, shown, strict=False):
-        squares = np.square(points - point).sum(axis=1)
-        ranks = np.searchsorted(np.sort(squares), squares[neighbors])
-        excess += int(np.maximum(ranks - k, 0).sum())
-    return 1 - 2 * excess / (len(shown) * k * (2 * n - 3 * k - 1))
-
-
-def as_trustworthy(folder: Path, ours: Array, theirs: Array) -> tuple[bool, str]:
-    own, peer = (trustworthiness(np.load(folder / "x.npy"), y) for y in (ours, theirs))
-    return own >= peer - 0.005, f"Trustworthiness {own:.3f} against {peer:.3f}"
-
-
 def fitting(
     estimator: Callable[[], Any], folder: Path, warm_up: bool = False
 ) -> Callable[[], Array]:
@@ -103,16 +85,6 @@ def pydiffmap(folder: Path) -> Callable[[], Array]:
     ).fit_transform(x)
 
 
-def umap(**options: Any) -> Peer:
-    def estimator() -> Any:
-        from umap import UMAP
-
-        # Without a seed it runs in parallel.
-        return UMAP(n_neighbors=NEIGHBORS, n_jobs=-1, **options)
-
-    return partial(fitting, estimator, warm_up=True)
-
-
 def sklearn(
     estimator: Any, neighbors: int = NEIGHBORS, **options: Any
 ) -> dict[str, Peer]:
@@ -150,10 +122,6 @@ def local(method: str) -> dict[str, Peer]:
 # SpectralEmbedding counts a row among its own neighbours.
 SPECTRAL = sklearn(SpectralEmbedding, NEIGHBORS + 1, eigen_solver="amg", random_state=0)
 DIFFUSION = {**SPECTRAL, "datafold": datafold, "pydiffmap": pydiffmap}
-UMAPS = {
-    "umap-learn": umap(compatibility_layout=True),
-    "umap-learn, Adam": umap(optimizer="adam"),
-}
 CONTESTS = {
     "diffusion": contest(
         "Diffusion Maps", "diffusion", 1_000_000, DIFFUSION, 3, as_unrolled
@@ -162,5 +130,4 @@ CONTESTS = {
     "ltsa": contest("LTSA", "ltsa", 20_000, local("ltsa"), 30),
     "hessian": contest("Hessian eigenmaps", "hessian", 20_000, local("hessian"), 30),
     "isomap": contest("Isomap", "isomap", 10_000, sklearn(Isomap), 10),
-    "umap": contest("UMAP", "umap", 100_000, UMAPS, 3, as_trustworthy),
 }
