@@ -61,7 +61,7 @@ pub trait Landscape: Sync {
 /// The sum of squares of some rows.
 pub struct Squares<'a> {
     x: View<'a>,
-    points: Points,
+    points: Points<'a>,
 }
 
 impl<'a> Squares<'a> {
@@ -143,13 +143,14 @@ impl Landscape for Squares<'_> {
     fn optima(&self, given: &Partition, effort: Effort, cx: &Context) -> Result<Vec<Vec<u32>>> {
         let (points, k, max_passes) = (&self.points, given.n_clusters(), effort.max_passes);
         let search = Restarts { points, k, max_passes, seed: effort.seed, deadline: None };
-        let mut optima = vec![search.best(N_INIT, cx)?];
+        let mut optima = vec![search.best(N_INIT, cx)?.labels];
         if effort.starts > 0 {
             let centres = self.sums(given.labels(), k).centres;
             let search = Restarts { seed: effort.seed.split(2), ..search };
-            optima.extend(search.varied(Some(&centres), effort.starts, effort.excess, cx)?);
+            let varied = search.varied(Some(&centres), effort.starts, effort.excess, cx)?;
+            optima.extend(varied.into_iter().map(|optimum| optimum.labels));
         }
-        Ok(optima.into_iter().map(|optimum| optimum.labels).collect())
+        Ok(optima)
     }
 }
 

@@ -1,9 +1,12 @@
 //! Centred rows, and the distances between them.
 
+use std::borrow::Cow;
+
 use derive_setters::Setters;
 use levelset_core::batch::check_finite;
+use levelset_core::stats::median;
 use levelset_core::{Error, Result, View};
-use ndarray::{Axis, s};
+use ndarray::{ArrayView1, Axis, s};
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
@@ -12,21 +15,60 @@ pub(crate) const CHUNK_ROWS: usize = 4096;
 /// Within this spread, sums of squared differences neither overflow nor vanish.
 const SPREADS: std::ops::RangeInclusive<f64> = 1e-140..=1e140;
 
+/// Rows whose median is within so many of their typical deviations of the origin stay where they are.
+const NEAR: f64 = 4.0;
+
 /// Finite rows near the origin, with a positive weight each.
 #[derive(Setters)]
 #[setters(prefix = "with_", generate = false)]
-pub(crate) struct Points {
-    values: Vec<f64>,
+pub(crate) struct Points<'a> {
+    values: Cow<'a, [f64]>,
+    /// No entry is larger in size.
+    spread: f64,
     #[setters(generate, strip_option)]
     weights: Option<Vec<f64>>,
     pub dim: usize,
     arch: Arch,
 }
 
-impl Points {
-    /// Copies `x`, less a median row. Unlike the mean, that is not dragged off by one far point,
-    /// and subtracting it keeps whole numbers whole.
-    pub fn centred(x: View) -> Result<Self> {
+/// Runs `work`, which must be inlined, with the widest vectors. Declared `FnOnce`, it is called through no shim.
+#[inline(always)]
+pub(crate) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    Arch::new().dispatch(work)
+}
+
+/// The largest entry in size, or NaN if there is one.
+fn spread_of(values: &[f64]) -> f64 {
+    // As bits, magnitudes keep their order and NaN lies above them all.
+    let largest = |block: &[f64]| {
+        vectorised(
+            #[inline(always)]
+            || block.iter().fold(0, |most, value| value.abs().to_bits().max(most)),
+        )
+    };
+    values.par_chunks(1 << 16).map(largest).max().map_or(0.0, f64::from_bits)
+}
+
+fn shifted(x: View, origin: &[f64]) -> Vec<f64> {
+    let (mut values, dim) = (vec![0.0; x.len()], x.ncols());
+    let blocks =
+        values.par_chunks_mut(CHUNK_ROWS * dim).zip(x.axis_chunks_iter(Axis(0), CHUNK_ROWS));
+    blocks.for_each(|(target, block)| {
+        let block = block.as_standard_layout();
+        let source = block.as_slice().expect("the standard layout is contiguous");
+        for (target, row) in target.chunks_exact_mut(dim).zip(source.chunks_exact(dim)) {
+            for ((target, value), origin) in target.iter_mut().zip(row).zip(origin) {
+                *target = value - origin;
+            }
+        }
+    });
+    values
+}
+
+impl<'a> Points<'a> {
+    /// `x` itself if it lies about the origin, and else a copy less a median row. Unlike the mean,
+    /// that is not dragged off by one far point, and subtracting it keeps whole numbers whole.
+    pub fn centred(x: View<'a>) -> Result<Self> {
         let (rows, dim) = x.dim();
         if x.is_empty() {
             return Err(Error::input(format!(
@@ -34,30 +76,22 @@ impl Points {
             )));
         }
         let spaced = x.slice(s![..;rows.div_ceil(255), ..]);
-        let median = |mut column: Vec<f64>| {
-            let middle = column.len() / 2;
-            *column.select_nth_unstable_by(middle, f64::total_cmp).1
+        let middle = |column: ArrayView1<f64>| {
+            let middle = median(column.iter().copied());
+            (middle, median(column.iter().map(|value| (value - middle).abs())))
         };
-        let origin: Vec<f64> = spaced.columns().into_iter().map(|c| median(c.to_vec())).collect();
-
-        let mut values = vec![0.0; rows * dim];
-        let spread = values
-            .par_chunks_mut(CHUNK_ROWS * dim)
-            .zip(x.axis_chunks_iter(Axis(0), CHUNK_ROWS))
-            .map(|(target, block)| {
-                let block = block.as_standard_layout();
-                let source = block.as_slice().expect("the standard layout is contiguous");
-                for (target, row) in target.chunks_exact_mut(dim).zip(source.chunks_exact(dim)) {
-                    for ((target, value), origin) in target.iter_mut().zip(row).zip(&origin) {
-                        *target = value - origin;
-                    }
-                }
-                // As bits, magnitudes keep their order and NaN lies above them all.
-                target.iter().map(|value| value.abs().to_bits()).max()
-            })
-            .max()
-            .flatten()
-            .map_or(0.0, f64::from_bits);
+        let (mut origin, deviations): (Vec<f64>, Vec<f64>) =
+            spaced.columns().into_iter().map(middle).unzip();
+        let length = |vector: &[f64]| vector.iter().fold(0.0, |length, &v| v.hypot(length));
+        let is_near = length(&origin) <= NEAR * length(&deviations);
+        if is_near {
+            origin.fill(0.0);
+        }
+        let values = match x.to_slice().filter(|_| is_near) {
+            Some(values) => Cow::Borrowed(values),
+            None => Cow::Owned(shifted(x, &origin)),
+        };
+        let spread = spread_of(&values);
         if spread != 0.0 && !SPREADS.contains(&spread) {
             check_finite("the data", x)?;
             return Err(Error::input(format!(
@@ -67,17 +101,21 @@ impl Points {
                 SPREADS.end()
             )));
         }
-        Ok(Self { values, weights: None, dim, arch: Arch::new() })
+        Ok(Self { values, spread, weights: None, dim, arch: Arch::new() })
     }
 
     /// These rows, without their weights.
     pub fn select(&self, rows: &[usize]) -> Self {
-        let values = rows.iter().flat_map(|&i| self.row(i)).copied().collect();
+        let values = Cow::Owned(Vec::from_iter(rows.iter().map(|&i| self.row(i))).concat());
         Self { values, weights: None, ..*self }
     }
 
     pub fn len(&self) -> usize {
         self.values.len() / self.dim
+    }
+
+    pub fn spread(&self) -> f64 {
+        self.spread
     }
 
     pub fn values(&self) -> &[f64] {
@@ -107,6 +145,14 @@ impl Points {
     #[inline]
     pub fn distances(&self, point: &[f64], others: &[f64], out: &mut [f64]) {
         self.arch.dispatch(Distances { point, others, out });
+    }
+
+    /// The squared distance between two points.
+    #[inline]
+    pub fn distance(&self, a: &[f64], b: &[f64]) -> f64 {
+        let mut squared = [0.0];
+        self.distances(a, b, &mut squared);
+        squared[0]
     }
 
     /// The results of `work` on each chunk of row numbers, in order.

@@ -3,7 +3,9 @@
 mod centroids;
 mod descent;
 mod restarts;
+mod screen;
 mod seeding;
+mod swaps;
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
@@ -16,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::checks::{check_at_least, check_n_init};
 use crate::points::Points;
 pub use centroids::Centroids;
-pub(crate) use descent::{Descent, Optimum, least_but};
+pub(crate) use descent::{Descent, Optimum, Settled, least_but};
 pub(crate) use restarts::Restarts;
 
 pub(crate) const N_INIT: usize = 10;
@@ -25,9 +27,9 @@ pub(crate) const MAX_PASSES: usize = 3000;
 /// Clusters rows so as to make their [`sum_of_squares`](crate::sum_of_squares) small.
 ///
 /// Each restart goes from greedy k-means++ (Arthur and Vassilvitskii, 2007) through Lloyd's
-/// iteration to Hartigan's single moves. Large data is restarted on a weighted sample, and finished
-/// on all rows. A pass takes O(nKd) time at most. Memory is one copy of the data and about 30 bytes
-/// a row.
+/// iteration to Hartigan's single moves. The best then merge and split clusters while that pays. Large data is
+/// restarted on a weighted sample, and finished on all rows. A pass takes O(nKd) time at most. Memory is about
+/// 30 bytes a row, and a copy of the data if it lies far from the origin.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]

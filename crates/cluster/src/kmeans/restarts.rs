@@ -2,12 +2,13 @@
 
 use std::time::Instant;
 
-use levelset_core::{Context, Event, Result, Seed};
+use levelset_core::{Context, Event, Result, Seed, Stop};
 use rayon::prelude::*;
 
 use super::descent::has_passed;
 use super::seeding::{plus_plus, relocated, sample};
-use super::{Descent, Optimum};
+use super::swaps::swapped;
+use super::{Descent, Optimum, Settled};
 use crate::points::Points;
 
 /// Restarts that run side by side. Those of one round cannot build on each other.
@@ -19,14 +20,18 @@ const SAMPLE_ROWS: usize = 10_000;
 const SAMPLE_ROWS_PER_CLUSTER: usize = 100;
 /// A sample's loss errs by about 1/√rows, so it cannot rank clusterings closer than this.
 const SAMPLING_ERROR: f64 = 0.02;
+/// The passes after which the starts on a sample are ranked. Only the best few go on.
+const HEAT_PASSES: usize = 6;
 /// Optima of a sample that are tried on all rows, and the passes that each gets.
 const FINALISTS: usize = 3;
-const TRIAL_PASSES: usize = 10;
+const TRIAL_PASSES: usize = 6;
+/// Rounds of merging and splitting. Each makes all the swaps that share no cluster.
+const SWAP_ROUNDS: usize = 10;
 
 /// A search for `k` clusters of at least as many points.
 #[derive(Clone, Copy)]
 pub(crate) struct Restarts<'a> {
-    pub points: &'a Points,
+    pub points: &'a Points<'a>,
     pub k: usize,
     pub max_passes: usize,
     pub seed: Seed,
@@ -34,30 +39,54 @@ pub(crate) struct Restarts<'a> {
     pub deadline: Option<Instant>,
 }
 
-impl Restarts<'_> {
+impl<'a> Restarts<'a> {
     /// The lowest optimum from at least `n_init` starts.
-    pub fn best(&self, n_init: usize, cx: &Context) -> Result<Optimum> {
+    pub fn best(&self, n_init: usize, cx: &Context) -> Result<Settled> {
         let Some(sample) = self.sample(cx)? else {
             let work = WORK_PER_RESTART.saturating_mul(n_init) / self.points.pass_work(self.k);
             let count = work.clamp(n_init, n_init.saturating_mul(MOST_RESTARTS_PER_ONE));
-            return Ok(self.lowest(n_init.max(count / 2), count, 1, cx)?.swap_remove(0));
+            let lowest = self.lowest(n_init.max(count / 2), count, 1, cx)?.swap_remove(0);
+            let Optimum { labels, passes, stop, .. } = self.after_swaps(lowest, cx)?;
+            return Ok(Settled { labels, passes, stop });
         };
         let on_sample = Restarts { points: &sample, ..*self };
-        let optima = on_sample.lowest(n_init, n_init, 4 * FINALISTS, cx)?;
-        let mut finalists = self.finalists(optima, 0.0);
-        if let [only] = &mut finalists[..] {
-            return Descent::from_centres(self.points, std::mem::take(only)).run_until(
-                self.max_passes,
-                self.deadline,
-                cx,
-            );
+        let heats = Restarts { max_passes: HEAT_PASSES.min(self.max_passes), ..on_sample };
+        let leaders = distinct(heats.lowest(n_init, n_init, 4 * FINALISTS, cx)?, 0.0);
+        let optima = leaders.into_par_iter().map(|leader| {
+            let rest = Descent::from_labels(&sample, leader.labels, self.k);
+            on_sample.after_swaps(rest.run_until(self.max_passes, self.deadline, &cx.silent())?, cx)
+        });
+        let finalists = distinct(optima.collect::<Result<_>>()?, 0.0);
+        let (is_contested, mut best) = (finalists.len() > 1, None::<(f64, Descent)>);
+        for finalist in finalists {
+            let (mut loss, mut trial) = (0.0, Descent::from_centres(self.points, finalist.centres));
+            if is_contested {
+                trial.advance(TRIAL_PASSES.min(self.max_passes / 2), self.deadline, cx)?;
+                loss = trial.loss();
+            }
+            if best.as_ref().is_none_or(|best| loss < best.0) {
+                best = Some((loss, trial));
+            }
         }
-        let trials = self.descend(finalists, TRIAL_PASSES.min(self.max_passes), cx)?;
-        let best = trials.into_iter().min_by(|a, b| a.loss.total_cmp(&b.loss));
-        let best = best.expect("the lowest optimum is a finalist");
-        let rest = Descent::from_labels(self.points, best.labels, self.k);
-        let last = rest.run_until(self.max_passes - best.passes, self.deadline, cx)?;
-        Ok(Optimum { passes: best.passes + last.passes, ..last })
+        let (_, mut best) = best.expect("the lowest optimum is a finalist");
+        let stop = best.advance(self.max_passes, self.deadline, cx)?;
+        Ok(best.into_settled(stop))
+    }
+
+    fn after_swaps(&self, mut best: Optimum, cx: &Context) -> Result<Optimum> {
+        for _ in 0..SWAP_ROUNDS {
+            let may_go_on = best.stop == Stop::Converged && !has_passed(self.deadline);
+            let Some(centres) = may_go_on.then(|| swapped(self.points, &best, self.k)).flatten()
+            else {
+                break;
+            };
+            let next = self.descend(centres, &cx.silent())?;
+            if next.loss >= best.loss {
+                break;
+            }
+            best = next;
+        }
+        Ok(best)
     }
 
     /// The optima of `count` starts, half of which are `centres` with one moved, if it is given.
@@ -75,11 +104,11 @@ impl Restarts<'_> {
             (0..count).into_par_iter().map(start).collect::<Result<Vec<_>>>()
         };
         let Some(sample) = self.sample(cx)? else { return run(*self) };
-        let finalists = self.finalists(run(Restarts { points: &sample, ..*self })?, excess);
-        self.descend(finalists, self.max_passes, cx)
+        let finalists = distinct(run(Restarts { points: &sample, ..*self })?, excess);
+        finalists.into_iter().map(|finalist| self.descend(finalist.centres, cx)).collect()
     }
 
-    fn sample(&self, cx: &Context) -> Result<Option<Points>> {
+    fn sample(&self, cx: &Context) -> Result<Option<Points<'a>>> {
         let size = SAMPLE_ROWS.max(SAMPLE_ROWS_PER_CLUSTER * self.k);
         let seed = self.seed.split(0);
         (self.points.len() > 2 * size)
@@ -93,11 +122,7 @@ impl Restarts<'_> {
             Some(centres) => relocated(self.points, centres, seed),
             None => plus_plus(self.points, self.k, seed, cx)?,
         };
-        Descent::from_centres(self.points, centres).run_until(
-            self.max_passes,
-            self.deadline,
-            &cx.silent(),
-        )
+        self.descend(centres, &cx.silent())
     }
 
     /// The `kept` lowest of `count` restarts. After `fresh` ones, they vary the best so far.
@@ -123,37 +148,43 @@ impl Restarts<'_> {
         Ok(optima)
     }
 
-    /// The centres of the lowest few `optima` of a sample that differ from each other.
-    fn finalists(&self, mut optima: Vec<Optimum>, excess: f64) -> Vec<Vec<f64>> {
-        optima.sort_by(|a, b| a.loss.total_cmp(&b.loss));
-        let mut chosen: Vec<Optimum> = Vec::new();
-        for optimum in optima {
-            let ratio = 1.0 + excess + SAMPLING_ERROR;
-            if chosen.len() == FINALISTS
-                || chosen.first().is_some_and(|best| optimum.loss > best.loss * ratio)
-            {
-                break;
-            }
-            if !chosen.iter().any(|other| alike(&other.labels, &optimum.labels)) {
-                chosen.push(optimum);
-            }
-        }
-        chosen.into_iter().map(|optimum| optimum.centres).collect()
-    }
-
-    fn descend(&self, starts: Vec<Vec<f64>>, passes: usize, cx: &Context) -> Result<Vec<Optimum>> {
-        let run = |centres| {
-            Descent::from_centres(self.points, centres).run_until(passes, self.deadline, cx)
-        };
-        starts.into_iter().map(run).collect()
+    fn descend(&self, centres: Vec<f64>, cx: &Context) -> Result<Optimum> {
+        Descent::from_centres(self.points, centres).run_until(self.max_passes, self.deadline, cx)
     }
 }
 
-/// Whether every cluster of `a` has nineteen twentieths of its points in one cluster of `b`.
+/// The lowest few `optima` of a sample that differ from each other.
+fn distinct(mut optima: Vec<Optimum>, excess: f64) -> Vec<Optimum> {
+    optima.sort_by(|a, b| a.loss.total_cmp(&b.loss));
+    let mut chosen: Vec<Optimum> = Vec::new();
+    for optimum in optima {
+        let ratio = 1.0 + excess + SAMPLING_ERROR;
+        if chosen.len() == FINALISTS
+            || chosen.first().is_some_and(|best| optimum.loss > best.loss * ratio)
+        {
+            break;
+        }
+        if !chosen.iter().any(|other| alike(&other.labels, &optimum.labels)) {
+            chosen.push(optimum);
+        }
+    }
+    chosen
+}
+
+/// Whether every cluster of `a` has nineteen twentieths of its points, but for a stray one, in one cluster of `b`.
 fn alike(a: &[u32], b: &[u32]) -> bool {
-    let mut pairs: Vec<_> = a.iter().zip(b).collect();
-    pairs.sort_unstable();
-    pairs.chunk_by(|p, q| p.0 == q.0).all(|cluster| {
-        cluster.chunk_by(|p, q| p == q).any(|part| 20 * part.len() >= 19 * cluster.len())
-    })
+    let k = a.iter().max().map_or(0, |&last| last as usize + 1);
+    // Boyer and Moore's vote leaves each cluster with the label of its majority, if it has one.
+    let mut leads = vec![(0, 0_usize); k];
+    for (&a, &b) in a.iter().zip(b) {
+        let (label, lead) = &mut leads[a as usize];
+        *label = if *lead == 0 { b } else { *label };
+        *lead = if *label == b { *lead + 1 } else { *lead - 1 };
+    }
+    let mut counts = vec![(0_usize, 0_usize); k];
+    for (&a, &b) in a.iter().zip(b) {
+        let (all, astray) = &mut counts[a as usize];
+        (*all, *astray) = (*all + 1, *astray + usize::from(leads[a as usize].0 != b));
+    }
+    counts.into_iter().all(|(all, astray)| astray <= 1 + all / 20)
 }

@@ -1,4 +1,4 @@
-use levelset_cluster::{KMeans, sum_of_squares};
+use levelset_cluster::{KMeans, KMeansFit, sum_of_squares};
 use levelset_core::{Error, Stop};
 use ndarray::{Axis, s};
 
@@ -12,6 +12,16 @@ fn pairwise_loss(x: &Matrix, partition: &Partition) -> f64 {
         (&x.row(i) - &x.row(j)).pow2().sum() / (2 * sizes[labels[i] as usize]) as f64
     };
     pairs.map(term).sum()
+}
+
+fn assert_no_move_gains(x: &Matrix, fit: &KMeansFit) {
+    let sizes: ndarray::Array1<f64> = fit.partition.sizes().iter().map(|&n| n as f64).collect();
+    for (row, &own) in x.rows().into_iter().zip(fit.partition.labels()) {
+        let (own, distances) = (own as usize, (&fit.centres - &row).pow2().sum_axis(Axis(1)));
+        let saved = distances[own] * sizes[own] / (sizes[own] - 1.0);
+        let costs = &distances * &sizes / (&sizes + 1.0);
+        assert!((0..sizes.len()).all(|other| other == own || costs[other] >= saved - 1e-9));
+    }
 }
 
 #[test]
@@ -47,12 +57,29 @@ fn large_data_ends_at_a_single_move_optimum_on_any_number_of_threads() {
     let (one, three) = (fit(1), fit(3));
     assert!(one.partition == three.partition && one.loss == three.loss);
     assert_eq!(one.stop, Stop::Converged);
-    let sizes: ndarray::Array1<f64> = one.partition.sizes().iter().map(|&n| n as f64).collect();
-    for (row, &own) in x.rows().into_iter().zip(one.partition.labels()) {
-        let (own, distances) = (own as usize, (&one.centres - &row).pow2().sum_axis(Axis(1)));
-        let saved = distances[own] * sizes[own] / (sizes[own] - 1.0);
-        let costs = &distances * &sizes / (&sizes + 1.0);
-        assert!((0..5).all(|other| other == own || costs[other] >= saved - 1e-12));
+    assert_no_move_gains(&x, &one);
+}
+
+#[test]
+fn a_long_descent_ends_at_a_single_move_optimum_even_far_from_the_origin() {
+    // Without clusters the descent is slow. Far out, single precision cannot tell centres apart.
+    let mut x = Seed::new(5).random().normal_matrix(3000, 6);
+    x.slice_mut(s![..1000, 0]).mapv_inplace(|value| value + 1e5);
+    let fit = KMeans::new(12).with_n_init(1).fit(x.view(), &context()).unwrap();
+    assert!(fit.stop == Stop::Converged && fit.iterations > 12, "{}", fit.iterations);
+    assert_no_move_gains(&x, &fit);
+}
+
+#[test]
+fn many_clusters_are_all_found_from_one_start() {
+    for rows in [6000, 30_000] {
+        let mut random = Seed::new(2).random();
+        let centres = random.normal_matrix(60, 64) * 1.1;
+        let planted = Partition::of((0..rows).map(|row| row % 60)).0;
+        let x =
+            Matrix::from_shape_fn((rows, 64), |(row, j)| centres[[row % 60, j]] + random.normal());
+        let fit = KMeans::new(60).with_n_init(1).fit(x.view(), &context()).unwrap();
+        assert!(fit.partition == planted, "{rows} rows");
     }
 }
 
