@@ -9,10 +9,15 @@ use faer_ext::IntoFaer;
 use levelset_core::{
     Backend, Context, Csr, Eigh, LinearOperator, Matrix, Result, Svd, View, ViewMut,
 };
-use ndarray::{ArrayView2, ArrayViewMut2, LinalgScalar};
+use ndarray::{ArrayView2, ArrayViewMut2, Axis, LinalgScalar, s};
 
 use crate::sparse_cholesky::SparseFactor;
 use crate::{checks, tiles};
+
+/// A Gram matrix is cut in two above so many columns, or so many rows and multiply-adds.
+const GRAM_COLUMNS: usize = 768;
+const GRAM_ROWS: usize = 2048;
+const GRAM_WORK: usize = 1 << 23;
 
 /// The default backend. It picks its SIMD kernels at run time.
 #[derive(Debug, Clone, Copy, Default)]
@@ -34,6 +39,46 @@ fn gemm<T: LinalgScalar + ComplexField + PartialEq>(
         let (a, b, c) = (a.into_faer(), b.into_faer(), c.into_faer());
         faer::linalg::matmul::matmul(c, accumulate, a, b, alpha, Par::Seq);
     })
+}
+
+/// The lower triangle of `aᵀa`. Halves that depend on the shape alone run side by side: of the
+/// columns while there are many, which needs no more memory, and then of the rows.
+fn fill_lower(a: View, mut out: ViewMut) -> Result<()> {
+    let (rows, size) = a.dim();
+    if size > GRAM_COLUMNS {
+        let half = (size / 2).next_multiple_of(48);
+        let (left, right) = a.split_at(Axis(1), half);
+        let (top, corner, bottom) =
+            out.multi_slice_mut((s![..half, ..half], s![half.., ..half], s![half.., half..]));
+        let triangles = || rayon::join(|| fill_lower(left, top), || fill_lower(right, bottom));
+        let (corner, (top, bottom)) =
+            rayon::join(|| gemm(1.0, right.t(), left, 0.0, corner), triangles);
+        corner.and(top).and(bottom)
+    } else if rows > GRAM_ROWS && rows * size * size > GRAM_WORK {
+        let ((upper, lower), mut other) = (a.split_at(Axis(0), rows / 2), Matrix::zeros(out.dim()));
+        let (upper, lower) = rayon::join(
+            || fill_lower(upper, out.view_mut()),
+            || fill_lower(lower, other.view_mut()),
+        );
+        out += &other;
+        upper.and(lower)
+    } else {
+        // The transpose's upper triangle, since faer is fastest where columns are contiguous.
+        let (a, out) = (a.into_faer(), out.reversed_axes().into_faer());
+        let (upper, whole) = (BlockStructure::TriangularUpper, BlockStructure::Rectangular);
+        triangular::matmul(
+            out,
+            upper,
+            Accum::Replace,
+            a.transpose(),
+            whole,
+            a,
+            whole,
+            1.0,
+            Par::Seq,
+        );
+        Ok(())
+    }
 }
 
 // faer's `rayon` feature is off, so the factorisations below never read its global thread setting.
@@ -58,20 +103,12 @@ impl Backend for Faer {
     }
 
     fn gram(&self, a: View) -> Result<Matrix> {
-        let (a, size) = (a.into_faer(), a.ncols());
-        let mut lower = Mat::zeros(size, size);
-        triangular::matmul(
-            lower.as_mut(),
-            BlockStructure::TriangularLower,
-            Accum::Replace,
-            a.transpose(),
-            BlockStructure::Rectangular,
-            a,
-            BlockStructure::Rectangular,
-            1.0,
-            Par::Seq,
-        );
-        Ok(Matrix::from_shape_fn((size, size), |(i, j)| lower[(i.max(j), i.min(j))]))
+        let mut gram = Matrix::zeros((a.ncols(), a.ncols()));
+        fill_lower(a, gram.view_mut())?;
+        for i in 0..a.ncols() {
+            (0..i).for_each(|j| gram[[j, i]] = gram[[i, j]]);
+        }
+        Ok(gram)
     }
 
     fn eigh(&self, a: View) -> Result<Eigh> {
