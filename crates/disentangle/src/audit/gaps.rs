@@ -9,9 +9,10 @@ use std::sync::Arc;
 
 use levelset_core::stats::{correlation, ranks};
 use levelset_core::{Context, Matrix, Result, View};
-use ndarray::Axis;
+use ndarray::{Axis, ShapeBuilder};
+use rayon::prelude::*;
 
-use crate::regression::{Smoother, Smoothers, leading_components};
+use crate::regression::{Smoother, Smoothers, leading_components, nearest_whole};
 
 /// Steps tried along each variable, and round a circle.
 const STEPS_ALONG: usize = 7;
@@ -36,9 +37,9 @@ const JOINING: (f64, f64) = (0.004, 0.25);
 fn settle(views: &[Arc<Smoother>], steps: &mut Matrix, cx: &Context) -> Result<Vec<f64>> {
     for _ in 0..ROUNDS {
         let smoothed = Smoother::mean_of(views, steps.view(), cx)?;
-        steps.zip_mut_with(&smoothed, |turns, smooth| *turns += (smooth - *turns).round());
+        steps.zip_mut_with(&smoothed, |turns, smooth| *turns += nearest_whole(smooth - *turns));
     }
-    let mut misses = Matrix::zeros(steps.dim());
+    let mut misses = Matrix::zeros(steps.dim().f());
     for view in views {
         let moves = view.apply(steps.view(), cx)? - &*steps;
         misses.zip_mut_with(&moves, |most, miss| *most = most.max(miss.abs()));
@@ -49,11 +50,16 @@ fn settle(views: &[Arc<Smoother>], steps: &mut Matrix, cx: &Context) -> Result<V
 
 /// Steps from 0 to 1 at evenly spaced ranks of each column of `along`.
 pub(super) fn thresholds(along: View) -> Matrix {
-    let ranked: Vec<_> = along.columns().into_iter().map(ranks).collect();
-    Matrix::from_shape_fn((along.nrows(), STEPS_ALONG * ranked.len()), |(row, at)| {
-        let threshold = along.nrows() * (1 + at % STEPS_ALONG) / (1 + STEPS_ALONG);
-        f64::from(ranked[at / STEPS_ALONG][row] >= threshold as f64)
-    })
+    let mut steps = Matrix::zeros((along.nrows(), STEPS_ALONG * along.ncols()).f());
+    let groups = steps.axis_chunks_iter_mut(Axis(1), STEPS_ALONG).into_par_iter();
+    groups.enumerate().for_each(|(variable, mut group)| {
+        let ranked = ranks(along.column(variable));
+        for (at, mut step) in group.columns_mut().into_iter().enumerate() {
+            let threshold = (along.nrows() * (1 + at) / (1 + STEPS_ALONG)) as f64;
+            step.zip_mut_with(&ranked, |step, &rank| *step = f64::from(rank >= threshold));
+        }
+    });
+    steps
 }
 
 /// Splits of the rows in two with a gap between, as columns of 0s and 1s, found from the `steps`.
@@ -87,9 +93,15 @@ pub(crate) fn splits(signals: &Smoothers, cx: &Context) -> Result<Matrix> {
     let mut steps = thresholds(components.view());
     // A plane turns towards a gap far sooner than a flexible surface slides into it.
     let plane = signals.on_all(components.view(), 0, cx)?;
-    for _ in 0..3 * ROUNDS {
-        steps = plane.apply(steps.view(), cx)?.mapv(|height| f64::from(height > 0.5));
-    }
+    // So few columns at a time stay in the cache.
+    steps.axis_chunks_iter_mut(Axis(1), 4).into_par_iter().try_for_each(|mut steps| {
+        (0..3 * ROUNDS).try_for_each(|_| {
+            let heights = plane.apply(steps.view(), cx);
+            heights.map(|all| {
+                steps.zip_mut_with(&all, |step, &height| *step = f64::from(height > 0.5))
+            })
+        })
+    })?;
     let surface = signals.on_all(components.view(), SPLIT_LANDMARKS, cx)?;
     clean_cuts(&[Arc::new(surface)], steps, cx)
 }
@@ -98,7 +110,7 @@ pub(crate) fn splits(signals: &Smoothers, cx: &Context) -> Result<Matrix> {
 /// be laid end to end into a circle, but not without a gap at each joint.
 pub(super) fn is_unbroken(views: &[Arc<Smoother>], t: View, cx: &Context) -> Result<bool> {
     // Each column counts turns from one place on the circle, and so has its only step there.
-    let mut steps = Matrix::from_shape_fn((t.nrows(), STEPS_ROUND), |(row, at)| {
+    let mut steps = Matrix::from_shape_fn((t.nrows(), STEPS_ROUND).f(), |(row, at)| {
         (t[[row, 1]].atan2(t[[row, 0]]) / TAU - at as f64 / STEPS_ROUND as f64).rem_euclid(1.0)
     });
     let between = settle(views, &mut steps, cx)?;

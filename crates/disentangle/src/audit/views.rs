@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use levelset_core::stats::{Standardization, correlation, mean_and_deviation};
+use levelset_core::stats::{Standardization, column_variances};
 use levelset_core::{Context, Matrix, Result, Vector, View};
 use ndarray::{Axis, concatenate};
 
@@ -109,9 +109,11 @@ impl<'a> Evidence<'a> {
             return self.smoothers.on(&self.others, cx);
         }
         let y = self.smoothers.y();
+        let covariances =
+            cx.product(Standardization::of(t).apply(t).t(), y)?.pow2().sum_axis(Axis(0));
+        let spreads = column_variances(y.into());
         let likeness = |&signal: &usize| {
-            let squares = t.columns().into_iter().map(|t| correlation(t, y.column(signal)).powi(2));
-            (squares.sum::<f64>(), signal)
+            (covariances[signal] / spreads[signal].max(f64::MIN_POSITIVE), signal)
         };
         let mut alike: Vec<(f64, usize)> = self.others.iter().map(likeness).collect();
         alike.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -253,5 +255,8 @@ impl<'a> Evidence<'a> {
 
 /// Each column's. `var_axis` is several times slower, for want of a fused multiply-add.
 fn variances(t: View) -> Vector {
-    t.map_axis(Axis(0), |column| mean_and_deviation(column).1.powi(2))
+    t.map_axis(Axis(0), |column| {
+        let offsets = &column - column.mean().unwrap_or(0.0);
+        offsets.dot(&offsets) / column.len().max(1) as f64
+    })
 }

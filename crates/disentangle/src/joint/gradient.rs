@@ -9,7 +9,7 @@ use levelset_core::{Context, Differentiable, Matrix, Result, Vector, View};
 use ndarray::{Axis, s};
 use rayon::prelude::*;
 
-use crate::regression::{RIDGE, Smoother, Smoothers, gram};
+use crate::regression::{RIDGE, Smoother, Smoothers};
 use crate::signals::Signals;
 
 /// Rows at which gradients are taken, at most.
@@ -109,7 +109,7 @@ impl Gradients {
                 Matrix::from_shape_fn((rows.len(), y.ncols()), |(r, k)| roots[rows[r]][index][k]);
             let slopes =
                 basis.slopes(features.select(Axis(0), &rows).view(), directions.view(), cx)?;
-            penalty.scaled_add(1.0 / roots.len() as f64, &gram(slopes.view(), cx)?);
+            penalty.scaled_add(1.0 / roots.len() as f64, &cx.backend().gram(slopes.view())?);
         }
         Smoother::new(basis, y, RIDGE, Some(penalty), cx)
     }

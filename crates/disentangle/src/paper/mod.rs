@@ -2,6 +2,7 @@
 
 mod inputs;
 mod loss;
+mod minibatch;
 mod sampler;
 
 use std::fmt;
@@ -237,7 +238,7 @@ impl<'a> Prepared<'a> {
         let sampler_residuals = (self.first.residual, second.as_ref().map(|pairs| pairs.residual));
         let start = nearly_linear(self.x.ncols(), self.settings.hidden, seed.split(1))?;
         let pairs = std::iter::once(self.first.clone()).chain(second).collect();
-        let loss = Loss { network: start.clone(), x: self.x.clone(), pairs, seed: seed.split(2) };
+        let loss = Loss::new(start.clone(), self.x.clone(), pairs, seed.split(2));
         let adam = Adam::default().with_max_iterations(self.settings.steps);
         let trainer: &Trainer = self.settings.trainer.as_deref().unwrap_or(&adam);
         let solved = trainer.solve(&loss, Some(&start.parameters()), cx)?;

@@ -6,6 +6,7 @@ mod existing;
 mod gauges;
 mod shape;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -75,23 +76,28 @@ impl JointMethod<'_> {
         let done = AtomicUsize::new(0);
         cx.step(Event::new(stage, 0, factors.len()))?;
         let one = |j: usize| {
+            cx.check_cancelled()?;
             let result = work(j)?;
             let done = 1 + done.fetch_add(1, Ordering::Relaxed);
             cx.step(Event::new(stage, done, factors.len())).map(|()| result)
         };
-        (0..self.design.factors.len())
-            .into_par_iter()
-            .map(|j| factors.contains(j).then(|| one(j)).transpose())
-            .collect()
+        // In the table's order, since neighbours there tend to share the views that are kept.
+        let results: Vec<_> = factors.iter().par_bridge().map(|j| (j, one(j))).collect();
+        let mut results = BTreeMap::from_iter(results);
+        (0..self.design.factors.len()).map(|j| results.remove(&j).transpose()).collect()
     }
 
-    /// Builds every view once, before the factors that share them race to.
-    fn prepare(&self, smoothers: &Smoothers, factors: FactorSet, cx: &Context) -> Result<()> {
+    pub(crate) fn prepare(
+        &self,
+        smoothers: &Smoothers,
+        factors: FactorSet,
+        cx: &Context,
+    ) -> Result<()> {
         let mut views: Vec<Measurements> =
             factors.iter().flat_map(|j| self.design.views(j)).collect();
         views.sort();
         views.dedup();
-        smoothers.on_each(&self.design.signals_of_each(&views), cx).map(|_| ())
+        smoothers.prepare(&self.design.signals_of_each(&views), cx)
     }
 
     /// Factor `j` from its views, or from its gauges if they agree where the views do not.

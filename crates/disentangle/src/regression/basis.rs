@@ -1,7 +1,7 @@
 use levelset_core::{Context, Matrix, Result, View};
 use levelset_models::writing::Value;
 use levelset_optim::PrincipalAxes;
-use ndarray::{ArrayView1, Axis, s};
+use ndarray::{Axis, s};
 use serde::{Deserialize, Serialize};
 
 /// Added to each principal variance before whitening, so that noise is not blown up.
@@ -73,31 +73,28 @@ impl pulp::WithSimd for Radial<'_> {
         let group = 4 * S::F64_LANES;
         for row in self.rows.chunks_exact_mut(self.axes + count) {
             let (u, radial) = row.split_at_mut(self.axes);
-            let (whole, rest) = radial.split_at_mut(count - count % group);
-            for (at, features) in whole.chunks_exact_mut(group).enumerate() {
+            if count < group {
+                for (at, feature) in radial.iter_mut().enumerate() {
+                    let gaps = u.iter().zip(self.landmarks[at..].iter().step_by(count));
+                    *feature =
+                        gaps.fold(WIDTH_SQUARED, |sum, (u, c)| sum + (u - c) * (u - c)).sqrt();
+                }
+                continue;
+            }
+            // The last group overlaps the one before it.
+            for first in (0..count).step_by(group).map(|first| first.min(count - group)) {
                 let mut sums = [simd.splat_f64s(WIDTH_SQUARED); 4];
-                for (axis, &u) in u.iter().enumerate() {
-                    let centres =
-                        S::as_simd_f64s(&self.landmarks[axis * count + at * group..][..group]).0;
+                for (&u, centres) in u.iter().zip(self.landmarks.chunks_exact(count)) {
+                    let centres = S::as_simd_f64s(&centres[first..][..group]).0;
                     for (sum, &centre) in sums.iter_mut().zip(centres) {
                         let gap = simd.sub_f64s(simd.splat_f64s(u), centre);
-                        *sum = simd.add_f64s(*sum, simd.mul_f64s(gap, gap));
+                        *sum = simd.mul_add_e_f64s(gap, gap, *sum);
                     }
                 }
-                for (feature, sum) in S::as_mut_simd_f64s(features).0.iter_mut().zip(sums) {
+                let features = S::as_mut_simd_f64s(&mut radial[first..][..group]).0;
+                for (feature, sum) in features.iter_mut().zip(sums) {
                     *feature = simd.sqrt_f64s(sum);
                 }
-            }
-            rest.fill(WIDTH_SQUARED);
-            for (axis, u) in u.iter().enumerate() {
-                for (sum, centre) in
-                    rest.iter_mut().zip(&self.landmarks[axis * count + whole.len()..])
-                {
-                    *sum += (u - centre) * (u - centre);
-                }
-            }
-            for sum in rest {
-                *sum = sum.sqrt();
             }
         }
     }
@@ -150,8 +147,13 @@ impl Basis {
     }
 
     fn whiten(&self, y: View, cx: &Context) -> Result<Matrix> {
-        let centred = y.select(Axis(1), &self.columns) - ArrayView1::from(&self.mean);
-        cx.product(centred.view(), self.whitening.view())
+        let mut centred = Matrix::zeros((self.columns.len(), y.nrows()));
+        for ((mut to, &column), mean) in
+            centred.rows_mut().into_iter().zip(&self.columns).zip(&self.mean)
+        {
+            to.zip_mut_with(&y.column(column), |to, value| *to = value - mean);
+        }
+        cx.product(centred.t(), self.whitening.view())
     }
 
     /// Rows × features.

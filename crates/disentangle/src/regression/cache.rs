@@ -1,4 +1,3 @@
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use levelset_core::{Context, Matrix, Result, Seed, View};
@@ -9,8 +8,11 @@ use super::{Basis, RIDGE, Smoother};
 /// With fewer distinct rows for each landmark, a smoother reproduces noise and every start fits.
 const ROWS_PER_LANDMARK: usize = 8;
 
+/// The most memory in smoothers that are kept for later. One of 20,000 rows takes about 12 MB.
+const KEPT_BYTES: usize = 400_000_000;
+
 /// Standardised columns, with a smoother for any set of them. Factors share most of their views,
-/// so each smoother is built once.
+/// so the smoothers that were used last are kept.
 pub(crate) struct Smoothers {
     y: Matrix,
     /// How many rows are left when near-copies count once.
@@ -19,7 +21,8 @@ pub(crate) struct Smoothers {
     landmarks: usize,
     /// The rows that the landmarks are means of.
     sample: Vec<usize>,
-    built: Mutex<HashMap<Vec<usize>, Arc<Smoother>>>,
+    /// The one used last comes last.
+    built: Mutex<Vec<Arc<Smoother>>>,
 }
 
 impl Smoothers {
@@ -62,19 +65,31 @@ impl Smoothers {
         Smoother::new(self.basis(columns, cx)?, self.y(), ridge, None, cx)
     }
 
-    fn built(&self) -> MutexGuard<'_, HashMap<Vec<usize>, Arc<Smoother>>> {
+    fn built(&self) -> MutexGuard<'_, Vec<Arc<Smoother>>> {
         self.built.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn on(&self, columns: &[usize], cx: &Context) -> Result<Arc<Smoother>> {
-        if let Some(smoother) = self.built().get(columns) {
-            return Ok(smoother.clone());
-        }
+        let known = self.built().iter().find(|kept| kept.columns() == columns).cloned();
         // The lock is not held while building: a waiting rayon thread may take up another task that
         // needs it. Two threads that race build the same smoother.
-        let smoother = Arc::new(self.build(columns, RIDGE, cx)?);
-        self.built().insert(columns.to_vec(), smoother.clone());
+        let smoother = known.map_or_else(|| self.build(columns, RIDGE, cx).map(Arc::new), Ok)?;
+        let mut built = self.built();
+        built.retain(|kept| kept.columns() != columns);
+        built.push(smoother.clone());
+        while built.iter().map(|kept| kept.bytes()).sum::<usize>() > KEPT_BYTES {
+            built.remove(0);
+        }
         Ok(smoother)
+    }
+
+    /// Builds the smoothers on `sets` before the factors that share them race to, if all can be kept.
+    pub(crate) fn prepare(&self, sets: &[Vec<usize>], cx: &Context) -> Result<()> {
+        let features: usize = sets.iter().map(|columns| columns.len() + self.landmarks).sum();
+        if features * self.y.nrows() * size_of::<i16>() <= KEPT_BYTES {
+            self.on_each(sets, cx)?;
+        }
+        Ok(())
     }
 
     pub(crate) fn on_each(&self, sets: &[Vec<usize>], cx: &Context) -> Result<Vec<Arc<Smoother>>> {

@@ -3,6 +3,7 @@
 mod basis;
 mod cache;
 mod smoother;
+mod tall;
 
 use levelset_core::batch::map_chunks;
 use levelset_core::stats::Standardization;
@@ -13,7 +14,8 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use basis::{Basis, leading_components, shortened};
 pub(crate) use cache::Smoothers;
-pub(crate) use smoother::{RIDGE, Smoother, gram};
+pub(crate) use smoother::{RIDGE, Smoother};
+pub(crate) use tall::nearest_whole;
 
 /// The features of so many rows stay in the cache.
 const CACHED_ROWS: usize = 128;

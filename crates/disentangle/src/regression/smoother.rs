@@ -1,15 +1,16 @@
-use levelset_core::batch::map_chunks;
 use levelset_core::{Context, Matrix, Result, Vector, View};
-use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder, s};
+use ndarray::{Axis, s};
 use rayon::prelude::*;
 
-use super::{Basis, CACHED_ROWS, Regression};
+use super::tall::{BLOCK_ROWS, Block, Columns, Tall};
+use super::{Basis, Regression};
 
 /// The ridge on the features' covariance.
 pub(crate) const RIDGE: f64 = 1e-6;
 /// Directions that the ridge would shrink below this share are dropped, to save work.
 const NEGLIGIBLE: f64 = 1e-2;
-const CHUNK_ROWS: usize = 1024;
+/// Blocks whose features are held at once, for one Gram matrix.
+const BLOCKS_TOGETHER: usize = 4;
 
 /// The linear map H that sends a column to its regression on a basis, over the rows of the fit.
 ///
@@ -19,27 +20,38 @@ pub(crate) struct Smoother {
     feature_means: Vector,
     /// Features × directions: Q = Φ·transform.
     transform: Matrix,
-    /// Q is well conditioned, so single precision suffices, and halves the time of a round.
-    q: Array2<f32>,
+    /// Q is well conditioned, so a few digits suffice.
+    q: Tall,
     /// The trace of H, with one more for the mean.
     freedom: f64,
 }
 
-/// `aᵀa`, summed over fixed blocks of rows in order.
-pub(crate) fn gram(a: View, cx: &Context) -> Result<Matrix> {
-    let blocks = a.axis_chunks_iter(Axis(0), CHUNK_ROWS).into_par_iter();
-    let parts: Vec<Matrix> = blocks.map(|block| cx.backend().gram(block)).collect::<Result<_>>()?;
-    Ok(parts.iter().fold(Matrix::zeros((a.ncols(), a.ncols())), |sum, part| sum + part))
+/// The columns' means, and the columns without them.
+fn centred(t: View) -> (Vec<f64>, Columns) {
+    let means = (t.sum_axis(Axis(0)) / t.nrows() as f64).to_vec();
+    let centred = Columns::of(t, &means);
+    (means, centred)
 }
 
-/// The columns' means, and the columns without them, each contiguous.
-fn centred(t: View) -> (Vector, Array2<f32>) {
-    let means = t.sum_axis(Axis(0)) / t.nrows() as f64;
-    let mut centred = Array2::zeros(t.dim().f());
-    for ((mut to, from), mean) in centred.columns_mut().into_iter().zip(t.columns()).zip(&means) {
-        to.zip_mut_with(&from, |to, from| *to = (from - mean) as f32);
+/// The means and the covariance of the features of `y`, which are never held whole.
+fn moments(basis: &Basis, y: View, cx: &Context) -> Result<(Vector, Matrix)> {
+    // Measured from rough means, the covariance loses no digits.
+    let rough = basis.features(super::thinned(y, 64), cx)?;
+    let rough = rough.sum_axis(Axis(0)) / rough.nrows() as f64;
+    let part = |rows: View| {
+        let features = basis.features(rows, cx)? - &rough;
+        Ok((features.sum_axis(Axis(0)), cx.backend().gram(features.view())?))
+    };
+    let parts = y.axis_chunks_iter(Axis(0), BLOCKS_TOGETHER * BLOCK_ROWS).into_par_iter().map(part);
+    let (mut offset, mut covariance) =
+        (Vector::zeros(basis.len()), Matrix::zeros((basis.len(), basis.len())));
+    for (sums, gram) in parts.collect::<Result<Vec<(Vector, Matrix)>>>()? {
+        offset.scaled_add(1.0 / y.nrows() as f64, &sums);
+        covariance.scaled_add(1.0 / y.nrows() as f64, &gram);
     }
-    (means, centred)
+    let column = offset.view().insert_axis(Axis(1));
+    covariance -= &(&column * &column.t());
+    Ok((rough + &offset, covariance))
 }
 
 impl Smoother {
@@ -53,16 +65,10 @@ impl Smoother {
     ) -> Result<Self> {
         cx.check_cancelled()?;
         let n = y.nrows() as f64;
-        let block = |_, y: View| basis.features(y, cx);
-        let mut features = map_chunks(y, CACHED_ROWS, basis.len(), "", &cx.silent(), block)?;
-        let feature_means = features.sum_axis(Axis(0)) / n;
-        features
-            .axis_chunks_iter_mut(Axis(0), CHUNK_ROWS)
-            .into_par_iter()
-            .for_each(|mut block| block -= &feature_means);
-        let mut transform = Matrix::zeros((0, 0));
+        let (mut feature_means, mut transform) = (Vector::zeros(0), Matrix::zeros((0, 0)));
         if basis.len() > 0 {
-            let mut covariance = gram(features.view(), cx)? / n;
+            let mut covariance;
+            (feature_means, covariance) = moments(&basis, y, cx)?;
             if let Some(penalty) = penalty {
                 covariance += &penalty;
             }
@@ -72,9 +78,21 @@ impl Smoother {
                 eigen.values.slice(s![dropped..]).mapv(|value| (n * (value + ridge)).sqrt());
             transform = &eigen.vectors.slice(s![.., dropped..]) / &scales;
         }
-        let q = cx.product(features.view(), transform.view())?;
-        let freedom = 1.0 + q.rows().into_iter().map(|row| row.dot(&row)).sum::<f64>();
-        Ok(Self { basis, feature_means, transform, q: q.mapv(|value| value as f32), freedom })
+        let block = |rows: View| {
+            let features = basis.features(rows, cx)? - &feature_means;
+            let q = cx.product(transform.t(), features.t())?;
+            Ok((Block::of(q.t()), q.rows().into_iter().map(|q| q.dot(&q)).sum::<f64>()))
+        };
+        let blocks = y.axis_chunks_iter(Axis(0), BLOCK_ROWS).into_par_iter().map(block);
+        let (blocks, squares): (Vec<Block>, Vec<f64>) = blocks.collect::<Result<_>>()?;
+        let (q, freedom) =
+            (Tall { blocks, width: transform.ncols() }, 1.0 + squares.iter().sum::<f64>());
+        Ok(Self { basis, feature_means, transform, q, freedom })
+    }
+
+    /// Nearly all the memory that it takes.
+    pub(super) fn bytes(&self) -> usize {
+        self.q.bytes()
     }
 
     /// The columns that it regresses on.
@@ -82,26 +100,15 @@ impl Smoother {
         &self.basis.columns
     }
 
-    /// Qᵀt.
-    fn coordinates(&self, t: ArrayView2<f32>, cx: &Context) -> Result<Array2<f32>> {
-        let mut coordinates = Array2::zeros((self.q.ncols(), t.ncols()).f());
-        cx.backend().gemm_f32(1.0, self.q.t(), t, 0.0, coordinates.view_mut())?;
-        Ok(coordinates)
-    }
-
     /// The mean of the smoothers' regressions of each column of `t`, with its columns contiguous.
     pub(crate) fn mean_of(views: &[impl AsRef<Self>], t: View, cx: &Context) -> Result<Matrix> {
+        cx.check_cancelled()?;
         let (means, centred) = centred(t);
-        let mut sum = Array2::zeros(t.dim().f());
+        let mut sum = Columns::zeros(t.dim());
         for view in views.iter().map(AsRef::as_ref) {
-            let (q, coordinates) = (view.q.view(), view.coordinates(centred.view(), cx)?);
-            cx.backend().gemm_f32(1.0, q, coordinates.view(), 1.0, sum.view_mut())?;
+            view.q.add_combination(&view.q.coordinates(&centred), &mut sum);
         }
-        let mut out = sum.mapv(f64::from);
-        for (mut column, mean) in out.columns_mut().into_iter().zip(means) {
-            column.mapv_inplace(|sum| mean + sum / views.len() as f64);
-        }
-        Ok(out)
+        Ok(sum.matrix(1.0 / views.len() as f64, &means))
     }
 
     /// The regression of each column of `t`.
@@ -119,15 +126,16 @@ impl Smoother {
     /// The covariance of those errors.
     pub(crate) fn error_covariance(&self, t: View, cx: &Context) -> Result<Matrix> {
         let n = t.nrows() as f64;
-        Ok(gram((self.apply(t, cx)? - t).view(), cx)? / (n * (1.0 - self.freedom / n).powi(2)))
+        Ok(cx.backend().gram((self.apply(t, cx)? - t).view())?
+            / (n * (1.0 - self.freedom / n).powi(2)))
     }
 
     /// The regression of `t`, for new rows.
     pub(crate) fn regression(&self, t: View, cx: &Context) -> Result<Regression> {
         let (means, centred) = centred(t);
-        let coordinates = self.coordinates(centred.view(), cx)?.mapv(f64::from);
+        let coordinates = self.q.coordinates(&centred).matrix();
         let weights = cx.product(self.transform.view(), coordinates.view())?;
-        let intercept = means - self.feature_means.dot(&weights);
+        let intercept = Vector::from(means) - self.feature_means.dot(&weights);
         Ok(Regression { basis: self.basis.clone(), weights, intercept: intercept.to_vec() })
     }
 }

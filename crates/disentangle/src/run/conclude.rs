@@ -1,7 +1,8 @@
 //! What is said about the recovered factors: doubts, second opinions and notes.
 
-use levelset_core::stats::spearman;
+use levelset_core::stats::{correlation, ranks, spearman};
 use levelset_core::{Context, Error, Representation, Result};
+use rayon::prelude::*;
 
 use super::Run;
 use crate::audit::{Conflict, Judge, LIMITS, MIN_TRUSTED_ROWS, listed, worst};
@@ -132,7 +133,7 @@ impl Run<'_> {
         };
         let asked =
             (self.identified & self.choices.wanted).iter().filter(|&j| line(j).is_some()).collect();
-        let answers = match self.by_paper(asked, cx) {
+        let answers = match self.by_paper(asked, false, cx) {
             Err(error @ (Error::Input(_) | Error::Numerical(_) | Error::Within { .. })) => {
                 self.notes.push(format!("The paper's method gave no second opinion: {error}."));
                 Vec::new()
@@ -150,12 +151,14 @@ impl Run<'_> {
         let single = design.measurements.iter().filter(|measurement| {
             measurement.signals.len() == 1 && measurement.factors().contains(j)
         });
-        let (measurement, spearman) = single
-            .filter(|_| estimate.kind().has_ranks())
-            .map(|measurement| {
-                (measurement, spearman(estimate.t.column(0), y.column(measurement.signals.start)))
-            })
-            .max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()))?;
+        let ranked = estimate.kind().has_ranks().then(|| ranks(estimate.t.column(0)))?;
+        let agreement = |measurement: &Measurement| {
+            correlation(ranked.view(), ranks(y.column(measurement.signals.start)).view())
+        };
+        let single = Vec::from_iter(single);
+        let agreements: Vec<f64> = single.par_iter().map(|own| agreement(own)).collect();
+        let (measurement, spearman) =
+            single.into_iter().zip(agreements).max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()))?;
         // Two views with independent errors of variance e each differ from their mean by e/2.
         let as_good = estimate.checks.is_some_and(|checks| {
             1.0 - spearman * spearman <= (2.0 * (1.0 - checks.fit)).clamp(0.005, 0.05)

@@ -50,7 +50,13 @@ impl<'a> Run<'a> {
         self.signals.require_gradients().err().map(|error| error.to_string()).or_else(gaps)
     }
 
-    fn by_paper(&mut self, factors: FactorSet, cx: &Context) -> Result<Vec<(usize, Estimate)>> {
+    /// The estimates of the paper's method, which are checked if `audited`.
+    fn by_paper(
+        &mut self,
+        factors: FactorSet,
+        audited: bool,
+        cx: &Context,
+    ) -> Result<Vec<(usize, Estimate)>> {
         if factors.is_empty() {
             return Ok(Vec::new());
         }
@@ -61,13 +67,17 @@ impl<'a> Run<'a> {
                 Prepared::new(&settings.paper, self.signals, self.x, settings.seed.split(2), cx)?
             }
         };
+        if audited {
+            self.joint.prepare(self.joint.smoothers, factors, cx)?;
+        }
         let factors: Vec<usize> = factors.iter().collect();
         let estimates = factors.par_iter().map(|&j| {
             // Factors train side by side, and the first speaks for all.
             let cx = if j == factors[0] { cx.clone() } else { cx.silent() };
             let (network, training) = paper.fit(j, &self.joint.design.without(j), &cx)?;
             let estimate = self.estimate(Head::Network(network), Route::Paper, &cx)?;
-            Ok((j, Estimate { training: Some(training), ..estimate }))
+            let estimate = Estimate { training: Some(training), ..estimate };
+            Ok((j, if audited { self.joint.audit(j, estimate, &cx)? } else { estimate }))
         });
         let estimates = estimates.collect();
         self.paper = Some(paper);
@@ -81,8 +91,8 @@ impl<'a> Run<'a> {
         } else {
             FactorSet::default()
         };
-        for (j, estimate) in self.by_paper(by_paper, cx)? {
-            recovery.estimates[j] = Some(self.joint.audit(j, estimate, cx)?);
+        for (j, estimate) in self.by_paper(by_paper, true, cx)? {
+            recovery.estimates[j] = Some(estimate);
         }
         if !by_paper.is_empty() {
             recovery.explanation = self.joint.judge(&mut recovery.estimates, cx)?;
@@ -139,7 +149,7 @@ impl<'a> Run<'a> {
                 estimates[j] = Some(self.joint.plain(j, cx)?);
             }
         }
-        for (j, estimate) in self.by_paper(by_paper, cx)? {
+        for (j, estimate) in self.by_paper(by_paper, false, cx)? {
             estimates[j] = Some(estimate);
         }
         Ok(())
