@@ -12,8 +12,9 @@ WORK = HERE.parents[1] / "target" / "peers"
 # datafold holds scikit-learn and NumPy to old versions, so it lives apart.
 ENVIRONMENTS = {
     "main": (
-        "clarabel cvxpy faiss-cpu matplotlib onnxruntime onnxscript pyamg pydiffmap "
-        "pynndescent scikit-learn scs skglm torch umap-learn"
+        "clarabel cvxpy faiss-cpu hnswlib huggingface-hub matplotlib onnxruntime onnxscript pyamg "
+        "pydiffmap pynndescent ripser scikit-learn scikit-learn-intelex scs skglm timm torch "
+        "transformers umap-learn"
     ),
     "datafold": "datafold",
 }
@@ -22,12 +23,13 @@ ENVIRONMENTS = {
 def main() -> None:
     for name, packages in ENVIRONMENTS.items():
         folder = WORK / name
-        if not (folder / "installed").exists():
+        installed = folder / "installed"
+        if not installed.exists() or installed.read_text() != packages:
             subprocess.run([sys.executable, "-m", "venv", folder], check=True)
             pip = [f"{folder}/bin/pip", "install", "--quiet", *packages.split()]
             subprocess.run(pip, check=True)
-            (folder / "installed").touch()
-    build = "cargo build --release -p levelset-benches --bin contest --bin group_lasso"
+            installed.write_text(packages)
+    build = "cargo build --release --workspace --bin contest --bin group_lasso"
     subprocess.run(build.split(), cwd=HERE, check=True)
     run = [f"{WORK}/main/bin/python", "-m", "contests", *sys.argv[1:]]
     sys.exit(subprocess.run(run, cwd=HERE, check=False).returncode)

@@ -1,4 +1,4 @@
-"""Runs the contests at a tenth of their rows and at all of them, and records time and memory."""
+"""Runs the contests beside their peers, and alone at a tenth of their size, and records time and memory."""
 
 import argparse
 import json
@@ -14,6 +14,7 @@ from command import PROGRAM, measured
 
 from .all import CONTESTS
 from .contest import Array
+from .growth import GROWTHS
 from .show import plot, tables
 
 WORK = PROGRAM.parents[1] / "peers"
@@ -42,13 +43,19 @@ def run(name: str, rows: int, arguments: argparse.Namespace) -> dict[str, Any]:
         own, ours = turn(program, folder, arguments.threads, limit)
         if ours is None:
             sys.exit(f"{name}: {own['failed']}")
-        if rows == contest.rows and contest.scales:
+        np.save(folder / "ours.npy", ours)
+        if not contest.peers:
+            good, own["verdict"] = contest.judge(folder, ours, ours)
+            if not good:
+                sys.exit(f"{name}: {own['verdict']}")
+        is_whole = rows == contest.rows
+        if is_whole and contest.scales:
             alone, answer = turn(program, folder, 1, limit)
             if answer is None or not np.array_equal(answer, ours):
                 sys.exit(f"{name}: one thread gives another answer")
             own["one_thread"] = alone["seconds"]
         peers = {}
-        for peer in [] if arguments.no_peers else contest.peers:
+        for peer in contest.peers if is_whole and not arguments.no_peers else []:
             python = WORK / peer / "bin" / "python"
             command = [
                 python if python.exists() else sys.executable,
@@ -66,9 +73,22 @@ def run(name: str, rows: int, arguments: argparse.Namespace) -> dict[str, Any]:
     return record
 
 
+def grow(name: str, size: int, arguments: argparse.Namespace) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as place:
+        program = [PROGRAM.with_name("contest"), *GROWTHS[name].make(Path(place), size)]
+        own, answer = turn(
+            program, Path(place), arguments.threads, arguments.time_limit
+        )
+    if answer is None:
+        sys.exit(f"{name}: {own['failed']}")
+    print(name, size, json.dumps(own), file=sys.stderr, flush=True)
+    return own
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="compare.py", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=CONTESTS, default=list(CONTESTS))
+    names = [*CONTESTS, *GROWTHS]
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument(
         "--time-limit", type=float, default=900, help="seconds for a turn"
@@ -80,16 +100,23 @@ def main() -> None:
     # A contest that is run again replaces its own entry, and leaves the others.
     results = json.loads(stored.read_text()) if stored.exists() else {}
     for name in arguments.only:
-        rows = CONTESTS[name].rows
-        results[name] = [run(name, own, arguments) for own in (rows // 10, rows)]
+        if name in GROWTHS:
+            least = GROWTHS[name].least
+            results[name] = [grow(name, own, arguments) for own in (least, 10 * least)]
+        else:
+            rows, scales = CONTESTS[name].rows, CONTESTS[name].scales
+            sizes = (rows // 10, rows) if scales else (rows,)
+            results[name] = [run(name, own, arguments) for own in sizes]
         stored.write_text(json.dumps(results, indent=1))
+    growths = {name: results[name] for name in GROWTHS if name in results}
     results = {name: results[name] for name in CONTESTS if name in results}
-    print(tables(results))
-    plot(results, stored.with_suffix(".svg"))
+    print(tables(results, growths))
+    if results:
+        plot(results, stored.with_suffix(".svg"))
     turns = [
         own
         for name in arguments.only
-        for size in results[name]
+        for size in results.get(name, [])
         for own in size["peers"].values()
     ]
     if not all(own.get("as_good", True) for own in turns):

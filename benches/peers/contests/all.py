@@ -1,10 +1,22 @@
 """Every contest, by name."""
 
-from . import clusters, embeddings, factors, lasso, layouts, neighbors, networks
+from . import (
+    clusters,
+    embeddings,
+    factors,
+    kmeans,
+    lasso,
+    layouts,
+    main_job,
+    neighbors,
+    networks,
+)
 
 CONTESTS = {
+    **main_job.CONTESTS,
     **factors.CONTESTS,
     **networks.CONTESTS,
+    **kmeans.CONTESTS,
     **clusters.CONTESTS,
     **neighbors.CONTESTS,
     **embeddings.CONTESTS,

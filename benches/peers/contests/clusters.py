@@ -1,4 +1,4 @@
-"""K-means and its certificate, on four Gaussian clusters about 4e_k in 15 dimensions."""
+"""The certificate of K-means, on four Gaussian clusters about 4e_k in 15 dimensions."""
 
 from collections.abc import Callable
 from functools import partial
@@ -71,15 +71,12 @@ def as_tight(_: Path, ours: Array, theirs: Array) -> tuple[bool, str]:
 
 SKLEARN = {"scikit-learn": kmeans}
 CONTESTS = {
-    "kmeans": Contest(
-        "K-means", 1_000_000, partial(make, 0.8), ["kmeans", str(K)], SKLEARN, as_low, 2
-    ),
     **{
         f"sdp-{rows}": Contest(
             "Certificate, σ = 1",
             rows,
             partial(make, 1.0),
-            ["certify"],
+            ["certify", str(K)],
             {"SCS": scs},
             as_tight,
             100,
@@ -91,7 +88,7 @@ CONTESTS = {
         "Certificate, σ = 0.8",
         1_000_000,
         partial(make, 0.8),
-        ["certify"],
+        ["certify", str(K)],
         SKLEARN,
         as_low,
         3,
@@ -100,7 +97,7 @@ CONTESTS = {
         "Certificate, σ = 0.9",
         1_000_000,
         partial(make, 0.9),
-        ["certify"],
+        ["certify", str(K)],
         SKLEARN,
         as_low,
         1,

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 # Loads the input and warms up, untimed. What it returns is timed, and gives the answer.
+# levelset's own answer is in the folder by then, as ours.npy.
 Peer = Callable[[Path], Callable[[], Array]]
 # Whether our answer is as good as the peer's, and why.
 Judge = Callable[[Path, Array, Array], tuple[bool, str]]
@@ -25,6 +26,8 @@ class Contest:
     peers: Mapping[str, Peer]
     judge: Judge
     # The ratio that is wanted against the fastest peer.
-    target: float
+    target: float | None
     # Its cost grows faster than the rows by nature, or it is too small to share out.
     scales: bool = True
+    # The seconds and megabytes that are wanted of a job without peers.
+    budget: tuple[float, float] | None = None

@@ -6,6 +6,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 
 from .all import CONTESTS
+from .growth import GROWTHS
 
 Results = dict[str, list[dict[str, Any]]]
 PANELS_ACROSS = 6
@@ -15,6 +16,9 @@ def against_peers(name: str, size: dict[str, Any]) -> str:
     contest, ours = CONTESTS[name], size["levelset"]["seconds"]
     finished = {peer: own for peer, own in size["peers"].items() if "seconds" in own}
     start = f"| {contest.title} | {size['rows']:,} | {ours:.3g} s "
+    if contest.budget is not None:
+        own, wanted = size["levelset"], "{:g} s, {:,g} MB".format(*contest.budget)
+        return f"{start}| | {own['mb']:,.0f} MB | {wanted} | {own['verdict']} |"
     if not finished:
         return f"{start}| None finished | | {contest.target:g} | |"
     peer, own = min(finished.items(), key=lambda entry: entry[1]["seconds"])
@@ -30,7 +34,15 @@ def growth(name: str, small: dict[str, float], large: dict[str, float]) -> str:
     )
 
 
-def tables(results: Results) -> str:
+def widening(name: str, small: dict[str, float], large: dict[str, float]) -> str:
+    own = GROWTHS[name]
+    return (
+        f"| {own.title} | {own.least} to {10 * own.least} {own.noun} | {large['seconds']:.3g} | {large['mb']:,.0f} "
+        f"| {large['seconds'] / small['seconds']:.1f} | {large['mb'] / small['mb']:.1f} |"
+    )
+
+
+def tables(results: Results, growths: Results) -> str:
     scaling = {name: sizes for name, sizes in results.items() if CONTESTS[name].scales}
     lines = [
         "| Job | Rows | levelset | The fastest peer | Ratio | Target | Answers |",
@@ -43,6 +55,10 @@ def tables(results: Results) -> str:
             growth(name, *(size["levelset"] for size in sizes))
             for name, sizes in scaling.items()
         ),
+        "",
+        "| Job | Ten times as many | Seconds | Peak MB | Time, times | Memory, times |",
+        "|---|---|--:|--:|--:|--:|",
+        *(widening(name, *sizes) for name, sizes in growths.items()),
     ]
     return "\n".join(lines)
 
@@ -63,7 +79,7 @@ def plot(results: Results, path: Path) -> None:
             for side in sides[-1]:
                 ax.loglog(
                     rows,
-                    [own[side].get(key, float("nan")) for own in sides],
+                    [own.get(side, {}).get(key, float("nan")) for own in sides],
                     "o-",
                     ms=3,
                     label=side,

@@ -1,8 +1,8 @@
 use std::path::Path;
 
-use levelset::disentangle::{Disentangler, Method, Model, Task, Tasks};
+use levelset::disentangle::{DisentangleJob, Disentangler, Method, Model, Task, Tasks};
 use levelset::models::{Activation, Mlp, OnnxModel};
-use levelset::{Context, Matrix, Result, Vector};
+use levelset::{Context, Destination, Matrix, Result, Vector};
 use levelset_io::read_arrays;
 use ndarray::Axis;
 
@@ -27,6 +27,22 @@ fn networks(folder: &Path, cx: &Context) -> Result<Tasks> {
         let network =
             Mlp::from_layers((0..3).map(|place| layer(place, k)).collect(), Activation::Relu)?;
         Ok(Task::new(Model::onnx(format!("network {k}"), OnnxModel::from_mlp(&network)?), factors))
+    })
+}
+
+/// Whether each factor is trusted.
+pub fn main_job(folder: &Path, cx: &Context) -> Turn {
+    let job = DisentangleJob::new(folder.join("depends.csv"))
+        .with_predictions(folder.join("y.csv"))
+        .with_destination(Destination::new(folder.join("out")));
+    timed(|| {
+        Ok(job
+            .run(cx)?
+            .findings
+            .factors
+            .iter()
+            .map(|own| f64::from(own.trusted))
+            .collect::<Vector>())
     })
 }
 

@@ -35,12 +35,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let (folder, setting, cx) = (Path::new(folder), &setting.concat(), &levelset::context());
     let (seconds, answer) = match job.as_str() {
+        "main" => factors::main_job(folder, cx),
         "paper" => factors::paper(folder, cx),
         "joint" => factors::joint(folder, cx),
         "forward" => networks::forward(folder, cx),
         "jacobian" => networks::jacobian(folder, cx),
         "kmeans" => clusters::kmeans(folder, setting, cx),
-        "certify" => clusters::certify(folder, cx),
+        "certify" => clusters::certify(folder, setting, cx),
         "neighbors" => neighbors::nearest(folder, setting, cx),
         "embed" => embeddings::embed(folder, setting, cx),
         "lasso" => lasso::path(folder, cx),
