@@ -29,13 +29,21 @@ pub(super) struct Picture {
     pub(super) ratios: Option<[Vec<f64>; 2]>,
 }
 
+/// Where each cluster's column stands. The ticks are numbers, so a cluster that is named by one stands there.
+fn places(names: &[String]) -> Vec<f64> {
+    let numbers: Option<Vec<f64>> =
+        names.iter().map(|name| name.parse::<i32>().ok().map(f64::from)).collect();
+    numbers.unwrap_or_else(|| (0..names.len()).map(|place| place as f64).collect())
+}
+
 /// Each cluster's nodes in a column, at the share of their weight that stays inside it.
-fn by_cluster(graph: &Affinity, labels: &[u32], drawn: &Drawn) -> Cloud {
+fn by_cluster(graph: &Affinity, labels: &[u32], names: &[String], drawn: &Drawn) -> Cloud {
+    let places = places(names);
     let place = |(point, axis): (usize, usize)| {
         let node = drawn.rows[point];
         if axis == 0 {
             // The golden ratio spreads a cluster's nodes evenly across its column.
-            return f64::from(labels[node])
+            return places[labels[node] as usize]
                 + 0.6 * ((point as f64 * 0.618_033_988_749_895).fract() - 0.5);
         }
         let (neighbours, weights) = graph.matrix().row(node);
@@ -121,7 +129,7 @@ impl Picture {
                 )
             }
             (Items::Graph(graph), None) if graph.len() == labels.len() => {
-                (by_cluster(graph, labels, &drawn), Vec::new())
+                (by_cluster(graph, labels, names, &drawn), Vec::new())
             }
             _ => return Err(Error::input("the findings are not about the criterion's items")),
         };
@@ -154,5 +162,16 @@ impl Picture {
         let ratios =
             found.separation.clone().map(|all| [all.own_over_separation, all.second_over_own]);
         Ok(Self { cloud: shown.explorer(&drawn, cloud), set_apart, ratios })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_numbered_cluster_stands_at_its_number() {
+        assert_eq!(places(&["10", "-1", "2"].map(String::from)), [10.0, -1.0, 2.0]);
+        assert_eq!(places(&["b", "7", "a"].map(String::from)), [0.0, 1.0, 2.0]);
     }
 }
