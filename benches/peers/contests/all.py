@@ -1,6 +1,6 @@
 """Every contest, by name."""
 
-from . import clusters, embeddings, factors, lasso, layouts, neighbors, networks
+from . import clusters, embeddings, factors, holes, lasso, layouts, neighbors, networks
 
 CONTESTS = {
     **factors.CONTESTS,
@@ -10,4 +10,5 @@ CONTESTS = {
     **embeddings.CONTESTS,
     **layouts.CONTESTS,
     **lasso.CONTESTS,
+    **holes.CONTESTS,
 }

@@ -17,7 +17,7 @@ use crate::{FieldFit, Helmholtzian, Loops, Spectrum, Topology};
 /// The bounds on the number of landmarks that is chosen, which is otherwise half of the rows.
 const USUAL_LANDMARKS: [usize; 2] = [100, 2000];
 /// Following the holes takes a bit for each pair of landmarks.
-const MOST_LANDMARKS: usize = 50_000;
+pub(crate) const MOST_LANDMARKS: usize = 50_000;
 /// The edges over which holes are followed: at least so many in all, and so many for each landmark.
 const FOLLOWED_EDGES: [usize; 2] = [1_000_000, 50];
 /// With fewer rows for each landmark, the gaps of a random sample lower the eigenvalues of curls.

@@ -118,6 +118,23 @@ impl Classes {
         Some(class as usize)
     }
 
+    /// False if the label of `edge` is known to be zero.
+    pub fn is_labelled(&self, edge: usize) -> bool {
+        !self.labels[edge].is_empty()
+    }
+
+    /// The edges below `limit` whose labels may not be zero. The others' are zero for good.
+    pub fn labelled_edges(&self, limit: usize) -> impl Iterator<Item = usize> + '_ {
+        let any =
+            |label: &Label, lasting: &[bool]| label.iter().any(|term| lasting[term.0 as usize]);
+        // Whether each class lives, or has an heir that does.
+        let mut lasting = Vec::with_capacity(self.heirs.len());
+        for heir in &self.heirs {
+            lasting.push(heir.as_ref().is_none_or(|heir| any(heir, &lasting)));
+        }
+        (0..limit).filter(move |&edge| any(&self.labels[edge], &lasting))
+    }
+
     /// The label of each edge, with the living classes numbered from 0.
     pub fn into_labels(mut self) -> Vec<Label> {
         (0..self.labels.len()).for_each(|edge| self.refresh(edge));

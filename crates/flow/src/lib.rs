@@ -24,4 +24,4 @@ pub use graph_flow::{GraphFlow, GraphFlowFit};
 pub use helmholtzian::{
     Decomposition, Energy, FlowKind, Helmholtzian, Loop, Loops, Smoothed, Smoothing, Spectrum,
 };
-pub use topology::{Hole, Topology};
+pub use topology::{Hole, Topology, barcode};

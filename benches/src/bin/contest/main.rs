@@ -4,6 +4,7 @@
 mod clusters;
 mod embeddings;
 mod factors;
+mod holes;
 mod lasso;
 mod neighbors;
 mod networks;
@@ -43,6 +44,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         "certify" => clusters::certify(folder, cx),
         "neighbors" => neighbors::nearest(folder, setting, cx),
         "embed" => embeddings::embed(folder, setting, cx),
+        "holes" => holes::bars(folder, cx),
         "lasso" => lasso::path(folder, cx),
         _ => return Err(format!("there is no job '{job}'").into()),
     }?;

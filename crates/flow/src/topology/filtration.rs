@@ -6,12 +6,15 @@ use levelset_core::{Context, Error, Event, Matrix, Result};
 use levelset_graph::NeighborSearch;
 use rayon::prelude::*;
 
+use super::adjacency::Adjacency;
 use crate::cohomology::Classes;
 use crate::complex::triangles_fit;
 use crate::network::Network;
 
 /// The landmarks whose distances estimate how far the budget of edges reaches.
 const PROBES: usize = 128;
+/// How many times in all the nodes that no living class touches are found anew.
+const SWEEPS: usize = 32;
 
 /// The edge that opens a hole, and the one that fills it.
 #[derive(Clone, Copy)]
@@ -45,6 +48,13 @@ impl Filtration {
         let rank = ((share * distances.len() as f64) as usize).min(distances.len() - 1);
         let quantile = *distances.select_nth_unstable_by(rank, f64::total_cmp).1;
         let radius = if share < 1.0 { quantile } else { 2.0 * quantile };
+        let reach = if share < 1.0 { radius } else { f64::INFINITY };
+        Ok(Self { reach, ..Self::up_to(points, radius, cx)? })
+    }
+
+    /// With the edges that are no longer than `radius`.
+    pub fn up_to(points: &Matrix, radius: f64, cx: &Context) -> Result<Self> {
+        let n = points.nrows();
         let near = NeighborSearch::default().within(points.view().into(), radius, &cx.silent())?;
         let upward = |i: usize| {
             let higher = near.neighbors.entries(i).filter(move |entry| entry.0 > i);
@@ -54,8 +64,7 @@ impl Filtration {
         pairs.par_sort_unstable();
         let (lengths, edges) =
             pairs.iter().map(|&(bits, ends)| (f64::from_bits(bits), ends)).unzip();
-        let reach = if share < 1.0 { radius } else { f64::INFINITY };
-        Ok(Self { network: Network::new(n, edges, lengths), reach })
+        Ok(Self { network: Network::new(n, edges, lengths), reach: radius })
     }
 
     pub fn edges_within(&self, scale: f64) -> usize {
@@ -112,6 +121,8 @@ impl Filtration {
         let (mut classes, mut adjacency) = (Classes::new(n, edges), Adjacency::new(n));
         let mut code = Barcode { bars: Vec::new(), merges: Vec::new(), reach: self.reach };
         let (mut degrees, mut apexes) = (vec![0; n], Vec::new());
+        // False for a node whose edges all have the label zero.
+        let (mut touched, sweep) = (vec![false; n], edges.div_ceil(SWEEPS));
         for (edge, (i, j)) in network.pairs().enumerate() {
             if edge % 4096 == 0 {
                 cx.step(Event::new("following the holes", edge, edges))?;
@@ -120,21 +131,34 @@ impl Filtration {
                 code.reach = network.lengths[edge - 1];
                 break;
             }
-            adjacency.one_of_each_group(i, j, &mut apexes);
-            let triangle = |k: usize| {
-                let sides = [(i, j), (j, k), (k, i)].into_iter();
-                sides.map(|(from, to)| network.step(from, to).expect("they are neighbours"))
-            };
-            if let Some((&first, others)) = apexes.split_first() {
-                classes.span((edge, 1.0), triangle(first).skip(1));
-                for class in others.iter().filter_map(|&k| classes.fill(triangle(k))) {
-                    code.bars[class].death = Some(edge);
+            if edge % sweep == 0 {
+                touched.fill(false);
+                for end in classes.labelled_edges(edge).flat_map(|own| network.edges[own]) {
+                    touched[end as usize] = true;
                 }
-            } else if classes.join(i, j) {
-                code.merges.push(edge);
-            } else {
-                classes.open(edge);
-                code.bars.push(Bar { birth: edge, death: None });
+            }
+            // Away from the classes, an edge that lies in a triangle gets the label zero and fills no hole.
+            if touched[i] || touched[j] || !adjacency.share_a_neighbour(i, j) {
+                adjacency.one_of_each_group(i, j, &mut apexes);
+                let sides = |k: usize| {
+                    let ends = [(j, k), (k, i)].into_iter();
+                    ends.map(|(from, to)| network.step(from, to).expect("they are neighbours"))
+                };
+                if let Some((&first, others)) = apexes.split_first() {
+                    classes.span((edge, 1.0), sides(first));
+                    let triangle = |k: usize| sides(k).chain([(edge, 1.0)]);
+                    for class in others.iter().filter_map(|&k| classes.fill(triangle(k))) {
+                        code.bars[class].death = Some(edge);
+                    }
+                } else if classes.join(i, j) {
+                    code.merges.push(edge);
+                } else {
+                    classes.open(edge);
+                    code.bars.push(Bar { birth: edge, death: None });
+                }
+                if classes.is_labelled(edge) {
+                    (touched[i], touched[j]) = (true, true);
+                }
             }
             adjacency.insert(i, j);
             (degrees[i], degrees[j]) = (degrees[i] + 1, degrees[j] + 1);
@@ -145,61 +169,5 @@ impl Filtration {
             }
         }
         Ok(code)
-    }
-}
-
-/// A matrix of bits.
-struct Adjacency {
-    words: usize,
-    bits: Vec<u64>,
-    /// The words of a set of nodes that are not zero, each with its place.
-    unvisited: Vec<(usize, u64)>,
-    frontier: Vec<(usize, u64)>,
-}
-
-impl Adjacency {
-    fn new(nodes: usize) -> Self {
-        let words = nodes.div_ceil(64);
-        Self { words, bits: vec![0; nodes * words], unvisited: Vec::new(), frontier: Vec::new() }
-    }
-
-    fn insert(&mut self, i: usize, j: usize) {
-        self.bits[i * self.words + j / 64] |= 1 << (j % 64);
-        self.bits[j * self.words + i / 64] |= 1 << (i % 64);
-    }
-
-    /// One node from each connected group of the common neighbours of `i` and `j`. Two that are
-    /// joined span a tetrahedron with the edge, so the triangle on one says all that the other would.
-    fn one_of_each_group(&mut self, i: usize, j: usize, found: &mut Vec<usize>) {
-        let Self { words, bits, unvisited, frontier } = self;
-        let row = |node: usize| &bits[node * *words..][..*words];
-        let take = |set: &mut Vec<(usize, u64)>| {
-            let (place, word) = set.pop()?;
-            let rest = word & (word - 1);
-            if rest != 0 {
-                set.push((place, rest));
-            }
-            Some(place * 64 + word.trailing_zeros() as usize)
-        };
-        found.clear();
-        let common = row(i).iter().zip(row(j)).map(|(a, b)| a & b);
-        unvisited.extend(common.enumerate().filter(|entry| entry.1 != 0));
-        while let Some(first) = take(unvisited) {
-            found.push(first);
-            frontier.clear();
-            let mut next = Some(first);
-            while let Some(node) = next.filter(|_| !unvisited.is_empty()) {
-                let neighbours = row(node);
-                unvisited.retain_mut(|(place, word)| {
-                    let reached = *word & neighbours[*place];
-                    if reached != 0 {
-                        frontier.push((*place, reached));
-                    }
-                    *word ^= reached;
-                    *word != 0
-                });
-                next = take(frontier);
-            }
-        }
     }
 }

@@ -1,13 +1,15 @@
 //! Which holes belong to the shape and which to the sample, and the scale that shows them.
 
+mod adjacency;
 mod filtration;
 
 use levelset_core::stats::median;
-use levelset_core::{Context, Result};
+use levelset_core::{Context, Error, Matrix, Result};
 use ndarray::Axis;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::MOST_LANDMARKS;
 use crate::landmarks::Landmarks;
 use filtration::Bar;
 pub(crate) use filtration::Filtration;
@@ -82,6 +84,29 @@ pub struct Topology {
     pub filled_gaps: usize,
     /// Scales, each with the Betti number of the plain complex there.
     pub betti_by_scale: Vec<(f64, usize)>,
+}
+
+/// The birth and the death of every hole among all the `points`, up to `scale`, in the order of birth. This is the
+/// persistent H₁ of the Vietoris-Rips complex, from which a [`Topology`] is chosen. A hole that is still open dies at
+/// infinity.
+///
+/// # Errors
+/// If a point is not finite, the points are too many, or following their holes takes too much work.
+#[doc(hidden)]
+pub fn barcode(points: &Matrix, scale: f64, cx: &Context) -> Result<Vec<[f64; 2]>> {
+    if !(3..=MOST_LANDMARKS).contains(&points.nrows()) {
+        let expected = format!("3 to {MOST_LANDMARKS}");
+        return Err(Error::parameter("the number of points", points.nrows(), expected));
+    }
+    let filtration = Filtration::up_to(points, scale, cx)?;
+    let (code, lengths) = (filtration.barcode(cx)?, &filtration.network.lengths);
+    if code.reach < scale {
+        let expected =
+            format!("at most {:.3e}, past which the holes take too much work", code.reach);
+        return Err(Error::parameter("the scale", scale, expected));
+    }
+    let ends = |bar: &Bar| [lengths[bar.birth], bar.death.map_or(f64::INFINITY, |e| lengths[e])];
+    Ok(code.bars.iter().map(ends).filter(|[birth, death]| birth < death).collect())
 }
 
 /// The rims of the gaps of the sample.

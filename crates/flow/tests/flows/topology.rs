@@ -1,7 +1,7 @@
 use std::f64::consts::{PI, TAU};
 
 use levelset_core::{Matrix, Partition, Seed};
-use levelset_flow::FlowAnalysis;
+use levelset_flow::{FlowAnalysis, barcode};
 use ndarray::{Axis, concatenate};
 
 use crate::shapes::{HOLES, annulus, circle, flat_torus, plate, sample, sphere, vortex};
@@ -147,4 +147,22 @@ fn the_number_of_threads_changes_no_bit() {
         (fit.topology, fit.loops.loops, fit.spectrum.unwrap().values, fit.field.unwrap().curl)
     });
     assert!(one == three);
+}
+
+#[test]
+fn a_polygon_and_a_grid_have_their_known_bars() {
+    // A regular polygon is filled by the first chord across a third of it.
+    let corner =
+        |(i, k): (usize, usize)| (TAU * (7 * i) as f64 / 200.0 + k as f64 * PI / 2.0).cos();
+    let polygon = Matrix::from_shape_fn((200, 2), corner);
+    let chord = |steps: f64| 2.0 * (PI * steps / 200.0).sin();
+    let bars = barcode(&polygon, 2.0, &context()).unwrap();
+    assert_eq!(bars.len(), 1);
+    assert!((bars[0][0] - chord(1.0)).abs() + (bars[0][1] - chord(67.0)).abs() < 1e-12);
+    assert_eq!(barcode(&polygon, 1.0, &context()).unwrap(), [[bars[0][0], f64::INFINITY]]);
+
+    let grid = Matrix::from_shape_fn((400, 2), |(i, k)| [i / 20, i % 20][k] as f64);
+    assert_eq!(barcode(&grid, 5.0, &context()).unwrap(), [[1.0, 2.0_f64.sqrt()]; 19 * 19]);
+    assert!(barcode(&grid, f64::NAN, &context()).is_err());
+    assert!(barcode(&(grid / 0.0), 1.0, &context()).is_err());
 }
