@@ -2,11 +2,12 @@
 
 use std::array::from_fn;
 
-use levelset_core::{Context, Csr, Matrix, Result, View, ViewMut};
+use levelset_core::{Context, Matrix, Result, View, ViewMut};
 use ndarray::Axis;
 use rayon::prelude::*;
 
 use super::Amg;
+use super::single::SingleMatrix;
 use crate::tall::{CHUNK_ROWS, fill_chunks};
 
 /// Two Jacobi steps remove these eigenvalues and damp all others up to 1. They are near the roots of
@@ -19,72 +20,6 @@ pub(super) struct Level {
     /// From the next level to this one, and back.
     pub up: SingleMatrix,
     pub down: SingleMatrix,
-}
-
-/// A sparse matrix in single precision, in chunks of rows.
-pub(super) struct SingleMatrix {
-    pub rows: usize,
-    chunks: Vec<Chunk>,
-}
-
-struct Chunk {
-    ends: Vec<usize>,
-    entries: Vec<(u32, f32)>,
-}
-
-impl SingleMatrix {
-    /// `matrix` with each entry multiplied by `factor(row, column)`.
-    pub(super) fn new(matrix: &Csr, factor: impl Fn(usize, usize) -> f64 + Sync) -> Self {
-        let rows = matrix.shape().0;
-        let chunk = |first: usize| {
-            let span = first..rows.min(first + CHUNK_ROWS);
-            let mut entries = Vec::with_capacity(span.clone().map(|i| matrix.row(i).0.len()).sum());
-            let ends = span.map(|i| {
-                entries.extend(matrix.entries(i).map(|(j, value)| {
-                    // Products with smaller entries would be subnormal, which is slow.
-                    let value = value * factor(i, j);
-                    (j as u32, if value.abs() > 1e-20 { value as f32 } else { 0.0 })
-                }));
-                entries.len()
-            });
-            Chunk { ends: ends.collect(), entries }
-        };
-        Self { rows, chunks: (0..rows).into_par_iter().step_by(CHUNK_ROWS).map(chunk).collect() }
-    }
-
-    /// Sets each row `i` of `out` to `finish(i, its old value, row i of self·x)`.
-    fn multiply<const W: usize>(
-        &self,
-        x: &[[f32; W]],
-        out: &mut [[f32; W]],
-        finish: impl Fn(usize, &[f32; W], [f32; W]) -> [f32; W] + Sync,
-    ) {
-        let tasks = self.chunks.par_iter().zip(out.par_chunks_mut(CHUNK_ROWS)).enumerate();
-        tasks.for_each(|(index, (chunk, out))| {
-            pulp::Arch::new().dispatch(
-                #[inline(always)]
-                || {
-                    let mut start = 0;
-                    for ((i, &end), target) in (index * CHUNK_ROWS..).zip(&chunk.ends).zip(out) {
-                        *target = finish(i, target, row_product(&chunk.entries[start..end], x));
-                        start = end;
-                    }
-                },
-            );
-        });
-    }
-}
-
-#[inline(always)]
-fn row_product<const W: usize>(entries: &[(u32, f32)], x: &[[f32; W]]) -> [f32; W] {
-    let mut sums = [0.0; W];
-    for &(j, value) in entries {
-        let source = &x[j as usize];
-        for lane in 0..W {
-            sums[lane] += value * source[lane];
-        }
-    }
-    sums
 }
 
 impl Amg {

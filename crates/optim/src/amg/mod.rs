@@ -3,6 +3,7 @@
 mod aggregation;
 mod coarsening;
 mod cycle;
+mod single;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -15,7 +16,8 @@ use levelset_core::{
 use ndarray::{Axis, Zip};
 use rayon::prelude::*;
 
-use self::cycle::{Level, SingleMatrix};
+use self::cycle::Level;
+use self::single::SingleMatrix;
 use crate::sparse_input::{absolute_row_sums, diagonal_entry, unit_vector};
 
 /// The share of the diagonal that is added to it, so that a singular matrix has an inverse.
