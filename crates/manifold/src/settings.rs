@@ -152,7 +152,7 @@ pub struct Embedder {
     #[setters(into)]
     #[cfg_attr(feature = "cli", arg(long, help_heading = "Tuning"))]
     pub kernel: Option<Kernel>,
-    /// Isomap's landmarks. By default it is exact on small data.
+    /// Isomap's landmarks; as many as the rows give the full method. By default 256 for each coordinate, unless the rows are few.
     #[setters(into)]
     #[cfg_attr(feature = "cli", arg(long, value_name = "N", help_heading = "Tuning"))]
     pub landmarks: Option<usize>,

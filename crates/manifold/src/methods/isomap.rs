@@ -1,6 +1,7 @@
 //! Isomap (Tenenbaum, de Silva and Langford, 2000): classical scaling of the lengths of shortest
 //! paths, between all rows or from landmarks (de Silva and Tenenbaum, 2003).
 
+mod landmarks;
 mod stored_graph;
 mod table;
 
@@ -9,8 +10,8 @@ use levelset_core::{
     Context, Csr, Eigh, Error, Matrix, Result, Setting, Solved, Solver, Vector, View, message,
 };
 use levelset_graph::map_shortest_paths;
-use levelset_optim::{Eigenproblem, Lobpcg, PrincipalAxes};
-use ndarray::{Axis, s};
+use levelset_optim::{Eigenproblem, Lobpcg};
+use ndarray::Axis;
 use serde::{Deserialize, Serialize};
 
 use super::local::LocalMap;
@@ -18,9 +19,12 @@ use super::locality::{breadth_first, places};
 use super::{Fit, Piece, Query, SolverRecord, Training};
 use table::Table;
 
-/// Up to this many rows the default is exact; their table takes 1 GiB.
-const EXACT_ROWS: usize = 1 << 14;
-/// The entries of the table that the default number of landmarks aims at.
+/// The usual landmarks for each coordinate, of which two count at least. `examples/landmark_study.rs`
+/// compares them with all paths.
+const LANDMARKS_PER_COORDINATE: usize = 256;
+/// With at most this many rows for each landmark, all paths cost little more.
+const EXACT_ROWS_PER_LANDMARK: usize = 4;
+/// The default gives up landmarks to keep its table within this many entries, which take 512 MiB.
 const LANDMARK_ENTRIES: usize = 1 << 27;
 /// The most entries of any table: 16 GiB.
 const MOST_ENTRIES: u64 = 1 << 32;
@@ -46,26 +50,19 @@ pub(crate) fn fit(piece: Piece, landmarks: Option<usize>, cx: &Context) -> Resul
     let state = if count == n { stored_graph::pack(&graph) } else { Matrix::zeros((n, 0)) };
     let (graph, unit, places) = prepared(graph)?;
 
-    let (mut coordinates, mut map, solved);
+    let (mut coordinates, mut map, solver);
     if count == n {
         let table = Table::new(&graph, &(0..n).collect::<Vec<_>>(), cx)?;
         let scaling = Scaling::of(&table, piece, cx)?;
         coordinates = &scaling.vectors * &scaling.lengths;
         map = IsomapMap::Exact { offsets: (scaling.offsets(&table, cx)? * unit).to_vec() };
-        solved = scaling.solved;
+        solver = Some(SolverRecord::new("lobpcg", &scaling.solved));
     } else {
         let rows = piece.seed.split(0).random().distinct(n, count);
         let table = Table::new(&graph, &rows, cx)?;
-        let scaling = Scaling::of(&table.to_nodes(&rows), piece, cx)?;
-        coordinates = table.weighted_sums(scaling.weights().view(), cx)? * -0.5;
-        let rank = scaling.lengths.iter().filter(|&&length| length > 0.0).count();
-        if rank > 0 {
-            let spanned = centred(coordinates.slice(s![.., ..rank]));
-            let axes = PrincipalAxes::about_origin(spanned.view(), cx)?;
-            coordinates.slice_mut(s![.., ..rank]).assign(&axes.scores(spanned.view(), rank, cx)?);
-        }
+        coordinates = landmarks::scaling(table, &rows, dim, piece.seed.split(1), cx)?;
         map = IsomapMap::Landmarks { count, local: LocalMap::default() };
-        solved = scaling.solved;
+        solver = None;
     }
     coordinates = Matrix::from_shape_fn((n, dim), |(i, k)| unit * coordinates[[places[i], k]]);
     for (k, mut column) in coordinates.columns_mut().into_iter().enumerate() {
@@ -85,7 +82,6 @@ pub(crate) fn fit(piece: Piece, landmarks: Option<usize>, cx: &Context) -> Resul
     let notes = (rank < dim).then(|| {
         message!["The path lengths span only {rank} of the {dim} coordinates; the others are 0."]
     });
-    let solver = Some(SolverRecord::new("lobpcg", &solved));
     Ok(Fit { coordinates, state, map, eigenvalues, notes: notes.into_iter().collect(), solver })
 }
 
@@ -96,8 +92,15 @@ fn landmark_count(n: usize, dim: usize, asked: Option<usize>) -> Result<usize> {
             return Err(Error::parameter(Setting::new("landmarks"), count, expected));
         }
         Some(count) => count.min(n),
-        None if n <= EXACT_ROWS => n,
-        None => (LANDMARK_ENTRIES / n).clamp(128, 512).max(4 * dim).min(n),
+        None => {
+            let wanted = LANDMARKS_PER_COORDINATE * dim.max(2);
+            let affordable = LANDMARK_ENTRIES / n.max(1);
+            if n <= affordable.min(EXACT_ROWS_PER_LANDMARK * wanted) {
+                n
+            } else {
+                wanted.min(affordable).max(128).max(4 * dim).min(n)
+            }
+        }
     };
     let most = MOST_ENTRIES / n.max(1) as u64;
     if count as u64 > most {

@@ -195,6 +195,18 @@ fn isomap_keeps_a_line_to_scale_and_adds_nothing_to_it() {
 }
 
 #[test]
+fn past_2048_rows_landmarks_stand_in_for_all_paths_even_on_a_sphere() {
+    let mut x = Seed::new(0).random().normal_matrix(2100, 3) * ndarray::aview1(&[1.3, 1.0, 0.8]);
+    x /= &x.pow2().sum_axis(Axis(1)).sqrt().insert_axis(Axis(1));
+    let [usual, full] = [None, Some(2100)].map(|count| Method::Isomap(count).fit(&x, 10, 2));
+    let count = |fit: &Fit<Value>| from_value::<IsomapMap>(fit.map.clone()).unwrap().landmarks();
+    assert_eq!((count(&usual), count(&full)), (Some(512), None));
+    // Half a degree. Keeping only two directions among the landmarks is several degrees off.
+    assert!(agreement(usual.coordinates.view(), full.coordinates.view()) > 0.99996);
+    assert!((0..2).all(|k| (usual.eigenvalues[k] / full.eigenvalues[k] - 1.0).abs() < 0.01));
+}
+
+#[test]
 fn rows_that_are_nobodys_neighbour_or_have_few_do_not_wreck_the_picture() {
     let (mut x, mut flat) = sheet(600, 5);
     (x[[0, 2]], flat[[0, 1]], x[[1, 2]], flat[[1, 1]]) = (2.5, 2.5, -0.5, -0.5);

@@ -76,13 +76,24 @@ impl Table {
     /// Sᵀ·weights.
     pub(super) fn weighted_sums(&self, weights: View, cx: &Context) -> Result<Matrix> {
         let mut sums = Matrix::zeros((self.shape.1, weights.ncols()));
-        for panel in &self.panels {
-            cx.check_cancelled()?;
-            let shape = (self.shape.1, panel.sources.len());
-            let squares = Matrix::from_shape_fn(shape, |(i, lane)| panel.squares[i][lane].into());
-            let weights = weights.select(Axis(0), &panel.sources);
-            cx.backend().gemm(1.0, squares.view(), weights.view(), 1.0, sums.view_mut())?;
+        let mut by_lane = Matrix::zeros((self.panels.len() * WIDTH, weights.ncols()));
+        for (number, panel) in self.panels.iter().enumerate() {
+            for (lane, &source) in panel.sources.iter().enumerate() {
+                by_lane.row_mut(number * WIDTH + lane).assign(&weights.row(source));
+            }
         }
+        let blocks = sums.axis_chunks_iter_mut(Axis(0), BLOCK).into_par_iter().enumerate();
+        blocks.try_for_each_init(Vec::new, |wide, (index, sums)| {
+            cx.check_cancelled()?;
+            wide.clear();
+            for node in (index * BLOCK..).take(sums.nrows()) {
+                self.panels
+                    .iter()
+                    .for_each(|panel| wide.extend(panel.squares[node].map(f64::from)));
+            }
+            let squares = View::from_shape((sums.nrows(), by_lane.nrows()), wide);
+            cx.backend().gemm(1.0, squares.expect("it was filled so"), by_lane.view(), 0.0, sums)
+        })?;
         Ok(sums)
     }
 }
