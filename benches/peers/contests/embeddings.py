@@ -103,16 +103,7 @@ def contest(
     target: float,
     judge: Judge = same_subspace,
 ) -> Contest:
-    return Contest(
-        title,
-        rows,
-        make,
-        ["embed", method],
-        peers,
-        judge,
-        target,
-        scales=method != "isomap",
-    )
+    return Contest(title, rows, make, ["embed", method], peers, judge, target)
 
 
 def local(method: str) -> dict[str, Peer]:
@@ -121,10 +112,14 @@ def local(method: str) -> dict[str, Peer]:
 
 # SpectralEmbedding counts a row among its own neighbours.
 SPECTRAL = sklearn(SpectralEmbedding, NEIGHBORS + 1, eigen_solver="amg", random_state=0)
+# These two do not finish a million rows.
 DIFFUSION = {**SPECTRAL, "datafold": datafold, "pydiffmap": pydiffmap}
 CONTESTS = {
     "diffusion": contest(
-        "Diffusion Maps", "diffusion", 1_000_000, DIFFUSION, 3, as_unrolled
+        "Diffusion Maps", "diffusion", 100_000, DIFFUSION, 4, as_unrolled
+    ),
+    "diffusion-million": contest(
+        "Diffusion Maps, a million", "diffusion", 1_000_000, SPECTRAL, 3, as_unrolled
     ),
     "lle": contest("LLE", "lle", 50_000, local("standard"), 10),
     "ltsa": contest("LTSA", "ltsa", 20_000, local("ltsa"), 30),

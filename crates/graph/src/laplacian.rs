@@ -1,6 +1,10 @@
+mod listed;
+
 use levelset_core::{Csr, Error, Result};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+
+use crate::Neighbors;
 
 /// How a graph's weights S become a Laplacian. D holds the row sums of S.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +41,16 @@ fn row_sums(matrix: &Csr) -> Vec<f64> {
     (0..matrix.shape().0).into_par_iter().map(|i| matrix.row(i).1.iter().sum()).collect()
 }
 
+fn with_diagonal(weights: &Csr, diagonal: f64) -> Result<Csr> {
+    let n = weights.shape().0;
+    Csr::from_rows(n, n, |i, row| {
+        let others = weights.entries(i).map(|(j, weight)| (j as u32, weight));
+        row.extend(others.clone().filter(|entry| entry.0 < i as u32));
+        row.push((i as u32, diagonal));
+        row.extend(others.filter(|entry| entry.0 > i as u32));
+    })
+}
+
 impl GraphLaplacian {
     /// The Laplacian of the kernel exp(−d²/h²) on a symmetric matrix of `distances` d, with a weight
     /// of 1 from each point to itself. It is scaled by 4/h², since the kernel's variance is h²/2 in
@@ -57,31 +71,46 @@ impl GraphLaplacian {
     /// # Errors
     /// If a weight is negative, not finite or unlike its mirror image, or a node has no weight at all.
     pub fn new(weights: Csr, self_weight: f64, kind: Laplacian) -> Result<Self> {
-        let n = weights.shape().0;
         check_weights(&weights, self_weight)?;
-        let mut matrix = Csr::from_rows(n, n, |i, row| {
-            let others = weights.entries(i).map(|(j, weight)| (j as u32, weight));
-            row.extend(others.clone().filter(|entry| entry.0 < i as u32));
-            row.push((i as u32, self_weight));
-            row.extend(others.filter(|entry| entry.0 > i as u32));
-        })?;
+        let matrix = with_diagonal(&weights, self_weight)?;
         drop(weights);
+        Self::normalised(matrix, kind)
+    }
+
+    /// As [`new`](Self::new), with `weight(i, j, distance)` wherever either row lists the other. The
+    /// caller sees to it that weights are symmetric, finite and not negative.
+    #[doc(hidden)]
+    pub fn of_neighbors(
+        lists: &Neighbors,
+        weight: impl Fn(usize, usize, f64) -> f64 + Sync,
+        self_weight: f64,
+        kind: Laplacian,
+    ) -> Result<Self> {
+        Self::normalised(listed::weights(lists, weight, self_weight)?, kind)
+    }
+
+    /// From weights whose whole diagonal is stored.
+    fn normalised(matrix: Csr, kind: Laplacian) -> Result<Self> {
+        let n = matrix.shape().0;
         let density = row_sums(&matrix);
         if let Some(i) = density.iter().position(|&sum| sum <= 0.0) {
             return Err(Error::input(format!(
                 "node {i} has no edge of positive weight; remove it, or give each node a weight to itself"
             )));
         }
-        if kind == Laplacian::Renormalized {
-            matrix = matrix.map(|i, j, weight| weight / (density[i] * density[j]));
-        }
-        let degrees = row_sums(&matrix);
+        let renormalised = |i: usize, j: usize, weight: f64| match kind {
+            Laplacian::Renormalized => weight / (density[i] * density[j]),
+            _ => weight,
+        };
+        let degree = |i| matrix.entries(i).map(|(j, weight)| renormalised(i, j, weight)).sum();
+        let degrees: Vec<f64> = (0..n).into_par_iter().map(degree).collect();
         let mean = degrees.iter().sum::<f64>() / n as f64;
         let root = |degree: &f64| {
             if kind == Laplacian::Unnormalized { 1.0 } else { (degree / mean).sqrt() }
         };
         let null_vector: Vec<f64> = degrees.iter().map(root).collect();
         let symmetric = matrix.map(|i, j, weight| {
+            let weight = renormalised(i, j, weight);
             (if i == j { degrees[i] - weight } else { -weight })
                 / (mean * (null_vector[i] * null_vector[j]))
         });

@@ -177,16 +177,15 @@ impl Embedder {
     fn fit_pieces(
         &self,
         points: Option<Points>,
-        lists: Neighbors,
+        lists: Vec<Neighbors>,
         widths: Option<&Widths>,
         pieces: &[Vec<usize>],
         findings: &mut Findings,
         cx: &Context,
     ) -> Result<Fitted> {
-        let (own_lists, mut noted) = (lists.divided(pieces), Vec::new());
-        drop(lists);
+        let mut noted = Vec::new();
         let (mut start, mut fits, mut most_neighbors) = (0, Vec::new(), 1);
-        for (number, (rows, neighbors)) in pieces.iter().zip(own_lists).enumerate() {
+        for (number, (rows, neighbors)) in pieces.iter().zip(lists).enumerate() {
             let piece = Piece {
                 points: points.map(|points| points.slice(start..start + rows.len())),
                 neighbors: &neighbors,

@@ -1,27 +1,32 @@
 //! Finding equal rows, and moving rows about without a second copy of the data.
 
-use std::hash::{DefaultHasher, Hasher};
-
 use levelset_core::{Matrix, Partition, PointCloud, Points, View};
 use levelset_graph::{Neighbors, components};
 use ndarray::{Array2, s};
 use rayon::prelude::*;
+
+/// A one-to-one map under which each bit changes about half of the others.
+fn mixed(bits: u64) -> u64 {
+    // 2⁶⁴ over the golden ratio.
+    let round = |bits: u64| (bits ^ (bits >> 32)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    round(round(bits))
+}
 
 /// Groups the equal rows, numbering the groups by their first row.
 pub(crate) fn equal_points(points: Points) -> Partition {
     let (n, buffer) = (points.nrows(), || vec![0.0; points.ncols()]);
     let key = |row: &mut Vec<f64>, i: usize| {
         points.copy_row(i, row);
-        let mut hasher = DefaultHasher::new();
         // Adding zero turns −0 into 0.
-        row.iter().for_each(|value| hasher.write_u64((value + 0.0).to_bits()));
-        (hasher.finish(), i as u32)
+        let hash = row.iter().fold(0, |hash, value| mixed(hash ^ (value + 0.0).to_bits()));
+        (hash, i as u32)
     };
     let mut keys: Vec<(u64, u32)> = (0..n).into_par_iter().map_init(buffer, key).collect();
-    keys.par_sort_unstable();
+    keys.par_sort_unstable_by_key(|key| key.0);
     let mut firsts: Vec<u32> = (0..n as u32).collect();
     let (mut row, mut other) = (buffer(), buffer());
-    for alike in keys.chunk_by(|a, b| a.0 == b.0) {
+    for alike in keys.chunk_by_mut(|a, b| a.0 == b.0) {
+        alike.sort_unstable();
         for (at, &(_, i)) in alike.iter().enumerate().skip(1) {
             points.copy_row(i as usize, &mut row);
             let equal = alike[..at].iter().find(|earlier| {
@@ -78,21 +83,6 @@ pub(crate) fn spread(values: View, sources: &[Option<u32>]) -> Matrix {
     Matrix::from_shape_fn((sources.len(), values.ncols()), |(i, j)| {
         sources[i].map_or(f64::NAN, |source| values[[source as usize, j]])
     })
-}
-
-/// All rows, with neighbours near each other in the order, so that work on the graph stays in cache.
-pub(crate) fn breadth_first(lists: &Neighbors) -> Vec<usize> {
-    let (mut order, mut seen) = (Vec::with_capacity(lists.len()), vec![false; lists.len()]);
-    for start in 0..lists.len() {
-        let mut next = order.len();
-        order.extend((!std::mem::replace(&mut seen[start], true)).then_some(start));
-        while let Some(&row) = order.get(next) {
-            let found = lists.row(row).0.iter().map(|&j| j as usize);
-            order.extend(found.filter(|&j| !std::mem::replace(&mut seen[j], true)));
-            next += 1;
-        }
-    }
-    order
 }
 
 #[cfg(test)]

@@ -177,14 +177,12 @@ impl Distinct {
                 self.recorded(found)
             }
         };
-        let farthest = || (0..lists.len()).filter_map(|i| lists.row(i).1.last().copied());
-        if farthest().next().is_none() {
+        let farthest: Vec<f64> =
+            (0..lists.len()).filter_map(|i| lists.row(i).1.last().copied()).collect();
+        let Some(longest) = farthest.iter().copied().reduce(f64::max) else {
             return Err(Error::input("the matrix has no distance between two different rows"));
-        }
-        match [quantile(farthest(), 0.5), quantile(farthest(), 1.0)]
-            .iter()
-            .find(|d| !LENGTHS.contains(d))
-        {
+        };
+        match [quantile(farthest, 0.5), longest].iter().find(|d| !LENGTHS.contains(d)) {
             None => Ok(lists),
             Some(length) => Err(Error::input(format!(
                 "neighbours lie {length:.1e} apart, outside 1e-100 to 1e100; rescale the data"
@@ -194,7 +192,7 @@ impl Distinct {
 
     pub(crate) fn within(&self, radius: f64, cx: &Context) -> Result<Neighbors> {
         match &self.source {
-            Source::Distances(given) => Ok(cut(given, |_| radius)),
+            Source::Distances(given) => Ok(cut(given, radius)),
             Source::Points(cloud) => {
                 let exact = self.search.clone().with_method(SearchMethod::Auto);
                 Ok(exact.within(cloud.view(), radius, cx)?.neighbors)
@@ -226,9 +224,9 @@ impl Distinct {
     }
 }
 
-/// Keeps the neighbours within `radius(i)` of each row `i`.
-pub(crate) fn cut(lists: &Neighbors, radius: impl Fn(usize) -> f64) -> Neighbors {
-    lists.truncated(|i| lists.row(i).1.partition_point(|&distance| distance <= radius(i)))
+/// Keeps the neighbours within `radius` of each row.
+fn cut(lists: &Neighbors, radius: f64) -> Neighbors {
+    lists.truncated(|i| lists.row(i).1.partition_point(|&distance| distance <= radius))
 }
 
 /// The distances between groups of equal rows. Each copy may list different rows.

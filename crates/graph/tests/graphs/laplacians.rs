@@ -1,7 +1,8 @@
 use std::f64::consts::TAU;
+use std::sync::Arc;
 
-use levelset_core::Csr;
-use levelset_graph::{GraphLaplacian, Laplacian};
+use levelset_core::{Context, Csr, Seed};
+use levelset_graph::{GraphLaplacian, Laplacian, NeighborSearch, Neighbors};
 
 const KINDS: [Laplacian; 4] =
     [Laplacian::Unnormalized, Laplacian::Symmetric, Laplacian::RandomWalk, Laplacian::Renormalized];
@@ -55,5 +56,23 @@ fn negative_and_one_way_weights_are_named() {
         let error =
             GraphLaplacian::new(weights, 0.0, Laplacian::RandomWalk).unwrap_err().to_string();
         assert!(error.contains("node 0 to 1") && error.contains(words), "{error}");
+    }
+}
+
+#[test]
+fn lists_give_the_same_bits_as_their_matrix() {
+    let (x, cx) = (
+        Seed::new(0).random().normal_matrix(700, 6),
+        Context::new(Arc::new(levelset_linalg::Faer)),
+    );
+    let nearest = |k| NeighborSearch::default().nearest(x.view().into(), k, &cx).unwrap().neighbors;
+    let two_lengths = Neighbors::of_sorted(3, vec![vec![(1, 1.0)], vec![(0, 2.0)], vec![(0, 3.0)]]);
+    let weight = |_, _, distance: f64| (-distance).exp();
+    for lists in [nearest(3), nearest(20), nearest(40).truncated(|i| i % 41), two_lengths] {
+        for kind in KINDS {
+            let direct = GraphLaplacian::of_neighbors(&lists, weight, 1.0, kind).unwrap();
+            let by_matrix = GraphLaplacian::new(lists.graph().unwrap().map(weight), 1.0, kind);
+            assert_eq!(direct.symmetric_form(), by_matrix.unwrap().symmetric_form());
+        }
     }
 }

@@ -28,3 +28,15 @@ fn components_are_numbered_by_size() {
     let found = components(7, [(6, 2), (1, 5), (2, 4)]);
     assert_eq!(found.labels(), [2, 1, 0, 3, 0, 1, 0]);
 }
+
+#[test]
+fn a_component_is_renumbered_with_its_ties_in_the_new_order() {
+    let n = 1200;
+    let steps = [(2, 1.0), (n - 2, 1.0), (4, 2.0), (1, 3.0)];
+    let row = |i: usize| steps.map(|(step, distance)| ((i + step) % n, distance)).to_vec();
+    let lists = Neighbors::of_sorted(n, (0..n).map(row).collect());
+    let even: Vec<usize> = (0..n / 2).map(|at| 14 * at % n).collect();
+    let mut places = vec![0; n];
+    even.iter().zip(0..).for_each(|(&row, at)| places[row] = at);
+    assert_eq!(lists.of_component(&even, &places, &vec![3; n]), lists.select(&even));
+}

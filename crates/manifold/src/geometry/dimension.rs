@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use levelset_core::stats::quantile;
 use levelset_core::{Context, Points, Result, Seed};
 use levelset_graph::{NeighborSearch, Neighbors};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 /// The most rows that an estimate averages over, and the most in a thinned sample.
@@ -88,18 +89,21 @@ pub(crate) fn dimension_curve(
 ) -> Result<Vec<DimensionEstimate>> {
     let n = lists.len();
     let narrow_enough = |count: usize| count as f64 <= WIDEST_SHARE * n as f64;
-    let mut curve = Vec::from_iter(estimate(lists, 10, 1.0));
-    curve.extend(estimate(lists, 20, 1.0).filter(|_| narrow_enough(20)));
-    let Some(points) = points else { return Ok(curve) };
-    let sample = seed.random().distinct(n, (n / 4).min(MOST_ROWS));
-    let mut size = sample.len();
-    while size > 0 && narrow_enough(10 * n / size) {
+    let (sample, silent) = (seed.random().distinct(n, (n / 4).min(MOST_ROWS)), cx.silent());
+    let sizes: Vec<usize> = std::iter::successors(Some(sample.len()), |size| Some(size / 2))
+        .take_while(|&size| size > 0 && narrow_enough(10 * n / size))
+        .collect();
+    let thinned = |&size: &usize| {
+        let Some(points) = points else { return Ok(None) };
         let thinned = points.select(&sample[..size]);
-        let lists = NeighborSearch::default().nearest(thinned.view(), 30, &cx.silent())?.neighbors;
-        curve.extend(estimate(&lists, 10, n as f64 / size as f64));
-        size /= 2;
-    }
-    Ok(curve)
+        let lists = NeighborSearch::default().nearest(thinned.view(), 30, &silent)?.neighbors;
+        Ok(estimate(&lists, 10, n as f64 / size as f64))
+    };
+    let (fine, wide) = rayon::join(
+        || [estimate(lists, 10, 1.0), estimate(lists, 20, 1.0).filter(|_| narrow_enough(20))],
+        || sizes.par_iter().map(thinned).collect::<Result<Vec<_>>>(),
+    );
+    Ok(fine.into_iter().chain(wide?).flatten().collect())
 }
 
 /// The whole number that the curve keeps for the most scales in a row. Noise raises the estimate at

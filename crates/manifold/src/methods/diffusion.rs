@@ -1,7 +1,7 @@
 //! Diffusion Maps (Coifman and Lafon, 2006) and Laplacian eigenmaps (Belkin and Niyogi, 2003).
 
 use levelset_core::batch::{check_shape, fill_rows};
-use levelset_core::{Context, Csr, Error, Matrix, Result, Solver, Stop};
+use levelset_core::{Context, Error, Matrix, Result, Solver, Stop};
 use levelset_graph::{GraphLaplacian, Laplacian};
 use levelset_optim::{SparseEigenpairs, SparseEigenproblem};
 use ndarray::{Axis, aview_mut1, aview1, s};
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Fit, Piece, Query, SolverRecord, Training};
 use crate::geometry::selection::Modes;
-use crate::wiring::kernel::widened;
+use crate::wiring::widening::widened;
 use crate::{Embedder, Neighborhoods, Selection};
 
 /// The search for independent eigenvectors ends at this many, or at this many numbers in them.
@@ -44,16 +44,20 @@ pub(crate) struct DiffusionMap {
 }
 
 fn laplacian(piece: Piece, kernel: Option<&Gaussian>, kind: Laplacian) -> Result<GraphLaplacian> {
-    let edges: Csr = piece.neighbors.graph()?;
     let Some(Gaussian { widths, scale, .. }) = kernel else {
         let half = |i: usize, j: usize| {
             if piece.neighbors.row(i).0.contains(&(j as u32)) { 0.5 } else { 0.0 }
         };
-        return GraphLaplacian::new(edges.map(|i, j, _| half(i, j) + half(j, i)), 0.0, kind);
+        return GraphLaplacian::of_neighbors(
+            piece.neighbors,
+            |i, j, _| half(i, j) + half(j, i),
+            0.0,
+            kind,
+        );
     };
-    let weights =
-        edges.map(|i, j, distance| (-(distance / widths[i].max(widths[j])).powi(2)).exp());
-    Ok(GraphLaplacian::new(weights, 1.0, kind)?.with_scale(*scale))
+    let weight =
+        |i: usize, j: usize, distance: f64| (-(distance / widths[i].max(widths[j])).powi(2)).exp();
+    Ok(GraphLaplacian::of_neighbors(piece.neighbors, weight, 1.0, kind)?.with_scale(*scale))
 }
 
 pub(crate) fn fit(

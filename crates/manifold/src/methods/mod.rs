@@ -79,6 +79,6 @@ impl SolverRecord {
 
 /// Runs `work` with the processor's widest SIMD. The bound makes a closure `FnOnce` alone; any other
 /// is reached through a shim that is compiled without SIMD.
-fn with_simd<T>(work: impl FnOnce() -> T) -> T {
+pub(crate) fn with_simd<T>(work: impl FnOnce() -> T) -> T {
     pulp::Arch::new().dispatch(work)
 }

@@ -7,12 +7,10 @@ use rayon::prelude::*;
 use statrs::function::gamma::checked_gamma_lr;
 
 use super::longest_edges;
+use super::widening::widened;
 use crate::survey::SURVEYED;
 use crate::{Findings, geometric_consistency};
 
-/// The weight that a row's neighbours must have in all, against its own 1. With much less, the walk
-/// stays put there, and the first eigenvectors show that row alone.
-const LEAST_WEIGHT: f64 = 3.0;
 /// The widest bandwidth tried leaves this many bandwidths within the lists of three rows in four.
 const LEAST_REACH: f64 = 2.0;
 const GRID: usize = 12;
@@ -59,36 +57,6 @@ pub(super) fn choose_bandwidth(
         findings.notes.push(message!["The best bandwidth was the narrowest tried", cure, "."]);
     }
     Ok(bandwidth)
-}
-
-/// The least bandwidth from `floor` up at which the neighbours at these `distances` weigh enough.
-pub(crate) fn widened(distances: &[f64], floor: f64) -> f64 {
-    let wanted = LEAST_WEIGHT.min(0.4 * distances.len() as f64);
-    let unit = distances.first().map_or(floor, |&nearest| nearest.max(floor));
-    let weights = |rate: f64| {
-        distances
-            .iter()
-            .map(move |d| (d / unit).powi(2))
-            .map(move |square| (square, (-rate * square).exp()))
-    };
-    let mut so_far = weights((unit / floor).powi(2)).scan(0.0, |sum, (_, weight)| {
-        *sum += weight;
-        Some(*sum)
-    });
-    if distances.is_empty() || so_far.any(|sum| sum >= wanted) {
-        return floor;
-    }
-    // The log of the total is convex in the rate 1/h², so Newton's method from 0 rises to the root.
-    let mut rate = 0.0;
-    for _ in 0..50 {
-        let (total, moment) =
-            weights(rate).fold((0.0, 0.0), |sums, (square, w)| (sums.0 + w, sums.1 + w * square));
-        rate += (total / wanted).ln() * total / moment;
-        if total < 1.0001 * wanted {
-            break;
-        }
-    }
-    floor.max(unit / rate.sqrt())
 }
 
 /// A bandwidth for each row. An edge takes the wider of its ends'.
@@ -151,14 +119,5 @@ mod tests {
         for (dim, reach, kappa) in [(2, 3.0, 0.9989), (10, 3.0, 0.936), (2, 1.0, 0.418)] {
             assert!((4.0 / Widths::fixed(1.0, reach).scale(dim) - kappa).abs() < 5e-4);
         }
-    }
-
-    #[test]
-    fn a_far_row_is_widened_until_its_neighbours_weigh_enough() {
-        let distances: Vec<f64> = (0..30).map(|j| 1e6 + f64::from(j * j * j * j)).collect();
-        let width = widened(&distances, 1e-3);
-        let total: f64 = distances.iter().map(|d| (-(d / width).powi(2)).exp()).sum();
-        assert!((total - LEAST_WEIGHT).abs() < 1e-3);
-        assert_eq!(widened(&distances, 1e7), 1e7);
     }
 }

@@ -1,15 +1,21 @@
 //! Which rows are joined, and which connected pieces that makes.
 
 mod apart;
+mod kept;
 pub(crate) mod kernel;
 mod shortcuts;
+pub(crate) mod widening;
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
 
 use levelset_core::stats::quantile;
 use levelset_core::{Context, Error, Partition, Result, Setting, message};
-use levelset_graph::{KERNEL_REACH, Neighbors, components};
+use levelset_graph::{KERNEL_REACH, Neighbors};
 
-use crate::survey::{Distinct, SURVEYED, cut};
-use crate::{Components, Embedder, Findings, Kernel, Method, rows};
+use crate::survey::{Distinct, SURVEYED};
+use crate::{Components, Embedder, Findings, Kernel, Method};
+use kept::Kept;
 use kernel::Widths;
 
 /// A row whose tenth neighbour is this many times farther than its neighbours' is an outlier.
@@ -19,7 +25,8 @@ const CLUMP: usize = 20;
 
 /// The graph that a method works on.
 pub(crate) struct Wiring {
-    pub(crate) lists: Neighbors,
+    /// The neighbours within each piece, numbered by their place in it.
+    pub(crate) lists: Vec<Neighbors>,
     /// The bandwidths of a Gaussian kernel.
     pub(crate) widths: Option<Widths>,
     /// The rows of each piece to fit, largest first, each in an order that keeps neighbours close.
@@ -56,17 +63,17 @@ fn outliers(lists: &Neighbors) -> Vec<bool> {
 }
 
 /// The lists that a graph is cut from.
-struct Candidates {
-    lists: Neighbors,
+struct Candidates<'a> {
+    lists: Cow<'a, Neighbors>,
     /// Every row keeps at least so many.
     least: usize,
     bandwidth: Option<f64>,
 }
 
-impl Candidates {
-    fn graph(&self, settings: &Embedder, least: usize) -> (Neighbors, Option<Widths>) {
+impl Candidates<'_> {
+    fn graph(&self, settings: &Embedder, least: usize) -> (Kept<'_>, Option<Widths>) {
         let Some(bandwidth) = self.bandwidth else {
-            return (self.lists.truncated(|_| least), None);
+            return (Kept::nearest(&self.lists, least), None);
         };
         let widths = match settings.radius_used() {
             Some(radius) => Widths::fixed(bandwidth, radius),
@@ -76,23 +83,23 @@ impl Candidates {
             None => Widths::adapted(&self.lists, bandwidth, least),
         };
         let radius = |i: usize| settings.radius.unwrap_or(KERNEL_REACH * widths.of(i));
-        (cut(&self.lists, radius), Some(widths))
+        (Kept::within(&self.lists, radius), Some(widths))
     }
 }
 
-fn candidates(
+fn candidates<'a>(
     settings: &Embedder,
     distinct: &mut Distinct,
-    surveyed: &Neighbors,
+    surveyed: &'a Neighbors,
     findings: &mut Findings,
     cx: &Context,
-) -> Result<Candidates> {
+) -> Result<Candidates<'a>> {
     let (n, gaussian) = (distinct.len(), findings.kernel == Some(Kernel::Gaussian));
     if let Some(radius) = settings.radius_used() {
         let bandwidth = gaussian.then(|| settings.bandwidth.unwrap_or(radius / KERNEL_REACH));
         findings.radius = Some(radius);
         return Ok(Candidates {
-            lists: distinct.within(radius, cx)?,
+            lists: Cow::Owned(distinct.within(radius, cx)?),
             least: usize::MAX,
             bandwidth,
         });
@@ -111,15 +118,15 @@ fn candidates(
         Some(dim) if gaussian => kernel::affordable_neighbors(n, dim),
         _ => least.max(SURVEYED),
     });
-    let mut lists = if most <= first_search(settings) {
-        surveyed.truncated(|_| most)
-    } else {
-        distinct.nearest(most, cx)?
+    let mut lists = match most.cmp(&first_search(settings)) {
+        Ordering::Less => Cow::Owned(surveyed.truncated(|_| most)),
+        Ordering::Equal => Cow::Borrowed(surveyed),
+        Ordering::Greater => Cow::Owned(distinct.nearest(most, cx)?),
     };
     if given.is_none() {
         let outlying = outliers(surveyed);
         if outlying.contains(&true) {
-            lists = lists.filtered(|i, j| !outlying[i] && !outlying[j]);
+            lists = Cow::Owned(lists.filtered(|i, j| !outlying[i] && !outlying[j]));
         }
     }
     findings.n_neighbors = Some(most.min(n - 1));
@@ -127,12 +134,25 @@ fn candidates(
     if let Some(dim) =
         findings.intrinsic_dim.filter(|_| gaussian && given.is_none() && most > SURVEYED)
     {
-        (lists, gap) = shortcuts::without_shortcuts(&lists, dim, cx)?;
+        let (kept, width) = shortcuts::without_shortcuts(&lists, dim, cx)?;
+        (lists, gap) = (Cow::Owned(kept), width);
     }
     let choose =
         || kernel::choose_bandwidth(distinct.points(), &lists, gap, settings.seed, findings, cx);
     let bandwidth = gaussian.then(|| settings.bandwidth.map_or_else(choose, Ok)).transpose()?;
     Ok(Candidates { lists, least, bandwidth })
+}
+
+/// One graph that was cut from the candidates.
+struct Attempt<'a> {
+    least: usize,
+    kept: Kept<'a>,
+    widths: Option<Widths>,
+    parts: Partition,
+    /// The parts that are large enough to embed.
+    large: usize,
+    /// All rows, with neighbours near each other.
+    order: Vec<usize>,
 }
 
 /// Builds the graph, and records how.
@@ -147,28 +167,27 @@ pub(crate) fn wire(
     let candidates = candidates(settings, distinct, surveyed, findings, cx)?;
     let least_rows = settings.least_rows().max(if given { 0 } else { CLUMP.min(n / 20) });
     let attempt = |least: usize| {
-        let (lists, widths) = candidates.graph(settings, least);
-        let parts = components(n, lists.pairs());
+        let (kept, widths) = candidates.graph(settings, least);
+        let (parts, order) = rayon::join(|| kept.components(), || kept.breadth_first());
         let large = parts.sizes().partition_point(|&size| size >= least_rows);
-        (least, lists, widths, parts, large)
+        Attempt { least, kept, widths, parts, large, order }
     };
     let mut found = attempt(candidates.least);
     // A random sample of a curve has gaps by chance, which a few more neighbours step over.
-    if !given && found.4 > 1 {
+    if !given && found.large > 1 {
         let wider =
             [2 * candidates.least, SURVEYED].into_iter().filter(|&k| k <= SURVEYED && 10 * k <= n);
-        if let Some(joined) = wider.map(attempt).find(|wider| wider.4 == 1) {
-            let (tried, kept) = (found.0, joined.0);
+        if let Some(joined) = wider.map(attempt).find(|wider| wider.large == 1) {
+            let (tried, kept) = (found.least, joined.least);
             findings.notes.push(message!["The graph fell apart with {tried} neighbours a row, so each row kept at least {kept}."]);
             found = joined;
         }
     }
-    let (least, lists, widths, parts, large) = found;
-    drop(candidates);
+    let Attempt { least, ref widths, ref parts, large, .. } = found;
     if large == 0 || (given && parts.n_clusters() > 1 && settings.components == Components::Auto) {
-        return Err(apart::explain(settings, distinct, &parts, large > 0, cx));
+        return Err(apart::explain(settings, distinct, parts, large > 0, cx));
     }
-    match &widths {
+    match widths {
         Some(widths) => {
             (findings.bandwidth, findings.widened_rows) = (Some(widths.bandwidth), widths.widened())
         }
@@ -177,15 +196,12 @@ pub(crate) fn wire(
         }
         None => {}
     }
-    Ok(divide(settings, lists, widths, &parts, large))
+    Ok(divide(settings, found))
 }
 
 fn divide(
     settings: &Embedder,
-    lists: Neighbors,
-    widths: Option<Widths>,
-    parts: &Partition,
-    large: usize,
+    Attempt { kept, widths, parts, large, order, .. }: Attempt,
 ) -> Wiring {
     let wanted = if settings.components == Components::Largest { 1 } else { large };
     // The user's own graph has no outliers, only components.
@@ -196,14 +212,14 @@ fn divide(
         large
     };
     let (mut pieces, mut aside, mut unwanted) = (vec![Vec::new(); wanted], Vec::new(), Vec::new());
-    for row in rows::breadth_first(&lists) {
+    for row in order {
         match parts.labels()[row] as usize {
             part if part < wanted => pieces[part].push(row),
             part if part < unwanted_up_to => unwanted.push(row),
             _ => aside.push(row),
         }
     }
-    Wiring { lists, widths, pieces, aside, unwanted }
+    Wiring { lists: kept.divided(&pieces), widths, pieces, aside, unwanted }
 }
 
 /// The length that a `share` of the rows' longest edges stay below.
