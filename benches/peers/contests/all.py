@@ -4,6 +4,7 @@ from . import (
     clusters,
     embeddings,
     factors,
+    holes,
     kmeans,
     lasso,
     layouts,
@@ -22,4 +23,5 @@ CONTESTS = {
     **embeddings.CONTESTS,
     **layouts.CONTESTS,
     **lasso.CONTESTS,
+    **holes.CONTESTS,
 }
