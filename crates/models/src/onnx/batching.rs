@@ -11,6 +11,8 @@ use super::proto::{Shape, ValueInfo, data_type};
 
 /// Intermediate elements of one chunk: about what a core's cache holds.
 const CHUNK_ELEMENTS: usize = 1 << 18;
+/// A fused convolution makes one result in place of about so many.
+const FUSION_GAIN: usize = 4;
 const MAX_CHUNK_ROWS: usize = 256;
 
 /// A graph input, and the block of columns that feeds it.
@@ -91,6 +93,8 @@ impl Feed {
 pub struct Batching {
     /// Rows in one pass, at most.
     pub chunk_rows: usize,
+    /// The same, for a pass whose convolutions are fused.
+    pub fused_rows: usize,
     /// A pass with fewer rows is padded to this many.
     pub least_rows: usize,
     /// Columns of each output.
@@ -145,6 +149,7 @@ impl Batching {
         let rehearse = |rows| Rehearsal::new(program, feeds, rows);
         let fixed = |rows, pass: Rehearsal| Self {
             chunk_rows: rows,
+            fused_rows: rows,
             least_rows: rows,
             widths: pass.widths,
             is_free: false,
@@ -157,8 +162,15 @@ impl Batching {
         // Large weights are read once per chunk, so they call for longer chunks.
         let budget = CHUNK_ELEMENTS.max(program.weight_count() / 2);
         let free = |least_rows, pass: Rehearsal| {
-            let chunk_rows = (budget / pass.elements.max(1)).clamp(least_rows, MAX_CHUNK_ROWS);
-            Self { chunk_rows, least_rows, widths: pass.widths, is_free: least_rows == 1 }
+            let [chunk_rows, fused_rows] = [budget, budget.max(FUSION_GAIN * CHUNK_ELEMENTS)]
+                .map(|budget| (budget / pass.elements.max(1)).clamp(least_rows, MAX_CHUNK_ROWS));
+            Self {
+                chunk_rows,
+                fused_rows,
+                least_rows,
+                widths: pass.widths,
+                is_free: least_rows == 1,
+            }
         };
         // A variable first axis is a promise that traced graphs break in two ways: a `squeeze()`
         // drops the axis of a single row, or a `Reshape` holds the traced size of 1.

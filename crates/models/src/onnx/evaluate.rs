@@ -1,5 +1,6 @@
 //! Values and derivatives of a model, chunk by chunk.
 
+use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 
 use levelset_core::batch::{check_finite, check_shape, check_width, first_non_finite};
@@ -11,6 +12,7 @@ use rayon::prelude::*;
 
 use super::OnnxModel;
 use super::engine::{Element, Kind, Run, Tensor};
+use super::fused::{Plan, Spare};
 
 /// One chunk of rows after it has gone through the graph.
 struct Pass<'a> {
@@ -39,6 +41,7 @@ impl<'a> Pass<'a> {
         x: View,
         first_row: usize,
         differentiate: bool,
+        spare: &mut Spare,
         cx: &'a Context,
     ) -> Result<Self> {
         cx.check_cancelled()?;
@@ -55,7 +58,11 @@ impl<'a> Pass<'a> {
             }
             inputs.push(if differentiate { run.watch(input) } else { input });
         }
-        let outputs = model.program.run(&run, &inputs)?;
+        let program = &model.program;
+        let outputs = match differentiate {
+            true => program.run(&run, &inputs)?,
+            false => model.plan().run(program, &run, &inputs, spare)?,
+        };
         for (output, tensor) in model.outputs.iter().zip(&outputs) {
             if tensor.count() != rows * output.columns.len() {
                 let fault =
@@ -133,6 +140,16 @@ impl OnnxModel {
         self
     }
 
+    fn plan(&self) -> &Plan {
+        self.plan.get_or_init(|| Plan::new(&self.program))
+    }
+
+    /// The rows of one pass, at most.
+    fn chunk_rows(&self, differentiate: bool) -> usize {
+        let is_fused = !differentiate && self.plan().has_convolutions();
+        if is_fused { self.batching.fused_rows } else { self.batching.chunk_rows }
+    }
+
     fn check_values(&self, feed: &super::Feed, x: View, first_row: usize) -> Result<()> {
         for ((row, column), &value) in x.slice(s![.., feed.columns.clone()]).indexed_iter() {
             let objection = if value.is_nan() {
@@ -194,7 +211,8 @@ impl OnnxModel {
                 }
             }
             let mut values = Matrix::zeros((rows, self.output_dim()));
-            Pass::new(self, x.view(), 0, false, cx)?.write_values(values.view_mut())?;
+            Pass::new(self, x.view(), 0, false, &mut Spare::default(), cx)?
+                .write_values(values.view_mut())?;
             Result::<_>::Ok(values)
         };
         // A model may reject made-up rows, and then they show nothing.
@@ -226,12 +244,17 @@ impl OnnxModel {
         finish: impl Fn(&Pass, Target) -> Result<()> + Sync,
     ) -> Result<()> {
         self.check_rows_separate(cx)?;
-        let chunk_rows = self.batching.chunk_rows;
+        let chunk_rows = self.chunk_rows(differentiate);
         let chunks = x.axis_chunks_iter(Axis(0), chunk_rows).into_par_iter().zip(targets);
+        // One set of buffers for each pass that runs at a time.
+        let spares = Mutex::new(Vec::new());
+        let spares = || spares.lock().expect("nothing panics while it holds the lock");
         let failure = chunks.enumerate().find_map_first(|(index, (rows, target))| {
             let selected = self.selection.as_ref().map(|own| rows.select(Axis(1), &own.columns));
             let rows = selected.as_ref().map_or(rows.view(), |own| own.view());
-            let pass = Pass::new(self, rows, index * chunk_rows, differentiate, cx);
+            let mut spare = spares().pop().unwrap_or_default();
+            let pass = Pass::new(self, rows, index * chunk_rows, differentiate, &mut spare, cx);
+            spares().push(spare);
             pass.and_then(|pass| finish(&pass, target)).err()
         });
         failure.map_or(Ok(()), Err)
@@ -250,7 +273,7 @@ impl TrainedModel for OnnxModel {
     fn eval(&self, x: View, cx: &Context) -> Result<Matrix> {
         self.check_rows(x)?;
         let mut values = Matrix::zeros((x.nrows(), self.output_dim()));
-        let targets = values.axis_chunks_iter_mut(Axis(0), self.batching.chunk_rows);
+        let targets = values.axis_chunks_iter_mut(Axis(0), self.chunk_rows(false));
         self.for_each_pass(x, targets.into_par_iter(), false, cx, |pass, target| {
             pass.write_values(target)
         })?;
@@ -269,7 +292,7 @@ impl Differentiable for OnnxModel {
         );
         let (mut values, mut jacobian) =
             (Matrix::zeros((shape[0], shape[1])), Array3::zeros(shape));
-        let chunk_rows = self.batching.chunk_rows;
+        let chunk_rows = self.chunk_rows(true);
         let targets = values.axis_chunks_iter_mut(Axis(0), chunk_rows).into_par_iter();
         let targets = targets.zip(jacobian.axis_chunks_iter_mut(Axis(0), chunk_rows));
         self.for_each_pass(x, targets, true, cx, |pass, (values, mut jacobian)| {
@@ -290,7 +313,7 @@ impl Differentiable for OnnxModel {
         self.check_rows(x)?;
         check_shape("the cotangent", cotangent.dim(), (x.nrows(), self.output_dim()))?;
         check_finite("the cotangent", cotangent)?;
-        let (mut gradient, chunk_rows) = (Matrix::zeros(x.dim()), self.batching.chunk_rows);
+        let (mut gradient, chunk_rows) = (Matrix::zeros(x.dim()), self.chunk_rows(true));
         let targets = gradient.axis_chunks_iter_mut(Axis(0), chunk_rows).into_par_iter();
         let targets = targets.zip(cotangent.axis_chunks_iter(Axis(0), chunk_rows));
         self.for_each_pass(x, targets, true, cx, |pass, (target, cotangent)| {

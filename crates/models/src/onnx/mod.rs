@@ -25,6 +25,7 @@ mod decode;
 mod evaluate;
 mod files;
 mod functions;
+mod fused;
 mod gaps;
 mod ops;
 mod program;
@@ -95,6 +96,8 @@ fn unusable(fault: impl Into<Message>) -> Error {
 pub struct OnnxModel {
     bytes: Bytes,
     program: Program,
+    /// Made when values are first asked for.
+    plan: OnceLock<fused::Plan>,
     inputs: Vec<NamedInput>,
     /// One for each input.
     feeds: Vec<Feed>,
@@ -247,12 +250,13 @@ impl OnnxModel {
         let (gradient_obstacle, gaps) = (wiring.gradient_obstacle(), wiring.gaps());
         let followed =
             feeds.last().filter(|_| gaps == Gaps::Somewhere).map_or(0, |feed| feed.columns.end);
-        let rows_separate = AtomicBool::new(batching.chunk_rows == 1);
+        let rows_separate = AtomicBool::new(batching.fused_rows == 1);
         Ok(Self {
             allows_non_finite: false,
             side_files: Vec::new(),
             bytes,
             program,
+            plan: OnceLock::new(),
             inputs,
             feeds,
             selection: None,

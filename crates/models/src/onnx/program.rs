@@ -12,20 +12,37 @@ use super::{decode, proto, subgraphs};
 /// The last version of the default operator set whose changes are known.
 const MAX_OPSET: i64 = 29;
 
-struct Step {
-    node: proto::Node,
+pub struct Step {
+    pub node: proto::Node,
     kernel: Kernel,
-    inputs: Vec<Option<usize>>,
-    outputs: Vec<Option<usize>>,
+    pub inputs: Vec<Option<usize>>,
+    pub outputs: Vec<Option<usize>>,
     /// The values that no later step reads.
     releases: Vec<usize>,
 }
 
 impl Step {
-    fn apply(&self, run: &Run, opset: i64, values: &mut [Option<Tensor>]) -> Result<()> {
+    /// The place of an input, unless it is left out.
+    pub fn input(&self, index: usize) -> Option<usize> {
+        *self.inputs.get(index)?
+    }
+
+    pub fn apply(&self, run: &Run, opset: i64, values: &mut [Option<Tensor>]) -> Result<()> {
         let inputs = self.inputs.iter().map(|&place| values[place?].as_ref()).collect();
-        let results = (self.kernel)(&Call { run, node: &self.node, opset, inputs })
-            .map_err(|error| error.within(self.node.title()))?;
+        self.store(self.evaluate(run, opset, inputs)?, values)
+    }
+
+    pub fn evaluate(
+        &self,
+        run: &Run,
+        opset: i64,
+        inputs: Vec<Option<&Tensor>>,
+    ) -> Result<Vec<Tensor>> {
+        (self.kernel)(&Call { run, node: &self.node, opset, inputs })
+            .map_err(|error| error.within(self.node.title()))
+    }
+
+    pub fn store(&self, results: Vec<Tensor>, values: &mut [Option<Tensor>]) -> Result<()> {
         let mut results = results.into_iter();
         for (index, place) in self.outputs.iter().enumerate() {
             let result = results.next();
@@ -39,11 +56,11 @@ impl Step {
 }
 
 pub struct Program {
-    opset: i64,
-    steps: Vec<Step>,
+    pub opset: i64,
+    pub steps: Vec<Step>,
     /// Every value that does not depend on the inputs, which are the first values.
-    constants: Vec<Option<Tensor>>,
-    outputs: Vec<usize>,
+    pub constants: Vec<Option<Tensor>>,
+    pub outputs: Vec<usize>,
 }
 
 pub fn default_opset(imports: &[proto::Opset]) -> Result<i64> {
@@ -136,6 +153,15 @@ impl Program {
         self.constants.iter().flatten().map(Tensor::count).sum()
     }
 
+    /// Counts a pass against the limit, and returns the values before its first step.
+    pub fn start(&self, run: &Run, inputs: &[Tensor]) -> Result<Vec<Option<Tensor>>> {
+        // An empty body takes time too.
+        run.reserve_nodes(self.steps.len().max(1))?;
+        let mut values = self.constants.clone();
+        values.iter_mut().zip(inputs).for_each(|(value, input)| *value = Some(input.clone()));
+        Ok(values)
+    }
+
     pub fn run(&self, run: &Run, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
         self.run_watched(run, inputs, &mut |_, _| {})
     }
@@ -147,10 +173,7 @@ impl Program {
         inputs: &[Tensor],
         watch: &mut dyn FnMut(&proto::Node, &Tensor),
     ) -> Result<Vec<Tensor>> {
-        // An empty body takes time too.
-        run.reserve_nodes(self.steps.len().max(1))?;
-        let mut values = self.constants.clone();
-        values.iter_mut().zip(inputs).for_each(|(value, input)| *value = Some(input.clone()));
+        let mut values = self.start(run, inputs)?;
         for step in &self.steps {
             run.check_cancelled()?;
             let read =

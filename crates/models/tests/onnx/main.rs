@@ -4,6 +4,7 @@ mod archive;
 mod compare;
 mod evaluation;
 mod exports;
+mod fusions;
 mod loading;
 mod operators;
 mod real_data;

@@ -12,6 +12,8 @@ const MAX_ELEMENTS: usize = crate::onnx::limit(27);
 pub struct Tensor {
     pub(super) shape: Vec<usize>,
     data: Arc<Data>,
+    /// Where the values start in `data`, which may be a longer buffer.
+    start: usize,
     /// The place on the tape, if a derivative flows through these values.
     pub(super) slot: Option<usize>,
     /// The ONNX type of integers that were stored or cast. Quantising takes its range from it.
@@ -50,9 +52,16 @@ impl Tensor {
         Ok(Self {
             shape: shape.to_vec(),
             data: Arc::new(T::wrap(values)),
+            start: 0,
             slot: None,
             integer_type: None,
         })
+    }
+
+    /// The part of a `buffer` from `start`, which must be long enough.
+    pub fn in_buffer(shape: &[usize], buffer: Vec<f32>, start: usize) -> Self {
+        let data = Arc::new(Data::F32(buffer));
+        Self { shape: shape.to_vec(), data, start, slot: None, integer_type: None }
     }
 
     pub fn vector<T: Element>(values: &[T]) -> Result<Self> {
@@ -63,6 +72,7 @@ impl Tensor {
         Self {
             shape: Vec::new(),
             data: Arc::new(T::wrap(vec![value])),
+            start: 0,
             slot: None,
             integer_type: None,
         }
@@ -122,13 +132,18 @@ impl Tensor {
     }
 
     pub fn values<T: Element>(&self) -> Result<&[T]> {
-        T::peek(&self.data).ok_or_else(|| {
+        T::peek(&self.data).map(|all| &all[self.start..][..self.count()]).ok_or_else(|| {
             fault!(
                 "{} values are needed, but these are {:?}",
                 std::any::type_name::<T>(),
                 self.kind()
             )
         })
+    }
+
+    /// The buffer, if it is of single precision and no other tensor shares it.
+    pub fn into_buffer(self) -> Option<Vec<f32>> {
+        if let Data::F32(values) = Arc::into_inner(self.data)? { Some(values) } else { None }
     }
 
     pub fn to_f64(&self) -> Result<Vec<f64>> {

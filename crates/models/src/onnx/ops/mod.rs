@@ -32,6 +32,7 @@ use super::engine::{Run, Tensor};
 use super::proto::Node;
 
 pub use cast::kind_of;
+pub use windows::window_axes;
 
 /// A node that is ready to run.
 pub type Kernel = Box<dyn Fn(&Call) -> Result<Vec<Tensor>> + Send + Sync>;

@@ -5,6 +5,7 @@ use levelset_core::Result;
 use super::Operator::{self, One};
 use super::{Call, per_channel, unknown};
 use crate::onnx::engine::{Tensor, Window, WindowAxis, sizes};
+use crate::onnx::proto::Node;
 
 pub fn find(name: &str) -> Option<Operator> {
     Some(One(match name {
@@ -35,8 +36,8 @@ enum Padding {
     },
 }
 
-fn padding(c: &Call) -> Result<Padding> {
-    match c.node.text("auto_pad", "NOTSET")? {
+fn padding(node: &Node) -> Result<Padding> {
+    match node.text("auto_pad", "NOTSET")? {
         "NOTSET" | "" => Ok(Padding::Given),
         "VALID" => Ok(Padding::Valid),
         "SAME_UPPER" => Ok(Padding::Same { upper: true }),
@@ -45,22 +46,22 @@ fn padding(c: &Call) -> Result<Padding> {
     }
 }
 
-fn per_axis(c: &Call, name: &str, count: usize, default: usize) -> Result<Vec<usize>> {
-    let given = sizes(c.node.ints(name))?;
+fn per_axis(node: &Node, name: &str, count: usize, default: usize) -> Result<Vec<usize>> {
+    let given = sizes(node.ints(name))?;
     ensure!(given.is_empty() || given.len() == count, "{name} must have {count} values");
     Ok(if given.is_empty() { vec![default; count] } else { given })
 }
 
 /// The axes as the attributes give them, with the input's size as both `input` and `output`.
-fn declared_axes(c: &Call, kernel: &[usize]) -> Result<Vec<WindowAxis>> {
-    let (shape, count) = (c.x()?.shape(), kernel.len());
+fn declared_axes(node: &Node, shape: &[usize], kernel: &[usize]) -> Result<Vec<WindowAxis>> {
+    let count = kernel.len();
     ensure!(shape.len() == count + 2, "a window of {count} axes does not fit the shape {shape:?}");
     let (strides, dilations) =
-        (per_axis(c, "strides", count, 1)?, per_axis(c, "dilations", count, 1)?);
+        (per_axis(node, "strides", count, 1)?, per_axis(node, "dilations", count, 1)?);
     let positive = [kernel, &strides, &dilations].iter().all(|values| !values.contains(&0));
     ensure!(positive, "the window's sizes, strides and dilations must be at least 1");
-    let given = padding(c)? == Padding::Given;
-    let pads = if given { per_axis(c, "pads", 2 * count, 0)? } else { vec![0; 2 * count] };
+    let given = padding(node)? == Padding::Given;
+    let pads = if given { per_axis(node, "pads", 2 * count, 0)? } else { vec![0; 2 * count] };
     let axis = |i: usize| WindowAxis {
         input: shape[i + 2],
         output: shape[i + 2],
@@ -83,10 +84,11 @@ fn share_padding(axis: &mut WindowAxis, total: i64, upper: bool) {
     axis.pad_after = total - axis.pad_before;
 }
 
-fn window(c: &Call, kernel: &[usize]) -> Result<Window> {
-    let mut axes = declared_axes(c, kernel)?;
+/// How `node` slides a window of the sizes `kernel` over an input of this `shape`.
+pub fn window_axes(node: &Node, shape: &[usize], kernel: &[usize]) -> Result<Vec<WindowAxis>> {
+    let mut axes = declared_axes(node, shape, kernel)?;
     for axis in &mut axes {
-        if let Padding::Same { upper } = padding(c)? {
+        if let Padding::Same { upper } = padding(node)? {
             axis.output = axis.input.div_ceil(axis.stride);
             share_padding(axis, (extent(axis, axis.output) - axis.input as i64).max(0), upper);
             continue;
@@ -95,20 +97,24 @@ fn window(c: &Call, kernel: &[usize]) -> Result<Window> {
         let room = end + axis.pad_after - extent(axis, 1);
         let mut steps = room.div_euclid(stride);
         // A last, partial window counts only if it starts before the padding at the end.
-        if c.node.flag("ceil_mode", false) {
+        if node.flag("ceil_mode", false) {
             steps = (room + stride - 1).div_euclid(stride);
             steps -= i64::from(steps * stride >= end);
         }
         ensure!(steps >= 0, "the window is larger than the padded input");
         axis.output = steps as usize + 1;
     }
-    Window::new(axes)
+    Ok(axes)
+}
+
+fn window(c: &Call, kernel: &[usize]) -> Result<Window> {
+    Window::new(window_axes(c.node, c.x()?.shape(), kernel)?)
 }
 
 /// The window of the convolution whose adjoint this node is.
 fn transposed_window(c: &Call, kernel: &[usize]) -> Result<Window> {
-    let mut axes = declared_axes(c, kernel)?;
-    let (extra, padding) = (per_axis(c, "output_padding", axes.len(), 0)?, padding(c)?);
+    let mut axes = declared_axes(c.node, c.x()?.shape(), kernel)?;
+    let (extra, padding) = (per_axis(c.node, "output_padding", axes.len(), 0)?, padding(c.node)?);
     let wanted = sizes(c.node.ints("output_shape"))?;
     // Some exporters put the rows and channels in front.
     let wanted = &wanted[wanted.len().saturating_sub(axes.len())..];
