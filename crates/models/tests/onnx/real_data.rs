@@ -66,7 +66,10 @@ fn the_models_of_every_case_run_and_only_trees_lack_a_gradient() {
             Matrix::from_shape_fn((300, model.input_dim()), |(i, j)| ((i + 7 * j) as f64).sin());
         let values = model.eval(x.view(), &cx).unwrap();
         match model.gradient_obstacle() {
-            None => assert_eq!(model.jacobian(x.view(), &cx).unwrap().0, values, "{path:?}"),
+            // Values alone are fused, and so are rounded in another order.
+            None => {
+                assert!(gap(&model.jacobian(x.view(), &cx).unwrap().0, &values) < 1e-4, "{path:?}")
+            }
             Some(operator) => assert_eq!(operator, "TreeEnsembleRegressor"),
         }
     }

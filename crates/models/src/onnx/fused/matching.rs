@@ -200,6 +200,15 @@ impl<'a> Matcher<'a> {
             "Softmax" => {
                 Stage::Softmax { axis: axis(if self.program.opset < 13 { 1 } else { -1 }) }
             }
+            "BatchNormalization"
+                if step.outputs.len() == 1
+                    && node.flag("spatial", true)
+                    && !node.flag("training_mode", false) =>
+            {
+                let stored = |input| step.input(input).filter(|&at| self.constant(at).is_some());
+                let parameters = [stored(1)?, stored(2)?, stored(3)?, stored(4)?];
+                Stage::BatchNorm { parameters, epsilon: node.float("epsilon", 1e-5) as f32 }
+            }
             "LayerNormalization" => {
                 let epsilon = node.float("epsilon", 1e-5) as f32;
                 let mut stages = vec![

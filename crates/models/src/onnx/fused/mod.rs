@@ -8,6 +8,7 @@ mod channelwise;
 mod images;
 mod layers;
 mod matching;
+mod operators;
 mod product;
 mod spare;
 mod stages;
@@ -56,7 +57,9 @@ impl Fusion {
             let layer = self.layer.as_deref().filter(|_| done == 0);
             let fused = fuse(layer, &self.links[done..], program, values)?;
             if fused == 0 {
-                link.steps.iter().try_for_each(|&step| values.apply(&program.steps[step]))?;
+                link.steps
+                    .iter()
+                    .try_for_each(|&step| operators::apply(&program.steps[step], values))?;
             }
             if done > 0 {
                 values.release(link.input);
@@ -163,7 +166,7 @@ impl Plan {
         for (work, releases) in &self.schedule {
             run.check_cancelled()?;
             match work {
-                Work::Step(index) => values.apply(&program.steps[*index])?,
+                Work::Step(index) => operators::apply(&program.steps[*index], &mut values)?,
                 Work::Fusion(fusion) => fusion.apply(program, &mut values)?,
             }
             releases.iter().for_each(|&place| values.release(place));

@@ -216,11 +216,7 @@ struct Tile<'a, S: Simd, const VECTORS: usize> {
 impl<S: Simd, const VECTORS: usize> Tile<'_, S, VECTORS> {
     /// The last of the `starts` is repeated until there are `ROWS`.
     #[inline(always)]
-    #[expect(
-        clippy::needless_range_loop,
-        clippy::manual_memcpy,
-        reason = "constant indices keep the sums in registers"
-    )]
+    #[expect(clippy::manual_memcpy, reason = "constant indices keep the sums in registers")]
     fn compute<const ROWS: usize>(&self, starts: &[usize], out: &mut [f32], stride: usize) {
         let (simd, width) = (self.simd, VECTORS * S::F32_LANES);
         let mut sums = [self.bias; ROWS];

@@ -29,6 +29,11 @@ pub enum Stage {
     Gelu,
     Swish,
     HardSwish,
+    /// The `parameters` are the places of each channel's scale, bias, mean and variance.
+    BatchNorm {
+        parameters: [usize; 4],
+        epsilon: f32,
+    },
     /// To mean 0 and variance 1, with `epsilon` added to the variance.
     Standardize {
         axis: i64,
@@ -80,6 +85,15 @@ impl Stages {
                     None => return Ok(false),
                     found => found,
                 },
+                Stage::BatchNorm { parameters, epsilon } => {
+                    let Some([factor, term]) = self.normalization(parameters, epsilon, values)
+                    else {
+                        return Ok(false);
+                    };
+                    bound.push((Stage::With(Operation::Multiply, parameters[0]), Some(factor)));
+                    bound.push((Stage::With(Operation::Add, parameters[1]), Some(term)));
+                    continue;
+                }
                 Stage::Standardize { axis, .. } | Stage::Softmax { axis }
                     if self.order != Order::Plain
                         || position(axis, rank).ok() != Some(rank - 1) =>
@@ -100,13 +114,43 @@ impl Stages {
         if stored.kind() != Kind::F32 || stored.rank() > rank {
             return Ok(None);
         }
-        let tensor = values.arranged(place, self.order, rank)?;
-        let Ok(mut layout) = Layout::broadcast(tensor.shape(), &self.shape) else {
-            return Ok(None);
-        };
+        Ok(self.aligned(values.arranged(place, self.order, rank)?))
+    }
+
+    /// The factor and the term that batch normalisation comes to.
+    fn normalization(
+        &self,
+        parameters: [usize; 4],
+        epsilon: f32,
+        values: &Values,
+    ) -> Option<[Operand; 2]> {
+        let axis = if self.order == Order::Plain { 1 } else { self.shape.len() - 1 };
+        let channels = *self.shape.get(axis)?;
+        let [scale, bias, mean, variance] = parameters.map(|place| {
+            values.stored(place).values::<f32>().ok().filter(|own| own.len() == channels)
+        });
+        let factors = scale?
+            .iter()
+            .zip(variance?)
+            .map(|(scale, variance)| scale * (variance + epsilon).sqrt().recip());
+        let factors = Vec::from_iter(factors);
+        let terms = bias?
+            .iter()
+            .zip(mean?)
+            .zip(&factors)
+            .map(|((bias, mean), factor)| bias - mean * factor)
+            .collect();
+        let mut shape = vec![1; self.shape.len() - axis];
+        shape[0] = channels;
+        let operand = |own| self.aligned(Tensor::new(&shape, own).ok()?);
+        Some([operand(factors)?, operand(terms)?])
+    }
+
+    fn aligned(&self, tensor: Tensor) -> Option<Operand> {
+        let mut layout = Layout::broadcast(tensor.shape(), &self.shape).ok()?;
         let is_regular = [1, self.shape.iter().product()].contains(&tensor.count());
-        layout.shape[rank - 1] = 1;
-        Ok(Some(Operand { tensor, starts: (!is_regular).then(|| layout.positions().collect()) }))
+        layout.shape[self.shape.len() - 1] = 1;
+        Some(Operand { tensor, starts: (!is_regular).then(|| layout.positions().collect()) })
     }
 
     /// Takes the result's `rows`, from number `first`, through the stages.
@@ -263,6 +307,7 @@ impl Stage {
                     standardize(row, epsilon);
                 }
             }
+            Self::BatchNorm { .. } => unreachable!("it is bound as arithmetic"),
             Self::Softmax { .. } => softmax(block, width),
         }
     }

@@ -4,11 +4,7 @@ use levelset_core::Result;
 
 use super::spare::Spare;
 use crate::onnx::engine::{Run, Tensor};
-use crate::onnx::program::Step;
 
-/// Operators that treat each element alone, so that any order of the axes suits them.
-const ELEMENTWISE: &str = "Abs Add Celu Clip Div Elu Erf Exp Gelu HardSigmoid HardSwish Identity \
-    LeakyRelu Max Min Mish Mul Neg PRelu Pow Relu Selu Sigmoid Softplus Sqrt Sub Sum Swish Tanh";
 /// Rows that are transposed together, so that each cache line is fetched once.
 const BAND_ROWS: usize = 16;
 
@@ -107,50 +103,5 @@ impl Values<'_> {
                 transposed(self.run, &self.plain(place)?, sides, &shape)
             }
         }
-    }
-
-    /// Runs one step with its ordinary kernel.
-    pub fn apply(&mut self, step: &Step) -> Result<()> {
-        let places = || step.inputs.iter().flatten().copied();
-        let Some(image) = places().find(|&place| self.orders[place] == Order::ChannelsLast) else {
-            return step.apply(self.run, self.opset, &mut self.tensors);
-        };
-        let (name, stored) = (step.node.op_type.as_str(), self.stored(image));
-        let (shape, rank) = (stored.shape().to_vec(), stored.rank());
-        if name == "Concat"
-            && step.node.int("axis") == Some(1)
-            && let [Some(output)] = step.outputs[..]
-            && places().all(|place| self.stored(place).rank() == rank)
-        {
-            let parts = places().map(|place| self.arranged(place, Order::ChannelsLast, rank));
-            if let Ok(joined) = self.run.concat(&parts.collect::<Result<Vec<_>>>()?, rank - 1) {
-                self.set(output, joined, Order::ChannelsLast);
-                return Ok(());
-            }
-        }
-        let is_elementwise = ELEMENTWISE.split(' ').any(|own| own == name)
-            && places().all(|place| self.stored(place).rank() <= rank);
-        // To this operator, the pixels are rows of channels.
-        let is_by_channel = name == "BatchNormalization"
-            && step.inputs[0] == Some(image)
-            && step.node.flag("spatial", true);
-        let input = |place: usize| match place {
-            _ if is_elementwise => self.arranged(place, Order::ChannelsLast, rank),
-            _ if is_by_channel && place == image => {
-                stored.reshape(&[stored.count() / shape[rank - 1], shape[rank - 1]])
-            }
-            _ => self.plain(place),
-        };
-        let inputs = step.inputs.iter().map(|place| place.map(input).transpose());
-        let inputs = inputs.collect::<Result<Vec<_>>>()?;
-        let mut results =
-            step.evaluate(self.run, self.opset, inputs.iter().map(Option::as_ref).collect())?;
-        if is_by_channel {
-            results[0] = results[0].reshape(&shape)?;
-        }
-        if is_elementwise || is_by_channel {
-            step.outputs.iter().flatten().for_each(|&at| self.orders[at] = Order::ChannelsLast);
-        }
-        step.store(results, &mut self.tensors)
     }
 }
