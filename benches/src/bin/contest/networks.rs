@@ -7,6 +7,7 @@ use crate::{Turn, read, timed};
 
 pub fn forward(folder: &Path, cx: &Context) -> Turn {
     let (x, model) = (read(folder, "x.npy")?, OnnxModel::open(folder.join("model.onnx"))?);
+    let model = model.with_width(x.ncols())?;
     timed(|| model.eval(x.view(), cx))
 }
 
