@@ -14,4 +14,6 @@ pub use laplacian::{GraphLaplacian, KERNEL_REACH, Laplacian};
 pub use local_pca::LocalPca;
 pub use neighbors::Neighbors;
 pub use paths::{map_shortest_paths, shortest_paths};
+#[doc(hidden)]
+pub use search::prefetch;
 pub use search::{Distance, Found, Index, NeighborSearch, SearchMethod, unit_rows};

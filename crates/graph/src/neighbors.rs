@@ -17,6 +17,12 @@ impl Neighbors {
         Self { starts: vec![0], indices: Vec::new(), distances: Vec::new(), points }
     }
 
+    /// Makes room for so many more entries.
+    pub(crate) fn reserve(&mut self, entries: usize) {
+        self.indices.reserve_exact(entries);
+        self.distances.reserve_exact(entries);
+    }
+
     /// Adds a row, which must be in order.
     pub(crate) fn push(&mut self, row: impl IntoIterator<Item = (usize, f64)>) {
         for (j, distance) in row {
@@ -103,7 +109,14 @@ impl Neighbors {
     #[doc(hidden)]
     pub fn truncated(&self, count: impl Fn(usize) -> usize) -> Self {
         let mut kept = Self::among(self.points);
-        (0..self.len()).for_each(|i| kept.push(self.entries(i).take(count(i))));
+        kept.reserve((0..self.len()).map(|i| count(i).min(self.row(i).0.len())).sum());
+        for i in 0..self.len() {
+            let (indices, distances) = self.row(i);
+            let count = count(i).min(indices.len());
+            kept.indices.extend_from_slice(&indices[..count]);
+            kept.distances.extend_from_slice(&distances[..count]);
+            kept.starts.push(kept.indices.len());
+        }
         kept
     }
 
@@ -153,20 +166,40 @@ impl Neighbors {
     #[doc(hidden)]
     pub fn divided(&self, groups: &[impl AsRef<[usize]>]) -> Vec<Self> {
         let mut places = vec![u32::MAX; self.points.max(self.len())];
-        let mut entries: Vec<(usize, f64)> = Vec::new();
         let select = |rows: &[usize]| {
             rows.iter().enumerate().for_each(|(place, &row)| places[row] = place as u32);
-            let mut kept = Self::among(rows.len());
-            for &row in rows {
-                let placed = self.entries(row).map(|(j, distance)| (places[j] as usize, distance));
-                entries.extend(placed.filter(|entry| entry.0 != u32::MAX as usize));
-                entries.sort_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)));
-                kept.push(entries.drain(..));
-            }
+            let kept = self.renumbered(rows, &places);
             rows.iter().for_each(|&row| places[row] = u32::MAX);
             kept
         };
         groups.iter().map(AsRef::as_ref).map(select).collect()
+    }
+
+    /// The lists of `rows`, with each neighbour's place for its index, or without it if it has none.
+    fn renumbered(&self, rows: &[usize], places: &[u32]) -> Self {
+        let run = |rows: &[usize]| {
+            let (mut kept, mut entries) = (Self::among(0), Vec::new());
+            for &row in rows {
+                let placed = self.entries(row).map(|(j, distance)| (places[j] as usize, distance));
+                entries.extend(placed.filter(|entry| entry.0 != u32::MAX as usize));
+                let ties = entries.chunk_by_mut(|a, b| a.1 == b.1);
+                ties.filter(|tie| tie.len() > 1).for_each(|tie| tie.sort_unstable_by_key(|e| e.0));
+                kept.push(entries.drain(..));
+            }
+            kept
+        };
+        let mut all = Self::among(rows.len());
+        all.reserve(rows.iter().map(|&row| self.row(row).0.len()).sum());
+        // A batch at a time, so that the lists are never held twice.
+        for batch in rows.chunks(1 << 14) {
+            for kept in batch.par_chunks(512).map(run).collect::<Vec<_>>() {
+                let before = all.indices.len();
+                all.starts.extend(kept.starts[1..].iter().map(|start| before + start));
+                all.indices.extend(kept.indices);
+                all.distances.extend(kept.distances);
+            }
+        }
+        all
     }
 
     /// The symmetric matrix of distances, with an edge wherever either row lists the other.

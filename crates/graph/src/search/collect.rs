@@ -14,6 +14,11 @@ pub(crate) trait Collector: Send {
     /// Takes `row`, which stands for its later copies too.
     fn offer(&mut self, row: u32, distance: f64);
 
+    /// If given, it wants every row, and none farther than the nearest so many that it is offered.
+    fn count(&self) -> Option<usize> {
+        None
+    }
+
     fn wants_row(&self, _row: u32) -> bool {
         true
     }
@@ -77,6 +82,11 @@ impl Collector for Nearest<'_> {
     #[inline(always)]
     fn reach(&self) -> f64 {
         self.reach
+    }
+
+    /// One of them may be its own row.
+    fn count(&self) -> Option<usize> {
+        Some(self.indices.len() + 1)
     }
 
     #[inline(always)]

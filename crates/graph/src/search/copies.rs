@@ -14,8 +14,13 @@ impl Copies {
     /// The copies among `rows`, and the first row of each kind, ascending.
     pub fn find(rows: &Rows) -> (Self, Vec<u32>) {
         let all = 0..rows.len() as u32;
-        let keyed =
-            |scratch: &mut Vec<f64>, i| u64::from(hash(rows.get(i, scratch))) << 32 | u64::from(i);
+        let keyed = |scratch: &mut Vec<f64>, i| {
+            let hash = match rows.single(i) {
+                Some(row) => hash(row),
+                None => hash(rows.get(i, scratch)),
+            };
+            u64::from(hash) << 32 | u64::from(i)
+        };
         let mut keys: Vec<u64> =
             all.clone().into_par_iter().map_init(|| rows.scratch(), keyed).collect();
         keys.par_sort_unstable();
@@ -46,15 +51,16 @@ impl Copies {
     }
 }
 
-fn hash(row: &[f64]) -> u32 {
+fn hash<T: Copy + Into<f64>>(row: &[T]) -> u32 {
     let mix = |state: u64, bits: u64| {
         let product = u128::from(state ^ bits) * 0x9E37_79B9_7F4A_7C15;
         product as u64 ^ (product >> 64) as u64
     };
-    let mut states = [1, 2, 3, 4];
-    for values in row.chunks(4) {
-        // Adding zero turns −0 into +0.
-        states.iter_mut().zip(values).for_each(|(s, value)| *s = mix(*s, (value + 0.0).to_bits()));
+    // Adding zero turns −0 into +0.
+    let bits = |&value: &T| (value.into() + 0.0).to_bits();
+    let ((fours, rest), mut states) = (row.as_chunks::<4>(), [1, 2, 3, 4]);
+    for values in fours {
+        (0..4).for_each(|lane| states[lane] = mix(states[lane], bits(&values[lane])));
     }
-    (states.into_iter().fold(0, mix) >> 32) as u32
+    (rest.iter().map(bits).chain(states).fold(5, mix) >> 32) as u32
 }

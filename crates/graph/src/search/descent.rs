@@ -1,11 +1,10 @@
-//! Random projection trees, and neighbour descent: a neighbour's neighbour is worth a look.
+//! Neighbour descent: a neighbour's neighbour is worth a look.
 
 use levelset_core::{Context, Result, Seed};
-use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
-use super::join::{Joiner, Key, accept};
-use super::kernel::{dot, warm};
+use super::join::{Joiner, accept};
+use super::keys::Key;
 use super::space::Space;
 use super::tree::LEAF;
 
@@ -16,17 +15,39 @@ const CHUNK: usize = 512;
 
 /// The `width` best candidates so far for each place.
 pub(super) struct Candidates {
-    keys: Vec<Key>,
+    pub keys: Vec<Key>,
     pub width: usize,
 }
 
 impl Candidates {
     pub fn new(places: usize, width: usize) -> Self {
-        Self { keys: vec![Key::EMPTY; places * width], width }
+        Self { keys: rayon::iter::repeat_n(Key::EMPTY, places * width).collect(), width }
     }
 
     fn places(&self) -> usize {
         self.keys.len() / self.width
+    }
+
+    /// Offers are taken in parts, each for `2^shift` places.
+    pub fn shift(&self) -> u32 {
+        self.places().div_ceil(16 * rayon::current_num_threads()).next_power_of_two().ilog2()
+    }
+
+    /// Whether every list has at least `count` candidates.
+    pub fn all_hold(&self, count: usize) -> bool {
+        self.keys.par_chunks(self.width).all(|list| list[count - 1] != Key::EMPTY)
+    }
+
+    /// The whole list of `place`, with its empty keys.
+    #[inline(always)]
+    pub fn keys_of(&self, place: u32) -> &[Key] {
+        &self.keys[place as usize * self.width..][..self.width]
+    }
+
+    /// The squared distance past which the list of `place` takes nothing.
+    #[inline(always)]
+    pub fn limit(&self, place: u32) -> f32 {
+        self.keys_of(place)[self.width - 1].squared()
     }
 
     #[inline]
@@ -51,30 +72,22 @@ impl Candidates {
         wider
     }
 
-    /// Lists for another `space`, begun by introducing each row and its candidates to each other.
-    pub fn carried_to(self, space: &Space, cx: &Context) -> Result<Self> {
-        let mut carried = Self::new(self.places(), self.width);
-        carried.join_all(space, self.places(), self.width + 1, cx, |place, members| {
+    /// Lists of `width` for descent, begun by introducing each row and its candidates to each other.
+    /// The next places make up for candidates that are lacking, so that the lists fill up.
+    pub fn rejoined(self, space: &Space, width: usize, cx: &Context) -> Result<Self> {
+        let (places, most) = (self.places(), self.width + 1);
+        let mut joined = Self::new(places, width);
+        joined.join_all(space, places, most, cx, |place, members| {
             members.push(place as u32);
             members.extend(self.list(place).map(Key::place));
+            let mut next = place;
+            while members.len() <= self.width {
+                next = (next + 1) % places;
+                members.extend(Some(next as u32).filter(|next| !members.contains(next)));
+            }
             members.len().min(LEAF)
         })?;
-        Ok(carried)
-    }
-
-    /// Joins the leaves of one random tree. Each has more rows than a list, so the lists fill up.
-    pub fn plant(&mut self, space: &Space, seed: Seed, cx: &Context) -> Result<()> {
-        // Empty lists accept every offer, so small leaves fill them more cheaply.
-        let least = if self.keys[0] == Key::EMPTY { LEAF } else { 8 * LEAF };
-        let most = least.max(2 * self.width).next_multiple_of(LEAF);
-        let leaves = self.places().div_ceil(most);
-        let mut items: Vec<(f32, u32)> = (0..self.places() as u32).map(|at| (0.0, at)).collect();
-        let cuts = Cuts { space, seed, places: items.len(), leaves, cx };
-        cuts.split(&mut items, 0..leaves)?;
-        self.join_all(space, leaves, most, cx, |leaf, members| {
-            members.extend(items[cuts.start(leaf)..cuts.start(leaf + 1)].iter().map(|item| item.1));
-            members.len()
-        })
+        Ok(joined)
     }
 
     /// One round of descent. Returns the share of the candidates that have yet to be joined.
@@ -153,8 +166,7 @@ impl Candidates {
         members: impl Fn(usize, &mut Vec<u32>) -> usize + Sync,
     ) -> Result<()> {
         // The lists are only read while a batch of joins runs, and then take its offers in parts.
-        let (places, width) = (self.places(), self.width);
-        let shift = places.div_ceil(4 * rayon::current_num_threads()).next_power_of_two().ilog2();
+        let (places, width, shift) = (self.places(), self.width, self.shift());
         let (tasks, each) =
             (4 * rayon::current_num_threads(), (CHUNK * LEAF * LEAF / most.pow(2)).max(1));
         let mut joiners: Vec<_> =
@@ -191,67 +203,4 @@ struct Chosen {
 fn scramble(value: u32) -> u32 {
     let product = u64::from(value).wrapping_mul(0x9E37_79B9_7F4A_7C15);
     ((product ^ product >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32
-}
-
-/// Cuts rows into leaves of equal size, each time across the line between two random ones.
-struct Cuts<'a> {
-    space: &'a Space<'a>,
-    seed: Seed,
-    places: usize,
-    leaves: usize,
-    cx: &'a Context,
-}
-
-impl Cuts<'_> {
-    fn start(&self, leaf: usize) -> usize {
-        leaf * self.places / self.leaves
-    }
-
-    fn split(&self, items: &mut [(f32, u32)], leaves: std::ops::Range<usize>) -> Result<()> {
-        if leaves.len() < 2 {
-            return Ok(());
-        }
-        self.cx.check_cancelled()?;
-        let (middle, dim) = (leaves.start.midpoint(leaves.end), self.space.dim);
-        let (mut ends, mut scratch) = ([vec![0.0; dim], vec![0.0; dim]], vec![0.0; dim]);
-        for (end, at) in
-            ends.iter_mut().zip(self.seed.split(middle).random().distinct(items.len(), 2))
-        {
-            self.space.read(items[at].1, end, &mut scratch);
-        }
-        let line: Vec<f32> = ends[0].iter().zip(&ends[1]).map(|(a, b)| a - b).collect();
-        items.par_chunks_mut(8 * CHUNK).for_each(|items| {
-            Arch::new().dispatch(Along { space: self.space, line: &line, items });
-        });
-        let cut = self.start(middle) - self.start(leaves.start);
-        items.select_nth_unstable_by(cut, |a, b| a.0.total_cmp(&b.0));
-        let (left, right) = items.split_at_mut(cut);
-        let halves = rayon::join(
-            || self.split(left, leaves.start..middle),
-            || self.split(right, middle..leaves.end),
-        );
-        halves.0.and(halves.1)
-    }
-}
-
-/// Sets each item's position along `line`.
-struct Along<'a> {
-    space: &'a Space<'a>,
-    line: &'a [f32],
-    items: &'a mut [(f32, u32)],
-}
-
-impl WithSimd for Along<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let (mut row, mut scratch) = (vec![0.0; self.space.dim], vec![0.0; self.space.dim]);
-        for items in self.items.chunks_mut(LEAF) {
-            warm(items.iter().filter_map(|item| self.space.stored(item.1)), |v| v.to_bits().into());
-            for item in items {
-                item.0 = dot(simd, self.line, self.space.get(item.1, &mut row, &mut scratch));
-            }
-        }
-    }
 }

@@ -7,11 +7,13 @@ use levelset_core::{Context, Error, Event, Result};
 use rayon::prelude::*;
 
 use super::SearchMethod;
+use super::block::{BLOCK, Block, PANELS};
 use super::collect::Collector;
 use super::copies::Copies;
+use super::narrowed::Leaf;
 use super::projection::Projection;
 use super::rows::Rows;
-use super::scan::{BLOCK, Block, Scan, Side};
+use super::scan::{Scan, Side};
 use super::tree::{LEAF, Tree};
 
 /// Up to this many columns the tree is the faster, however the rows lie.
@@ -20,6 +22,13 @@ const TREE_COLUMNS: usize = 7;
 const TREE_VALUES: usize = 250_000_000;
 /// The principal axes on which the scan rules out leaves.
 const AXES: usize = 16;
+/// The scan copies the rows only if they have at most this many values, and if their squared
+/// distances from the centre are at most `FAR` squared reaches, so that the copy costs few digits.
+const COPY_VALUES: usize = 1 << 25;
+const FAR: f32 = 4.0;
+/// A trial of the scan compares a query with this many rows, which brings its reach close to the
+/// last one, and only counts the rest.
+const TRIAL: usize = 3000;
 
 /// The distinct rows of some points, arranged for search.
 #[derive(Debug, Clone)]
@@ -88,16 +97,29 @@ impl Exact {
         };
         let points = Side { rows: points, tree: &self.tree };
         let queries = Side { rows: queries.0, tree: queries.1 };
-        let blocks: Vec<_> = collectors.chunks_mut(BLOCK).map(Block::new).map(Mutex::new).collect();
+        let blocks =
+            collectors.chunks_mut(BLOCK).map(|own| Block::new(own, projection.frame.scale));
+        let blocks: Vec<_> = blocks.map(Mutex::new).collect();
         let peers = if std::ptr::eq(points.tree, queries.tree) { &blocks[..] } else { &[] };
         let lock = |index: usize| blocks[index].lock().expect("no search panics");
         (0..peers.len()).into_par_iter().try_for_each(|index| {
-            Scan::new(points, queries, index, projection).start(&mut lock(index));
+            Scan::new(points, queries, index, projection, &[]).start(&mut lock(index));
             cx.check_cancelled()
         })?;
+        // In the frame, a typical row is 1 from the centre.
+        let reaches_far = |index: usize, norm: f32| FAR * lock(index).middle_limit() >= norm.abs();
+        let far = (0..peers.len()).filter(|&index| reaches_far(index, 1.0)).count();
+        let copy = match far > (peers.len() / 2).max(4) && total * points.rows.dim() <= COPY_VALUES
+        {
+            true => Leaf::all(points.rows, points.tree, &projection.frame),
+            false => Vec::new(),
+        };
         // Early blocks do the most for their peers, so they are handed out one at a time.
         (0..blocks.len()).into_par_iter().with_max_len(1).try_for_each(|index| {
-            let mut scan = Scan::new(points, queries, index, projection);
+            let suits =
+                copy.get(index * PANELS).is_some_and(|own| reaches_far(index, own.norms[0]));
+            let copy = if suits { &copy[..] } else { &[] };
+            let mut scan = Scan::new(points, queries, index, projection, copy);
             let mut block = lock(index);
             let budget = allowed.saturating_mul(block.collectors.len().next_multiple_of(LEAF));
             scan.finish(&mut block, peers, budget, cx)?;
@@ -123,9 +145,10 @@ impl Exact {
         let step = blocks.len().div_ceil(8);
         let probed = blocks.par_iter().skip(step / 2).step_by(step).map(|&(index, rows)| {
             let (side, mut collectors) = (|tree| Side { rows: points, tree }, collectors(rows));
-            let mut scan = Scan::new(side(&self.tree), side(queries), index, projection);
+            let mut scan = Scan::new(side(&self.tree), side(queries), index, projection, &[]);
             let budget = allowed.saturating_mul(3 * rows.len() / 2);
-            scan.finish(&mut Block::new(&mut collectors), &[], budget, cx)?;
+            scan.multiplied = TRIAL * rows.len();
+            scan.finish(&mut Block::new(&mut collectors, projection.frame.scale), &[], budget, cx)?;
             Ok(scan.pairs / rows.len())
         });
         let probed: Vec<usize> = probed.collect::<Result<_>>()?;

@@ -1,31 +1,28 @@
 //! Lists of candidate neighbours, and the step that introduces a set of rows to each other.
 //!
-//! A list keeps the least keys ever offered, and a key depends on its pair of rows alone. So the
-//! order of offers, and with it the number of threads, leaves no trace.
+//! A list keeps the least keys ever offered, and a join's key depends on its pair of rows alone. So
+//! the order of offers, and with it the number of threads, leaves no trace.
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::kernel::{Lanes, Panels, at_most, tile, warm};
+use super::kernel::{Lanes, Panels, at_most, prefetch, tile, warm};
+use super::keys::{Key, STEP};
 use super::space::Space;
 use super::tree::{LEAF, set_bits};
 
-/// From the top: the bits of a squared distance, a place, and whether it has yet to be joined.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Key(i64);
-
+/// A candidate's tag is its place, and below that whether it has yet to be joined.
 impl Key {
-    pub const EMPTY: Self = Self((f32::INFINITY.to_bits() as i64) << 32);
     /// A key has room for this many places.
     pub const PLACES: usize = 1 << 31;
 
     #[inline(always)]
-    fn new(squared: f32, place: u32) -> Self {
-        Self(i64::from(squared.to_bits()) << 32 | i64::from(place) << 1 | 1)
+    pub fn new(squared: f32, place: u32) -> Self {
+        Self::tagged(squared, place << 1 | 1)
     }
 
     #[inline(always)]
     pub fn place(self) -> u32 {
-        self.0 as u32 >> 1
+        self.tag() >> 1
     }
 
     #[inline(always)]
@@ -38,19 +35,29 @@ impl Key {
         Self(self.0 & !1 | i64::from(fresh))
     }
 
+    /// Whether `list` has a key for the same place.
     #[inline(always)]
-    fn squared(self) -> f32 {
-        f32::from_bits((self.0 >> 32) as u32)
+    fn is_in(self, list: &[Self]) -> bool {
+        let mut found = [0_i64; STEP];
+        for keys in list.as_chunks::<STEP>().0 {
+            for lane in 0..STEP {
+                let same = (keys[lane].0 ^ self.0) & 0xFFFF_FFFE == 0;
+                found[lane] |= i64::from(same & (keys[lane] != Self::EMPTY));
+            }
+        }
+        found.iter().fold(0, |any, found| any | found) != 0
     }
 
-    /// Where it belongs in a sorted `list`, unless it is there already or comes after it all.
+    /// Whether it would change the sorted `list`.
     #[inline(always)]
-    fn place_in(self, list: &[Self]) -> Option<usize> {
-        let (joined, mut at) = (self.with_fresh(false), 0);
-        for four in list.as_chunks::<4>().0 {
-            at += four.iter().map(|other| usize::from(other.0 < joined.0)).sum::<usize>();
-        }
-        list.get(at).is_some_and(|other| other.with_fresh(false) != joined).then_some(at)
+    fn improves(self, list: &[Self]) -> bool {
+        self < list[list.len() - 1] && !self.is_in(list)
+    }
+
+    /// Enters the sorted `list`, unless its place is there already.
+    #[inline(always)]
+    pub fn enter_once<S: Simd>(self, simd: S, list: &mut [Self]) {
+        std::hint::select_unpredictable(self.is_in(list), Self::EMPTY, self).enter(simd, list);
     }
 }
 
@@ -73,18 +80,13 @@ impl WithSimd for Accept<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) {
+    fn with_simd<S: Simd>(self, simd: S) {
         let Self { lists, width, first, offers } = self;
         let start = |place: u32| (place as usize - first) * width;
-        for offers in offers.chunks(64) {
-            warm(offers.iter().map(|offer| &lists[start(offer.0)..][..width]), |key| key.0 as u64);
-            for &(place, key) in offers {
-                let list = &mut lists[start(place)..][..width];
-                if let Some(at) = key.place_in(list) {
-                    list.copy_within(at..width - 1, at + 1);
-                    list[at] = key;
-                }
-            }
+        for (at, &(place, key)) in offers.iter().enumerate() {
+            let ahead = offers.get(at + 24).map_or(place, |offer| offer.0);
+            prefetch(&lists[start(ahead)..][..width]);
+            key.enter_once(simd, &mut lists[start(place)..][..width]);
         }
     }
 }
@@ -121,7 +123,7 @@ impl Joiner {
     }
 
     /// Introduces each of the first `fresh` of the distinct `members` to all the others, and keeps
-    /// the offers that would change the `lists`, whose `width` is a multiple of four.
+    /// the offers that would change the `lists`, whose `width` is a multiple of [`STEP`].
     pub fn join(
         &mut self,
         space: &Space,
@@ -151,7 +153,7 @@ impl WithSimd for Join<'_> {
         let Self { joiner, space, lists, width, members, fresh } = self;
         let Joiner { offers, shift, rows, panels, squares, limits, scratch } = joiner;
         let (dim, list) = (space.dim, |place: u32| &lists[place as usize * width..][..width]);
-        warm(members.iter().filter_map(|&member| space.stored(member)), |v| v.to_bits().into());
+        warm(members.iter().filter_map(|&member| space.get(member)), |v| v.to_bits().into());
         warm(members.iter().map(|&member| list(member)), |key| key.0 as u64);
         for (out, &member) in rows.chunks_exact_mut(dim).zip(members) {
             space.read(member, out, scratch);
@@ -164,7 +166,8 @@ impl WithSimd for Join<'_> {
             let row = |r: usize| &rows[(first + r) * dim..][..dim];
             for (panel, out) in squares[..fresh.div_ceil(LEAF)].iter_mut().enumerate() {
                 let four = [row(0), row(1), row(2), row(3)];
-                tile::<S, true, TILE>(simd, panels.get(panel), fresh - panel * LEAF, four, out);
+                let (side, lanes) = (panels.get(panel), fresh - panel * LEAF);
+                tile::<S, true, TILE>(simd, side, lanes, four, out, |_, _, sums| sums);
             }
             for (r, &member) in group.iter().enumerate() {
                 let (own, outbox) = (list(member), member as usize >> *shift);
@@ -173,7 +176,7 @@ impl WithSimd for Join<'_> {
                     let near = at_most(simd, squares, &[0.0; LEAF], own[width - 1].squared());
                     for lane in set_bits(near & used) {
                         let key = Key::new(squares[lane], others[lane]);
-                        if others[lane] != member && key.place_in(own).is_some() {
+                        if others[lane] != member && key.improves(own) {
                             offers[outbox].push((member, key));
                         }
                     }
@@ -183,7 +186,7 @@ impl WithSimd for Join<'_> {
                     }
                     for lane in set_bits(at_most(simd, squares, &limits[panel], 0.0) & used) {
                         let (other, key) = (others[lane], Key::new(squares[lane], member));
-                        if key.place_in(list(other)).is_some() {
+                        if key.improves(list(other)) {
                             offers[other as usize >> *shift].push((other, key));
                         }
                     }

@@ -99,8 +99,7 @@ impl Exact {
         }
         let entries = sources.iter().map(|&source| lists[source as usize].len()).sum();
         let mut found = Neighbors::among(points.len());
-        found.indices.reserve_exact(entries);
-        found.distances.reserve_exact(entries);
+        found.reserve(entries);
         for (source, row) in sources.into_iter().zip(0..) {
             let own = if queries.is_none() { row } else { NO_ROW };
             let others = lists[source as usize].iter().filter(|entry| entry.0 != own);
@@ -122,6 +121,10 @@ impl Reach {
 impl Collector for Reach {
     fn reach(&self) -> f64 {
         self.0[self.0.len() - 1]
+    }
+
+    fn count(&self) -> Option<usize> {
+        Some(self.0.len())
     }
 
     fn offer(&mut self, _row: u32, distance: f64) {

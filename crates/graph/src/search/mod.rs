@@ -1,19 +1,28 @@
 //! Nearest neighbours and neighbours within a radius.
 
 mod approximate;
+mod block;
+mod cells;
 pub(crate) mod collect;
 pub(crate) mod copies;
 mod descent;
 pub(crate) mod exact;
+mod group;
+mod hall;
 mod index;
 mod join;
 mod kernel;
+mod keys;
 mod lists;
+mod narrowed;
+mod plan;
 mod projection;
 pub(crate) mod rows;
+mod sample;
 mod scan;
 mod space;
 pub(crate) mod tree;
+mod visits;
 
 use derive_setters::Setters;
 use levelset_core::{Context, Error, Points, Result, Seed};
@@ -23,6 +32,7 @@ use crate::Neighbors;
 use approximate::Approximate;
 use exact::Exact;
 pub use index::Index;
+pub use kernel::prefetch;
 use rows::Rows;
 pub use rows::unit_rows;
 
@@ -53,8 +63,9 @@ pub enum SearchMethod {
     /// Exact, by blocked products that skip what the leading principal axes rule out. Nearly linear
     /// in the rows if they lie close to a manifold of low dimension, and quadratic at worst.
     Scan,
-    /// Random projection trees, then neighbour descent (Dong, Charikar and Li, 2011). A search by
-    /// radius, or among too few distinct rows (about `8·max(k, 24)`), is exact all the same.
+    /// Each row is compared with the K-means cells around it. Where that would take too many,
+    /// neighbour descent (Dong, Charikar and Li, 2011) does the rest. A search by radius, or among too
+    /// few distinct rows (about `8·max(k, 24)`), is exact all the same.
     Approximate,
 }
 
@@ -116,12 +127,13 @@ impl NeighborSearch {
         }
         lists::check_count(rows.len(), k)?;
         let exact = Exact::new(&rows, self.method, cx)?;
-        let descent =
+        let approximate =
             Approximate { exact: &exact, rows: &rows, k, seed: self.seed, target: self.recall, cx };
         let automatic = self.method == SearchMethod::Auto;
-        if descent.is_possible()
-            && (self.method == SearchMethod::Approximate || automatic && descent.is_cheaper()?)
-            && let Some((neighbors, recall)) = descent.run(automatic)?
+        if approximate.is_possible()
+            && (self.method == SearchMethod::Approximate
+                || automatic && approximate.is_cheaper()?)
+            && let Some((neighbors, recall)) = approximate.run(automatic)?
         {
             return Ok(Found {
                 neighbors,

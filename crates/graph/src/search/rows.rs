@@ -4,7 +4,7 @@ use levelset_core::{Error, PointCloud, Points, Result, Row, message, with_points
 use ndarray::Axis;
 use rayon::prelude::*;
 
-use super::kernel::warm;
+use super::kernel::{prefetch, warm};
 
 /// Between these magnitudes, sums of squared differences neither overflow nor vanish.
 const MAGNITUDES: std::ops::RangeInclusive<f64> = 1e-140..=1e140;
@@ -188,6 +188,12 @@ impl<'a> Rows<'a> {
             Points::F64(x) => warm(rows.filter_map(|i| x.row(i as usize).to_slice()), f64::to_bits),
             _ => {}
         }
+    }
+
+    /// Asks for row `i` ahead of its use.
+    #[inline(always)]
+    pub fn prefetch(&self, i: u32) {
+        with_points!(&self.points, x => prefetch(x.row(i as usize).to_slice().unwrap_or_default()));
     }
 
     /// The distance from row `i` to row `j` of `other`.

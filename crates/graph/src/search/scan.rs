@@ -1,8 +1,9 @@
 //! Exact search in high dimension: a block of queries against one leaf of rows at a time.
 //!
 //! A tree on the leading principal axes rules out leaves. Single-precision products then bound each
-//! remaining distance from below, and only the pairs that pass are measured. Rows are narrowed as
+//! remaining distance from below, and only the pairs that pass can be measured. Rows are narrowed as
 //! they are needed, about a query of the block, so nothing is copied and offsets cost no digits.
+//! Where neighbours are about as far as the data's centre, one copy about that centre serves instead.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -11,31 +12,13 @@ use std::sync::Mutex;
 use levelset_core::{Context, Result};
 use pulp::{Arch, Simd, WithSimd};
 
+use super::block::{BLOCK, BLOCK_LEVEL, Block, PANELS};
 use super::collect::Collector;
-use super::kernel::{Frame, Lanes, Panels, at_most, dot, tile};
+use super::kernel::{Frame, Hits, Lanes, Panels, at_most, prefetch, squares_by_products};
+use super::narrowed::{Leaf, kept_share};
 use super::projection::Projection;
 use super::rows::Rows;
 use super::tree::{LEAF, Node, Tree, gap, set_bits, squared_limit};
-
-const BLOCK_LEVEL: usize = 3;
-const PANELS: usize = 1 << BLOCK_LEVEL;
-/// The queries that are searched together.
-pub(super) const BLOCK: usize = PANELS * LEAF;
-
-/// The collectors of one block. When the points are their own queries, a block that needs most of
-/// another serves it from the same products.
-pub(super) struct Block<'a, C> {
-    pub collectors: &'a mut [C],
-    /// The blocks whose rows have been offered here.
-    served: Vec<usize>,
-    finished: bool,
-}
-
-impl<'a, C> Block<'a, C> {
-    pub fn new(collectors: &'a mut [C]) -> Self {
-        Self { collectors, served: Vec::new(), finished: false }
-    }
-}
 
 /// Rows, and the tree of their projections.
 #[derive(Clone, Copy)]
@@ -53,21 +36,30 @@ pub(super) struct Scan<'a> {
     panels: Panels,
     norms: [Lanes; PANELS],
     slack: [f64; BLOCK],
-    /// The squared reach of each query, in the frame and among the projections.
-    limits: [Lanes; PANELS],
+    /// The squared reach of each query among the projections.
     projected_limits: [[f64; LEAF]; PANELS],
-    /// The narrowed rows of the leaf at hand.
-    leaf: Vec<f32>,
-    leaf_norms: Lanes,
+    /// All the points in the projection's frame, if they are also the queries. Otherwise empty.
+    copy: &'a [Leaf],
+    /// Without a copy, the leaf at hand.
+    leaf: Leaf,
     scratch: Vec<f64>,
-    /// If not empty, where each query's candidates wait: the bits of a lower bound, then a row.
-    waiting: Vec<Vec<u64>>,
-    /// The pairs of rows multiplied so far.
+    /// While tests of leaves rule nothing out, they are left off for some blocks.
+    futile_tests: usize,
+    untested: usize,
+    /// The pairs of rows compared so far.
     pub pairs: usize,
+    /// Past so many pairs, the rest are only counted.
+    pub multiplied: usize,
 }
 
 impl<'a> Scan<'a> {
-    pub fn new(points: Side<'a>, queries: Side<'a>, index: usize, by: &Projection) -> Self {
+    pub fn new(
+        points: Side<'a>,
+        queries: Side<'a>,
+        index: usize,
+        by: &Projection,
+        copy: &'a [Leaf],
+    ) -> Self {
         let (dim, mut scratch) = (points.rows.dim(), points.rows.scratch());
         let own = &queries.tree.rows[index * BLOCK..];
         let own = &own[..own.len().min(BLOCK)];
@@ -80,21 +72,24 @@ impl<'a> Scan<'a> {
             panels: Panels::new(own.len().div_ceil(LEAF), dim),
             norms: [[0.0; LEAF]; PANELS],
             slack: [0.0; BLOCK],
-            limits: [[0.0; LEAF]; PANELS],
             projected_limits: [[-1.0; LEAF]; PANELS],
-            leaf: vec![0.0; LEAF * dim],
-            leaf_norms: [0.0; LEAF],
+            copy,
+            leaf: Leaf::new(dim),
             scratch,
-            waiting: Vec::new(),
+            futile_tests: 0,
+            untested: 0,
             pairs: 0,
+            multiplied: usize::MAX,
         };
         for (panel, rows) in own.chunks(LEAF).enumerate() {
-            Arch::new().dispatch(Narrow { scan: &mut scan, rows });
-            scan.norms[panel] = scan.leaf_norms;
-            for (place, (&row, narrow)) in
-                (panel * LEAF..).zip(rows.iter().zip(scan.leaf.chunks(dim)))
-            {
-                scan.panels.set(place, narrow);
+            let leaf = copy.get(index * PANELS + panel).unwrap_or_else(|| {
+                queries.rows.warm(rows.iter().copied());
+                scan.leaf.read(queries.rows, rows, &scan.frame, &mut scan.scratch);
+                &scan.leaf
+            });
+            scan.norms[panel] = leaf.norms;
+            scan.panels.fill(panel, &leaf.values);
+            for (place, &row) in (panel * LEAF..).zip(rows) {
                 scan.slack[place] = by.slack(queries.rows.get(row, &mut scan.scratch));
             }
         }
@@ -103,11 +98,10 @@ impl<'a> Scan<'a> {
 
     /// Offers a block its own rows, so that it has a reach before others serve it.
     pub fn start<C: Collector>(&mut self, block: &mut Block<C>) {
-        self.refresh_all(block.collectors);
+        block.open();
+        self.refresh(block, u32::MAX);
         let own = Node { level: BLOCK_LEVEL.min(self.points.tree.root().level), index: self.index };
-        self.waiting = block.collectors.iter().map(|_| Vec::with_capacity(BLOCK)).collect();
-        self.visit(own, u32::MAX, block.collectors, None);
-        Arch::new().dispatch(Settle { scan: self, collectors: block.collectors });
+        self.visit(own, u32::MAX, block, None);
         block.served.push(self.index);
     }
 
@@ -121,7 +115,8 @@ impl<'a> Scan<'a> {
         cx: &Context,
     ) -> Result<()> {
         let tree = self.points.tree;
-        self.refresh_all(block.collectors);
+        block.open();
+        self.refresh(block, u32::MAX);
         block.finished = true;
         block.served.sort_unstable();
         let all = u32::MAX >> (32 - block.collectors.len().div_ceil(LEAF));
@@ -136,9 +131,10 @@ impl<'a> Scan<'a> {
                 }
             } else if block.served.binary_search(&node.index).is_err() {
                 cx.check_cancelled()?;
-                self.visit(node, panels, block.collectors, peers.get(node.index));
+                self.visit(node, panels, block, peers.get(node.index));
             }
         }
+        Arch::new().dispatch(Settle { scan: self, block });
         Ok(())
     }
 
@@ -147,27 +143,46 @@ impl<'a> Scan<'a> {
         &mut self,
         node: Node,
         panels: u32,
-        collectors: &mut [C],
+        block: &mut Block<C>,
         peer: Option<&Mutex<Block<C>>>,
     ) {
+        let collectors = &*block.collectors;
         let all = u32::MAX >> (32 - collectors.len().div_ceil(LEAF));
         let leaves = self.points.tree.below(node, 0);
-        let mut needs: Vec<_> =
-            leaves.map(|leaf| (leaf.index, self.needing(leaf, panels & all, collectors))).collect();
+        let tested = self.untested == 0;
+        let need = |leaf| match tested {
+            true => self.needing(leaf, panels & all, collectors),
+            false => (panels & all, [0.0; 2]),
+        };
+        let mut needs: Vec<_> = leaves.map(|leaf| (leaf.index, need(leaf))).collect();
         needs.sort_by(|a, b| a.1.1[1].total_cmp(&b.1.1[1]));
         let tiles: u32 = needs.iter().map(|need| need.1.0.count_ones()).sum();
+        if tested {
+            let futile = tiles == needs.len() as u32 * all.count_ones();
+            self.futile_tests = if futile { self.futile_tests + 1 } else { 0 };
+        }
+        self.untested = if tested { (self.futile_tests / 2).min(8) } else { self.untested - 1 };
+        let counting = self.pairs > self.multiplied;
+        self.pairs += tiles as usize * LEAF * LEAF;
+        if counting {
+            return;
+        }
         let mut peer = peer
             .filter(|_| 8 * tiles > 5 * needs.len() as u32 * all.count_ones())
             .and_then(|peer| peer.try_lock().ok())
             .filter(|peer| !peer.finished);
-        for (leaf, (panels, _)) in needs {
-            let (panels, theirs) = match &mut peer {
-                Some(peer) => (all, &mut peer.collectors[leaf % PANELS * LEAF..]),
-                None => (panels, &mut [][..]),
-            };
-            if panels != 0 {
-                Arch::new().dispatch(Compare { scan: self, leaf, panels, collectors, theirs });
-            }
+        needs.iter_mut().filter(|_| peer.is_some()).for_each(|need| need.1.0 = all);
+        needs.retain(|need| need.1.0 != 0);
+        if let Some(&(leaf, _)) = needs.first().filter(|_| self.copy.is_empty()) {
+            self.points.rows.warm(self.points.tree.leaf_rows(leaf).iter().copied());
+        }
+        for (at, &(leaf, (panels, _))) in needs.iter().enumerate() {
+            let next = needs.get(at + 1).map(|next| next.0);
+            let theirs = peer.as_deref_mut();
+            Arch::new().dispatch(Compare { scan: self, leaf, next, panels, block, theirs });
+        }
+        if self.untested == 0 {
+            self.refresh(block, needs.iter().fold(0, |panels, need| panels | need.1.0));
         }
         if let Some(peer) = &mut peer {
             peer.served.push(self.index);
@@ -180,96 +195,56 @@ impl<'a> Scan<'a> {
         Arch::new().dispatch(Needing { scan: self, node, panels, collectors })
     }
 
-    fn refresh_all<C: Collector>(&mut self, collectors: &[C]) {
-        collectors.iter().enumerate().for_each(|(place, own)| self.refresh(place, own.reach()));
-    }
-
-    #[inline(always)]
-    fn refresh(&mut self, place: usize, reach: f64) {
-        self.limits[place / LEAF][place % LEAF] = self.limit(reach);
-        self.projected_limits[place / LEAF][place % LEAF] = if reach < 0.0 {
-            -1.0
-        } else {
-            squared_limit(reach * (1.0 + 1e-6) + self.slack[place])
-        };
-    }
-
-    /// `reach²` in the frame, rounded up past any underflow in the products.
-    #[inline(always)]
-    fn limit(&self, reach: f64) -> f32 {
-        if reach < 0.0 {
-            return f32::NEG_INFINITY;
-        }
-        let reach = (reach + 1e-150) * self.frame.scale;
-        (reach * reach * (1.0 + 1e-6) + 1e-30) as f32
-    }
-
-    /// Narrows `chosen` into `leaf`. The computed `‖a‖² + ‖b‖² − 2a·b` is off by less than
-    /// `(dim + 8)·ε·(‖a‖² + ‖b‖²)`, so taking twice that share off each norm makes it a lower bound.
-    #[inline(always)]
-    fn narrow<S: Simd>(&mut self, simd: S, rows: &Rows, chosen: &[u32]) {
-        let kept = (1.0 - 2.0 * (rows.dim() + 8) as f32 * f32::EPSILON).max(0.0);
-        rows.warm(chosen.iter().copied());
-        for (out, &row) in self.leaf.chunks_exact_mut(rows.dim()).zip(chosen) {
-            self.frame.narrow(rows, row, out, &mut self.scratch);
-        }
-        for (out, norm) in self.leaf.chunks_exact_mut(rows.dim()).zip(&mut self.leaf_norms) {
-            *norm = dot(simd, out, out) * kept;
-            if !(*norm < 1e36 && kept > 0.0) {
-                // A row that would overflow passes every test, and so is always measured.
-                out.fill(0.0);
-                *norm = f32::NEG_INFINITY;
-            }
+    /// Carries the reaches of the queries in `panels` over to the projections.
+    fn refresh<C: Collector>(&mut self, block: &Block<C>, panels: u32) {
+        let places = set_bits(panels).flat_map(|panel| panel * LEAF..(panel + 1) * LEAF);
+        for place in places.take_while(|&place| place < block.collectors.len()) {
+            let reach = block.reach(place);
+            self.projected_limits[place / LEAF][place % LEAF] = if reach < 0.0 {
+                -1.0
+            } else {
+                squared_limit(reach * (1.0 + 1e-6) + self.slack[place])
+            };
         }
     }
 }
 
-/// Narrows some of the queries.
-struct Narrow<'s, 'a> {
+/// Measures what is left in the shortlists or in doubt.
+struct Settle<'s, 'a, 'c, C> {
     scan: &'s mut Scan<'a>,
-    rows: &'s [u32],
+    block: &'s mut Block<'c, C>,
 }
 
-impl WithSimd for Narrow<'_, '_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        self.scan.narrow(simd, self.scan.queries.rows, self.rows);
-    }
-}
-
-/// Measures the waiting candidates, least bound first, so that most are out of reach by their turn.
-struct Settle<'s, 'a, C> {
-    scan: &'s mut Scan<'a>,
-    collectors: &'s mut [C],
-}
-
-impl<C: Collector> WithSimd for Settle<'_, '_, C> {
+impl<C: Collector> WithSimd for Settle<'_, '_, '_, C> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
-        let Self { scan, collectors } = self;
-        let (points, queries) = (scan.points.rows, scan.queries);
-        let own = collectors.iter_mut().zip(&queries.tree.rows[scan.index * BLOCK..]);
-        for ((collector, &query), mut waiting) in own.zip(std::mem::take(&mut scan.waiting)) {
-            let bound = |entry: u64| f32::from_bits((entry >> 32) as u32);
-            while !waiting.is_empty() {
-                let count = waiting.len().min(LEAF);
-                waiting.select_nth_unstable(count - 1);
-                waiting[..count].sort_unstable();
-                for entry in waiting.drain(..count) {
-                    let row = entry as u32;
-                    if bound(entry) <= scan.limit(collector.reach()) && collector.wants_row(row) {
-                        collector.offer(
-                            row,
-                            queries.rows.distance(query, points, row, &mut scan.scratch),
-                        );
-                    }
+        let Self { scan, block } = self;
+        let (points, queries, mut waiting) = (scan.points.rows, scan.queries, Vec::new());
+        let own = &queries.tree.rows[scan.index * BLOCK..][..block.collectors.len()];
+        for (place, &query) in own.iter().enumerate() {
+            waiting.extend(block.waiting(place));
+            let mut ahead = Vec::new();
+            if place + 1 < own.len() {
+                ahead.extend(block.waiting(place + 1));
+            }
+            for key in waiting.drain(..) {
+                if let Some(ahead) = ahead.pop() {
+                    points.prefetch(ahead.tag());
                 }
-                let limit = scan.limit(collector.reach());
-                waiting.retain(|&entry| bound(entry) <= limit);
+                if key.squared() <= block.limit(place) {
+                    let row = key.tag();
+                    let distance = queries.rows.distance(query, points, row, &mut scan.scratch);
+                    block.offer(place, row, distance);
+                }
+            }
+        }
+        for (place, key) in block.close() {
+            if key.squared() <= block.limit(place) {
+                let distance =
+                    queries.rows.distance(own[place], points, key.tag(), &mut scan.scratch);
+                block.offer(place, key.tag(), distance);
             }
         }
     }
@@ -312,68 +287,80 @@ impl<C: Collector> WithSimd for Needing<'_, '_, C> {
     }
 }
 
-/// Compares some panels with one leaf, whose own collectors `theirs` are served if given.
-struct Compare<'s, 'a, C> {
+/// Compares some panels with one leaf, whose own block `theirs` is served if given.
+struct Compare<'s, 'a, 'c, 'p, C> {
     scan: &'s mut Scan<'a>,
     leaf: usize,
+    /// The leaf that comes after it.
+    next: Option<usize>,
     panels: u32,
-    collectors: &'s mut [C],
-    theirs: &'s mut [C],
+    block: &'s mut Block<'c, C>,
+    theirs: Option<&'s mut Block<'p, C>>,
 }
 
-impl<C: Collector> WithSimd for Compare<'_, '_, C> {
+impl<C: Collector> WithSimd for Compare<'_, '_, '_, '_, C> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { scan, leaf, panels, collectors, theirs } = self;
-        let (points, queries, dim) = (scan.points, scan.queries, scan.points.rows.dim());
+        let Self { scan, leaf, next, panels, block, mut theirs } = self;
+        let (points, queries) = (scan.points, scan.queries);
         let rows = points.tree.leaf_rows(leaf);
-        scan.narrow(simd, points.rows, rows);
-        let mut their_limits = [f32::NEG_INFINITY; LEAF];
-        for (limit, other) in their_limits.iter_mut().zip(theirs.iter()) {
-            *limit = scan.limit(other.reach());
+        if let Some(theirs) = &theirs {
+            theirs.prefetch(leaf % PANELS);
         }
-        let mut products = [[0.0; LEAF]; LEAF];
+        let narrow = scan.copy.get(leaf).unwrap_or_else(|| {
+            scan.leaf.read(points.rows, rows, &scan.frame, &mut scan.scratch);
+            &scan.leaf
+        });
+        // A square lies above its bound by at most the share taken off, and half as much again.
+        let kept = kept_share(points.rows.dim());
+        let doubt = 1.6 * (1.0 - kept) / kept;
+        let (mut bounds, mut hits) = ([[0.0; LEAF]; LEAF], Hits::default());
+        let (dim, each) = (points.rows.dim(), LEAF.div_ceil(panels.count_ones() as usize));
+        let mut ahead = next.map_or(&[][..], |next| points.tree.leaf_rows(next)).iter().enumerate();
+        let copied_next = next.and_then(|next| scan.copy.get(next));
         for panel in set_bits(panels) {
-            let own = queries.tree.leaf_rows(scan.index * PANELS + panel);
-            let (side, row) = (scan.panels.get(panel), |r: usize| &scan.leaf[r * dim..][..dim]);
-            for r in [0, 6, 12, 18] {
-                let six = [row(r), row(r + 1), row(r + 2), row(r + 3), row(r + 4), row(r + 5)];
-                tile::<S, false, 6>(simd, side, own.len(), six, &mut products[r..]);
-            }
-            for r in [24, 28] {
-                let four = [row(r), row(r + 1), row(r + 2), row(r + 3)];
-                tile::<S, false, 4>(simd, side, own.len(), four, &mut products[r..]);
-            }
-            scan.pairs += LEAF * LEAF;
-            for (r, (&row, bounds)) in rows.iter().zip(&mut products).enumerate() {
-                for (bound, norm) in bounds.iter_mut().zip(&scan.norms[panel]) {
-                    *bound = (norm + scan.leaf_norms[r]) - (*bound + *bound);
+            for (r, &row) in ahead.by_ref().take(each) {
+                match copied_next {
+                    Some(next) => prefetch(&next.values[r * dim..][..dim]),
+                    None => points.rows.prefetch(row),
                 }
-                let near = at_most(simd, bounds, &scan.limits[panel], their_limits[r]);
-                for lane in set_bits(near & u32::MAX >> (LEAF - own.len())) {
-                    let (place, query) = (panel * LEAF + lane, own[lane]);
-                    if let Some(waiting) = scan.waiting.get_mut(place) {
-                        let bound = if bounds[lane] > 0.0 { bounds[lane].to_bits() } else { 0 };
-                        waiting.push(u64::from(bound) << 32 | u64::from(row));
-                        continue;
-                    }
-                    let mine = Some(&mut collectors[place]).filter(|mine| mine.wants_row(row));
-                    let other = theirs.get_mut(r).filter(|other| other.wants_row(query));
-                    if mine.is_none() && other.is_none() {
-                        continue;
-                    }
+            }
+            let own = queries.tree.leaf_rows(scan.index * PANELS + panel);
+            let side = (scan.panels.get(panel), &scan.norms[panel], own.len());
+            squares_by_products(
+                simd,
+                side,
+                (&narrow.values, &narrow.norms, rows.len()),
+                &mut bounds,
+            );
+            let their_limits = theirs
+                .as_ref()
+                .map_or(&[f32::NEG_INFINITY; LEAF], |own| &own.limits[leaf % PANELS]);
+            for (r, bounds) in bounds[..rows.len()].iter().enumerate() {
+                let near = at_most(simd, bounds, &block.limits[panel], their_limits[r]);
+                hits.add(r, near & u32::MAX >> (LEAF - own.len()));
+            }
+            for (r, lane) in hits.drain() {
+                let (query, row, mut measured) = (own[lane], rows[r], None);
+                let error = doubt * (scan.norms[panel][lane] + narrow.norms[r]).abs();
+                let (place, square) = (panel * LEAF + lane, [bounds[r][lane], error]);
+                if let Some(due) = block.sift(simd, place, row, square) {
                     let distance =
-                        queries.rows.distance(query, points.rows, row, &mut scan.scratch);
-                    if let Some(mine) = mine {
-                        mine.offer(row, distance);
-                        scan.refresh(place, mine.reach());
-                    }
-                    if let Some(other) = other {
-                        other.offer(query, distance);
-                        their_limits[r] = scan.limit(other.reach());
-                    }
+                        queries.rows.distance(query, points.rows, due, &mut scan.scratch);
+                    block.offer(place, due, distance);
+                    measured = Some(distance).filter(|_| due == row);
+                }
+                let place = leaf % PANELS * LEAF + r;
+                if let Some(theirs) = &mut theirs
+                    && let Some(due) = theirs.sift(simd, place, query, square)
+                {
+                    let distance = match measured {
+                        Some(distance) if due == query => distance,
+                        _ => points.rows.distance(row, points.rows, due, &mut scan.scratch),
+                    };
+                    theirs.offer(place, due, distance);
                 }
             }
         }

@@ -4,12 +4,13 @@ use levelset_core::{Context, Result};
 use rayon::prelude::*;
 
 use super::collect::Collector;
+use super::group::{GROUP, Groups, MOST_KEPT};
 use super::rows::{RUNNING_SUMS, squared};
 
 /// The rows in a leaf.
 pub(super) const LEAF: usize = 32;
 /// Covers the rounding of a sum of squares, in whatever order, and of its root.
-const ROUNDING: f64 = 1.0 + 1e-9;
+pub(super) const ROUNDING: f64 = 1.0 + 1e-9;
 
 /// The rows at places `index · size..(index + 1) · size`, where size is `LEAF << level`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -104,20 +105,20 @@ impl Tree {
 
     /// Offers rows to the collectors of the places from `start` on in the tree `queries`.
     pub(super) fn search<C: Collector>(&self, queries: &Self, start: usize, collectors: &mut [C]) {
-        let mut query = vec![0.0; self.dim];
-        let mut walk = Walk { tree: self, pending: Vec::new(), row: query.clone() };
+        if let Some(count) = collectors[0].count().filter(|&count| count <= MOST_KEPT)
+            && std::ptr::eq(self, queries)
+            && self.dim < RUNNING_SUMS
+        {
+            return pulp::Arch::new().dispatch(Groups { tree: self, start, count, collectors });
+        }
+        let (mut walk, mut query) = (Walk::new(self), vec![0.0; self.dim]);
         pulp::Arch::new().dispatch(
             #[inline(always)]
             || {
                 for (place, collector) in (start..).zip(collectors) {
                     let axes = queries.leaf_coordinates(place / LEAF);
                     query.iter_mut().zip(axes).for_each(|(q, axis)| *q = axis[place % LEAF]);
-                    // A known length unrolls the loops over axes.
-                    match query[..] {
-                        [x, y] => walk.run(&[x, y], collector),
-                        [x, y, z] => walk.run(&[x, y, z], collector),
-                        _ => walk.run(&query, collector),
-                    }
+                    walk.run(&query, f64::INFINITY, collector);
                 }
             },
         );
@@ -126,7 +127,7 @@ impl Tree {
 
 /// Orders `items` so that each node is cut across the axis along which it varies most.
 fn split(items: &mut [(f64, u32)], values: &[f64], dim: usize, cx: &Context) -> Result<()> {
-    if items.len() <= LEAF {
+    if items.len() <= if dim < RUNNING_SUMS { GROUP } else { LEAF } {
         return Ok(());
     }
     let value = |item: &(f64, u32), axis: usize| values[item.1 as usize * dim + axis];
@@ -163,15 +164,30 @@ pub(super) fn gap(value: f64, [low, high]: [f64; 2]) -> f64 {
 }
 
 /// One query's descent, nearer child first.
-struct Walk<'a> {
+pub(super) struct Walk<'a> {
     tree: &'a Tree,
     pending: Vec<(f64, Node)>,
     row: Vec<f64>,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    pub fn new(tree: &'a Tree) -> Self {
+        Self { tree, pending: Vec::new(), row: vec![0.0; tree.dim] }
+    }
+
+    /// Offers the rows in reach, but none whose squared distance is above `most`.
     #[inline(always)]
-    fn run(&mut self, query: &[f64], collector: &mut impl Collector) {
+    pub fn run(&mut self, query: &[f64], most: f64, collector: &mut impl Collector) {
+        // A known length unrolls the loops over axes.
+        match *query {
+            [x, y] => self.descend(&[x, y], most, collector),
+            [x, y, z] => self.descend(&[x, y, z], most, collector),
+            _ => self.descend(query, most, collector),
+        }
+    }
+
+    #[inline(always)]
+    fn descend(&mut self, query: &[f64], most: f64, collector: &mut impl Collector) {
         let tree = self.tree;
         let to_box = |node: Node| {
             let gaps = query.iter().zip(&tree.bounds(node)[..query.len()]);
@@ -179,10 +195,10 @@ impl Walk<'_> {
         };
         self.pending.push((0.0, tree.root()));
         while let Some((mut least, mut node)) = self.pending.pop() {
-            let limit = squared_limit(collector.reach());
+            let limit = squared_limit(collector.reach()).min(most);
             while least <= limit && collector.wants_node(node) {
                 let Some(level) = node.level.checked_sub(1) else {
-                    self.leaf(query, node.index, collector);
+                    self.leaf(query, node.index, limit, collector);
                     break;
                 };
                 let right = Node { level, index: 2 * node.index + 1 };
@@ -198,13 +214,12 @@ impl Walk<'_> {
     }
 
     #[inline(always)]
-    fn leaf(&mut self, query: &[f64], leaf: usize, collector: &mut impl Collector) {
+    fn leaf(&mut self, query: &[f64], leaf: usize, limit: f64, collector: &mut impl Collector) {
         let (axes, rows) = (self.tree.leaf_coordinates(leaf), self.tree.leaf_rows(leaf));
         let mut sums = [0.0; LEAF];
         for (value, axis) in query.iter().zip(&axes[..query.len()]) {
             (0..LEAF).for_each(|lane| sums[lane] += (value - axis[lane]) * (value - axis[lane]));
         }
-        let limit = squared_limit(collector.reach());
         let near = (0..LEAF).fold(0, |mask, lane| mask | u32::from(sums[lane] <= limit) << lane);
         for lane in set_bits(near & u32::MAX >> (LEAF - rows.len())) {
             if query.len() >= RUNNING_SUMS {

@@ -60,6 +60,36 @@ fn wide_rows_reach_the_target_whether_or_not_a_projection_holds_them() {
 }
 
 #[test]
+fn rows_wide_enough_to_be_projected_first_reach_the_target() {
+    for x in [normal(700, 10).dot(&normal(10, 1030)), normal(700, 1030)] {
+        assert!(checked_recall(&x, &approximate(), 10) >= 0.95);
+    }
+}
+
+#[test]
+fn far_outliers_and_a_dense_core_do_not_spoil_the_cells() {
+    let mut x = normal(5000, 12);
+    x.indexed_iter_mut().for_each(|((i, _), value)| match i % 100 {
+        0 => *value *= 1e6,
+        1..40 => *value *= 1e-3,
+        _ => {}
+    });
+    assert!(checked_recall(&x, &approximate(), 10) >= 0.95);
+}
+
+#[test]
+fn descent_finds_what_the_products_round_away() {
+    // Clusters share a cell, and lie too far from its centre for products to order their rows.
+    let x =
+        normal(3000, 10) + 1e4 * normal(50, 10).select(Axis(0), &Vec::from_iter(0..50).repeat(60));
+    assert!(checked_recall(&x, &approximate(), 10) >= 0.95);
+    let run = |threads| {
+        on_threads(threads, || approximate().nearest(x.view().into(), 10, &context()).unwrap())
+    };
+    assert!(run(1) == run(4));
+}
+
+#[test]
 fn a_missed_target_is_reported() {
     // Single precision cannot tell the rows of the far clusters apart.
     let mut x = normal(6000, 10);

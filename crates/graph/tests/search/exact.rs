@@ -198,3 +198,16 @@ fn progress_is_reported_and_cancelling_from_it_stops_the_search() {
         assert!(matches!(result, Err(Error::Cancelled)));
     }
 }
+
+#[test]
+fn the_scan_stays_exact_where_it_copies_rows_whose_neighbours_are_far() {
+    // Most rows suit a copy about the centre. A tight clump far out and a huge outlier do not.
+    let mut x = coarse(2400, 30, 1024.0);
+    x.slice_mut(ndarray::s![..400, ..]).mapv_inplace(|value| 64.0 + value / 1024.0);
+    x[[500, 0]] = 2.0_f64.powi(80);
+    let search = NeighborSearch::default().with_method(SearchMethod::Scan);
+    let found = search.nearest(x.view().into(), 15, &context()).unwrap().neighbors;
+    for (i, truth) in all_pairs(x.view(), x.view(), true).iter().enumerate() {
+        assert!(found.entries(i).map(|entry| entry.0).eq(truth[..15].iter().map(|entry| entry.0)));
+    }
+}
