@@ -1,6 +1,8 @@
 //! UMAP (McInnes, Healy and Melville, 2018), with the same bits on any number of threads.
 
+mod coarse;
 mod curve;
+mod edges;
 mod forces;
 mod layout;
 mod memberships;

@@ -1,15 +1,18 @@
 //! Where the layout starts: eigenvectors of the symmetric Laplacian, stretched over a cube.
 
-use levelset_core::{Context, Csr, Matrix, Result, Solver, View};
+use levelset_core::{Context, Csr, Matrix, Result, Seed, Solver, View};
 use levelset_optim::{SparseEigenproblem, SparseEigensolver};
 use ndarray::Axis;
 use rayon::prelude::*;
 
 use super::Piece;
+use super::coarse::Coarse;
 
 const SIDE: f64 = 10.0;
 /// Past this many rows, a sheet that starts as a curve unfolds with twists, which never come out.
 const SELF_UNTANGLING_ROWS: usize = 10_000;
+/// Past this many rows, the eigenvectors are those of clumps of them.
+const COARSENED_ROWS: usize = 20_000;
 /// The further eigenvectors among which a new direction is sought.
 const SPARE: usize = 6;
 const SAMPLE: usize = 1000;
@@ -38,16 +41,23 @@ fn independent(sample: View, count: usize) -> Vec<usize> {
     })
 }
 
-/// Rough eigenvectors serve, so it does not matter whether they converged.
-pub(super) fn spectral(graph: &Csr, piece: Piece, cx: &Context) -> Result<Matrix> {
-    let (n, m) = (graph.shape().0, piece.n_components);
+/// `m` rough eigenvectors, so it does not matter whether they converged. With `untangled`, those
+/// that repeat an earlier one are passed over.
+fn modes(graph: &Csr, m: usize, untangled: bool, seed: Seed, cx: &Context) -> Result<Matrix> {
+    let n = graph.shape().0;
+    if n > COARSENED_ROWS {
+        let coarse = Coarse::new(graph)?;
+        if coarse.graph.shape().0 >= SAMPLE.max(100 * m) {
+            return Ok(coarse.spread(&modes(&coarse.graph, m, untangled, seed, cx)?, graph));
+        }
+    }
     let roots: Vec<f64> = (0..n).map(|i| graph.row(i).1.iter().sum::<f64>().sqrt()).collect();
     let laplacian = Csr::from_rows(n, n, |i, row| {
         row.extend(graph.entries(i).map(|(j, w)| (j as u32, -w / (roots[i] * roots[j]))));
         row.push((i as u32, 1.0));
     })?;
     let solver = SparseEigensolver::default()
-        .with_seed(piece.seed.split(0))
+        .with_seed(seed.split(0))
         .with_tolerance(1e-2)
         .with_max_iterations(100);
     let lowest = |count: usize| -> Result<Matrix> {
@@ -55,25 +65,34 @@ pub(super) fn spectral(graph: &Csr, piece: Piece, cx: &Context) -> Result<Matrix
         let vectors = solver.solve(&problem, None, cx)?.solution.vectors;
         Ok(vectors / ndarray::aview1(&roots).insert_axis(Axis(1)))
     };
-    let mut start = lowest(m)?;
-    // In more than two coordinates a twist can pass through itself.
-    if n > SELF_UNTANGLING_ROWS && m == 2 {
-        let rows = piece.seed.split(4).random().distinct(n, SAMPLE);
+    let first = lowest(m)?;
+    if untangled {
+        let rows = seed.split(4).random().distinct(n, SAMPLE);
         let choose = |vectors: &Matrix| independent(vectors.select(Axis(0), &rows).view(), m);
-        if choose(&start).len() < m {
+        if choose(&first).len() < m {
             let more = lowest(m + SPARE)?;
             let chosen = choose(&more);
             if chosen.len() == m {
-                start = more.select(Axis(1), &chosen);
+                return Ok(more.select(Axis(1), &chosen));
             }
         }
     }
+    Ok(first)
+}
+
+pub(super) fn spectral(graph: &Csr, piece: Piece, cx: &Context) -> Result<Matrix> {
+    // In more than two coordinates a twist can pass through itself.
+    let untangled = graph.shape().0 > SELF_UNTANGLING_ROWS && piece.n_components == 2;
+    let mut start = modes(graph, piece.n_components, untangled, piece.seed, cx)?;
+    // A large sheet that starts cramped buckles as it spreads, so ten times the rows get twice the side.
+    let crowding = graph.shape().0 as f64 / SELF_UNTANGLING_ROWS as f64;
+    let side = SIDE * if untangled { crowding.powf(0.3) } else { 1.0 };
     let mut random = piece.seed.split(1).random();
     for mut column in start.columns_mut() {
         let low = column.fold(f64::INFINITY, |low, &y| low.min(y));
         let span = column.fold(f64::MIN_POSITIVE, |span, &y| span.max(y - low));
         // The noise parts rows that start at one place.
-        column.mapv_inplace(|y| SIDE * ((y - low) / span - 0.5) + 1e-4 * random.normal());
+        column.mapv_inplace(|y| side * ((y - low) / span - 0.5) + 1e-4 * random.normal());
     }
     Ok(start)
 }
@@ -81,8 +100,6 @@ pub(super) fn spectral(graph: &Csr, piece: Piece, cx: &Context) -> Result<Matrix
 #[cfg(test)]
 mod tests {
     use std::f64::consts::PI;
-
-    use levelset_core::Seed;
 
     use super::*;
 
