@@ -11,6 +11,8 @@ from sklearn.neighbors import NearestNeighbors
 from .contest import Array, Contest
 
 K, JUDGED, RECALL = 15, 500, 0.95
+# FAISS holds a table for each query of a batch.
+FAISS_BATCH = 50_000
 
 
 def normal(columns: int, folder: Path, rows: int) -> None:
@@ -61,20 +63,58 @@ def flat(folder: Path) -> Callable[[], Array]:
     return lambda: faiss.knn(x, x, K + 1)[1][:JUDGED, 1:]
 
 
-def hnsw(folder: Path) -> Callable[[], Array]:
-    """With the narrowest search that reaches the recall."""
+def least_effort(x: Array, true: Array, search: Callable[[Array, int], Array]) -> Array:
+    """Searches from every row, with the least effort that reaches the recall on the first ones."""
+    for effort in (*range(8, 32, 2), *range(32, 257, 8)):
+        if recall(search(x[:JUDGED], effort)[:, 1:], true) >= RECALL:
+            break
+    return search(x, effort)[:JUDGED, 1:]
+
+
+def inverted_file(folder: Path) -> Callable[[], Array]:
+    """FAISS's fastest here: cells of four-bit codes, and a second look at the best candidates.
+
+    Its HNSW, its flat cells and its codes of residuals are slower.
+    """
     import faiss
+
+    x = np.load(folder / "x.npy")
+    true, cells = truth(x), round(len(x) ** 0.5)
+
+    def work() -> Array:
+        index = faiss.index_factory(x.shape[1], f"IVF{cells},PQ50x4fs,RFlat")
+        index.k_factor, lists = 6, faiss.extract_index_ivf(index)
+        lists.cp.niter = 5
+        index.train(x[: 40 * cells])
+        index.add(x)
+
+        def search(rows: Array, probes: int) -> Array:
+            lists.nprobe = probes
+            batches = np.array_split(rows, -(-len(rows) // FAISS_BATCH))
+            return np.vstack([index.search(batch, K + 1)[1] for batch in batches])
+
+        return least_effort(x, true, search)
+
+    return work
+
+
+def small_world(folder: Path) -> Callable[[], Array]:
+    """With little care in building: at half as much, no breadth of search reaches the recall."""
+    import hnswlib
 
     x = np.load(folder / "x.npy")
     true = truth(x)
 
     def work() -> Array:
-        index = faiss.IndexHNSWFlat(x.shape[1], 16)
-        index.add(x)
-        for index.hnsw.efSearch in (16, 24, 32, 48, 64, 96, 128, 192, 256):
-            if recall(index.search(x[:JUDGED], K + 1)[1][:, 1:], true) >= RECALL:
-                break
-        return np.asarray(index.search(x, K + 1)[1][:JUDGED, 1:])
+        index = hnswlib.Index("l2", x.shape[1])
+        index.init_index(len(x), M=16, ef_construction=64)
+        index.add_items(x)
+
+        def search(rows: Array, breadth: int) -> Array:
+            index.set_ef(breadth)
+            return np.asarray(index.knn_query(rows, K + 1)[0], np.int64)
+
+        return least_effort(x, true, search)
 
     return work
 
@@ -116,9 +156,9 @@ CONTESTS = {
         1_000_000,
         mixture,
         ["neighbors", "approximate"],
-        {"PyNNDescent": descent, "FAISS HNSW": hnsw},
+        {"PyNNDescent": descent, "FAISS": inverted_file, "hnswlib": small_world},
         # Both sides estimate their recall on a sample.
         partial(recalls, RECALL - 0.01),
-        1.5,
+        2,
     ),
 }
