@@ -167,9 +167,8 @@ impl<'a> Group<'a> {
             }
         }
         let last = &self.keys[self.keys.len() - 2];
-        for lane in 0..GROUP {
-            let most = f64::from_bits(last[lane].to_bits() | self.place_bits);
-            self.limits[lane] = most * ROUNDING + f64::MIN_POSITIVE;
+        for (limit, key) in self.limits.iter_mut().zip(last) {
+            *limit = f64::from_bits(key.to_bits() | self.place_bits) * ROUNDING + f64::MIN_POSITIVE;
         }
     }
 

@@ -129,9 +129,9 @@ pub(super) fn tile<S: Simd, const DIFFERENCES: bool, const ROWS: usize>(
             }
         }
         for r in 0..ROWS {
-            for half in 0..2 {
+            for (half, &sum) in sums[r].iter().enumerate() {
                 let at = 2 * strip + half;
-                S::as_mut_simd_f32s(&mut out[r]).0[at] = finish(r, at, sums[r][half]);
+                S::as_mut_simd_f32s(&mut out[r]).0[at] = finish(r, at, sum);
             }
         }
     }
