@@ -34,7 +34,7 @@ pub use transform::{TransformJob, TransformResult};
 #[doc(hidden)]
 pub use {
     bench::best_time,
-    certify::parts::statement_of_parts,
+    certify::parts::{certified_parts, verify_parts},
     runner::{Answer, AnyJob, Held, save_result},
 };
 

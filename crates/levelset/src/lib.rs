@@ -143,9 +143,8 @@ pub mod validate {
 /// What the command, the Python package and the benchmarks need beyond the API. None of it is stable.
 #[doc(hidden)]
 pub mod internal {
-    pub use levelset_jobs::{best_time, statement_of_parts};
+    pub use levelset_jobs::{best_time, certified_parts, verify_parts};
     pub use levelset_models::ColumnMatch;
-    pub use levelset_validate::certificate::{
-        PartAnswer, PartRequest, PartitionedCertifier, PartitionedClaims,
-    };
+    pub use levelset_validate::certificate::Certifier;
+    pub use levelset_validate::{Resampling, RowScorer, parts};
 }

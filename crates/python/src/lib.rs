@@ -43,12 +43,16 @@ mod _native {
     #[pymodule_export]
     use crate::contents::save;
     #[pymodule_export]
-    use crate::parts::{PartitionedCertifier, answer};
+    use crate::parts::{
+        answer, certify_parts, join, nearest_centres, row_scores, stability_of_parts, verify_parts,
+    };
     #[pymodule_export]
     use crate::runner::Runner;
     #[pymodule_export]
     use crate::stored::StoredModel;
 
+    #[pymodule_export]
+    const JOINED_AT_ONCE: usize = levelset::internal::parts::JOINED_AT_ONCE;
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

@@ -67,6 +67,22 @@ impl Observer for Latest {
     }
 }
 
+/// The numbers that errors give the rows, which may be only some of the caller's.
+#[derive(FromPyObject)]
+enum Numbering {
+    From(usize),
+    Listed(Vec<usize>),
+}
+
+impl Numbering {
+    fn of(&self, row: usize) -> usize {
+        match self {
+            Self::From(first) => first + row,
+            Self::Listed(rows) => rows.get(row).copied().unwrap_or(row),
+        }
+    }
+}
+
 #[pyclass(frozen, module = "levelset._native")]
 pub struct Runner {
     threads: Option<NonZeroUsize>,
@@ -74,6 +90,7 @@ pub struct Runner {
     progress: Py<PyAny>,
     /// The caller's keyword for each option that it takes.
     keywords: HashMap<String, String>,
+    numbering: Numbering,
 }
 
 #[pymethods]
@@ -84,6 +101,7 @@ impl Runner {
         backend: &str,
         progress: Py<PyAny>,
         keywords: HashMap<String, String>,
+        numbering: Numbering,
     ) -> PyResult<Self> {
         let count = |threads: i64| {
             let count = usize::try_from(threads).ok().filter(|&count| count <= MAX_THREADS);
@@ -103,6 +121,7 @@ impl Runner {
             backend: BackendKind::ALL[place.map_err(value_error)?],
             progress,
             keywords,
+            numbering,
         })
     }
 }
@@ -150,7 +169,10 @@ impl Runner {
                 self.serve(messages, &cancel, &latest)
             })
         })?;
-        result.map_err(|error| value_error(error.message().spelled(&|setting| self.spell(setting))))
+        result.map_err(|error| {
+            let error = error.renumbered(&|row| self.numbering.of(row));
+            value_error(error.message().spelled(&|setting| self.spell(setting)))
+        })
     }
 
     /// Waits on the work until it is done, or until an exception has cancelled it.

@@ -2,7 +2,6 @@
 
 use levelset_core::{Error, Partition, Result, Vector};
 
-use crate::distance::most_moved;
 use crate::losses::SumOfSquares;
 use crate::{Relaxation, Space};
 
@@ -102,10 +101,5 @@ impl<'a> Instance<'a> {
     /// How far rounding in L can move the difference between two clusterings' losses.
     pub(crate) fn loss_error(&self) -> f64 {
         2.0 * (self.volumes.len() as f64).sqrt() * self.problem().error()
-    }
-
-    /// The t_ab of [`most_moved`].
-    pub(crate) fn most_moved(&self, gap: f64, a: usize, b: usize) -> f64 {
-        most_moved(gap, self.volumes[a], self.volumes[b], self.whole.weights())
     }
 }

@@ -8,7 +8,7 @@ use levelset_core::{Context, Matrix, Result};
 use serde::{Deserialize, Serialize};
 
 use super::merged::MergedWitness;
-use super::{Checker, Instance, Line, boxes};
+use super::{Checker, Line, boxes};
 use crate::rounding::gamma;
 
 /// What holds for each *settled* rival: one in which no row is strictly nearer to another cluster's mean than
@@ -62,8 +62,8 @@ impl SettledProof {
 ///
 /// A difference of two squared distances to means is ⟨L, H⟩ with ‖H‖ ≤ 4. And if L is only near to one of
 /// points, no single move lowers the computed loss of an optimum by more than 2√K times the error.
-pub(super) fn tie_width(instance: &Instance, error: f64) -> f64 {
-    (4.0 + 2.0 * (instance.volumes.len() as f64).sqrt()) * error * (1.0 + gamma(8))
+pub(super) fn tie_width(clusters: usize, error: f64) -> f64 {
+    (4.0 + 2.0 * (clusters as f64).sqrt()) * error * (1.0 + gamma(8))
 }
 
 impl Checker<'_> {

@@ -31,7 +31,8 @@ fn subtract(x: &mut Matrix, centre: &Vector) -> Vector {
     blocks.reduce(|| vec![0.0; centre.len()], larger).into()
 }
 
-pub(crate) fn check_spread(total: f64) -> Result<()> {
+/// Fails unless a check can work with this `total` sum of squares.
+pub fn check_spread(total: f64) -> Result<()> {
     if SPREAD.contains(&total) {
         return Ok(());
     }

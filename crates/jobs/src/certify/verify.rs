@@ -17,7 +17,7 @@ use super::remarks::settled_statement;
 use super::scope::{LeftOut, Recorded, Scope, Selection};
 use super::subject::{Reading, Stored, Subject};
 use super::summary::{Terms, statement};
-use super::{network, population};
+use super::{network, parts, population};
 use crate::format::{Format, Stamp};
 use crate::job::summary::Summarized;
 use crate::job::{DataOptions, Recipe, messages};
@@ -98,11 +98,11 @@ pub struct VerifyJob {
     /// Also checks that it is about these labels.
     #[setters(into, strip_option)]
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
-    labels: Option<Input>,
+    pub(super) labels: Option<Input>,
     /// The rows' weights, if it was made with weights.
     #[setters(into, strip_option)]
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
-    weights: Option<Input>,
+    pub(super) weights: Option<Input>,
     #[setters(skip)]
     #[cfg_attr(feature = "cli", command(flatten))]
     pub(crate) frames: crate::molecule::FrameOptions,
@@ -228,6 +228,9 @@ impl VerifyJob {
             Err(_) if population::FORMAT.is_kind_of(path)? => {
                 population::FORMAT.check(path).and_then(|()| population::proved(self, cx))
             }
+            Err(_) if parts::FORMAT.is_kind_of(path)? => {
+                parts::FORMAT.check(path).and_then(|()| parts::proved(self, cx))
+            }
             Err(error) => Err(error),
         }
     }
@@ -329,29 +332,7 @@ impl Job for VerifyJob {
             let fault = "it is the result of another command; choose another folder";
             return Err(Error::input(fault).within(path.display()));
         }
-        let (valid, Proved { epsilon, statement, claims, dropped_rows, notes }) = match self
-            .proved(cx)
-        {
-            Ok(proved) => (true, proved),
-            Err(Error::Rejected(reason)) => {
-                let statement =
-                    message![self.certificate.display().to_string(), " is rejected: ", reason, "."];
-                (false, Proved { statement, ..Proved::default() })
-            }
-            Err(error) => return Err(error),
-        };
-        let optimal = claims.as_ref().is_some_and(|claims| claims.bound.optimal);
-        let result = VerifyResult {
-            stamp: RESULT.stamp(),
-            valid,
-            epsilon,
-            optimal,
-            statement,
-            claims,
-            dropped_rows,
-            notes,
-        };
-        Ok(Outcome::new(result))
+        VerifyResult::of(&self.certificate, self.proved(cx)).map(Outcome::new)
     }
 }
 
@@ -370,6 +351,22 @@ impl JobResult for VerifyResult {
 }
 
 impl VerifyResult {
+    /// From what the `certificate` was found to prove, or why it is rejected.
+    pub(super) fn of(certificate: &Input, proved: Result<Proved>) -> Result<Self> {
+        let (valid, Proved { epsilon, statement, claims, dropped_rows, notes }) = match proved {
+            Ok(proved) => (true, proved),
+            Err(Error::Rejected(reason)) => {
+                let statement =
+                    message![certificate.display().to_string(), " is rejected: ", reason, "."];
+                (false, Proved { statement, ..Proved::default() })
+            }
+            Err(error) => return Err(error),
+        };
+        let (stamp, optimal) =
+            (RESULT.stamp(), claims.as_ref().is_some_and(|claims| claims.bound.optimal));
+        Ok(Self { stamp, valid, epsilon, optimal, statement, claims, dropped_rows, notes })
+    }
+
     /// Opens a `result.json` of this or any earlier release.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         RESULT.open(path.as_ref())

@@ -12,7 +12,7 @@ from ._anndata import Cells
 from ._estimator import Estimator
 from ._frames import gathered
 from ._graphs import is_graph_object, labels_of
-from ._inputs import Data, Path, is_path
+from ._inputs import Data, Inputs, Path, is_path
 from ._options import function_of
 from ._result import Result, run
 from ._run import Call
@@ -82,6 +82,25 @@ def certify(
     return cells.keep(run(call, data=data, labels=labels, graph=graph))
 
 
+def certificate_among(inputs: Inputs, certificate: Result | Estimator | Path) -> str:
+    """Its name among the inputs, or its path."""
+    if isinstance(certificate, Estimator):
+        check_is_fitted(certificate, "result_")
+        certificate = certificate.result_
+    if isinstance(certificate, Result):
+        stored = certificate._bytes("certificate.json")
+        if stored is None:
+            raise ValueError(
+                "this result holds no certificate; pass one that certify returned"
+            )
+        return inputs.add("certificate", stored)
+    if is_path(certificate):
+        return inputs.table("certificate", certificate) or ""
+    raise ValueError(
+        "certificate must be a result of certify, or a certificate.json's path"
+    )
+
+
 @function_of(
     "verify",
     certificate="A result of `certify`, a fitted `CertifiedKMeans`, or the path of a `certificate.json`.",
@@ -101,22 +120,6 @@ def verify(
     A rejection is a result whose `valid` is False.
     """
     call = Call("verify", keywords)
-    inputs = call.inputs
-    if isinstance(certificate, Estimator):
-        check_is_fitted(certificate, "result_")
-        certificate = certificate.result_
-    if isinstance(certificate, Result):
-        stored = certificate._bytes("certificate.json")
-        if stored is None:
-            raise ValueError(
-                "this result holds no certificate; pass one that certify returned"
-            )
-        path = inputs.add("certificate", stored)
-    elif is_path(certificate):
-        path = inputs.table("certificate", certificate) or ""
-    else:
-        raise ValueError(
-            "certificate must be a result of certify, or a certificate.json's path"
-        )
+    path = certificate_among(call.inputs, certificate)
     data, labels, _ = _subject(call, Cells(X, use_rep), labels, graph)
     return run(call, certificate=path, data=data, labels=labels)

@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 _Floats: TypeAlias = NDArray[np.float64]
 _Table: TypeAlias = tuple[list[tuple[str, list[str]]], list[str], _Floats]
 _Layout: TypeAlias = tuple[int, list[str] | None, Sequence[tuple[str, Sequence[int]]]]
+_Labels: TypeAlias = NDArray[np.int64] | None
+_Clustering: TypeAlias = tuple[int, _Floats | None]
 
+JOINED_AT_ONCE: int
 VERSION: str
 
 class LibraryError(ValueError): ...
@@ -21,6 +24,7 @@ class Runner:
         backend: str,
         progress: Callable[[str, int, int], None],
         keywords: dict[str, str],
+        numbering: int | list[int],
     ) -> Runner: ...
 
 @final
@@ -47,15 +51,32 @@ class StoredModel:
     def confidence(self, x: _Floats, runner: Runner) -> _Floats: ...
     def jacobian(self, x: _Floats, runner: Runner) -> _Floats: ...
 
-@final
-class PartitionedCertifier:
-    def __new__(cls, settings: str, clusters: int) -> PartitionedCertifier: ...
-    def request(self, part: int) -> str: ...
-    def advance(self, answers: list[str], runner: Runner) -> tuple[str, str] | None: ...
-
 def answer(
-    request: str, x: _Floats, labels: NDArray[np.uint32], runner: Runner
+    request: str, x: _Floats, labels: _Labels, first_row: int, runner: Runner
 ) -> str: ...
+def join(answers: Sequence[str]) -> str: ...
+def certify_parts(
+    partitions: object,
+    clustering: _Clustering,
+    settings: str,
+    limits: tuple[int, int | None],
+    features: list[str],
+    runner: Runner,
+) -> tuple[str, dict[str, bytes | _Table]]: ...
+def verify_parts(
+    certificate: str, inputs: Mapping[str, object], partitions: object, runner: Runner
+) -> tuple[str, dict[str, bytes | _Table]]: ...
+def nearest_centres(
+    centres: _Floats, x: _Floats, runner: Runner
+) -> NDArray[np.uint32]: ...
+def stability_of_parts(
+    partitions: object,
+    clustering: _Clustering,
+    n_resamples: int | None,
+    seed: int,
+    runner: Runner,
+) -> tuple[list[float], int, int, str]: ...
+def row_scores(scorer: str, x: _Floats, labels: _Labels, runner: Runner) -> _Floats: ...
 def find_columns(wanted: list[str], columns: list[str]) -> list[int] | None: ...
 def function_values(
     arguments: str, names: list[str], inputs: Mapping[str, object], runner: Runner

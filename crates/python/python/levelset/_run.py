@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Literal, TypedDict, cast
 
 import numpy as np
@@ -22,6 +23,7 @@ from ._options import COMMANDS, OF_EVERY_CALL, keywords_of
 SHOWN = ("color", "hover")
 QUIET_SECONDS = 2.0
 REDRAW_SECONDS = 0.25
+_NUMBERING: ContextVar[int | list[int]] = ContextVar("numbering", default=0)
 
 
 class Options(TypedDict, total=False):
@@ -54,6 +56,21 @@ class Progress:
 
 
 @contextmanager
+def numbered(rows: int | list[int]) -> Iterator[None]:
+    """For some rows of a larger array: messages count from the first's number, or take each one's from a list."""
+    token = _NUMBERING.set(rows)
+    try:
+        yield
+    finally:
+        _NUMBERING.reset(token)
+
+
+def row_number(row: int) -> int:
+    rows = _NUMBERING.get()
+    return rows + row if isinstance(rows, int) else rows[row]
+
+
+@contextmanager
 def runner(
     options: Options, keywords: Mapping[str, str] | None = None
 ) -> Iterator[_native.Runner]:
@@ -67,6 +84,7 @@ def runner(
             options.get("backend", "faer"),
             progress,
             dict(keywords or {}),
+            _NUMBERING.get(),
         )
     except _native.LibraryError as error:
         raise ValueError(str(error)) from None

@@ -25,7 +25,7 @@ from ._inputs import (
     is_path,
 )
 from ._models import Code, PythonModel, Sample, as_numbers
-from ._run import Call, Options, runner
+from ._run import Call, Options, row_number, runner
 from ._sparse import is_sparse
 
 if TYPE_CHECKING:
@@ -46,7 +46,8 @@ def check_version(state: Mapping[str, Any]) -> None:
 def _warn_of(far: list[int]) -> None:
     if far:
         message = f"{len(far)} row(s) lie far from the fitted data, so their places are a guess"
-        warnings.warn(f"{message}; the first is row {far[0]}", stacklevel=4)
+        first = row_number(far[0])
+        warnings.warn(f"{message}; the first is row {first}", stacklevel=4)
 
 
 class Model:

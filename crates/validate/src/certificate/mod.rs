@@ -7,11 +7,9 @@
 mod search;
 
 pub use levelset_check::certificate::Certificate;
+pub use levelset_check::certificate::partitioned::PartitionedCertificate;
 pub use levelset_check::losses::{
     CorrelationClustering, NormalizedCut, SumOfSquares, WeightedSumOfSquares,
 };
 pub use levelset_check::{Bound, Claims, ClusterBound, Relaxation, Settled, Space};
-pub use search::{
-    Certified, Certifier, PartAnswer, PartRequest, PartitionedCertifier, PartitionedClaims,
-    SlackPoint, Tier, TierResult,
-};
+pub use search::{Certified, CertifiedParts, Certifier, SlackPoint, Tier, TierResult};

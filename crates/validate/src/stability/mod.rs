@@ -2,6 +2,7 @@
 
 mod graph;
 mod leiden;
+mod parts;
 mod points;
 mod tally;
 
@@ -11,6 +12,9 @@ use levelset_core::batch::check_shape;
 use levelset_core::{Context, Error, Event, Partition, Result, Seed, Setting, View};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+
+pub use parts::{RowScorer, StabilityOfParts};
+pub(crate) use points::nearest;
 
 /// Resamples are made in rounds of this many, in which every row is left out equally often.
 const ROUND: usize = 10;
@@ -145,15 +149,20 @@ impl Resampling {
         Ok(self.n_resamples != Some(0) && rows >= ROUND.max(2 * partition.n_clusters()))
     }
 
-    /// What `resample` gives for each of as many resamples as are asked for, or by default as are `affordable`.
+    /// As many resamples as are asked for, or by default as are `affordable`.
+    fn count(&self, affordable: f64) -> usize {
+        let usual = (affordable as usize).clamp(RESAMPLES.0, RESAMPLES.1) / ROUND * ROUND;
+        self.n_resamples.unwrap_or(usual)
+    }
+
+    /// What `resample` gives for each of that [`count`](Self::count) of resamples.
     fn each<T: Send>(
         &self,
         affordable: f64,
         resample: impl Fn(usize) -> Result<T> + Sync,
         cx: &Context,
     ) -> Result<Vec<T>> {
-        let usual = (affordable as usize).clamp(RESAMPLES.0, RESAMPLES.1) / ROUND * ROUND;
-        let (count, mut finished) = (self.n_resamples.unwrap_or(usual), Vec::new());
+        let (count, mut finished) = (self.count(affordable), Vec::new());
         for first in (0..count).step_by(ROUND) {
             let round = cx.step(Event::new("resampling", first, count)).and_then(|()| {
                 (first..count.min(first + ROUND))

@@ -25,7 +25,7 @@ const NEIGHBOURS: usize = 15;
 /// The most rows for which that graph is tried unasked.
 const GRAPH_ROWS: usize = 200_000;
 
-fn nearest(point: &[f64], centres: &Matrix) -> u32 {
+pub(crate) fn nearest(point: &[f64], centres: &Matrix) -> u32 {
     let centres = centres.as_slice().expect("centres have the standard layout").chunks(point.len());
     let distances = centres.map(|centre| squared_distance(point, centre)).zip(0..);
     distances.fold((f64::INFINITY, 0), |best, own| if own.0 < best.0 { own } else { best }).1
@@ -45,24 +45,56 @@ fn leads(points: &[f64], partition: &Partition, means: &Matrix) -> Vec<f64> {
     points.par_chunks_exact(dim).zip(partition.labels()).map(lead).collect()
 }
 
-/// The centres of K-means on some `rows` of `x`.
-fn refit(
-    x: View,
-    partition: &Partition,
-    rows: &[usize],
-    effort: Effort,
-    cx: &Context,
-) -> Result<Matrix> {
-    let (sample, k) = (x.select(Axis(0), rows), partition.n_clusters());
-    let start = Partition::new(rows.iter().map(|&row| partition.labels()[row]).collect());
-    let start = start.ok().filter(|start| start.n_clusters() == k);
-    let lowest = Squares::new(sample.view())?.lowest(k, start.as_ref(), effort, &cx.silent())?;
-    Ok(centres_and_loss(sample.view(), &lowest)?.0)
+/// The resamples of `n` rows in `k` clusters.
+pub(super) struct Plan {
+    n: usize,
+    k: usize,
+    seed: Seed,
+    pub(super) sample_rows: usize,
+    /// How many of them there is time for by default.
+    pub(super) affordable: f64,
+    /// The fresh starts of each.
+    pub(super) starts: usize,
+}
+
+impl Plan {
+    pub(super) fn new((n, dim): (usize, usize), k: usize, seed: Seed) -> Self {
+        let sample_rows = (n / 2).min(SAMPLE_ROWS.0.max(SAMPLE_ROWS.1 * k));
+        let affordable = WORK / (sample_rows * k * (dim + 16)).max(n * k * dim / 4) as f64;
+        let starts = if affordable < 3.0 { 1 } else { FRESH_STARTS };
+        Self { n, k, seed, sample_rows, affordable, starts }
+    }
+
+    /// The rows of resample `index`.
+    pub(super) fn rows(&self, index: usize) -> Vec<usize> {
+        match self.sample_rows < self.n / 2 {
+            true => self.seed.split(index).random().distinct(self.n, self.sample_rows),
+            false => kept_rows(self.n, 2, index, self.seed),
+        }
+    }
+
+    /// The centres of K-means in resample `index`, which is these `rows` of `x` and its `labels`.
+    pub(super) fn refit(
+        &self,
+        (x, labels): (View, &[u32]),
+        rows: &[usize],
+        index: usize,
+        starts: usize,
+        cx: &Context,
+    ) -> Result<Matrix> {
+        let (sample, seed) = (x.select(Axis(0), rows), self.seed.split(index).split(0));
+        let effort = Effort { starts, max_passes: MAX_PASSES, excess: 0.0, seed };
+        let start = Partition::new(rows.iter().map(|&row| labels[row]).collect());
+        let start = start.ok().filter(|start| start.n_clusters() == self.k);
+        let squares = Squares::new(sample.view())?;
+        let lowest = squares.lowest(self.k, start.as_ref(), effort, &cx.silent())?;
+        Ok(centres_and_loss(sample.view(), &lowest)?.0)
+    }
 }
 
 /// The `centres` in the order of the `means` that they are nearest to, and the farthest that one is from its mean.
 /// If they do not pair off, that is infinite.
-fn paired(centres: Matrix, means: &Matrix) -> (Matrix, f64) {
+pub(super) fn paired(centres: Matrix, means: &Matrix) -> (Matrix, f64) {
     let partner = |mean: ndarray::ArrayView1<f64>| nearest(&mean.to_vec(), &centres) as usize;
     let order: Vec<usize> = means.rows().into_iter().map(partner).collect();
     if Partition::of(&order).0.n_clusters() < order.len() {
@@ -103,19 +135,10 @@ pub(super) fn stability(
         (x.as_slice().expect("the layout is standard"), centres_and_loss(x.view(), partition)?.0);
     let point = |row: usize| &points[row * dim..][..dim];
     let leads = leads(points, partition, &means);
-    let sample_rows = (n / 2).min(SAMPLE_ROWS.0.max(SAMPLE_ROWS.1 * k));
+    let plan = Plan::new((n, dim), k, seed);
+    let Plan { sample_rows, affordable, starts, .. } = plan;
     let resample = |index: usize, starts: usize| {
-        let rows = match sample_rows < n / 2 {
-            true => seed.split(index).random().distinct(n, sample_rows),
-            false => kept_rows(n, 2, index, seed),
-        };
-        let effort = Effort {
-            starts,
-            max_passes: MAX_PASSES,
-            excess: 0.0,
-            seed: seed.split(index).split(0),
-        };
-        refit(x.view(), partition, &rows, effort, cx)
+        plan.refit((x.view(), partition.labels()), &plan.rows(index), index, starts, cx)
     };
 
     let strays = leads.iter().filter(|&&lead| lead < 0.0).count();
@@ -128,8 +151,6 @@ pub(super) fn stability(
         }
     }
 
-    let affordable = WORK / (sample_rows * k * (dim + 16)).max(n * k * dim / 4) as f64;
-    let starts = if affordable < 3.0 { 1 } else { FRESH_STARTS };
     let found =
         settings.each(affordable, |index| Ok(paired(resample(index, starts)?, &means)), cx)?;
     // By the triangle inequality, a row whose lead is over twice any centre's shift keeps its label.

@@ -21,14 +21,22 @@ fn best_matches(
     for (&row, &label) in contested.iter().zip(found).filter(|own| *own.1 != ABSENT) {
         *shared.entry((given[row], label)).or_default() += 1;
     }
+    matches_by_counts(steady.len(), shared)
+}
+
+/// The same for so many `clusters`, from the number of rows with each pair of a given and a found label.
+pub(super) fn matches_by_counts(
+    clusters: usize,
+    shared: HashMap<(u32, u32), usize>,
+) -> Vec<Option<(f64, u32)>> {
     let mut shared = Vec::from_iter(shared.into_iter().filter(|pair| pair.1 > 0));
     shared.sort_unstable();
-    let (mut sizes, mut found_sizes) = (vec![0; steady.len()], HashMap::<u32, usize>::new());
+    let (mut sizes, mut found_sizes) = (vec![0; clusters], HashMap::<u32, usize>::new());
     for &((own, other), count) in &shared {
         sizes[own as usize] += count;
         *found_sizes.entry(other).or_default() += count;
     }
-    let mut best = vec![None::<(f64, u32)>; steady.len()];
+    let mut best = vec![None::<(f64, u32)>; clusters];
     for ((own, other), count) in shared {
         let jaccard = count as f64 / (sizes[own as usize] + found_sizes[&other] - count) as f64;
         if best[own as usize].is_none_or(|best| jaccard > best.0) {

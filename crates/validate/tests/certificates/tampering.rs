@@ -28,7 +28,7 @@ fn verified(problem: &SumOfSquares, json: Value) -> Option<Claims> {
     }
 }
 
-fn numbers(json: &Value, path: String, found: &mut Vec<String>) {
+pub fn numbers(json: &Value, path: String, found: &mut Vec<String>) {
     match json {
         Value::Object(fields) => {
             fields.iter().for_each(|(key, value)| numbers(value, format!("{path}/{key}"), found))

@@ -102,7 +102,7 @@ impl<const D: usize> Problem<D> {
         let reach = points.iter().flatten().fold(0.0, |most: f64, x| most.max(x.abs()));
         let limits = Limits {
             level: loss + checker.slack * (1.0 + gamma(8)) + blur,
-            tie: tie_width(instance, error),
+            tie: tie_width(instance.volumes.len(), error),
             rounding: gamma(n + 64),
             pad: 8.0 * gamma(n + 64) * reach,
         };

@@ -10,6 +10,7 @@
 //! state, and their parents check what they return.
 
 mod budget;
+pub(super) mod census;
 mod directional;
 mod ellipsoid;
 mod enumerate;
@@ -24,6 +25,7 @@ use serde::{Deserialize, Serialize};
 use super::centres::{centres, measure};
 use super::settled::tie_width;
 use super::{Checker, Instance, Settled};
+use crate::distance::most_moved;
 use crate::rounding::gamma;
 
 /// Points whose moves are stored, and worked on, together.
@@ -85,6 +87,12 @@ struct Move {
     pull: f64,
 }
 
+impl Move {
+    fn pair(&self) -> [usize; 2] {
+        [self.from as usize, self.to as usize]
+    }
+}
+
 #[derive(Clone)]
 struct State<'a> {
     points: View<'a>,
@@ -122,41 +130,49 @@ fn least<T: Send>(mut items: Vec<T>, count: usize, key: impl Fn(&T) -> f64) -> V
     items
 }
 
+/// The moves of the `point` in cluster `from`, given its squared `distances` to the centres.
+fn moves_of(point: usize, from: u32, distances: &[f64], noise: f64) -> impl Iterator<Item = Move> {
+    let own = distances[from as usize];
+    (0..distances.len()).filter(move |&to| to != from as usize).map(move |to| Move {
+        point: point as u32,
+        from: from as u16,
+        to: to as u16,
+        // Two distances, and τ or E as they are computed from the rounded centres.
+        margin: distances[to] - own - 4.0 * noise,
+        own_distance: own + noise,
+        other_distance: distances[to] + noise,
+        pull: f64::INFINITY,
+    })
+}
+
 impl<'a> State<'a> {
     fn new(instance: &'a Instance, points: View<'a>, gap: f64, slack: f64) -> Self {
-        let (n, k) = (points.nrows(), instance.volumes.len());
         let (centres, noise) = centres(instance, points);
-        let labels = instance.partition.labels();
-        let group = |first: usize| {
-            let (mut moves, mut distances) =
-                (Vec::with_capacity((k - 1) * GROUP.min(n - first)), vec![0.0; k]);
-            for (point, &from) in labels.iter().enumerate().skip(first).take(GROUP) {
-                measure(points.row(point), &centres, &mut distances);
-                let own = distances[from as usize];
-                moves.extend((0..k).filter(|&to| to != from as usize).map(|to| Move {
-                    point: point as u32,
-                    from: from as u16,
-                    to: to as u16,
-                    // Two distances, and τ or E as they are computed from the rounded centres.
-                    margin: distances[to] - own - 4.0 * noise,
-                    own_distance: own + noise,
-                    other_distance: distances[to] + noise,
-                    pull: f64::INFINITY,
-                }));
-            }
-            moves
-        };
-        let groups = (0..n).into_par_iter().step_by(GROUP).map(group).collect();
+        let slack = slack + instance.loss_error();
+        Self::without_moves(points, centres, noise, &instance.volumes, gap, slack)
+            .with_moves(instance.partition.labels())
+    }
+
+    /// What the `gap` says of clusters of these `sizes`. No move is listed yet.
+    fn without_moves(
+        points: View<'a>,
+        centres: Matrix,
+        noise: f64,
+        sizes: &'a [f64],
+        gap: f64,
+        slack: f64,
+    ) -> Self {
+        let (n, k) = (sizes.iter().sum::<f64>() as usize, sizes.len());
         let t = Matrix::from_shape_fn((k, k), |(a, b)| {
-            if a == b { 0.0 } else { instance.most_moved(gap, a, b) }
+            if a == b { 0.0 } else { most_moved(gap, sizes[a], sizes[b], None) }
         });
-        let (slack, up) = (slack + instance.loss_error(), 1.0 + gamma(n * k + 64));
+        let up = 1.0 + gamma(n * k + 64);
         Self {
             points,
             centres,
-            sizes: &instance.volumes,
+            sizes,
             slack: slack * up,
-            groups,
+            groups: Vec::new(),
             t,
             count: n,
             energy: f64::INFINITY,
@@ -165,6 +181,22 @@ impl<'a> State<'a> {
             spent: 0.0,
             most_seconds: SECONDS,
         }
+    }
+
+    /// Lists every move of its points, which have these `labels`.
+    fn with_moves(self, labels: &[u32]) -> Self {
+        let (n, k) = (labels.len(), self.sizes.len());
+        let group = |first: usize| {
+            let (mut moves, mut distances) =
+                (Vec::with_capacity((k - 1) * GROUP.min(n - first)), vec![0.0; k]);
+            for (point, &from) in labels.iter().enumerate().skip(first).take(GROUP) {
+                measure(self.points.row(point), &self.centres, &mut distances);
+                moves.extend(moves_of(point, from, &distances, self.noise));
+            }
+            moves
+        };
+        let groups = (0..n).into_par_iter().step_by(GROUP).map(group).collect();
+        Self { groups, ..self }
     }
 
     /// `value` of each point's moves, where there is one.
@@ -203,6 +235,11 @@ impl<'a> State<'a> {
                 .flat_map(|group| by_point(group))
                 .for_each(|moves| movable[moves[0].from as usize] += 1);
         }
+        self.sizes_without(&movable)
+    }
+
+    /// The same, if no rival takes more than its `movable` points out of a cluster.
+    fn sizes_without(&self, movable: &[usize]) -> Vec<f64> {
         let leaving = |k: usize| {
             self.t
                 .row(k)
@@ -213,10 +250,10 @@ impl<'a> State<'a> {
         (0..self.sizes.len()).map(|k| (self.sizes[k] - leaving(k)).max(1.0)).collect()
     }
 
-    /// Bounds E by Cauchy-Schwarz: n′_k|z_k|² ≤ θ_k·Σ d_ik over the points that enter or leave k, where
-    /// θ_k ≥ (in + out)/n′_k. That ratio peaks where all moves are between one pair of clusters.
-    fn bound_by_distances(&mut self) {
-        let (fewest, up) = (self.least_sizes(), self.up);
+    /// Each move's share of E, by Cauchy-Schwarz: n′_k|z_k|² ≤ θ_k·Σ d_ik over the points that enter or leave
+    /// k, where θ_k ≥ (in + out)/n′_k. That ratio peaks where all moves are between one pair of clusters.
+    fn shares(&self, fewest: &[f64]) -> impl Fn(&Move) -> f64 + use<> {
+        let up = self.up;
         let theta: Vec<f64> = (0..self.sizes.len())
             .map(|k| {
                 let entering =
@@ -228,12 +265,13 @@ impl<'a> State<'a> {
                 up * up * entering.max(leaving).min(self.count as f64 / fewest[k])
             })
             .collect();
-        let share = |m: &Move| {
-            theta[m.from as usize] * m.own_distance + theta[m.to as usize] * m.other_distance
-        };
-        self.charge(share);
+        move |m| theta[m.from as usize] * m.own_distance + theta[m.to as usize] * m.other_distance
+    }
+
+    fn bound_by_distances(&mut self) {
+        self.charge(self.shares(&self.least_sizes()));
         let (reach, noise, fewest) =
-            (2.0 * up * self.energy.sqrt(), self.noise, self.least_sizes());
+            (2.0 * self.up * self.energy.sqrt(), self.noise, self.least_sizes());
         self.update(|m| {
             let spread =
                 m.own_distance / fewest[m.from as usize] + m.other_distance / fewest[m.to as usize];
@@ -304,6 +342,36 @@ impl<'a> State<'a> {
     fn movable(&self) -> Vec<u32> {
         if self.count == 0 { Vec::new() } else { self.each_point(|moves| Some(moves[0].point)) }
     }
+
+    /// Refinement multiplies squared distances together, which must neither overflow nor underflow.
+    fn is_in_range(&self) -> bool {
+        (1e-140..1e120).contains(&self.noise) && self.slack <= 1e140
+    }
+
+    /// Takes every step that `refinement` allows. Another mean can seem nearer by `tie` to a settled row.
+    fn finish(mut self, refinement: Refinement, tie: f64, cx: &Context) -> Result<Refined> {
+        if refinement == Refinement::Unlimited {
+            self.most_seconds = f64::INFINITY;
+        }
+        self.tighten(|_| Ok(()), cx)?;
+        self.most_seconds = self.spent + SECONDS;
+        let goes_on =
+            refinement == Refinement::Full && LEAST_ROUNDS * self.pair_seconds() <= SECONDS;
+        if goes_on {
+            self.tighten(|state| state.bound_by_directions(cx), cx)?;
+        }
+        let (moved, movable) = (self.count, self.movable());
+        if goes_on {
+            // From here on the state holds for settled rivals only.
+            let settle = |state: &mut State| {
+                state.drop_unsettled(tie);
+                state.bound_by_directions(cx).map(|()| state.drop_unsettled(tie))
+            };
+            self.tighten(settle, cx)?;
+        }
+        let settled = Settled { moved: self.count, rows: self.movable() };
+        Ok(Refined { moved, movable, settled, seconds: self.spent })
+    }
 }
 
 /// Refines the bound that follows from `gap`. `None` if the loss is not K-means, or is too large.
@@ -317,32 +385,12 @@ fn refine(
     };
     let Some(points) = instance.problem().points().filter(small) else { return Ok(None) };
     let mut state = State::new(instance, points, gap, slack);
-    // Refinement multiplies squared distances together.
-    if !(1e-140..1e120).contains(&state.noise) || state.slack > 1e140 {
+    if !state.is_in_range() {
         return Ok(None);
     }
     state.count = state.largest_t() as usize;
-    if refinement == Refinement::Unlimited {
-        state.most_seconds = f64::INFINITY;
-    }
-    state.tighten(|_| Ok(()), cx)?;
-    state.most_seconds = state.spent + SECONDS;
-    let goes_on = refinement == Refinement::Full && LEAST_ROUNDS * state.pair_seconds() <= SECONDS;
-    if goes_on {
-        state.tighten(|state| state.bound_by_directions(cx), cx)?;
-    }
-    let (moved, movable) = (state.count, state.movable());
-    if goes_on {
-        // From here on the state holds for settled rivals only.
-        let tie = tie_width(instance, instance.problem().error());
-        let settle = |state: &mut State| {
-            state.drop_unsettled(tie);
-            state.bound_by_directions(cx).map(|()| state.drop_unsettled(tie))
-        };
-        state.tighten(settle, cx)?;
-    }
-    let settled = Settled { moved: state.count, rows: state.movable() };
-    Ok(Some(Refined { moved, movable, settled, seconds: state.spent }))
+    let tie = tie_width(instance.volumes.len(), instance.problem().error());
+    state.finish(refinement, tie, cx).map(Some)
 }
 
 impl Checker<'_> {

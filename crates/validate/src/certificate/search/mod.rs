@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Certificate, Relaxation};
 use clock::Clock;
-pub use partitioned::{PartAnswer, PartRequest, PartitionedCertifier, PartitionedClaims};
+pub use partitioned::CertifiedParts;
 
 /// A way to bound the gap. Each is tighter and dearer than the one before.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -12,6 +12,7 @@ mod propose;
 
 use levelset_core::{Context, Matrix, Result};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::{Move, State};
 use crate::factor::factor_whole;
@@ -32,8 +33,8 @@ struct Choice {
 }
 
 /// Each move's h and u.
-#[derive(Clone)]
-struct Weights {
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Weights {
     dealt: f64,
     /// 1/ω for the cluster that is left, and for the one that is entered, by pair. Both are rounded up.
     leaving: Matrix,
@@ -45,13 +46,17 @@ struct Weights {
 }
 
 impl Weights {
-    fn h(&self, m: &Move) -> f64 {
-        let pair = [m.from as usize, m.to as usize];
-        m.own_distance * self.leaving[pair] + m.other_distance * self.entering[pair]
+    /// The same h, with a u that is aimed at these margins.
+    pub(super) fn aimed(&self, floor: f64, aim: f64) -> Self {
+        Self { floor, aim, ..self.clone() }
+    }
+
+    pub(super) fn h(&self, m: &Move) -> f64 {
+        m.own_distance * self.leaving[m.pair()] + m.other_distance * self.entering[m.pair()]
     }
 
     /// Before its factor.
-    fn u(&self, m: &Move) -> f64 {
+    pub(super) fn u(&self, m: &Move) -> f64 {
         (1.0 / (self.aim * m.margin.max(self.floor)) - 1.0 / self.h(m)).max(0.0)
     }
 
@@ -62,7 +67,7 @@ impl Weights {
 
 impl State<'_> {
     /// The weights for κ = `dealt`, without any u. `None` unless 0 < κ < 1 and every ω is positive.
-    fn deal(&self, dealt: f64) -> Option<Weights> {
+    pub(super) fn deal(&self, dealt: f64) -> Option<Weights> {
         let inverse = |k: usize, t: f64, change: f64| {
             // A pair with t < 1 has no move in any rival.
             let omega = dealt * self.sizes[k] / (self.up * t) + change;
@@ -79,8 +84,16 @@ impl State<'_> {
     }
 
     /// Σ u·aaᵀ/4 over `moves`, before the factor on u.
-    fn load(&self, moves: Vec<Move>, weights: &Weights, cx: &Context) -> Result<Matrix> {
+    pub(super) fn load(&self, moves: Vec<Move>, weights: &Weights, cx: &Context) -> Result<Matrix> {
         self.weighted_outer(moves, self.sizes, |m| weights.u(m) / 4.0, cx)
+    }
+
+    /// Whether W ⪯ `level`·I, allowing for W's own rounding and for that of the factorisation.
+    pub(super) fn is_below(&self, w: &Matrix, level: f64, cx: &Context) -> Result<bool> {
+        let order = w.nrows();
+        let rounding =
+            (self.up - 1.0) * w.diag().sum() + gamma(order + 8) * 2.0 * order as f64 * level;
+        Ok(factor_whole((Matrix::eye(order) * (level - rounding) - w).view(), cx)?.is_some())
     }
 
     /// Weights whose matrix test has passed.
@@ -93,19 +106,15 @@ impl State<'_> {
             return Ok(None);
         };
         let Some(weights) = self.deal(dealt) else { return Ok(None) };
-        let mut weights = Weights { floor, aim, ..weights };
+        let mut weights = weights.aimed(floor, aim);
         let loaded = self
             .groups
             .par_iter()
             .flat_map_iter(|group| group.iter().filter(|m| weights.u(m) > 0.0).copied());
         let w = self.load(loaded.collect(), &weights, cx)?;
-        // W ⪯ level·I, allowing for W's own rounding and for that of the factorisation.
         let level = (1.001 * propose::largest_eigenvalue(&w, cx)?).max(1e-3);
-        let rounding =
-            (self.up - 1.0) * w.diag().sum() + gamma(order + 8) * 2.0 * order as f64 * level;
-        let proved = factor_whole((Matrix::eye(order) * (level - rounding) - &w).view(), cx)?;
         weights.scale = (1.0 - weights.dealt) / (self.up * level);
-        Ok(proved.map(|_| weights))
+        Ok(self.is_below(&w, level, cx)?.then_some(weights))
     }
 
     /// Charges each move its part of E, if the proposed weights pass the test.
