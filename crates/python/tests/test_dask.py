@@ -162,7 +162,7 @@ def test_a_worse_clustering_is_never_proved_optimal(optimum, tmp_path):
     worse = levelset.dask.certify(X, labels)
     assert not worse.optimal and levelset.dask.verify(worse, X, labels).valid
     assert "other labels" in levelset.dask.verify(worse, X, best).statement
-    assert "give them with labels" in levelset.dask.verify(worse, X).statement
+    assert "give them with labels" in levelset.dask.verify(worse, X).summary
     stored, path = json.loads(worse._files["certificate.json"]), tmp_path / "own.json"
     for edit in [{"optimal": True}, {"gap": 0.0}, {"origin": None}, {"slack": 1e4}]:
         path.write_text(json.dumps(stored | edit))
@@ -220,12 +220,13 @@ def test_every_kind_of_factor_is_mapped_by_partition():
 
 
 def test_edits_are_fitted_on_a_sample_and_mapped_by_partition(boxes):
-    factors = boxes[0]
-    X = pd.DataFrame(factors.to_numpy() @ np.tri(3), columns=list("xyz"))
+    factors = boxes[0].assign(kind=np.where(boxes[0].c > 1.5, "high", "low"))
+    X = pd.DataFrame(boxes[0].to_numpy() @ np.tri(3), columns=list("xyz"))
+    factors = factors.drop(columns="c")
     lazy, known = dd.from_pandas(X, 3), dd.from_pandas(factors, 2)
     sample = np.sort(np.random.default_rng(0).choice(len(X), 300, replace=False))
-    methods = ["linear", "smoother", "autoencoder", "snapped"]
-    erasers = [levelset.Eraser("a", method=own, steps=20) for own in methods]
+    methods = {"linear": "a", "smoother": "a", "autoencoder": "a", "snapped": "kind"}
+    erasers = [levelset.Eraser(of, method=own, steps=20) for own, of in methods.items()]
     for editor in [*erasers, levelset.Traverser("a", by=0.1)]:
         mapped = levelset.dask.fit_transform(editor, lazy, known, rows=300).compute()
         editor.fit(X.iloc[sample], factors.iloc[sample])
@@ -244,6 +245,9 @@ def test_categories_reach_a_model_that_reads_them(blobs):
     )
     kmeans = levelset.dask.fit(levelset.CertifiedKMeans(3, categorical="kind"), lazy)
     assert_array_equal(levelset.dask.predict(kmeans, lazy), kmeans.labels_)
+    frame.loc[200, "y"] = np.nan
+    with pytest.raises(ValueError, match="row 200 of X"):
+        levelset.dask.transform(embedder, dd.from_pandas(frame, 3)).compute()
 
 
 def test_a_lost_worker_changes_nothing(roll, tmp_path):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
@@ -12,7 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native
-from .._frames import is_dask
+from .._frames import (
+    frame_values,
+    index_of,
+    is_dask,
+    is_frame,
+    numeric_places,
+    take_columns,
+)
 from .._inputs import Data, Floats, doubles, flat, is_path
 from .._kmeans import CertifiedKMeans
 from .._models import PROBE_ROWS, Code, PythonModel, Sample
@@ -74,24 +82,63 @@ def _values(block: Any, model: PythonModel) -> Floats:
 
 
 def _transformed(block: Any, model: Model, drops: bool) -> Floats:
-    return model._transform(block, None, ONE_THREAD, drops)
+    def mapped(start: int, end: int) -> Floats:
+        return model._transform(block[start:end], None, ONE_THREAD, drops)
+
+    try:
+        return mapped(0, len(block))
+    except ValueError:
+        if not (drops or model._open().has_categories):
+            raise
+    # These go through a reader, which counts the rows that it is given. Halving finds the first bad one.
+    start, end = 0, len(block)
+    while end - start > 1:
+        middle = (start + end) // 2
+        try:
+            mapped(start, middle)
+            start = middle
+        except ValueError:
+            end = middle
+    try:
+        mapped(start, end)
+    except ValueError as error:
+        place = f"row {row_number(start)} of X (counting from 0)"
+        raise ValueError(f"{place} cannot be mapped. Taken alone: {error}") from None
+    return mapped(0, len(block))
 
 
 def _confidence(block: Any, model: Model) -> Floats:
     return model.confidence(block, **ONE_THREAD)
 
 
+@contextmanager
+def _naming_gaps(rows: Any, estimator: Any) -> Iterator[None]:
+    """If a gap in the rows makes the estimator fail, its row is named.
+
+    scikit-learn's checks name no row, and the library's readers count those that they are given.
+    """
+    try:
+        yield
+    except ValueError as error:
+        numbers = take_columns(rows, numeric_places(rows)) if is_frame(rows) else rows
+        values = frame_values(numbers) if is_frame(rows) else flat(np.asarray(rows))
+        if values.dtype.kind != "f":
+            raise
+        drops = getattr(estimator, "drop_incomplete", False)
+        gaps = np.argwhere(np.isinf(values) if drops else ~np.isfinite(values))
+        if not len(gaps):
+            raise
+        row, column = map(int, gaps[0])
+        name = repr(numbers.columns[column]) if is_frame(rows) else column
+        raise ValueError(
+            f"X has {values[row, column]} at row {row_number(row)}, column {name} "
+            "(counting from 0); fill that value in or remove the row"
+        ) from error
+
+
 def _predicted(block: Any, estimator: Any) -> NDArray[Any]:
-    values = np.asarray(block)
-    # scikit-learn's own check would name no row.
-    if values.dtype.kind == "f" and not getattr(estimator, "drop_incomplete", False):
-        gaps = np.flatnonzero(~np.isfinite(flat(values)).all(axis=1))
-        if len(gaps):
-            raise ValueError(
-                f"X has NaN or infinity at row {row_number(int(gaps[0]))} (counting from 0); "
-                "fill that value in or remove the row"
-            )
-    return np.asarray(estimator.predict(block))
+    with _naming_gaps(block, estimator):
+        return np.asarray(estimator.predict(block))
 
 
 def _nearest(block: Any, centres: Floats) -> NDArray[np.int64]:
@@ -192,15 +239,16 @@ def fit(
     count = len(tables[0][0])
     if y is not None:
         y = in_order_of(X, "y", y)
-        tables.append(named_rows(y.to_frame() if hasattr(y, "to_frame") else y, True))
+        is_series = (is_dask(y) or index_of(y) is not None) and y.ndim == 1
+        tables.append(named_rows(y.to_frame() if is_series else y, keeps_text=True))
         if len(tables[1][0]) != count:
             raise ValueError(f"y has {len(tables[1][0])} rows, but X has {count}")
     chosen = np.sort(
         np.random.default_rng(seed).choice(count, min(rows, count), replace=False)
     )
     samples = dask.compute(*(_sample(own, chosen) for own, _ in tables))
-    given = (header.over(own) for own, (_, header) in zip(samples, tables, strict=True))
-    with numbered(chosen.tolist()):
+    given = [header.over(own) for own, (_, header) in zip(samples, tables, strict=True)]
+    with numbered(chosen.tolist()), _naming_gaps(given[0], estimator):
         estimator.fit(*given)  # type: ignore[attr-defined]
     return estimator
 
