@@ -2,7 +2,7 @@
 
 Needs `levelset[dask]`, pandas and pyarrow, on Linux or macOS. One worker is killed during the proof and
 one during its check. The data is four Gaussian clusters that overlap, in a temporary folder that is
-deleted afterwards. The default size takes 3.5 GB of disk.
+deleted afterwards. The default size takes 3.2 GB of disk.
 """
 
 import argparse
@@ -36,13 +36,15 @@ def write_file(path: Path, number: int, rows: int, columns: int, spread: float) 
     frame.to_parquet(path, compression=None, use_dictionary=False)
 
 
-def peak_megabytes() -> float:
+def usage() -> tuple[float, float]:
+    """This process's peak megabytes, and its seconds of CPU."""
     unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+    return peak, time.process_time()
 
 
 class Witness(WorkerPlugin):
-    """Records each worker's peak memory and the parts that it answers, and kills one when asked."""
+    """Records each worker's usage after every task, and kills one when asked."""
 
     def __init__(self, folder: Path, parts_before_death: int) -> None:
         self.folder, self.parts_before_death = folder, parts_before_death
@@ -53,7 +55,8 @@ class Witness(WorkerPlugin):
     def transition(self, key: Any, start: str, finish: str, **_: Any) -> None:
         if start != "executing":
             return
-        (self.folder / f"peak-{os.getpid()}").write_text(str(peak_megabytes()))
+        with open(self.folder / f"usage-{os.getpid()}", "a") as file:
+            print(*usage(), file=file)
         order = self.folder / f"kill-{os.getpid()}"
         if "answer" in str(key) and order.exists():
             self.parts += 1
@@ -72,6 +75,8 @@ def run(folder: Path, rows: int, columns: int, spread: float, kills: bool) -> bo
     data.mkdir()
     notes.mkdir()
     with (
+        # On a busy machine, a restart can outlast the 15 s that the cluster waits by default.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10m"}),
         LocalCluster(
             host="127.0.0.1",
             dashboard_address=None,
@@ -115,10 +120,14 @@ def run(folder: Path, rows: int, columns: int, spread: float, kills: bool) -> bo
         check = levelset.dask.verify(certificate, dd.read_parquet(data), verbose=False)
         seconds, size = time.perf_counter() - start, certificate.stat().st_size
         print(f"verify: {seconds:.0f} s, for a certificate of {size:,} bytes\n{check}")
-    peaks = [float(path.read_text() or 0) for path in notes.glob("peak-*")]
+    used = np.array([np.loadtxt(own, ndmin=2)[-1] for own in notes.glob("usage-*")])
     killed = len(list(notes.glob("killed-*")))
-    print(f"workers: {len(peaks)} started, {killed} killed, peak {max(peaks):.0f} MB")
-    print(f"client and scheduler: peak {peak_megabytes():.0f} MB")
+    cost = "peak {:.0f} MB, {:.0f} s of CPU".format
+    print(
+        f"{len(used)} workers, {killed} killed:",
+        cost(used[:, 0].max(), used[:, 1].sum()),
+    )
+    print("client and scheduler:", cost(*usage()))
     return bool(check.valid and check.optimal and killed == 2 * kills)
 
 

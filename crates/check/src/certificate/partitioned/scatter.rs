@@ -24,21 +24,22 @@ impl Scatter {
         let Some(&first) = rows.first() else { return Self::default() };
         let (values, dim) = (x.as_slice().expect("the layout is standard"), x.ncols());
         let row = |row: u32| &values[row as usize * dim..][..dim];
-        // Each column's sum of `term`, which is given a value less the anchor and the shift.
-        let sums = |shift: &[f64], term: fn(f64) -> f64| {
+        // Each column's sum of the values less the anchor and the shift, or of their squares.
+        let sums = |shift: &[f64], squared: bool| {
             rows.chunks(BLOCK).fold(Vector::zeros(dim), |total, block| {
                 let mut sums = vec![0.0; dim];
                 for &own in block {
                     let terms = row(own).iter().zip(row(first)).zip(shift);
                     for (sum, ((x, anchor), shift)) in sums.iter_mut().zip(terms) {
-                        *sum += term(x - anchor - shift);
+                        let value = x - anchor - shift;
+                        *sum += if squared { value * value } else { value };
                     }
                 }
                 total + Vector::from(sums)
             })
         };
-        let offset = sums(&vec![0.0; dim], |value| value) / rows.len() as f64;
-        let squares = sums(&offset.to_vec(), |value| value * value).iter().sum();
+        let offset = sums(&vec![0.0; dim], false) / rows.len() as f64;
+        let squares = sums(&offset.to_vec(), true).iter().sum();
         Self { count: rows.len(), squares, anchor: row(first).to_vec().into(), offset }
     }
 

@@ -35,10 +35,14 @@ def _count(name: str, value: int) -> int:
     return operator.index(value)
 
 
-def _start(X: Any, n_clusters: int, seed: int) -> Floats:
+def _start(X: Any, n_clusters: int, seed: int, verbose: bool | None) -> Floats:
     """The centres of K-means on a sample."""
     kmeans = CertifiedKMeans(
-        n_clusters, max_tier="spectral", n_resamples=0, random_state=seed
+        n_clusters,
+        max_tier="spectral",
+        n_resamples=0,
+        random_state=seed,
+        verbose=verbose,
     )
     centres = fit(kmeans, X, rows=SAMPLE_ROWS, seed=seed).cluster_centers_
     return np.asarray(centres, np.float64)
@@ -87,7 +91,7 @@ def certify(
         if n_clusters is None
         else _count("n_clusters", n_clusters)
     )
-    centres = None if rows.has_labels else _start(rows.X, count, seed)
+    centres = None if rows.has_labels else _start(rows.X, count, seed, verbose)
     with runner({"verbose": verbose}, KEYWORDS) as own:
         result = Result(
             *_native.certify_parts(
