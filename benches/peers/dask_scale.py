@@ -20,7 +20,7 @@ import dask.dataframe as dd
 import levelset.dask
 import numpy as np
 import pandas as pd
-from distributed import Client, LocalCluster, WorkerPlugin
+from dask.distributed import Client, LocalCluster, WorkerPlugin
 
 CLUSTERS = 4
 FILE_ROWS = 1_000_000

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native
+from .._estimator import Transformer
 from .._frames import (
     frame_values,
     index_of,
@@ -234,8 +235,8 @@ def fit(
     """
     if rows < 1:
         raise ValueError(f"rows is {rows}, but must be at least 1")
-    code = getattr(estimator, "_code", dict)()
-    tables = [named_rows(X, bool(code or getattr(estimator, "categorical", None)))]
+    has_code = isinstance(estimator, Transformer) and bool(estimator._code())
+    tables = [named_rows(X, has_code or bool(getattr(estimator, "categorical", None)))]
     count = len(tables[0][0])
     if y is not None:
         y = in_order_of(X, "y", y)

@@ -77,10 +77,9 @@ class Partitions:
     def ask(self, request: str, part_rows: int) -> str:
         """One pass. The workers join the answers, so only the last comes here."""
         # Only neighbouring partitions exchange rows, which needs no shuffle.
-        X, labels = (
-            None if own is None else own.rechunk((part_rows, -1), method="tasks")
-            for own in (self.X, self.labels)
-        )
+        X, labels = self.X.rechunk((part_rows, -1), method="tasks"), self.labels
+        if self.has_labels:
+            labels = labels.rechunk((part_rows, -1), method="tasks")
         answers = da.map_blocks(
             _answer,
             X,
