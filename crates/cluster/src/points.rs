@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use derive_setters::Setters;
 use levelset_core::batch::check_finite;
+use levelset_core::simd::vectorised;
 use levelset_core::stats::median;
 use levelset_core::{Error, Result, View};
 use ndarray::{ArrayView1, Axis, s};
@@ -29,12 +30,6 @@ pub(crate) struct Points<'a> {
     weights: Option<Vec<f64>>,
     pub dim: usize,
     arch: Arch,
-}
-
-/// Runs `work`, which must be inlined, with the widest vectors. Declared `FnOnce`, it is called through no shim.
-#[inline(always)]
-pub(crate) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
-    Arch::new().dispatch(work)
 }
 
 /// The largest entry in size, or NaN if there is one.

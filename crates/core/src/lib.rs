@@ -15,6 +15,8 @@ mod partition;
 mod points;
 mod sampler;
 mod seed;
+#[doc(hidden)]
+pub mod simd;
 pub mod small;
 mod solver;
 mod sparse;

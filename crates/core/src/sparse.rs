@@ -2,6 +2,7 @@ use ndarray::Axis;
 use rayon::prelude::*;
 
 use crate::batch::check_shape;
+use crate::simd::vectorised;
 use crate::{Context, Error, LinearOperator, Matrix, Result, View, ViewMut};
 
 /// Rows of a product that one task computes.
@@ -269,7 +270,7 @@ impl Csr {
         stride: usize,
         out: &mut [f64],
     ) -> usize {
-        pulp::Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             move || {
                 for (i, target) in (first..).zip(out.chunks_mut(stride)) {

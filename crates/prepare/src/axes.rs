@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use levelset_core::simd::vectorised;
 use levelset_core::{Context, Features, Matrix, Result};
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
@@ -80,7 +81,7 @@ impl Axes {
         projected.axis_iter_mut(Axis(0)).into_par_iter().enumerate().try_for_each(
             |(i, mut row)| {
                 let sums = row.as_slice_mut().expect("it is new");
-                pulp::Arch::new().dispatch(
+                vectorised(
                     #[inline(always)]
                     || {
                         entries(

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use levelset_core::simd::vectorised;
 use levelset_core::{Context, Event, Features, Matrix, Result, View};
 use ndarray::aview1;
 
@@ -106,7 +107,7 @@ impl<'a> Centred<'a> {
         let part = |span: Range<usize>| {
             // Past the columns: Σ rᵢtᵢ and Σ tᵢ, where tᵢ is row i of Z·v.
             let mut sums = vec![[0.0; BLOCK]; columns + 2];
-            pulp::Arch::new().dispatch(
+            vectorised(
                 #[inline(always)]
                 || {
                     for i in span {

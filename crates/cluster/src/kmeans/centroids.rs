@@ -1,6 +1,7 @@
 //! The running means of clusters of points.
 
-use crate::points::{Points, vectorised};
+use crate::points::Points;
+use levelset_core::simd::vectorised;
 
 /// The weighted mean of each cluster, kept up to date as points move.
 #[derive(Debug, Clone)]

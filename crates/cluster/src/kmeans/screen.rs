@@ -3,9 +3,10 @@
 //! In single precision, ‖x‖² + ‖c‖² − 2x·c errs by less than γ(‖x‖² + ‖c‖²), for γ = (d + 16)·2⁻²³.
 //! The bounds only rule centres out. Whatever they leave open is decided by true differences.
 
+use levelset_core::simd::vectorised;
 use pulp::{Arch, Simd, WithSimd};
 
-use crate::points::{Points, vectorised};
+use crate::points::Points;
 
 /// Points side by side: three vectors of the widest kind.
 pub(super) const TILE_ROWS: usize = 48;
@@ -219,8 +220,8 @@ impl WithSimd for LowerBounds<'_> {
                         }
                     }
                 }
-                for v in 0..VECTORS {
-                    let own = S::as_simd_f32s(&tile.squares).0[first + v];
+                let own = &S::as_simd_f32s(&tile.squares).0[first..first + VECTORS];
+                for (v, &own) in own.iter().enumerate() {
                     let own = simd.mul_add_e_f32s(own, simd.splat_f32s(kept), floor);
                     for c in 0..GROUP {
                         let both = simd.add_f32s(own, simd.splat_f32s(kept * squares[c]));

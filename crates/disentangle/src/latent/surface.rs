@@ -3,6 +3,7 @@
 //! The features are 1, the whitened variables u, and √(|u − c|² + 2s) for centres c, where s is the number
 //! of variables. Here a matrix has one *column* for each row of the data, so that loops run along it.
 
+use levelset_core::simd::vectorised;
 use levelset_core::small::{cholesky, cholesky_solve};
 use levelset_core::{Context, Error, Matrix, Result, View};
 use ndarray::{Axis, s};
@@ -65,7 +66,7 @@ pub(super) fn factorise(matrix: &mut Matrix) -> Result<()> {
 fn fill_radial(u: &Matrix, radial: &mut [f64]) {
     let (width, draws) = (2.0 * u.nrows() as f64, u.ncols());
     let u = u.as_slice().expect("a product is contiguous");
-    pulp::Arch::new().dispatch(
+    vectorised(
         #[inline(always)]
         || {
             for (centre, feature) in radial.chunks_exact_mut(draws).enumerate() {
@@ -130,7 +131,7 @@ impl Surface {
 
         let mut radial = features.slice_mut(s![first.., ..]);
         let values = radial.as_slice_mut().expect("whole rows are contiguous");
-        pulp::Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             || values.iter_mut().for_each(|value| *value = value.recip()),
         );

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use levelset_core::simd::vectorised;
 use levelset_core::{Csr, Result};
 use rayon::prelude::*;
 
@@ -30,7 +31,7 @@ impl Arrivals {
     fn of(lists: &Neighbors) -> Option<Self> {
         let n = lists.len();
         let chunk = |first: usize| {
-            with_simd(
+            vectorised(
                 #[inline(always)]
                 move || one_way_edges(lists, first..n.min(first + CHUNK_ROWS)),
             )
@@ -129,7 +130,7 @@ fn write_sorted(row: &mut [(u32, f64)], columns: &mut [u32], values: &mut [f64])
         row.sort_unstable_by_key(|entry| entry.0);
         return row.iter().enumerate().for_each(|(at, &own)| (columns[at], values[at]) = own);
     }
-    with_simd(
+    vectorised(
         #[inline(always)]
         || {
             let (mut keys, mut ranks) = ([0; SHORT_ROW], [0_u32; SHORT_ROW]);
@@ -142,10 +143,4 @@ fn write_sorted(row: &mut [(u32, f64)], columns: &mut [u32], values: &mut [f64])
             }
         },
     );
-}
-
-/// Runs `work` with the processor's widest SIMD. Without the bound, a closure is reached through a
-/// shim that is compiled without SIMD.
-fn with_simd<T>(work: impl FnOnce() -> T) -> T {
-    pulp::Arch::new().dispatch(work)
 }

@@ -3,8 +3,8 @@
 //! Each row is compared with its own cell and then with the cells around it, as far out as the sample
 //! says that the target needs. Where that is too far, neighbour descent takes over.
 
+use levelset_core::simd::vectorised;
 use levelset_core::{Context, Event, Result, Seed};
-use pulp::Arch;
 use rayon::prelude::*;
 
 use super::cells::Cells;
@@ -197,7 +197,7 @@ impl Approximate<'_> {
     /// distances.
     pub fn measure(&self, first: usize, from: &Candidates, collectors: &mut [Nearest]) {
         let (rows, order, mut scratch) = (self.rows, &self.exact.tree.rows, self.rows.scratch());
-        Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             || {
                 for (place, to) in (first..).zip(collectors) {

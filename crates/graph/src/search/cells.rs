@@ -1,5 +1,6 @@
 //! Cuts the rows into compact cells, by Lloyd's iterations among near centres.
 
+use levelset_core::simd::vectorised;
 use levelset_core::{Context, Result};
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
@@ -57,7 +58,7 @@ impl Cells {
     pub fn around(members: Vec<Vec<u32>>, space: &Space) -> Self {
         let mut centres = vec![0.0; members.len() * space.dim];
         centres.par_chunks_mut(space.dim).zip(&members).for_each(|(centre, members)| {
-            Arch::new().dispatch(
+            vectorised(
                 #[inline(always)]
                 || space.mean(members, centre),
             );

@@ -1,7 +1,7 @@
 //! The single-precision coordinates in which the approximate search compares rows.
 
+use levelset_core::simd::vectorised;
 use levelset_core::{Context, Result};
-use pulp::Arch;
 use rayon::prelude::*;
 
 use super::kernel::{Frame, prefetch};
@@ -40,7 +40,7 @@ impl<'a> Space<'a> {
         let mut values = vec![0.0; order.len() * space.dim];
         values.par_chunks_mut(RUN * space.dim).enumerate().for_each(|(run, values)| {
             let mut scratch = rows.scratch();
-            Arch::new().dispatch(
+            vectorised(
                 #[inline(always)]
                 || {
                     for (place, out) in (run * RUN..).zip(values.chunks_mut(space.dim)) {

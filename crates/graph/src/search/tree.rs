@@ -1,5 +1,6 @@
 //! A k-d tree whose nodes are the aligned runs of `LEAF · 2^level` rows, so that it needs no links.
 
+use levelset_core::simd::vectorised;
 use levelset_core::{Context, Result};
 use rayon::prelude::*;
 
@@ -112,7 +113,7 @@ impl Tree {
             return pulp::Arch::new().dispatch(Groups { tree: self, start, count, collectors });
         }
         let (mut walk, mut query) = (Walk::new(self), vec![0.0; self.dim]);
-        pulp::Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             || {
                 for (place, collector) in (start..).zip(collectors) {

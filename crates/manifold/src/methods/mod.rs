@@ -76,9 +76,3 @@ impl SolverRecord {
         Self::new(&format!("{:?}", solved.solution.preconditioner).to_lowercase(), solved)
     }
 }
-
-/// Runs `work` with the processor's widest SIMD. The bound makes a closure `FnOnce` alone; any other
-/// is reached through a shim that is compiled without SIMD.
-pub(crate) fn with_simd<T>(work: impl FnOnce() -> T) -> T {
-    pulp::Arch::new().dispatch(work)
-}

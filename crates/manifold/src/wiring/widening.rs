@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::f64::consts::LOG2_E;
 
-use crate::methods::with_simd;
+use levelset_core::simd::vectorised;
 
 /// The weight that a row's neighbours must have in all, against its own 1. With much less, the walk
 /// stays put there, and the first eigenvectors show that row alone.
@@ -14,7 +14,7 @@ const LANES: usize = 16;
 pub(crate) fn widened(distances: &[f64], floor: f64) -> f64 {
     let Some(&nearest) = distances.first() else { return floor };
     let (wanted, unit) = (LEAST_WEIGHT.min(0.4 * distances.len() as f64), nearest.max(floor));
-    with_simd(
+    vectorised(
         #[inline(always)]
         || {
             let (at_floor, mut so_far) = ((unit / floor).powi(2), 0.0);

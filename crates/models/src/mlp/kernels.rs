@@ -1,8 +1,8 @@
 //! The element-wise loops of a network, compiled for the widest SIMD that the processor has.
 
+use levelset_core::simd::vectorised;
 use levelset_core::{Matrix, Vector};
 use ndarray::{Array, ArrayView1, Dimension};
-use pulp::Arch;
 
 use super::Activation;
 
@@ -28,7 +28,7 @@ fn through(activation: Activation, unit: f64, gradient: f64) -> f64 {
 pub(super) fn activate(activation: Activation, units: &mut Matrix) {
     let units = entries_mut(units);
     match activation {
-        Activation::Relu => Arch::new().dispatch(
+        Activation::Relu => vectorised(
             #[inline(always)]
             || {
                 for unit in units {
@@ -51,7 +51,7 @@ pub(super) fn scale_by_slopes(
     let width = units.ncols();
     let runs = entries_mut(gradients).chunks_exact_mut(width * per_row);
     let rows = entries(units).chunks_exact(width);
-    Arch::new().dispatch(
+    vectorised(
         #[inline(always)]
         move || {
             for (run, units) in runs.zip(rows) {
@@ -77,7 +77,7 @@ pub(super) fn back_through_column(
 ) -> (Vector, Vector) {
     let weights = entries(weights);
     let rows = entries_mut(units).chunks_exact_mut(weights.len());
-    Arch::new().dispatch(
+    vectorised(
         #[inline(always)]
         move || {
             let (mut by_weight, mut by_bias) = (vec![0.0; weights.len()], vec![0.0; weights.len()]);

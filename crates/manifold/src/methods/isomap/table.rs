@@ -1,12 +1,12 @@
 //! The squared lengths of shortest paths, stored in single precision and summed in double.
 
+use levelset_core::simd::vectorised;
 use levelset_core::{Context, Csr, LinearOperator, Matrix, Result, View, ViewMut};
 use levelset_graph::map_shortest_paths;
 use ndarray::Axis;
 use rayon::prelude::*;
 
 use super::centred;
-use crate::methods::with_simd;
 
 const WIDTH: usize = 32;
 /// Nodes whose part of a panel stays in the first cache while every column meets it.
@@ -59,7 +59,7 @@ impl Table {
             x.columns().into_iter().map(|column| column.to_vec()).collect();
         let sums = self.panels.par_iter().map(|panel| {
             cx.check_cancelled()?;
-            Ok(with_simd(
+            Ok(vectorised(
                 #[inline(always)]
                 || panel.product(&columns),
             ))

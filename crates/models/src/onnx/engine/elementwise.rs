@@ -1,7 +1,7 @@
 //! Primitives that work element by element, with broadcasting.
 
 use levelset_core::Result;
-use pulp::Arch;
+use levelset_core::simd::vectorised;
 
 use super::element::{Element, Kind, Real};
 use super::layout::{Layout, Lines, broadcast_shape};
@@ -11,7 +11,7 @@ use super::tensor::Tensor;
 /// Applies `f` to each element. No derivative flows through the result.
 pub fn map<A: Element, B: Element>(run: &Run, x: &Tensor, f: impl Fn(A) -> B) -> Result<Tensor> {
     let (values, mut out) = (x.values::<A>()?, run.zeros::<B>(x.shape())?);
-    Arch::new().dispatch(
+    vectorised(
         #[inline(always)]
         || {
             for (out, &value) in out.iter_mut().zip(values) {
@@ -30,7 +30,7 @@ pub fn map3<T: Element>(
 ) -> Result<Tensor> {
     let mut out = run.zeros::<T>(a.shape())?;
     let (first, second, third) = (a.values::<T>()?, b.values::<T>()?, c.values::<T>()?);
-    Arch::new().dispatch(
+    vectorised(
         #[inline(always)]
         || {
             for (((out, &a), &b), &c) in out.iter_mut().zip(first).zip(second).zip(third) {
@@ -98,7 +98,7 @@ impl Run<'_> {
             [Layout::broadcast(a.shape(), &shape)?, Layout::broadcast(b.shape(), &shape)?];
         let lines = Lines::new(layouts.each_ref());
         let (a, b, length, steps) = (a.values::<A>()?, b.values::<A>()?, lines.length, lines.steps);
-        Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             || {
                 for (out, [i, j]) in out.chunks_exact_mut(length).zip(lines) {

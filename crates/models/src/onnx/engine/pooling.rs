@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use levelset_core::Result;
-use pulp::Arch;
+use levelset_core::simd::vectorised;
 
 use super::element::Real;
 use super::run::Run;
@@ -22,7 +22,7 @@ fn pool_axis<T: Real>(
     combine: impl Fn(&mut T, T),
 ) -> Vec<T> {
     let mut out = vec![start; x.len() / taps];
-    Arch::new().dispatch(
+    vectorised(
         #[inline(always)]
         || {
             if (taps, inner) == (2, 1) {

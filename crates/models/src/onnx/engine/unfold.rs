@@ -1,6 +1,6 @@
 //! An image's channels as one row for each tap of a window, and back.
 
-use pulp::Arch;
+use levelset_core::simd::vectorised;
 
 use super::element::Real;
 use super::window::{Span, Window};
@@ -77,7 +77,7 @@ impl<'a> Unfolding<'a> {
     /// The adjoint: adds each row of `patches` to its channel. It clears their gaps.
     pub(super) fn fold<T: Real>(&self, patches: &mut [T], planes: &mut [T]) {
         let blocks = patches.chunks_exact_mut(self.window.taps * self.window.outputs);
-        Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             || {
                 for (plane, rows) in planes.chunks_exact_mut(self.window.inputs).zip(blocks) {
