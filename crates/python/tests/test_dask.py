@@ -11,6 +11,7 @@ import levelset.dask
 import numpy as np
 import pandas as pd
 import pytest
+from dask import config
 from distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
 from sklearn.cluster import KMeans
@@ -169,16 +170,10 @@ def test_a_worse_clustering_is_never_proved_optimal(optimum, tmp_path):
         assert not levelset.dask.verify(path, X, labels).valid
 
 
-def stored_rows():
-    """Rows that need no random generator, whose streams may change."""
-    row = np.arange(600)
-    noise = (row[:, None] ** 2 * [37, 59] + row[:, None] * [11, 5]) % 101 / 32
-    return pd.DataFrame(noise + 4 * (row[:, None] % 3 == [0, 1]), columns=["a", "b"])
-
-
 def test_a_certificate_of_version_1_finds_its_columns_and_verifies():
-    path = STORED / "v1-partitioned-certificate.json"
-    frame = stored_rows().assign(spare=1.5, name="text")[["b", "name", "spare", "a"]]
+    folder = STORED.parents[2] / "levelset/tests/stored/v1/partitioned"
+    path, rows = folder / "certificate.json", pd.read_csv(folder / "data.csv")
+    frame = rows.assign(spare=1.5, name="text")[["b", "name", "spare", "a"]]
     assert levelset.dask.verify(path, dd.from_pandas(frame, 4)).optimal
     assert levelset.verify(path, frame).optimal
 
@@ -276,9 +271,10 @@ def test_an_array_larger_than_the_workers_memory_is_certified(client):
     assert set(client.scheduler_info()["workers"]) == workers
 
 
+@pytest.mark.filterwarnings("ignore:Running on a single-machine scheduler")
 def test_errors_name_the_row_of_the_whole_array():
-    X, labels = clusters(600, 3, 200)
-    is_bad = da.arange(600, chunks=200) == 417
+    X, labels = clusters(630, 3, 210)
+    is_bad = da.arange(630, chunks=210) == 417
     gap, dask = da.where(is_bad[:, None], np.nan, X), levelset.dask
     embedder = levelset.DiffusionMap().fit(X.compute())
     kmeans = levelset.CertifiedKMeans(3).fit(X.compute())
@@ -291,8 +287,11 @@ def test_errors_name_the_row_of_the_whole_array():
         lambda: dask.transform(embedder, gap).compute(),
         lambda: dask.predict(kmeans, gap).compute(),
     ]:
-        with pytest.raises(ValueError, match="row 417"):
+        # A cluster's scheduler can fail on a graph that shares tasks with one that has just raised.
+        with config.set(scheduler="sync"), pytest.raises(ValueError, match="row 417"):
             attempt()
+    with pytest.raises(ValueError, match="row 417"):
+        dask.certify(gap, labels, part_rows=100)
 
 
 def test_a_saved_result_keeps_every_key_of_version_1(tmp_path):

@@ -208,7 +208,9 @@ impl Trial {
         let calls = || trace.lines().filter_map(|line| line.split_once('(')?.0.split_once(' '));
         let (writer, _) = calls().find(|(_, call)| call.trim() == "fsync").unwrap();
         let mut counts = BTreeMap::new();
-        for (_, call) in calls().filter(|(thread, _)| *thread == writer) {
+        // strace writes ??? for a call of a thread that the end of the process cuts off.
+        for (_, call) in calls().filter(|(thread, call)| *thread == writer && call.trim() != "???")
+        {
             *counts.entry(call.trim().to_owned()).or_default() += 1;
         }
         counts

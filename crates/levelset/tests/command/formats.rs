@@ -48,6 +48,8 @@ fn declared() -> Vec<(String, u64)> {
             formats.push((field("name:"), field("version:").parse().unwrap()));
         }
     }
+    // Only Python writes and reads this one, and its tests have the sample.
+    formats.retain(|(name, _)| name != "levelset-partitioned-result");
     formats
 }
 
@@ -60,7 +62,10 @@ fn open(format: &str, path: &Path) -> Result<()> {
     }
     match format.strip_prefix("levelset-").unwrap() {
         "model" | "embedding-model" => StoredModel::open(path).map(drop),
-        "certificate" | "network-certificate" | "population-certificate" => {
+        "certificate"
+        | "network-certificate"
+        | "population-certificate"
+        | "partitioned-certificate" => {
             let beside = ["data.csv", "frames.xyz", "../edges.csv", "../points.csv"];
             let verify =
                 |data| VerifyJob::new(path, path.with_file_name(data)).run(&levelset::context());
