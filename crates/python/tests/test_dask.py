@@ -283,7 +283,7 @@ def test_errors_name_the_row_of_the_whole_array():
         lambda: dask.certify(X, da.where(is_bad, -1, labels), part_rows=100),
         lambda: dask.certify(gap, n_clusters=3),
         lambda: dask.stability(gap, labels),
-        lambda: dask.fit(levelset.DiffusionMap(), gap, rows=500),
+        lambda: dask.fit(levelset.DiffusionMap(), gap, rows=600),
         lambda: dask.transform(embedder, gap).compute(),
         lambda: dask.predict(kmeans, gap).compute(),
     ]:
