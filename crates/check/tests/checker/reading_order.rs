@@ -1,9 +1,9 @@
-//! `docs/proofs.md` against the crate's files.
+//! `docs/checker.md` against the crate's files.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const PROOFS: &str = include_str!("../../../../docs/proofs.md");
+const PAGE: &str = include_str!("../../../../docs/checker.md");
 /// The length of the path for a dense witness must stay below this, so that one person can audit it.
 const DENSE_LINES: usize = 1500;
 
@@ -14,8 +14,7 @@ fn source() -> PathBuf {
 /// The files that start the rows of the tables in `text`.
 fn listed(text: &str) -> Vec<PathBuf> {
     let file = |line: &str| {
-        let (name, link) = line.strip_prefix("| [`")?.split_once("`](../crates/check/src/")?;
-        assert!(link.starts_with(&format!("{name})")), "{name} links to another file");
+        let (name, _) = line.strip_prefix("| `")?.split_once("` |")?;
         Some(source().join(name))
     };
     text.lines().filter_map(file).collect()
@@ -23,7 +22,7 @@ fn listed(text: &str) -> Vec<PathBuf> {
 
 /// The text from `heading` to the next heading.
 fn section(heading: &str) -> &'static str {
-    let (_, rest) = PROOFS.split_once(heading).expect("the page has this heading");
+    let (_, rest) = PAGE.split_once(heading).expect("the page has this heading");
     rest.split_once("\n#").map_or(rest, |(section, _)| section)
 }
 
@@ -35,17 +34,17 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn every_source_file_is_listed_once() {
-    let (files, listed) = (files_under(&source()), listed(PROOFS));
+    let (files, listed) = (files_under(&source()), listed(PAGE));
     for file in &files {
         let rows = listed.iter().filter(|&row| row == file).count();
-        assert_eq!(rows, 1, "docs/proofs.md needs one row for {}", file.display());
+        assert_eq!(rows, 1, "docs/checker.md needs one row for {}", file.display());
     }
-    assert_eq!(listed.len(), files.len(), "docs/proofs.md lists a file that does not exist");
+    assert_eq!(listed.len(), files.len(), "docs/checker.md lists a file that does not exist");
 }
 
 #[test]
 fn the_path_for_a_dense_witness_is_short_enough_to_audit() {
-    let path = listed(section("### A dense K-means witness"));
+    let path = listed(section("## A dense K-means witness"));
     for needed in ["rounding.rs", "certificate/dense.rs", "certificate/stored.rs"] {
         assert!(path.contains(&source().join(needed)), "the path lacks {needed}");
     }
@@ -56,7 +55,7 @@ fn the_path_for_a_dense_witness_is_short_enough_to_audit() {
 
 #[test]
 fn the_untrusted_files_are_those_named_propose_and_say_so() {
-    let untrusted = listed(section("### Untrusted"));
+    let untrusted = listed(section("## Untrusted"));
     for file in files_under(&source()) {
         let proposes = file.ends_with("propose.rs");
         let says_so = fs::read_to_string(&file).unwrap().starts_with("//! Untrusted");
