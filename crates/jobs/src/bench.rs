@@ -58,6 +58,9 @@ pub struct BenchJob {
     pub(crate) destination: Destination,
 }
 
+/// Timings vary, so another backend must take under this share of the default's time to be the fastest.
+const CLEAR_LEAD: f64 = 0.9;
+
 /// What a [`BenchJob`] measured. It displays as a table.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -68,7 +71,7 @@ pub struct BenchResult {
     pub backends: Vec<String>,
     /// Each kernel and method.
     pub timings: Vec<Timing>,
-    /// The backend whose methods took the least time in all.
+    /// The backend whose methods took the least time in all. The default wins a tie, to within a tenth.
     pub fastest: String,
     /// The threads used.
     pub threads: usize,
@@ -226,7 +229,8 @@ impl Job for BenchJob {
         let total = |place: &usize| {
             timings.iter().filter(|own| own.method).map(|own| own.seconds[*place]).sum::<f64>()
         };
-        let fastest = (0..backends.len()).min_by(|a, b| total(a).total_cmp(&total(b))).unwrap_or(0);
+        let least = (0..backends.len()).min_by(|a, b| total(a).total_cmp(&total(b)));
+        let fastest = least.filter(|own| total(own) < CLEAR_LEAD * total(&0)).unwrap_or(0);
         let result = BenchResult {
             stamp: FORMAT.stamp(),
             fastest: backends[fastest].clone(),
@@ -266,7 +270,7 @@ impl Summarized for BenchResult {
             Table::new([&[String::new()], &self.backends[..]].concat(), rows).with_spacing(spacing);
         let fastest = Setting::new("backend").at(&self.fastest);
         let fastest = message![
-            "The methods are fastest with ",
+            "To within a tenth, the methods are fastest with ",
             fastest,
             ". ndarray uses faer's decompositions."
         ];

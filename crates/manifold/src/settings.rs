@@ -85,7 +85,7 @@ pub enum Kernel {
 #[non_exhaustive]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Components {
-    /// As [`Each`](Self::Each) if the graph was chosen automatically. Otherwise fail, naming the
+    /// Embed each part by itself if the graph was chosen automatically. Otherwise fail, naming the
     /// setting that would join it.
     #[default]
     Auto,

@@ -95,6 +95,8 @@ impl Laws {
 
 fn describe<T: Debug>(error: TestError<(T, u64)>) -> String {
     match error {
+        // A law that draws only a seed has no case to show.
+        TestError::Fail(reason, _) if size_of::<T>() == 0 => reason.to_string(),
         TestError::Fail(reason, (case, _)) => format!("{reason}; the case is {case:?}"),
         TestError::Abort(reason) => reason.to_string(),
     }

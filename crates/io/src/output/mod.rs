@@ -284,6 +284,8 @@ fn folder_of(path: &Path) -> &Path {
 
 fn unwritable(path: &Path, error: io::Error) -> Error {
     let cure = match error.kind() {
+        // What was to be written is at fault, and its message has the cure.
+        ErrorKind::InvalidData => return Error::io(path, error),
         ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "free some space, or choose",
         _ => "choose",
     };

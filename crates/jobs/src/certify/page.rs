@@ -10,7 +10,7 @@ use levelset_validate::certificate::{Tier, TierResult};
 
 use super::CertifyResult;
 use super::picture::{CLUSTER, Features, Picture};
-use super::remarks::{STABLE, reading};
+use super::remarks::{STABLE, index, reading};
 use super::summary::Terms;
 use crate::guarantee::{numbers, upper_bound};
 use crate::job::clusters::{SET_APART, listed};
@@ -126,12 +126,7 @@ impl CertifyResult {
             if let Some(own) = self.stability.get(k) {
                 let look = if own.jaccard < STABLE { Look::Failing } else { Look::Plain };
                 cells.push(
-                    look.of(format!(
-                        "{} {}",
-                        fixed((100.0 * own.jaccard).floor() / 100.0, 2),
-                        reading(own.jaccard)
-                    ))
-                    .into(),
+                    look.of(format!("{} {}", index(own.jaccard), reading(own.jaccard))).into(),
                 );
                 cells.push(Cell::bar(Some(own.jaccard), Some(STABLE)));
             }

@@ -21,6 +21,11 @@ pub(super) fn reading(jaccard: f64) -> &'static str {
     }
 }
 
+/// Rounded down, so that an index below [`STABLE`] is not shown as that.
+pub(super) fn index(jaccard: f64) -> String {
+    fixed((100.0 * jaccard).floor() / 100.0, 2)
+}
+
 /// What is proved about `settled` rivals, as sentences.
 pub(super) fn settled_statement(settled: &Settled) -> String {
     let rivals = "Among the settled ones, in which every point is nearest to its own mean,";
@@ -82,6 +87,10 @@ impl CertifyResult {
         if self.is_of_graph() { "nodes" } else { "points" }
     }
 
+    fn some_items(&self, count: usize) -> String {
+        counted(count, if self.is_of_graph() { "node" } else { "point" })
+    }
+
     fn stability_remark(&self) -> Option<String> {
         let mut scores = Vec::from_iter(&self.stability);
         scores.sort_by(|a, b| a.jaccard.total_cmp(&b.jaccard));
@@ -90,12 +99,13 @@ impl CertifyResult {
         let each = scores
             .iter()
             .take(LISTED_CLUSTERS)
-            .map(|own| format!("'{}' ({})", own.name, fixed(own.jaccard, 2)));
+            .map(|own| format!("'{}' ({})", own.name, index(own.jaccard)));
         let more = if scores.len() > LISTED_CLUSTERS { ", ..." } else { "" };
         Some(match scores.len() {
             0 => format!(
-                "Not proved: in {method}, every cluster comes back with a mean Jaccard index of {} or more.",
-                fixed(least, 2)
+                "Not proved: in {method}, every cluster comes back with a mean Jaccard index of {}{}.",
+                index(least),
+                if least < 1.0 { " or more" } else { "" }
             ),
             _ => format!(
                 "Not proved: in {method}, these come back with a mean Jaccard index below {STABLE}: {}{more}.",
@@ -113,11 +123,11 @@ impl CertifyResult {
                 "The farthest clustering as good is between {} and {} away: one was found that moves {}.",
                 rounded_down(rival.distance),
                 rounded_up(epsilon),
-                rival.moved
+                self.some_items(rival.moved)
             ),
             (Some(rival), None) => format!(
                 "A clustering as good was found that moves {}, so no true ε is below {}.",
-                rival.moved,
+                self.some_items(rival.moved),
                 rounded_down(rival.distance)
             ),
             (None, Some(epsilon)) => format!(
@@ -142,7 +152,7 @@ impl CertifyResult {
             };
             format!(
                 "{origin}moving {} lowers the loss from {} to {}.",
-                better.moved,
+                self.some_items(better.moved),
                 shown(loss),
                 shown(better.loss)
             )

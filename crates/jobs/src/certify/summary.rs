@@ -219,7 +219,8 @@ impl Summarized for CertifyResult {
         figures.extend(bound.gap.map(|gap| {
             format!(" The gap is at most {}; it bounds ε only below 1.", rounded_up(gap))
         }));
-        figures.extend(self.published_rule().map(|(epsilon, holds)| match holds {
+        // Beside a proof of optimality, a looser rule would read as a contradiction.
+        figures.extend(self.published_rule().filter(|_| !bound.optimal).map(|(epsilon, holds)| match holds {
             true => format!(" The published rule gives ε = {epsilon}."),
             false => format!(" The published rule gives no guarantee: its {epsilon} is not below the smallest cluster's share."),
         }));

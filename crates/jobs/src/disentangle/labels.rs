@@ -179,6 +179,10 @@ impl Labels {
     ) -> Result<Self> {
         let mut labels = read_dataset(input, &side_options(&[]).with_text_sufficient(), cx)?;
         let words = number_classes(&mut labels, data, factors);
+        // A column that numbers the rows is expected here, so it is no news that it was set aside.
+        if labels.identifiers.iter().all(|column| column.name.eq_ignore_ascii_case("row")) {
+            labels.notes.retain(|note| !note.starts_with(levelset_io::SET_ASIDE));
+        }
         let aligned = || {
             let own = match &labels.names {
                 Some(names) => names.clone(),

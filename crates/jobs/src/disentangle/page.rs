@@ -182,8 +182,8 @@ fn checks(Findings { factors, limits, .. }: &Findings) -> Block {
         ("Bend", format!("{:.0}°", limits.bend)),
         ("Overlap", limits.overlap.to_string()),
     ];
-    let limited =
-        limited.map(|(name, limit)| Words::from(name).and(Look::Below.of(format!("≤ {limit}"))));
+    let limited = limited
+        .map(|(name, limit)| Words::from(name).and(Look::Below.of(format!("≤\u{a0}{limit}"))));
     let headings = ["Factor", "Method", "Views", "Fit"].map(Words::from).into_iter().chain(limited);
     let table = Table::new(headings.chain(["Iteration".into()]), factors.iter().map(check_cells));
     Block::section(

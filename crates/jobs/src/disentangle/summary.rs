@@ -16,9 +16,14 @@ pub(super) const AUDIT_CAVEAT: &str = "Only a tested factor can be trusted. Thes
 
 /// Further models, each by the factors that it depends on, as the end of a sentence.
 pub(super) fn models(models: &[Vec<String>]) -> Words {
-    models.iter().zip(1..).fold(Words::default(), |words, (factors, number)| {
-        let end = if number == models.len() { "." } else { "; " };
-        words.and("one that depends on ").and(Look::Strong.of(factors.join(" and "))).and(end)
+    let kinds = Vec::from_iter(models.chunk_by(|a, b| a == b));
+    kinds.iter().zip(1..).fold(Words::default(), |words, (alike, number)| {
+        let start = match alike.len() {
+            1 => "one that depends on ".to_owned(),
+            count => format!("{count} that depend on "),
+        };
+        let end = if number == kinds.len() { "." } else { "; " };
+        words.and(start).and(Look::Strong.of(alike[0].join(" and "))).and(end)
     })
 }
 
@@ -41,6 +46,10 @@ fn plan(plan: &Plan) -> Option<Block> {
 /// The kind that the user might declare `factor` to have.
 pub(super) fn kind_advice(factor: &FactorFindings) -> Option<Message> {
     let (name, has) = (&factor.name, |doubt| factor.doubts.contains(&doubt));
+    // Separate groups upset the other checks, but may themselves be the few values of an angle.
+    if has(Doubt::Groups) && !has(Doubt::MayBeAngle) && !has(Doubt::Order) {
+        return None;
+    }
     let (kind, setting) = if has(Doubt::UndeclaredBlock) {
         (
             "they all belong to it",

@@ -1,6 +1,6 @@
 //! The columns of the user's own that a report holds. Reports get passed on, so they are only those asked for.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use derive_setters::Setters;
 use levelset_core::{Context, Error, Matrix, Message, Result, Setting, Within, find_name, message};
@@ -10,6 +10,9 @@ use ndarray::Axis;
 
 use super::drawn::{Drawn, SHOWN_COLUMNS};
 use super::{Rows, column_names, side_options};
+
+/// Past this, a report has too few colours and shapes for a group each.
+const LARGEST_LABEL: f64 = 38.0;
 
 /// What a report shows of the user's own columns.
 #[derive(Debug, Clone, Default, Setters)]
@@ -153,8 +156,8 @@ impl<'a> Owner<'a> {
             Some(names) => column_names(Some(names), names.len()),
             None => (0..table.values.ncols()).map(|at| format!("{stem} {at}")).collect(),
         };
-        let numbers = (names.into_iter().zip(table.values.columns()))
-            .map(|(name, column)| Colouring::numbers(name, rows.kept().map(|row| column[row])));
+        let numeric = (names.into_iter().zip(table.values.columns()))
+            .map(|(name, column)| numbers(name, rows.kept().map(|row| column[row]).collect()));
         // Names that no two rows share make poor colours, so they come last.
         let repeats = |column: &&TextColumn| {
             let mut seen = HashSet::new();
@@ -167,8 +170,25 @@ impl<'a> Owner<'a> {
         let (groups, names): (Vec<_>, Vec<_>) = named.partition(repeats);
         let [groups, names] =
             [groups, names].map(|own| own.into_iter().map(|column| text(rows, column)));
-        Ok(groups.chain(numbers).chain(names).take(SHOWN_COLUMNS).collect())
+        Ok(groups.chain(numeric).chain(names).take(SHOWN_COLUMNS).collect())
     }
+}
+
+/// A few whole numbers in a row from −1, 0 or 1 are taken for labels, which a ramp would not tell apart.
+fn numbers(name: String, values: Vec<f64>) -> Colouring {
+    let known = || values.iter().copied().filter(|value| !value.is_nan());
+    let is_label = |value: f64| value.fract() == 0.0 && (-1.0..=LARGEST_LABEL).contains(&value);
+    if known().all(is_label) {
+        let labels = BTreeSet::from_iter(known().map(|value| value as i32));
+        let ends = labels.first().zip(labels.last());
+        if ends.is_some_and(|(&low, &high)| low <= 1 && labels.iter().copied().eq(low..=high)) {
+            let cell = |value: &f64| {
+                if value.is_nan() { String::new() } else { (*value as i32).to_string() }
+            };
+            return Colouring::new(name, ColourValues::Text(values.iter().map(cell).collect()));
+        }
+    }
+    Colouring::numbers(name, values)
 }
 
 fn text(rows: &Rows, column: &TextColumn) -> Colouring {
@@ -250,5 +270,21 @@ impl Shown {
             (is_of_job && take_coordinates && self.coordinates.is_none(), places),
         ]);
         Message::join(offers, "")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{ColourValues, numbers};
+
+    #[test]
+    fn only_whole_numbers_in_a_row_are_groups() {
+        let are_groups = |values: &[f64]| {
+            matches!(numbers(String::new(), values.to_vec()).values, ColourValues::Text(_))
+        };
+        assert!(are_groups(&[2.0, 0.0, f64::NAN, 1.0, 0.0]) && are_groups(&[-1.0, 0.0, 1.0]));
+        for values in [[0.0, 1.0, 5.0], [0.0, 0.5, 1.0], [7.0, 8.0, 9.0], [f64::NAN; 3]] {
+            assert!(!are_groups(&values), "{values:?}");
+        }
     }
 }

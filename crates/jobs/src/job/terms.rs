@@ -182,7 +182,7 @@ pub(crate) const FACTORS: &[Term] = &[
         "MIG",
         "the mutual information gap, a score from 0 to 1 for whether one recovered factor alone holds each true one",
     ),
-    ("SAP", "the same by prediction error"),
+    ("SAP", "separated attribute predictability, which is like MIG but by squared correlations"),
     (
         "DCI",
         "three scores from 0 to 1: each recovered factor holds one true one, each true one lies in one, and all can be predicted",

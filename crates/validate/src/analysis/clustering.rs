@@ -40,8 +40,8 @@ pub struct Clustering {
     /// Clusters a graph with the mean degree added to every degree.
     #[cfg_attr(feature = "cli", arg(long, alias = "regularise"))]
     pub regularize: bool,
-    /// The share of the rows that are trimmed for being farthest from their neighbours, of which half the
-    /// smallest cluster counts.
+    /// The share of the rows that are trimmed for being farthest from their neighbours. A row has half as
+    /// many neighbours as the smallest cluster has rows.
     #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE", value_parser = super::parse_share, default_value_t))]
     pub remove_outliers: f64,
     /// The share of the rows that are trimmed for being nearest to their centres.

@@ -1,6 +1,7 @@
 //! Certificates against every rival that enumeration or an independent search can find.
 
 mod analyses;
+mod dominant_column;
 mod enumeration;
 mod known;
 mod mixtures;

@@ -78,8 +78,8 @@ pub struct Certifier {
     /// Refinement by margins after each tier, for K-means. Without it, every tier runs to its end.
     #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().refine, help_heading = "Tuning"))]
     pub refine: bool,
-    /// Where the gap gives no guarantee: ε from the overlap, and bounds on single clusters and on the optimal loss. With
-    /// slack, also the claim about settled rivals.
+    /// The weaker claims that are tried where the gap gives no guarantee: ε from the overlap, bounds on single clusters
+    /// and on the optimal loss and, with slack, the claim about settled rivals.
     #[cfg_attr(feature = "cli", arg(long, default_value_t = Self::default().fallbacks, help_heading = "Tuning"))]
     pub fallbacks: bool,
     /// Seconds after which the search stops, with a weaker certificate that is still valid. Above the 45 that
