@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import crates
+from architecture import CRATES_PAGE, crate_faults
 from blocks import Reader
 from pages import ROOT, every_page, is_unlisted, link_faults, links, tokens
 from pictures import SOURCE, picture_faults
@@ -53,8 +53,8 @@ def page_faults(page: Path, asked: argparse.Namespace) -> Iterator[tuple[int, st
     """Each fault, with its line."""
     if is_unlisted(page):
         yield 1, "SUMMARY.md does not list this page"
-    if page == crates.PAGE:
-        yield from ((1, fault) for fault in crates.crate_faults())
+    if page == CRATES_PAGE:
+        yield from ((1, fault) for fault in crate_faults())
     with (
         tempfile.TemporaryDirectory() as scratch,
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as python,

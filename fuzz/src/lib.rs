@@ -1,5 +1,5 @@
 //! What the fuzz targets share. Every input is an ordinary file, so the `levelset` command repeats a
-//! finding. `docs/limits.md` gives the method.
+//! finding. `docs/contributing.md` gives the method.
 
 #![cfg(feature = "libfuzzer")]
 

@@ -1,4 +1,4 @@
-//! Everything that a verified claim rests on. `docs/proofs.md` lists the files in reading order.
+//! Everything that a verified claim rests on. `docs/checker.md` lists the files in reading order.
 //!
 //! Each kind of certificate has a `verify`, which proves its claims again from the data. The searches
 //! that find certificates are in `levelset-validate`. They call this crate, which cannot call them.

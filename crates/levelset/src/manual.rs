@@ -3,6 +3,9 @@
 #[doc = include_str!("../../../docs/extending.md")]
 struct Extending;
 
+#[doc = include_str!("../../../docs/guides/rust.md")]
+struct Guide;
+
 #[doc = include_str!("../../../docs/library.md")]
 struct Library;
 

@@ -1,4 +1,4 @@
-//! Each fault on each command that writes. `docs/output.md` gives the rules and the counts.
+//! Each fault on each command that writes. `docs/output.md` gives the rules.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};

@@ -315,14 +315,15 @@ fn the_manual_counts_what_is_tried() {
         AMBIGUOUS.iter().map(|own| INPUTS.iter().filter(|&&input| input == own.0).count());
     let (runs, ambiguous) = (pairs * text + numeric * arrays, ambiguous.sum::<usize>());
     let manual =
-        Vec::from_iter(include_str!("../../../../docs/files.md").split_whitespace()).join(" ");
+        Vec::from_iter(include_str!("../../../../docs/contributing.md").split_whitespace())
+            .join(" ");
     for words in [
         format!("{text} forms of text on each of {pairs} pairs"),
         format!("{arrays} forms of array on the {numeric}"),
         format!("Of the {runs} runs, {} give", runs - ambiguous),
         format!("The other {ambiguous} are ambiguous"),
     ] {
-        assert!(manual.contains(&words), "docs/files.md should say: {words}");
+        assert!(manual.contains(&words), "docs/contributing.md should say: {words}");
     }
 }
 

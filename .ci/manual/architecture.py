@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 from pages import BOOK, ROOT
 
-PAGE = BOOK / "architecture.md"
+CRATES_PAGE = BOOK / "architecture.md"
 
 
 def crate_faults() -> Iterator[str]:
     """The last column names what a crate uses, apart from `core`, or says "most"."""
     row = re.compile(r"^\|[^|]*\| `(\w+)` \|.*\|([^|]*)\|$", re.MULTILINE)
-    uses = dict(row.findall(PAGE.read_text(encoding="utf-8")))
+    uses = dict(row.findall(CRATES_PAGE.read_text(encoding="utf-8")))
     for manifest in ROOT.glob("crates/*/Cargo.toml"):
         crate = manifest.parent.name
         needs = tomllib.loads(manifest.read_text()).get("dependencies", {})
