@@ -1,2 +1,2 @@
-//! Its manifest turns on the features that the Python package and the benchmarks ask of shared
-//! dependencies. Cargo would otherwise compile most of the workspace once with them and once without.
+//! Its manifest turns on each feature that the command, the Python package or the tests ask of a shared
+//! dependency. Cargo would otherwise compile most of the workspace once for each of them.

@@ -26,6 +26,8 @@
 //! ```
 
 pub mod certify;
+#[cfg(feature = "cli")]
+mod command;
 pub mod disentangle;
 pub mod edit;
 pub mod embed;
@@ -143,6 +145,8 @@ pub mod validate {
 /// What the command, the Python package and the benchmarks need beyond the API. None of it is stable.
 #[doc(hidden)]
 pub mod internal {
+    #[cfg(feature = "cli")]
+    pub use crate::command::command;
     pub use levelset_jobs::{best_time, certified_parts, verify_parts};
     pub use levelset_models::ColumnMatch;
     pub use levelset_validate::certificate::Certifier;

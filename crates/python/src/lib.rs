@@ -7,6 +7,8 @@ mod parts;
 mod runner;
 mod stored;
 
+use std::ffi::OsString;
+
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde_path_to_error::Segment;
@@ -32,12 +34,20 @@ fn parse<T: serde::de::DeserializeOwned>(json: &str) -> PyResult<T> {
     })
 }
 
+/// Runs the `levelset` command in this process, and returns its exit status.
+#[pyfunction]
+fn command(words: Vec<OsString>) -> u8 {
+    levelset::internal::command(&words)
+}
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
     use crate::LibraryError;
     #[pymodule_export]
     use crate::code::find_columns;
+    #[pymodule_export]
+    use crate::command;
     #[pymodule_export]
     use crate::commands::{function_values, keywords, prepared_rows, run, write};
     #[pymodule_export]

@@ -139,7 +139,7 @@ impl File {
         values.try_reserve_exact(count).map_err(limits::out_of_memory)?;
         macro_rules! read {
             ($stored:ty) => {
-                slabs(&dataset, |slab: &[$stored]| {
+                slabs(&dataset, &mut |slab: &[$stored]| {
                     values.extend(slab.iter().map(|&own| convert(own as f64)))
                 })
             };
@@ -209,7 +209,7 @@ impl File {
 }
 
 /// Gives `visit` the values, some rows at a time. A slab is whole chunks, so that none is unpacked twice.
-fn slabs<T: H5Type>(dataset: &Dataset, mut visit: impl FnMut(&[T])) -> Result<(), Fault> {
+fn slabs<T: H5Type>(dataset: &Dataset, visit: &mut dyn FnMut(&[T])) -> Result<(), Fault> {
     let Some((&rows, rest)) = dataset.shape().split_first() else {
         visit(dataset.read_array::<T>()?.as_slice().unwrap_or_default());
         return Ok(());

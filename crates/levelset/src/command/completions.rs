@@ -5,9 +5,9 @@ use std::any::TypeId;
 use clap::{Arg, ValueHint};
 use clap_complete::Shell;
 
-use levelset::io::Input;
+use crate::io::Input;
 
-use crate::args::Cli;
+use super::args::Cli;
 
 /// Offers folders for a folder, files for an input, and neither for numbers and names.
 fn hinted(arg: Arg) -> Arg {

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use crate::{BackendKind, Example, Seed};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
-use levelset::{BackendKind, Example, Seed};
 use levelset_jobs::SHARED_OPTIONS;
 use levelset_jobs::request::{Request, complete, parse};
 

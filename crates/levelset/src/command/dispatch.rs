@@ -1,9 +1,11 @@
 //! Each command as a call of the library.
 
-use levelset::{Context, Error, Result};
+use std::ffi::OsString;
+
+use crate::{Context, Error, Result};
 use levelset_jobs::request::{Request, shared_words};
 
-use crate::args::{Cli, Command, ExampleArgs};
+use super::args::{Cli, Command, ExampleArgs};
 
 #[derive(Default)]
 pub struct Printed {
@@ -22,7 +24,7 @@ fn external(error: impl std::error::Error + Send + Sync + 'static) -> Error {
     Error::External(Box::new(error))
 }
 
-fn example(example: ExampleArgs, json: bool, cx: &Context) -> Result<Printed> {
+fn example(example: ExampleArgs, json: bool, given: &[OsString], cx: &Context) -> Result<Printed> {
     let words = example.name.write(&example.out, example.seed, cx)?;
     let line = shlex::try_join(words.iter().map(String::as_str)).map_err(external)?;
     if !example.run {
@@ -30,9 +32,11 @@ fn example(example: ExampleArgs, json: bool, cx: &Context) -> Result<Printed> {
         return Ok(Printed { text, ..Printed::default() });
     }
     // The example's command runs with the shared options that this one was given.
-    let given = Cli::grammar().try_get_matches().map_err(external)?;
-    let next = Cli::read(words.into_iter().map(Into::into).chain(shared_words(&given)));
-    let printed = run(next.map_err(external)?.command, json, cx)?;
+    let given = Cli::grammar().try_get_matches_from(given).map_err(external)?;
+    let words = Vec::from_iter(words.into_iter().map(Into::into).chain(shared_words(&given)));
+    let mut next = Cli::read(&words).map_err(external)?;
+    next.process.json = json;
+    let printed = run(next, &words, cx)?;
     Ok(if json {
         printed
     } else {
@@ -40,12 +44,14 @@ fn example(example: ExampleArgs, json: bool, cx: &Context) -> Result<Printed> {
     })
 }
 
-pub fn run(command: Command, json: bool, cx: &Context) -> Result<Printed> {
-    match command {
+/// `cli` was read from `words`.
+pub fn run(cli: Cli, words: &[OsString], cx: &Context) -> Result<Printed> {
+    let json = cli.process.json;
+    match cli.command {
         Command::Job(request) => answer(*request, json, cx),
-        Command::Example(arguments) => example(arguments, json, cx),
+        Command::Example(arguments) => example(arguments, json, words, cx),
         Command::Completions { shell } => {
-            Ok(Printed { text: crate::completions::script(shell), ..Printed::default() })
+            Ok(Printed { text: super::completions::script(shell), ..Printed::default() })
         }
     }
 }

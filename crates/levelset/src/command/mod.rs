@@ -1,20 +1,21 @@
-//! The `levelset` command. It only translates arguments into calls of the library.
+//! The `levelset` command, for the binary and for the script that the Python package installs. It
+//! only translates arguments into calls of the library.
 
 mod args;
-mod commands;
 mod completions;
+mod dispatch;
 mod progress;
 mod signals;
 
+use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
-use std::process::ExitCode;
 use std::sync::Arc;
 
-use levelset::{Context, Error, Result};
+use crate::{Context, Error, Result};
 use levelset_report::{printable, printable_lines};
 
 use args::Cli;
-use commands::Printed;
+use dispatch::Printed;
 use progress::Progress;
 use signals::Signals;
 
@@ -22,14 +23,15 @@ const BAD_INPUT: u8 = 2;
 const MAX_THREADS: usize = 1024;
 
 /// A usage error repeats an argument, which may be a file's name from a wildcard.
-fn arguments() -> Cli {
-    Cli::read(std::env::args_os()).unwrap_or_else(|error| {
-        let shown = std::env::args_os().map(|own| printable(&own.to_string_lossy()).into_owned());
+fn arguments(words: &[OsString]) -> Cli {
+    Cli::read(words).unwrap_or_else(|error| {
+        let shown = words.iter().map(|own| printable(&own.to_string_lossy()).into_owned());
         Cli::read(shown).err().unwrap_or(error).exit()
     })
 }
 
-fn run(cli: Cli, signals: &Signals) -> Result<Printed> {
+fn run(words: &[OsString], signals: &Signals) -> Result<Printed> {
+    let cli = arguments(words);
     signals.listen().map_err(|error| Error::External(Box::new(error)))?;
     let threads = cli.process.threads.map_or(0, usize::from);
     if threads > MAX_THREADS {
@@ -43,14 +45,16 @@ fn run(cli: Cli, signals: &Signals) -> Result<Printed> {
     if let Some(progress) = &progress {
         cx = cx.with_observer(progress.clone());
     }
-    let text = pool.install(|| commands::run(cli.command, cli.process.json, &cx));
+    let text = pool.install(|| dispatch::run(cli, words, &cx));
     progress.inspect(|progress| progress.clear());
     text
 }
 
-fn main() -> ExitCode {
+/// Runs the command line `words`, which start with the program's name, and returns its exit status.
+/// It takes the process over: it handles signals, prints, and exits after help or a usage error.
+pub fn command(words: &[OsString]) -> u8 {
     let signals = Signals::default();
-    let printed = run(arguments(), &signals).and_then(|answer| {
+    let printed = run(words, &signals).and_then(|answer| {
         match writeln!(std::io::stdout(), "{}", printable_lines(&answer.text)) {
             // A reader such as `head` may have seen enough.
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {
@@ -60,12 +64,12 @@ fn main() -> ExitCode {
         }
     });
     let (message, status) = match printed {
-        Ok(rejected) => return ExitCode::from(u8::from(rejected)),
+        Ok(rejected) => return u8::from(rejected),
         Err(Error::Cancelled) => {
             ("cancelled; earlier output is as it was".to_owned(), signals.status())
         }
         Err(error) => (format!("error: {error}"), BAD_INPUT),
     };
     let _ = writeln!(std::io::stderr(), "{}", printable(&message));
-    ExitCode::from(status)
+    status
 }
