@@ -14,9 +14,9 @@ PAGE = """# Options
 
 Each command's options, as `levelset COMMAND --help` gives them. Those that [every command takes](commands.md) are left out.
 Python's function of the same name takes each as a keyword: `--n-init 5` is `n_init=5`, and `--no-refine` is `refine=False`.
-`--lambda` is `lambda_`.
+`--lambda` is `lambda_`. A word in capitals alone, such as `DATA`, is given without a flag. Each command's page explains its terms.
 
-`crates/python/generate.py` writes this page from the declarations in the code.
+<!-- crates/python/generate.py writes this page from the declarations in the code. -->
 """
 TYPES = """# Written by crates/python/generate.py from the library's requests.
 # fmt: off
@@ -32,10 +32,12 @@ from ._inputs import Counts, Data, Names, Periodic
 def table_row(keyword: Keyword) -> str:
     value = "|".join(keyword.choices) or keyword.placeholder or ""
     usage = [f"`{flag} {value}`" if value else f"`{flag}`" for flag in keyword.flags]
-    default = keyword.default or ""
+    default, meaning = keyword.default or "", keyword.meaning
     if keyword.kind == "switch":
-        default = "on" if keyword.python_default else ""
-    cells = [", ".join(usage) or f"`{value}`", default, keyword.meaning]
+        default = ""
+        if keyword.python_default:
+            meaning = f"Goes without {meaning[0].lower()}{meaning[1:]}"
+    cells = [", ".join(usage) or f"`{value}`", default, meaning]
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 

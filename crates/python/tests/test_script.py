@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from conftest import PROGRAM
@@ -47,7 +48,8 @@ def test_ctrl_c_cancels_it_without_a_traceback(tmp_path):
     line = [*SCRIPT, "embed", data, "--quiet"]
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
         # The pipe opens once the command reads it, and by then it listens for signals.
-        with data.open("w") as pipe:
+        # It may then stop before it has read the rows.
+        with suppress(BrokenPipeError), data.open("w") as pipe:
             process.send_signal(signal.SIGINT)
             pipe.writelines(f"{row % 7},{row % 11},{row % 13}\n" for row in range(500))
         assert process.stderr.read() == "cancelled; earlier output is as it was\n"
