@@ -52,8 +52,8 @@ impl TrainedModel for Absent {
 
     fn eval(&self, _: View, _: &Context) -> Result<Matrix> {
         Err(Error::input(
-            "this model is code, which was not stored; supply it again where it was fitted, or fit on its \
-             ONNX export",
+            "this model is code, which was not stored; give it again when you load the file, as in Python's \
+             `load(folder, models)`, or fit on its ONNX export",
         ))
     }
 }

@@ -1,6 +1,7 @@
 //! The draws, and the answer that most of them give.
 
 use std::collections::btree_map::{BTreeMap, Entry};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use levelset_core::{Context, Error, Event, Result};
 use levelset_optim::{GroupLasso, GroupSelection};
@@ -56,10 +57,13 @@ impl<'a> Voter<'a> {
         let (draws, cx) = (self.settings.draws, self.cx);
         cx.step(Event::new("selecting functions", 0, draws))?;
         let offered = if count < self.kept.len() { self.kept } else { self.varying };
+        let done = AtomicUsize::new(0);
         let select = |draw: usize| {
             let regressions = self.design.regressions(&self.points(draw), offered)?;
             let mut found = GroupLasso::default().select(&regressions, count, cx)?;
             found.path.truncate(if draw == 0 { usize::MAX } else { 0 });
+            let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+            cx.step(Event::new("selecting functions", done, draws))?;
             Ok(found)
         };
         // With nothing to choose from, further draws could only repeat the first.
@@ -76,7 +80,7 @@ impl<'a> Voter<'a> {
 
         let mut tally = BTreeMap::<Vec<usize>, [usize; 2]>::new();
         for (draw, one) in found.iter().enumerate() {
-            cx.step(Event::new("selecting functions", draw, draws))?;
+            cx.step(Event::new("refining the selection", draw, draws))?;
             let [own, last] = match self.settings.refine {
                 _ if count >= offered.len() => [offered.to_vec(), offered.to_vec()],
                 _ if count >= self.kept.len() => [named(&one.support), self.kept.to_vec()],

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use levelset_core::{Error, Result, find_name};
+use levelset_core::{Error, Message, Result, Setting, find_name, message};
 
 use crate::{ReadOptions, TextColumn};
 
@@ -72,6 +72,11 @@ pub(crate) fn refuse_twins(names: &[String], features: HashSet<&str>) -> Result<
     }
 }
 
+/// The second cure for a faulty column.
+pub(crate) fn or_leave_out() -> Message {
+    message![", or leave the column out with ", Setting::new("columns")].offered()
+}
+
 /// How the note starts that lists a table's identifiers.
 #[doc(hidden)]
 pub const SET_ASIDE: &str = "kept as identifiers, not features";
@@ -87,11 +92,11 @@ pub(crate) fn set_aside(
     let names: Vec<String> =
         names.map(|name| if name.is_empty() { "(unnamed)" } else { name }.to_owned()).collect();
     if features == 0 && !options.text_sufficient {
-        return Err(Error::input(format!(
-            "it has no column of numbers, only text or identifiers: {}; name one in `columns` if \
-             it is a feature",
-            list(&names)
-        )));
+        return Err(Error::input(message![
+            "it has no column of numbers, only text or identifiers: ",
+            list(&names),
+            message!["; if one is a feature, name it with ", Setting::new("columns")].offered()
+        ]));
     }
     // Whoever chose the columns knows that the others are left out, and may not want them named in a report.
     let is_news = !names.is_empty() && options.columns.is_empty();

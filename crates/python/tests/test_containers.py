@@ -72,6 +72,18 @@ def test_an_anndata_gives_the_results_of_its_parts_and_of_its_file(cells, tmp_pa
         levelset.certify(cells, "louvain")
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"pca": 2}, {"graph": True}, {"use_rep": "X_other"}]
+)
+def test_verify_finds_the_matrix_that_was_certified(cells, options, tmp_path):
+    cells.obsm["X_other"] = cells.obsm["X_pca"][:, :2]
+    result = levelset.certify(cells, "leiden", **options)
+    result.save(tmp_path)
+    assert levelset.verify(result, cells).valid
+    assert levelset.verify(tmp_path / "certificate.json", cells).valid
+    assert not levelset.verify(result, cells[::-1]).valid
+
+
 def test_results_are_written_back_and_replace_only_their_own(cells, tmp_path):
     for _ in range(2):
         embedded = levelset.embed(cells, method="umap", key_added="map", color="leiden")

@@ -215,3 +215,11 @@ def test_pipelines_exported_by_skl2onnx_find_their_columns(X, kind, tmp_path):
     slopes = abs(fitted.jacobian(data[:20])).mean(axis=0)
     assert list(data.columns[slopes.argmax(axis=1)]) == list(factors.columns)
     assert slopes.shape == (3, 4)
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
+def test_an_estimator_names_a_column_of_text(kind):
+    frame = kind({"a": np.arange(40.0), "subject": [f"P{row}" for row in range(40)]})
+    for estimator in (levelset.Disentangler({"a": ["f"]}), levelset.CertifiedKMeans(2)):
+        with pytest.raises(ValueError, match=r"columns \['subject'\] do not"):
+            estimator.fit(frame)

@@ -151,7 +151,7 @@ fn reason(doubt: Doubt, factor: &FactorFindings, findings: &Findings) -> Option<
             .to_owned(),
         Doubt::Calibration if factor.kind == Kind::Classes => "Its classes do not match the labelled rows.".to_owned(),
         Doubt::Calibration => format!(
-            "It predicts the labelled rows poorly (cross-validated R² {:.2}).",
+            "It predicts the labelled rows poorly (cross-validated R² {:.2}). Check the labels, or label more rows.",
             factor.calibration?.r2
         ),
     })

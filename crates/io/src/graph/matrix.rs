@@ -59,7 +59,8 @@ pub fn edges(
     let nodes = nodes.unwrap_or_else(|| (0..n).map(|node| node.to_string()).collect());
     if let Some(name) = super::declared::unusable(&nodes) {
         return Err(Error::input(format!(
-            "the name {name:?} is empty or given to two nodes; give each its own"
+            "the name {name:?} is empty or given to two nodes; give each its own, as AnnData's \
+             obs_names_make_unique does"
         )));
     }
     let columns = [SOURCES[0], TARGETS[0], WEIGHTS[0]].map(String::from);

@@ -1,13 +1,13 @@
 //! The columns of a Parquet file.
 
-use levelset_core::{Error, PointCloud, Result};
+use levelset_core::{Error, PointCloud, Result, message};
 use ndarray::Array2;
 use parquet::file::reader::{FileReader, RowGroupReader, SerializedFileReader};
 
 use super::leaf::{self, Chunk, Kind, Value};
 use super::metadata::{Metadata, PandasIndex};
 use crate::cancel::Cancel;
-use crate::names::quote;
+use crate::names::{or_leave_out, quote};
 use crate::panics::without_panic;
 use crate::precision::Real;
 use crate::seekable::Location;
@@ -275,14 +275,16 @@ impl Column {
             Ok(())
         })?;
         match lengths.iter().position(|&length| length != 0 && length != self.width) {
-            Some(row) => Err(Error::input(format!(
-                "row {} (counting from 0), column {}: the list has {} numbers, but earlier ones \
-                 have {}; give all one length, or leave the column out with `columns`",
-                first + row,
-                quote(&self.name),
-                lengths[row],
-                self.width
-            ))),
+            Some(row) => {
+                let fault = format!(
+                    "row {} (counting from 0), column {}: the list has {} numbers, but earlier ones have {}",
+                    first + row,
+                    quote(&self.name),
+                    lengths[row],
+                    self.width
+                );
+                Err(Error::input(message![fault, "; give all one length", or_leave_out()]))
+            }
             None => Ok(()),
         }
     }

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use levelset_core::{Error, PointCloud, Result, message, with_points};
 
-use crate::names::{is_identifier, is_unnamed, list, quote, refuse_twins, select, set_aside};
+use crate::names::{
+    is_identifier, is_unnamed, list, or_leave_out, quote, refuse_twins, select, set_aside,
+};
 use crate::precision::{Precision, first_refused};
 use crate::{PointTable, ReadOptions, TextColumn, limits};
 
@@ -176,11 +178,12 @@ fn choose(headings: &[Heading], header: &[String], wanted: &[String]) -> Result<
         if headings[*position].is_numeric() {
             return Ok(Feature { position: *position, places: places.clone() });
         }
-        Err(Error::input(format!(
-            "column {} does not hold numbers or lists of numbers; convert it, or leave it out of \
-             `columns`",
-            quote(&header[*position])
-        )))
+        Err(Error::input(message![
+            "column ",
+            quote(&header[*position]),
+            " does not hold numbers or lists of numbers; convert it",
+            or_leave_out()
+        ]))
     };
     select(Some(&names), names.len(), wanted)?.into_iter().map(numeric).collect()
 }

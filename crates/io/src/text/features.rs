@@ -9,7 +9,9 @@ use super::decimal::DecimalMarks;
 use super::layout::Layout;
 use super::records::Record;
 use super::rows::{Rows, Text};
-use crate::names::{is_identifier, is_unnamed, quote, refuse_twins, select, set_aside};
+use crate::names::{
+    is_identifier, is_unnamed, or_leave_out, quote, refuse_twins, select, set_aside,
+};
 use crate::{PointTable, ReadOptions, TextColumn, formula_guard, limits, text_name};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,10 +72,12 @@ pub fn read_features(text: Text, options: &ReadOptions) -> Result<PointTable> {
         }
         if let Some(fault) = column.fault.take() {
             if !column.tally.is_numeric() {
-                return Err(Error::input(format!(
-                    "column {} has no values; delete it, or leave it out with `columns`",
-                    column.label()
-                )));
+                return Err(Error::input(message![
+                    "column ",
+                    column.label(),
+                    " has no values; delete it",
+                    or_leave_out()
+                ]));
             }
             return Err(fault);
         }
@@ -137,10 +141,10 @@ fn plan(layout: &Layout, options: &ReadOptions) -> Result<Vec<Column>> {
             _ if !chosen.is_empty() => continue,
             _ if labels || is_empty => Role::Open,
             Some("") => {
-                return Err(Error::input(format!(
-                    "column {position} (counting from 0) has numbers but no name in the header; \
-                     name it, or leave it out with `columns`"
-                )));
+                return Err(Error::input(message![
+                    "column {position} (counting from 0) has numbers but no name in the header; name it",
+                    or_leave_out()
+                ]));
             }
             _ => Role::Feature,
         };
@@ -222,11 +226,12 @@ impl Column {
             ],
             Cell::Missing => message!["the value is missing ({shown}); ", options.cure()],
             Cell::Word if is_formatted_number(text) => message![
-                "{shown} is not a plain number; save the column without \
-                 units or symbols, or leave it out with `columns`"
+                "{shown} is not a plain number; save it without units or symbols",
+                or_leave_out()
             ],
             Cell::Word => message![
-                "{shown} is not a number; correct it, or leave the column out with `columns`"
+                "{shown} is not a number; correct it, empty the cell if it is missing",
+                or_leave_out()
             ],
             _ => message!["{shown} is infinite; correct it or remove the row"],
         };

@@ -107,7 +107,7 @@ impl<'a> Selection<'a> {
         let mut noise = labels.as_ref().map_or_else(Vec::new, |own| own.noise(&rows));
         if let Some(claimed) = self.recorded.map(|own| own.left_out).filter(|own| !own.is_empty()) {
             if claimed.has_incomplete() && claimed.missing_values != missing_values {
-                let fault = "the rows that lack a value are not those that the certificate lists";
+                let fault = "the rows that lack a value are not those that the certificate lists; give the same data, with its rows in the same order";
                 return Err(Error::input(fault));
             }
             (missing_labels, noise) = (claimed.missing_labels.clone(), claimed.noise.clone());

@@ -92,7 +92,10 @@ pub(super) fn choice_sentence(choice: &ChoiceOfK, k: usize) -> String {
         }
         (Some(_), None) => format!("Suggested: K = {k}."),
         (None, _) if tried(k).is_some_and(|one| one.distinct == Some(true)) => {
-            format!("No K is suggested: K = {k} has distinct clusters, but is not proved stable.")
+            format!(
+                "No K is suggested: K = {k} has distinct clusters, but is not proved stable with a slack of {}.",
+                slack_of(choice)
+            )
         }
         (None, _) => format!(
             "No K is suggested, since none that was tried has distinct clusters. This is K = {k}."
@@ -100,13 +103,18 @@ pub(super) fn choice_sentence(choice: &ChoiceOfK, k: usize) -> String {
     }
 }
 
-/// Each K in a table, for a terminal.
-pub(super) fn comparison(choice: &ChoiceOfK) -> [Block; 3] {
-    let slack = if choice.slack_share > 0.0 {
+/// The slack at which the K were compared.
+fn slack_of(choice: &ChoiceOfK) -> String {
+    if choice.slack_share > 0.0 {
         format!("{}% of the loss", 100.0 * choice.slack_share)
     } else {
         choice.slack.to_string()
-    };
+    }
+}
+
+/// Each K in a table, for a terminal.
+pub(super) fn comparison(choice: &ChoiceOfK) -> [Block; 3] {
+    let slack = slack_of(choice);
     let kept = if choice.kept_rows_only { ", for the kept rows alone" } else { "" };
     let rows = choice.tried.iter().map(|one| {
         let remarks = applicable([
@@ -216,10 +224,10 @@ impl Summarized for CertifyResult {
         let bound = &self.claims.bound;
         let mut figures =
             format!("Loss {}, with clusters of {}.", shown(self.claims.loss), sizes(&self.sizes));
-        figures.extend(bound.gap.map(|gap| {
+        // Beside a proof of optimality, the looser steps towards it would read as a contradiction.
+        figures.extend(bound.gap.filter(|_| !bound.optimal).map(|gap| {
             format!(" The gap is at most {}; it bounds ε only below 1.", rounded_up(gap))
         }));
-        // Beside a proof of optimality, a looser rule would read as a contradiction.
         figures.extend(self.published_rule().filter(|_| !bound.optimal).map(|(epsilon, holds)| match holds {
             true => format!(" The published rule gives ε = {epsilon}."),
             false => format!(" The published rule gives no guarantee: its {epsilon} is not below the smallest cluster's share."),

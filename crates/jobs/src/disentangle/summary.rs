@@ -47,7 +47,7 @@ fn plan(plan: &Plan) -> Option<Block> {
 pub(super) fn kind_advice(factor: &FactorFindings) -> Option<Message> {
     let (name, has) = (&factor.name, |doubt| factor.doubts.contains(&doubt));
     // Separate groups upset the other checks, but may themselves be the few values of an angle.
-    if has(Doubt::Groups) && !has(Doubt::MayBeAngle) && !has(Doubt::Order) {
+    if has(Doubt::Groups) && !has(Doubt::MayBeAngle) {
         return None;
     }
     let (kind, setting) = if has(Doubt::UndeclaredBlock) {

@@ -2,7 +2,7 @@
 
 use derive_setters::Setters;
 use levelset_core::{Context, Error, Matrix, Result, Setting, element, message};
-use levelset_explain::{Dictionary, Embedded, Explainer, Explanation, Function};
+use levelset_explain::{Dictionary, Embedded, Explainer, Explanation, Function, Verdict};
 use levelset_io::OutputFile;
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,8 @@ pub enum Method {
     /// The gradients of an embedding: a given one, or else Diffusion Maps.
     ManifoldLasso,
 }
+
+const UNCONFIRMED: &str = "# These variables are only leads: they were not shown to explain the motion. See the report.\n";
 
 /// Explains a table or a trajectory. `docs/explain.md` describes the files.
 #[derive(Debug, Clone, Default, Setters)]
@@ -300,7 +302,10 @@ impl Job for ExplainJob {
             outcome.add("slow", input.rows.table(outcome.result.coordinates.clone(), slow));
         }
         if let Some(text) = molecule.and_then(|molecule| molecule.plumed_input(selected)) {
-            outcome.add("plumed.dat", OutputFile::bytes(text));
+            // The file travels without the summary.
+            let doubt =
+                if explanation.findings.verdict == Verdict::Explained { "" } else { UNCONFIRMED };
+            outcome.add("plumed.dat", OutputFile::bytes(format!("{doubt}{text}")));
         }
         Ok(outcome)
     }

@@ -150,7 +150,7 @@ impl ExplainResult {
         let rank = match (count, evidence.rank == count) {
             (1, _) => String::new(),
             (_, true) => format!(
-                " No function depends on the others at {} of the points.",
+                " The functions are independent at {} of the points.",
                 percent(evidence.full_rank_share)
             ),
             (_, false) => format!(

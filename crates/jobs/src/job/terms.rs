@@ -169,7 +169,10 @@ pub(crate) const FACTORS: &[Term] = &[
         "what else the views share. From 0.05 it passes only if unexplained and cross are far below their limits",
     ),
     ("unexplained", "what the factors miss of an output that the other outputs predict"),
-    ("cross", "the most that a factor explains of an output that is said to ignore it"),
+    (
+        "cross",
+        "the most that a factor explains of an output that is said to ignore it, beyond that output's own factors",
+    ),
     ("bend", "the sharpest turn that the outputs take along a factor with separate levels"),
     ("overlap", "the share of the contrasts between classes that lies within them"),
     ("confidence", "the probability of a row's class, by the votes of the factor's views"),

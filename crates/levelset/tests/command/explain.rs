@@ -42,6 +42,9 @@ fn the_example_names_its_two_rotors_and_writes_them_for_the_next_step() {
     assert_eq!(values.dim(), (3000, 2));
     assert!(values.std_axis(Axis(0), 0.0).iter().all(|sd| (sd - TAU / 12_f64.sqrt()).abs() < 0.05));
     assert!(folder.read("result/plumed.dat").contains("torsion_2_0_1_5: TORSION ATOMS=3,1,2,6\n"));
+    assert!(!folder.read("result/plumed.dat").contains("only leads"));
+    folder.run("explain ethanol.xyz --dictionary torsion_2_0_1_5 --out partial");
+    assert!(folder.read("partial/plumed.dat").contains("only leads"));
     let page = folder.read("result/report.html");
     for part in ["Regularisation path", "Frequencies", "torsion_1_0_2_8, on ", "A molecule"] {
         assert!(page.contains(part), "{part}");

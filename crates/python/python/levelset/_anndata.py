@@ -95,6 +95,16 @@ class Cells:
         )
         return "obsm/X_pca" if has_components and not is_of_genes else "X"
 
+    def holding(self, features: list[str]) -> str | None:
+        """The key of the matrix whose columns include these. Layers, which share those of X, are not tried."""
+        if (key := features[0].rpartition("_")[0]) in self.adata.obsm:
+            return f"obsm/{key}"
+        unique = sys.modules["anndata"].utils.make_index_unique
+        for key, source in [("X", self.adata), ("raw", self.adata.raw)]:
+            if source is not None and {*features} <= {*unique(source.var_names)}:
+                return key
+        return None
+
     def named(self, given: Any) -> Any:
         """The column of `obs` or the entry of `obsm` that `given` names, or else `given`."""
         if self.adata is None or not isinstance(given, str):

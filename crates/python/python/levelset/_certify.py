@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import json
+import pathlib
+from contextlib import suppress
+from typing import TYPE_CHECKING, cast
 
 import scipy.sparse
 from sklearn.utils.validation import check_is_fitted
@@ -101,6 +104,17 @@ def certificate_among(inputs: Inputs, certificate: Result | Estimator | Path) ->
     )
 
 
+def _follow(certificate: bytes, cells: Cells) -> bool:
+    """Has the `cells` give the matrix that the certificate is about. Returns whether that is a graph."""
+    # The library names the faults of a damaged certificate.
+    with suppress(ValueError, TypeError, LookupError, AttributeError):
+        about = json.loads(certificate)
+        if about.get("criterion", "kmeans") != "kmeans":
+            return True
+        cells.use_rep = cells.use_rep or cells.holding(about["features"])
+    return False
+
+
 @function_of(
     "verify",
     certificate="A result of `certify`, a fitted `CertifiedKMeans`, or the path of a `certificate.json`.",
@@ -117,9 +131,14 @@ def verify(
 ) -> Result:
     """Proves a certificate's claims again from the data, trusting no number in it.
 
-    A rejection is a result whose `valid` is False.
+    A rejection is a result whose `valid` is False. Of an AnnData it takes the graph, or the matrix
+    with the certificate's features, unless `use_rep` names another.
     """
     call = Call("verify", keywords)
     path = certificate_among(call.inputs, certificate)
-    data, labels, _ = _subject(call, Cells(X, use_rep), labels, graph)
+    cells = Cells(X, use_rep)
+    if cells.adata is not None:
+        held = cast("bytes | None", call.inputs.files.get(path))
+        graph = _follow(held or pathlib.Path(path).read_bytes(), cells) or graph
+    data, labels, _ = _subject(call, cells, labels, graph)
     return run(call, certificate=path, data=data, labels=labels)

@@ -16,7 +16,14 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._anndata import element, is_anndata
-from ._frames import column_names, gathered, index_of, is_frame, take_columns
+from ._frames import (
+    column_names,
+    gathered,
+    index_of,
+    is_frame,
+    numeric_places,
+    take_columns,
+)
 from ._inputs import (
     Data,
     Floats,
@@ -106,9 +113,19 @@ class Estimator(BaseEstimator):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         checks["accept_sparse"] = self.__sklearn_tags__().input_tags.sparse and "csr"
         dtype = [np.float64, np.float32]
-        return validate_data(
-            self, X, reset=reset, dtype=dtype, ensure_all_finite=False, **checks
-        )
+        try:
+            return validate_data(
+                self, X, reset=reset, dtype=dtype, ensure_all_finite=False, **checks
+            )
+        except ValueError as error:
+            if not is_frame(X) or "could not convert" not in str(error):
+                raise
+            numeric = numeric_places(X)
+            text = [own for at, own in enumerate(X.columns) if at not in numeric]
+            raise ValueError(
+                f"X must hold numbers, but its columns {text} do not ({error}); drop them, make an "
+                "identifier the index, and give a classifier's probabilities in place of its classes"
+            ) from None
 
     def _fitted_columns(self, X: Data) -> Data:
         """Those of a frame, in the order of the fit. If it lacks one, scikit-learn says which."""
