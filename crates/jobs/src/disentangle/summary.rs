@@ -46,10 +46,6 @@ fn plan(plan: &Plan) -> Option<Block> {
 /// The kind that the user might declare `factor` to have.
 pub(super) fn kind_advice(factor: &FactorFindings) -> Option<Message> {
     let (name, has) = (&factor.name, |doubt| factor.doubts.contains(&doubt));
-    // Separate groups upset the other checks, but may themselves be the few values of an angle.
-    if has(Doubt::Groups) && !has(Doubt::MayBeAngle) {
-        return None;
-    }
     let (kind, setting) = if has(Doubt::UndeclaredBlock) {
         (
             "they all belong to it",

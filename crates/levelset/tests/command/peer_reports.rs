@@ -76,7 +76,7 @@ fn relaxation_runs_to_its_end_with_all_else_left_alone() {
     assert_eq!(folder.matrix("out/embedding.csv").iter().filter(|y| y.is_finite()).count(), 200);
 }
 
-// The same thread asks for an example. `.ci/manual.py` runs those that this finds.
+// The same thread asks for an example. `.ci/manual` runs those that this finds.
 #[test]
 fn each_command_has_a_page_with_an_example() {
     let help = Folder::new().run("--help");
