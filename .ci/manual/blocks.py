@@ -15,8 +15,10 @@ from pages import ROOT
 
 NOT_RUN = re.compile(r"# Not run by CI: .+")
 IN_CLONE = re.compile(r"\b(cargo|pip|benches/|docs/)")
-CARGO_RUN = re.compile(
-    r"cargo run --release (?:-p levelset-benches )?--(bin|example) (\S+)(?: --(?= ))?"
+EXAMPLE = re.compile(r"cargo run --release --example (\S+)")
+# Without `--workspace` cargo resolves other features than the tests do, and compiles again.
+FROM_SHARED_BUILD = (
+    r"cargo build -q --release --workspace --example \1\ntarget/release/examples/\1"
 )
 NUMBER = re.compile(r"[-−]?\d[\d.,]*(e-?\d+)?")
 PYTHON_NAMES: dict[str, object] = {"__name__": "__main__"}
@@ -54,13 +56,6 @@ def unknown_names(line: str) -> Iterator[str]:
             known = not (script and word.startswith("--")) or f'"{word}"' in script
         if not known:
             yield f"{word} is unknown"
-
-
-def from_shared_build(found: re.Match[str]) -> str:
-    """Without `--workspace` cargo resolves other features than the tests do, and compiles again."""
-    kind, name = found.groups()
-    folder = "target/release/examples" if kind == "example" else "target/release"
-    return f"cargo build -q --release --workspace --{kind} {name}\n{folder}/{name}"
 
 
 def shape(text: str) -> str:
@@ -102,7 +97,7 @@ class Reader:
         run_already = (ROOT / ".ci/run").read_text().splitlines()
         lines = (line.partition("  #")[0].rstrip() for line in code.splitlines())
         script = "\n".join(line for line in lines if line not in run_already)
-        script = CARGO_RUN.sub(from_shared_build, script)
+        script = EXAMPLE.sub(FROM_SHARED_BUILD, script)
         yield from self.bash("-euxo", "pipefail", "-c", script)
 
     def python_faults(self, code: str) -> Iterator[str]:
