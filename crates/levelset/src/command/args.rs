@@ -4,10 +4,11 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use crate::{BackendKind, Example, Seed};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use levelset_jobs::SHARED_OPTIONS;
 use levelset_jobs::request::{Request, complete, parse};
+
+use crate::{BackendKind, Example, Seed};
 
 /// Unsupervised learning that you can check.
 #[derive(Parser)]

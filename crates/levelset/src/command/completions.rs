@@ -5,9 +5,8 @@ use std::any::TypeId;
 use clap::{Arg, ValueHint};
 use clap_complete::Shell;
 
-use crate::io::Input;
-
 use super::args::Cli;
+use crate::io::Input;
 
 /// Offers folders for a folder, files for an input, and neither for numbers and names.
 fn hinted(arg: Arg) -> Arg {

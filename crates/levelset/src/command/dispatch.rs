@@ -2,10 +2,10 @@
 
 use std::ffi::OsString;
 
-use crate::{Context, Error, Result};
 use levelset_jobs::request::{Request, shared_words};
 
 use super::args::{Cli, Command, ExampleArgs};
+use crate::{Context, Error, Result};
 
 #[derive(Default)]
 pub struct Printed {

@@ -11,9 +11,9 @@ use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::sync::Arc;
 
-use crate::{Context, Error, Result};
 use levelset_report::{printable, printable_lines};
 
+use crate::{Context, Error, Result};
 use args::Cli;
 use dispatch::Printed;
 use progress::Progress;

@@ -4,8 +4,9 @@ use std::io::{IsTerminal, Write};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::{Event, Observer};
 use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::{Event, Observer};
 
 const LINE_INTERVAL: Duration = Duration::from_secs(5);
 
